@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.28)
+project(temper VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(GENERATED ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED})
+
+# The arithmetic is in prebuilt libraries, so -O1 costs little and builds sooner.
+add_compile_options(-O1)
+add_compile_definitions(NDEBUG)
+add_link_options(LINKER:--as-needed LINKER:--allow-shlib-undefined)
+
+find_package(absl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(CURL REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(httplib CONFIG REQUIRED)
+find_library(ICONV_LIBRARY iconv REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(RocksDB CONFIG REQUIRED)
+find_package(utf8proc CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+
+include(cmake/protos.cmake)
+
+# temper_library(NAME FOLDERS a b LINKS x y): every source in the folders, less
+# main.cc.
+function(temper_library name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC temper_options ${arg_LINKS})
+endfunction()
+
+function(temper_program name main)
+  add_executable(${name} ${main})
+  target_link_libraries(${name} PRIVATE CLI11::CLI11 ${ARGN})
+endfunction()
+
+add_library(temper_options INTERFACE)
+target_include_directories(temper_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(temper_options INTERFACE -Wall -Wextra -Werror
+  -Wno-missing-field-initializers)
+
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  examples/*.yaml worker/*.txtpb worker/*.yaml)
+add_custom_command(OUTPUT ${GENERATED}/resources.cc
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${resources}"
+          -DOUTPUT=${GENERATED}/resources.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${resources} cmake/embed.cmake COMMENT "Embedding data files" VERBATIM)
+
+temper_library(temper_common FOLDERS common
+  LINKS temper_proto absl::check absl::log absl::log_initialize absl::status absl::statusor absl::strings
+        absl::str_format absl::synchronization absl::time nlohmann_json::nlohmann_json
+        ${ICONV_LIBRARY} OpenSSL::Crypto utf8proc::utf8proc yaml-cpp::yaml-cpp gRPC::grpc++)
+target_sources(temper_common PRIVATE ${GENERATED}/resources.cc)
+
+temper_library(temper_coordinator FOLDERS coordinator
+  LINKS temper_common temper_grpc httplib::httplib RocksDB::rocksdb-shared)
+temper_program(temper-coordinator coordinator/main.cc temper_coordinator)
+
+temper_library(temper_client FOLDERS client LINKS temper_common temper_grpc)
+temper_program(temper client/main.cc temper_client)
+
+add_subdirectory(worker)
+add_custom_target(programs DEPENDS temper temper-coordinator temper-runner temper-worker)
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

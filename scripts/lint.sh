@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Every linter, over every file that git does not ignore.
+
+sources() {
+  local file
+  git ls-files --cached --others --exclude-standard "$@" | while read -r file; do
+    if [[ -f $file ]]; then echo "$file"; fi
+  done
+}
+
+lint() {
+  cd "$ROOT" || exit
+  build "Generating the sources that the linters read" generated
+  use_tools lint "1 GB, about a minute"
+  local crate=worker/text/binding/Cargo.toml
+  if [[ ${1:-} == --fix ]]; then
+    sources '*.cc' '*.h' | xargs clang-format -i
+    buf format --write proto
+    ruff format --quiet .
+    cargo fmt --manifest-path "$crate"
+  fi
+  say "clang-format, buf, shellcheck, ruff"
+  sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+  buf lint proto
+  buf format --diff --exit-code proto
+  sources run .ci/run '*.sh' | xargs shellcheck --external-sources
+  ruff check --quiet --no-cache .
+  ruff format --quiet --no-cache --check .
+  say "clippy"
+  cargo fmt --check --manifest-path "$crate"
+  cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings
+  say "clang-tidy (the first time, about 10 minutes; then only what changed)"
+  sources '*.cc' | TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
+  say "Lint is clean"
+}

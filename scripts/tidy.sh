@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs clang-tidy on one file, from the repository's root, unless it has passed
+# with the same flags, checks and contents of every header of ours it includes.
+set -euo pipefail
+
+file=$1
+command=$(jq -r --arg file "$PWD/$file" \
+  'first(.[] | select(.file == $file)).command' build/compile_commands.json)
+if [[ -z $command ]]; then
+  echo "$file is in no build target" >&2
+  exit 1
+fi
+
+# The command holds the environment's folder, which stands for the libraries.
+key=$({
+  clang-tidy --version
+  echo "${command//"$PWD"/}"
+  cat .clang-tidy tests/.clang-tidy
+  "$CXX" -MM -MG -nostdinc -iquote . -iquote build/generated "$file" |
+    tr -s ' \134' '\n' | while read -r header; do
+    if [[ -f $header ]]; then cat "$header"; fi
+  done
+} | sha256sum | cut -c1-64)
+
+if [[ -f $TIDY_CACHE/$key ]]; then exit; fi
+if ! report=$(clang-tidy -p build --quiet \
+  --extra-arg="--sysroot=$("$CXX" -print-sysroot)" \
+  --extra-arg="--gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")" \
+  "$file" 2>&1); then
+  echo "$report" >&2
+  exit 1
+fi
+mkdir -p "$TIDY_CACHE"
+touch "$TIDY_CACHE/$key"
