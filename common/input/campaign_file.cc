@@ -1,0 +1,186 @@
+#include "common/input/campaign_file.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "common/clock.h"
+#include "common/home.h"
+#include "common/input/recipe_file.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/input/values.h"
+#include "common/text.h"
+
+namespace temper {
+namespace {
+
+constexpr std::string_view kDefaultTask = "matching-game";
+
+bool IsPlainName(std::string_view name) {
+  return !name.empty() && absl::ascii_isalnum(name[0]) &&
+         std::ranges::all_of(name, [](char c) {
+           return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+         });
+}
+
+absl::Status CheckName(std::string_view name) {
+  if (IsPlainName(name) && name.size() <= 64) return absl::OkStatus();
+  return BadInput("'", Shorten(Printable(name), 70),
+                  "' cannot name a campaign; use up to 64 letters, digits, "
+                  "dots, dashes and underscores");
+}
+
+absl::StatusOr<absl::Time> ReadDeadline(const Node& node, absl::Time now) {
+  const std::string text =
+      absl::StrReplaceAll(absl::AsciiStrToLower(node.text), {{" ", ""}});
+  absl::Duration left;
+  absl::Time time;
+  double days = 0;
+  if (text.ends_with('d') &&
+      absl::SimpleAtod(text.substr(0, text.size() - 1), &days)) {
+    time = now + absl::Hours(24) * days;
+  } else if (absl::ParseDuration(text, &left)) {
+    time = now + left;
+  } else if (std::ranges::none_of(
+                 std::array{"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez",
+                            "%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d %H:%M %Ez"},
+                 [&](const char* form) {
+                   return absl::ParseTime(form, node.text, &time, nullptr);
+                 })) {
+    return node.Error("found '", Shorten(Printable(node.text), 40),
+                      "'; expected a duration such as 16h, or a time with its "
+                      "zone such as 2030-01-31T18:00Z");
+  }
+  if (time <= now || time > now + absl::Hours(24 * 36'500)) {
+    return node.Error("must be in the future, within a hundred years");
+  }
+  return time;
+}
+
+// `lora: {rank: 8}` fixes lora.rank alone. A mix of formats is one value.
+void ReadFixed(const Node& node, const std::string& prefix,
+               v1::Campaign& campaign) {
+  for (const Node& entry : node.children) {
+    const std::string path = prefix + KeyName(entry.key);
+    if (entry.kind == Node::Kind::kMap && path != "format") {
+      ReadFixed(entry, path + ".", campaign);
+    } else {
+      (*campaign.mutable_fixed())[path] = ToYaml(entry);
+    }
+  }
+}
+
+absl::Status CheckGroupBy(const v1::Campaign& campaign) {
+  v1::Recipe full = DefaultRecipe();
+  full.mutable_lora();
+  for (const v1::OptionSpec& spec : campaign.task().recipe_options()) {
+    (*full.mutable_options())[spec.name()] = spec.default_value();
+  }
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : RecipeSettings(full)) {
+    if (keys.emplace_back(key) == campaign.group_by()) return absl::OkStatus();
+  }
+  return BadInput("group_by: no recipe has a key '", campaign.group_by(), "'; ",
+                  Suggest(campaign.group_by(), keys));
+}
+
+absl::Status ReadModel(const Node& node, const Path& folder,
+                       v1::Campaign& campaign) {
+  if (!campaign.task().has_base_model()) {
+    return node.Error(campaign.task().name(), " takes no base model");
+  }
+  ASSIGN_OR_RETURN(const std::string name, ReadText(node, 4096));
+  ASSIGN_OR_RETURN(*campaign.mutable_model()->mutable_name(),
+                   Annotate(ResolveModelName(name, folder), node.where));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ResolveModelName(std::string_view name,
+                                             const std::string& folder) {
+  if (absl::EqualsIgnoreCase(name, kPracticeModel)) {
+    return std::string(kPracticeModel);
+  }
+  const Path path = name.starts_with("~/") ? Path(Env("HOME")) / name.substr(2)
+                                           : Path(folder) / name;
+  if (!name.empty() && Exists(path)) return std::filesystem::canonical(path);
+  const size_t slash = name.find('/');
+  if (slash != std::string_view::npos && IsPlainName(name.substr(0, slash)) &&
+      IsPlainName(name.substr(slash + 1))) {
+    return std::string(name);
+  }
+  return BadInput("model '", name,
+                  "' is not a folder, a hub name such as "
+                  "HuggingFaceTB/SmolLM2-135M-Instruct, or 'practice'");
+}
+
+absl::StatusOr<v1::Campaign> ParseCampaign(
+    const v1::InputFile& file, const std::vector<v1::TaskSpec>& tasks,
+    absl::Time now) {
+  ASSIGN_OR_RETURN(const Node root, ParseDocument(file.name(), file.content()));
+  const Path folder = Path(file.name()).parent_path();
+  const Node* task = root.Find("task");
+  v1::Campaign c;
+  ASSIGN_OR_RETURN(*c.mutable_task(),
+                   Annotate(FindTask(tasks, task ? task->text : kDefaultTask),
+                            (task ? *task : root).where));
+  if (c.task().has_base_model()) c.mutable_model()->set_name(kPracticeModel);
+  c.set_name(Path(file.name()).stem().string());
+  RETURN_IF_ERROR(ReadFields(
+      root,
+      {{"name",
+        [&](const Node& n) {
+          c.set_name(n.text);
+          return Annotate(CheckName(n.text), n.where);
+        }},
+       {"task", [](const Node&) { return absl::OkStatus(); }},
+       {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
+       {"gpus", [&](const Node& n) { return ReadInteger(n, 0, 0).status(); }},
+       {"deadline",
+        [&](const Node& n) {
+          return Then(ReadDeadline(n, now), [&](absl::Time time) {
+            *c.mutable_deadline() = ToTimestamp(time);
+          });
+        }},
+       {"options",
+        [&](const Node& n) {
+          return ReadOptions(n, c.task().campaign_options(), folder,
+                             *c.mutable_options());
+        }},
+       {"fixed",
+        [&](const Node& n) {
+          ReadFixed(n, "", c);
+          return ReadRecipeKeys(n, c).status();
+        }},
+       {"group_by", [&](const Node& n) {
+          RETURN_IF_ERROR(ReadText(n, 100).status());
+          c.set_group_by(KeyName(n.text));
+          return Annotate(CheckGroupBy(c), n.where);
+        }}}));
+  RETURN_IF_ERROR(Annotate(CompleteCampaign(c), file.name()));
+  return c;
+}
+
+v1::Campaign DefaultCampaign() {
+  v1::InputFile empty;
+  empty.set_name("default");
+  return ParseCampaign(empty, BuiltInTasks(), absl::UnixEpoch()).value();
+}
+
+absl::Status CompleteCampaign(v1::Campaign& campaign) {
+  RETURN_IF_ERROR(CheckName(campaign.name()));
+  RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
+                                  *campaign.mutable_options()));
+  if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));
+  Node fixed{.kind = Node::Kind::kMap, .where = "fixed"};
+  for (const auto& [path, value] : campaign.fixed()) {
+    RETURN_IF_ERROR(SetPath(fixed, path, value, "fixed"));
+  }
+  return ReadRecipeKeys(fixed, campaign).status();
+}
+
+}  // namespace temper

@@ -1,0 +1,242 @@
+#include "common/input/recipe_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "common/input/modules.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/input/values.h"
+#include "common/text.h"
+
+namespace temper {
+namespace {
+
+using v1::Recipe;
+
+// Within float's range, so that a wild value diverges instead of throwing.
+constexpr double kHuge = 1e30;
+
+template <typename M>
+Field NumberField(const char* name, M& message, void (M::*set)(double),
+                  double max) {
+  return {name, [&message, set, max](const Node& n) {
+            return Then(ReadNumber(n, 0, max),
+                        [&](double x) { (message.*set)(x); });
+          }};
+}
+
+template <typename M>
+Field IntegerField(const char* name, M& message, void (M::*set)(int32_t),
+                   int min, int max) {
+  return {name, [&message, set, min, max](const Node& n) {
+            return Then(ReadInteger(n, min, max),
+                        [&](int x) { (message.*set)(x); });
+          }};
+}
+
+Field TextField(const char* name, std::string* into, size_t max_bytes) {
+  return {name, [=](const Node& n) {
+            return Then(ReadText(n, max_bytes),
+                        [&](const std::string& text) { *into = text; });
+          }};
+}
+
+Field ChoiceField(const char* name, std::string* into,
+                  const std::vector<std::string>& choices) {
+  return {name, [=](const Node& n) {
+            return Then(ReadChoice(n, choices),
+                        [&](const std::string& word) { *into = word; });
+          }};
+}
+
+// Keys that deserve a better answer than "unknown".
+absl::Status RefuseForeignKeys(const Node& root) {
+  static const auto* const elsewhere = new std::map<std::string, const char*>{
+      {"learning_rate", "lr"},    {"max_steps", "steps"},
+      {"num_steps", "steps"},     {"epochs", "steps"},
+      {"batch", "batch_size"},    {"warmup_ratio", "warmup"},
+      {"warmup_steps", "warmup"}, {"max_grad_norm", "clip"},
+      {"scheduler", "schedule"},  {"target_modules", "modules"},
+      {"name", "title"},          {"description", "hypothesis"}};
+  for (const Node& entry : root.children) {
+    const std::string key = KeyName(entry.key);
+    if (const auto found = elsewhere->find(key); found != elsewhere->end()) {
+      return BadInput(entry.where, ": unknown key '", entry.key,
+                      "'; did you mean '", found->second, "'?");
+    }
+    for (const char* word : {"model", "seed", "eval", "task", "split", "panel",
+                             "score", "topology"}) {
+      if (!absl::StrContains(key, word)) continue;
+      return entry.Error(
+          "a recipe cannot set this; the campaign owns the model, the seeds "
+          "and the evaluation, so that scores compare. Remove the key");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadLora(const Node& node, Recipe& recipe) {
+  if (KeyName(node.text) == "none" || KeyName(node.text) == "false") {
+    return absl::OkStatus();
+  }
+  v1::Lora& lora = *recipe.mutable_lora();
+  lora.set_alpha(-1);
+  RETURN_IF_ERROR(ReadFields(
+      node, {IntegerField("rank", lora, &v1::Lora::set_rank, 1, 4096),
+             NumberField("alpha", lora, &v1::Lora::set_alpha, 1e6),
+             NumberField("dropout", lora, &v1::Lora::set_dropout, 0.99)}));
+  if (lora.alpha() == 0) return node.Find("alpha")->Error("must be above 0");
+  if (lora.alpha() < 0) lora.set_alpha(2.0 * lora.rank());
+  // Only projections take adapters, so naming anything else changes nothing.
+  auto& modules = *recipe.mutable_modules();
+  modules.erase(
+      std::ranges::remove_if(modules, std::not_fn(IsProjection)).begin(),
+      modules.end());
+  if (modules.empty()) {
+    return node.Error(
+        "adapts projections, and `modules` names none; add "
+        "attention or mlp to it");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadFormat(const Node& node, Recipe& recipe) {
+  const std::vector<std::string> formats = {"chat", "plain"};
+  std::map<std::string, double> shares;
+  if (node.kind == Node::Kind::kMap) {
+    std::vector<Field> fields(formats.size());
+    std::ranges::transform(formats, fields.begin(), [&](const auto& name) {
+      return Field{name, [&](const Node& n) {
+                     return Then(ReadNumber(n, 0, 1e6),
+                                 [&](double x) { shares[name] = x; });
+                   }};
+    });
+    RETURN_IF_ERROR(ReadFields(node, fields));
+  } else {
+    ASSIGN_OR_RETURN(const std::string name, ReadChoice(node, formats));
+    shares[name] = 1;
+  }
+  double total = 0;
+  for (const auto& [name, share] : shares) total += share;
+  if (total == 0) return node.Error("give some format a share above 0");
+  recipe.clear_format();
+  for (const auto& [name, share] : shares) {
+    // Rounded, so that 7 to 3 and 0.7 to 0.3 are one recipe.
+    const double rounded = std::round(share / total * 1e9) / 1e9;
+    if (rounded > 0) (*recipe.mutable_format())[name] = rounded;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyOverride(std::string_view assignment, Node& root) {
+  const std::string where = "--set " + Shorten(Printable(assignment), 40);
+  const std::vector<std::string> parts =
+      absl::StrSplit(assignment, absl::MaxSplits('=', 1));
+  if (parts.size() != 2 || parts[0].empty()) {
+    return BadInput(where, ": expected KEY=VALUE, such as lora.rank=8");
+  }
+  // Prose is taken as typed, colons and all.
+  const Node text{.kind = Node::Kind::kScalar,
+                  .text = PrintableLines(parts[1])};
+  return SetPath(root, parts[0],
+                 IsProse(KeyName(parts[0])) ? ToYaml(text) : parts[1], where);
+}
+
+// Adds the campaign's fixed keys to `root`, refusing any that it sets
+// otherwise.
+absl::Status ApplyFixed(const v1::Campaign& campaign, Node& root) {
+  const std::string where = "campaign " + campaign.name();
+  const Node written = root;
+  for (const auto& [path, value] : campaign.fixed()) {
+    RETURN_IF_ERROR(SetPath(root, path, value, where));
+  }
+  ASSIGN_OR_RETURN(const Recipe wanted, ReadRecipeKeys(root, campaign));
+  for (const auto& [path, value] : campaign.fixed()) {
+    const Node* own = written.FindPath(path);
+    if (own == nullptr) continue;
+    Node changed = root;
+    RETURN_IF_ERROR(SetPath(changed, path, ToYaml(*own), own->where));
+    ASSIGN_OR_RETURN(const Recipe asked, ReadRecipeKeys(changed, campaign));
+    if (RecipeHash(asked) != RecipeHash(wanted)) {
+      return own->Error(where, " fixes ", path, " at ", value,
+                        "; remove the key");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
+                                      const v1::Campaign& campaign) {
+  RETURN_IF_ERROR(RefuseForeignKeys(root));
+  Recipe r = DefaultRecipe();
+  const auto read_modules = [&](const Node& n) {
+    return Then(ReadModules(n), [&](const auto& names) {
+      r.mutable_modules()->Assign(names.begin(), names.end());
+    });
+  };
+  const auto read_layers = [&](const Node& n) {
+    return Then(ReadLayers(n, campaign.model().layers()), [&](const auto& all) {
+      r.mutable_layers()->Assign(all.begin(), all.end());
+    });
+  };
+  const auto read_options = [&](const Node& n) {
+    return ReadOptions(n, campaign.task().recipe_options(), {},
+                       *r.mutable_options());
+  };
+  RETURN_IF_ERROR(ReadFields(
+      root,
+      {TextField("title", r.mutable_title(), 300),
+       TextField("hypothesis", r.mutable_hypothesis(), 20'000),
+       TextField("idea", r.mutable_idea(), 300),
+       NumberField("lr", r, &Recipe::set_lr, kHuge),
+       IntegerField("steps", r, &Recipe::set_steps, 0, 1'000'000),
+       IntegerField("batch_size", r, &Recipe::set_batch_size, 1, 65'536),
+       {"modules", read_modules},
+       {"layers", read_layers},
+       {"lora", [&](const Node& n) { return ReadLora(n, r); }},
+       ChoiceField("optimizer", r.mutable_optimizer(), {"adamw"}),
+       ChoiceField("schedule", r.mutable_schedule(),
+                   {"cosine", "linear", "constant"}),
+       NumberField("warmup", r, &Recipe::set_warmup, 1),
+       NumberField("weight_decay", r, &Recipe::set_weight_decay, 1e6),
+       NumberField("clip", r, &Recipe::set_clip, kHuge),
+       NumberField("l2_sp", r, &Recipe::set_l2_sp, kHuge),
+       {"format", [&](const Node& n) { return ReadFormat(n, r); }},
+       ChoiceField("precision", r.mutable_precision(), {"master", "bf16"}),
+       {"options", read_options}}));
+  return r;
+}
+
+absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
+                                   const std::vector<std::string>& overrides,
+                                   const v1::Campaign& campaign) {
+  const std::string name = Shorten(Printable(file.name()), 200);
+  ASSIGN_OR_RETURN(Node root, ParseDocument(name, file.content()));
+  if (overrides.size() > 100) return BadInput("the limit is 100 --set flags");
+  for (const std::string& assignment : overrides) {
+    RETURN_IF_ERROR(ApplyOverride(assignment, root));
+  }
+  RETURN_IF_ERROR(ApplyFixed(campaign, root));
+  ASSIGN_OR_RETURN(Recipe recipe, ReadRecipeKeys(root, campaign));
+  RETURN_IF_ERROR(RequireField(root, "steps", "500"));
+  if (recipe.steps() > 0) {
+    RETURN_IF_ERROR(RequireField(root, "lr", "1e-4"));
+    if (recipe.lr() == 0) {
+      return root.Find("lr")->Error(
+          "must be above 0; `steps: 0` scores the untouched model");
+    }
+  }
+  if (recipe.has_lora()) {
+    RETURN_IF_ERROR(RequireField(*root.Find("lora"), "rank", "16"));
+  }
+  if (recipe.title().empty()) recipe.set_title(Path(name).stem().string());
+  return recipe;
+}
+
+}  // namespace temper

@@ -1,0 +1,106 @@
+#include "common/input/recipe_identity.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "common/digest.h"
+#include "common/input/modules.h"
+#include "common/input/task_options.h"
+#include "common/json_file.h"
+#include "common/sorted.h"
+#include "common/text.h"
+
+namespace temper {
+namespace {
+
+Json ModulesJson(const v1::Recipe& recipe) {
+  if (recipe.has_lora() &&
+      recipe.modules_size() ==
+          std::ranges::count_if(AllModules(), IsProjection)) {
+    return {"all"};
+  }
+  return GroupModules({recipe.modules().begin(), recipe.modules().end()});
+}
+
+void Flatten(const std::string& key, const Json& value,
+             std::map<std::string, std::string>& settings) {
+  if (value.is_object()) {
+    for (const auto& [name, child] : value.items()) {
+      Flatten(key.empty() ? name : absl::StrCat(key, ".", name), child,
+              settings);
+    }
+  } else if (value.is_array()) {
+    settings[key] = absl::StrJoin(value.get<std::vector<std::string>>(), ", ");
+  } else if (value.is_number()) {
+    settings[key] = FormatNumber(value.get<double>());
+  } else if (value.is_string() && !IsProse(key)) {
+    settings[key] = value.get<std::string>();
+  }
+}
+
+}  // namespace
+
+bool IsProse(std::string_view key) {
+  return key == "title" || key == "hypothesis" || key == "idea";
+}
+
+v1::Recipe DefaultRecipe() {
+  v1::Recipe recipe;
+  recipe.set_batch_size(16);
+  recipe.mutable_modules()->Assign(AllModules().begin(), AllModules().end());
+  recipe.set_optimizer("adamw");
+  recipe.set_schedule("cosine");
+  recipe.set_clip(1);
+  (*recipe.mutable_format())["chat"] = 1;
+  recipe.set_precision("master");
+  return recipe;
+}
+
+Json RecipeToJson(const v1::Recipe& recipe) {
+  Json json = {{"title", recipe.title()},
+               {"hypothesis", recipe.hypothesis()},
+               {"idea", recipe.idea()},
+               {"lr", recipe.lr()},
+               {"steps", recipe.steps()},
+               {"batch_size", recipe.batch_size()},
+               {"modules", ModulesJson(recipe)},
+               {"layers",
+                FormatLayers({recipe.layers().begin(), recipe.layers().end()})},
+               {"lora", nullptr},
+               {"optimizer", recipe.optimizer()},
+               {"schedule", recipe.schedule()},
+               {"warmup", recipe.warmup()},
+               {"weight_decay", recipe.weight_decay()},
+               {"clip", recipe.clip()},
+               {"l2_sp", recipe.l2_sp()},
+               {"format", Sorted(recipe.format())},
+               {"precision", recipe.precision()},
+               {"options", OptionsToJson(recipe.options())}};
+  if (recipe.format_size() == 1)
+    json["format"] = recipe.format().begin()->first;
+  if (recipe.has_lora()) {
+    json["lora"] = {{"rank", recipe.lora().rank()},
+                    {"alpha", recipe.lora().alpha()},
+                    {"dropout", recipe.lora().dropout()}};
+  }
+  return json;
+}
+
+std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe) {
+  std::map<std::string, std::string> settings;
+  Flatten("", RecipeToJson(recipe), settings);
+  return settings;
+}
+
+std::string RecipeHash(const v1::Recipe& recipe) {
+  auto defaults = RecipeSettings(DefaultRecipe());
+  defaults["lora.alpha"] = FormatNumber(2.0 * recipe.lora().rank());
+  defaults["lora.dropout"] = "0";
+  std::string text;
+  for (const auto& [key, value] : RecipeSettings(recipe)) {
+    if (value != defaults[key]) absl::StrAppend(&text, key, "=", value, "\n");
+  }
+  return "r1-" + Sha256Hex(text).substr(0, 16);
+}
+
+}  // namespace temper

@@ -1,0 +1,28 @@
+// What a recipe says, key by key, and the hash that follows from it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "nlohmann/json_fwd.hpp"
+#include "temper/v1/recipe.pb.h"
+
+namespace temper {
+
+// Every key at its default. A recipe's identity rests on these never changing.
+v1::Recipe DefaultRecipe();
+
+// Whether `key` is one of those that are no part of a recipe's identity.
+bool IsProse(std::string_view key);
+
+// Every key, as a recipe file that reads back as `recipe`.
+nlohmann::ordered_json RecipeToJson(const v1::Recipe& recipe);
+
+// Every key but prose, dotted, with its value as a user would write it.
+std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe);
+
+// "r1-" and 64 bits of the SHA-256 of the settings that differ from their
+// defaults. A key added later leaves existing hashes as they are.
+std::string RecipeHash(const v1::Recipe& recipe);
+
+}  // namespace temper

@@ -1,0 +1,135 @@
+#include "common/input/task_options.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/log/absl_check.h"
+#include "absl/strings/str_join.h"
+#include "common/input/values.h"
+#include "common/json_file.h"
+#include "common/resources.h"
+#include "common/sorted.h"
+#include "common/text.h"
+#include "google/protobuf/text_format.h"
+
+namespace temper {
+namespace {
+
+absl::StatusOr<v1::OptionValue> ReadOption(const Node& node,
+                                           const v1::OptionSpec& spec,
+                                           const Path& folder) {
+  v1::OptionValue value;
+  if (spec.default_value().has_integer()) {
+    ASSIGN_OR_RETURN(const int64_t n,
+                     ReadInteger(node, spec.min(), spec.max()));
+    value.set_integer(n);
+  } else if (spec.default_value().has_number()) {
+    ASSIGN_OR_RETURN(const double x, ReadNumber(node, spec.min(), spec.max()));
+    value.set_number(x);
+  } else if (spec.default_value().has_names()) {
+    ASSIGN_OR_RETURN(const std::vector<Node> items, ReadItems(node));
+    std::set<std::string> names;
+    for (const Node& item : items) {
+      ASSIGN_OR_RETURN(
+          std::string name,
+          ReadChoice(item, {spec.choices().begin(), spec.choices().end()}));
+      names.insert(name);
+    }
+    value.mutable_names()->mutable_names()->Assign(names.begin(), names.end());
+  } else {
+    ASSIGN_OR_RETURN(const std::string name, ReadText(node, 4096));
+    ASSIGN_OR_RETURN(*value.mutable_file(),
+                     Annotate(ReadInputFile(folder / name), node.where));
+  }
+  return value;
+}
+
+}  // namespace
+
+const std::vector<v1::TaskSpec>& BuiltInTasks() {
+  static const auto* const tasks = [] {
+    auto* specs = new std::vector<v1::TaskSpec>;
+    for (const Resource& file : AllResources()) {
+      if (!file.path.ends_with("/task.txtpb")) continue;
+      ABSL_CHECK(google::protobuf::TextFormat::ParseFromString(
+          file.content, &specs->emplace_back()))
+          << file.path;
+    }
+    return specs;
+  }();
+  return *tasks;
+}
+
+absl::StatusOr<v1::TaskSpec> FindTask(const std::vector<v1::TaskSpec>& tasks,
+                                      std::string_view name) {
+  std::vector<std::string> names;
+  for (const v1::TaskSpec& task : tasks) {
+    if (KeyName(task.name()) == KeyName(name)) return task;
+    names.push_back(task.name());
+  }
+  return BadInput("unknown task '", Shorten(Printable(name), 40), "'; ",
+                  Suggest(name, names));
+}
+
+absl::Status ReadOptions(const Node& node, const OptionSpecs& specs,
+                         const Path& folder, OptionValues& values) {
+  std::vector<Field> fields;
+  for (const v1::OptionSpec& spec : specs) {
+    fields.push_back({spec.name(), [&](const Node& entry) {
+                        return Then(ReadOption(entry, spec, folder),
+                                    [&](const v1::OptionValue& value) {
+                                      if (FormatOption(value) !=
+                                          FormatOption(spec.default_value())) {
+                                        values[spec.name()] = value;
+                                      }
+                                    });
+                      }});
+  }
+  return ReadFields(node, fields);
+}
+
+absl::Status CompleteOptions(const OptionSpecs& specs, OptionValues& values) {
+  for (const auto& [name, value] : values) {
+    const auto spec = std::ranges::find(specs, name, &v1::OptionSpec::name);
+    if (spec == specs.end() ||
+        spec->default_value().kind_case() != value.kind_case()) {
+      return BadInput("the task has no option '", name, "' of that type");
+    }
+    if (value.has_file()) continue;
+    const Node node{.kind = Node::Kind::kScalar,
+                    .key = name,
+                    .text = FormatOption(value),
+                    .where = "options"};
+    RETURN_IF_ERROR(ReadOption(node, *spec, {}).status());
+  }
+  for (const v1::OptionSpec& spec : specs) {
+    values.try_emplace(spec.name(), spec.default_value());
+  }
+  return absl::OkStatus();
+}
+
+std::string FormatOption(const v1::OptionValue& value) {
+  if (value.has_integer()) return absl::StrCat(value.integer());
+  if (value.has_number()) return FormatNumber(value.number());
+  if (value.has_names()) return absl::StrJoin(value.names().names(), ", ");
+  return value.file().name();
+}
+
+Json OptionsToJson(const OptionValues& values) {
+  Json json = Json::object();
+  for (const auto& [name, value] : Sorted(values)) {
+    json[name] = value.has_integer()  ? Json(value.integer())
+                 : value.has_number() ? Json(value.number())
+                                      : Json(FormatOption(value));
+  }
+  return json;
+}
+
+absl::StatusOr<v1::InputFile> ReadInputFile(const Path& path) {
+  v1::InputFile file;
+  file.set_name(Printable(path.string()));
+  ASSIGN_OR_RETURN(*file.mutable_content(), ReadFile(path, kMaxDocumentBytes));
+  return file;
+}
+
+}  // namespace temper

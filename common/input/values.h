@@ -1,0 +1,52 @@
+// Typed values from a document's nodes, however people spell them. Every error
+// is INVALID_ARGUMENT and names the line, the value found and what would do.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/input/document.h"
+
+namespace temper {
+
+// Takes 1e-4, 0.0001, 1_000 and "16" alike. The bounds are inclusive.
+absl::StatusOr<double> ReadNumber(const Node& node, double min, double max);
+absl::StatusOr<int64_t> ReadInteger(const Node& node, int64_t min, int64_t max);
+
+absl::StatusOr<std::string> ReadText(const Node& node, size_t max_bytes);
+
+// One of `choices`, in any case, with dashes or underscores.
+absl::StatusOr<std::string> ReadChoice(const Node& node,
+                                       const std::vector<std::string>& choices);
+
+// The items of a list, or of one value with commas between them. At least one.
+absl::StatusOr<std::vector<Node>> ReadItems(const Node& node);
+
+// The items of a list of distinct texts, at least `min_count` of them.
+absl::StatusOr<std::vector<std::string>> ReadTexts(const Node& node,
+                                                   size_t min_count);
+
+// How to read one key of a map.
+struct Field {
+  std::string name;
+  std::function<absl::Status(const Node&)> read;
+};
+
+// Reads the entries of the map `node` in the order of `fields`. A key with no
+// value is as if absent. An unknown key is refused with a suggestion.
+absl::Status ReadFields(const Node& node, const std::vector<Field>& fields);
+
+// Refuses a map in which `name` has no value, showing `example` as the fix.
+absl::Status RequireField(const Node& node, std::string_view name,
+                          std::string_view example);
+
+// Passes a value that was read to `store`, or returns its error.
+template <typename T, typename Store>
+absl::Status Then(absl::StatusOr<T> value, Store store) {
+  if (value.ok()) store(*std::move(value));
+  return value.status();
+}
+
+}  // namespace temper

@@ -1,0 +1,51 @@
+// The one place where statuses and credentials cross gRPC.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "common/home.h"
+#include "grpcpp/client_context.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/security/credentials.h"
+
+namespace temper {
+
+inline constexpr int kMaxMessageBytes = 32 << 20;
+
+// The two libraries number their codes alike.
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()),
+          std::string(status.message())};
+}
+
+inline absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()),
+          status.error_message()};
+}
+
+inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // A web proxy named in the environment must not be handed the token.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  return grpc::CreateCustomChannel(
+      endpoint.address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+// The context of one call to `endpoint`.
+inline std::unique_ptr<grpc::ClientContext> CallContext(
+    const Endpoint& endpoint, absl::Duration timeout) {
+  auto context = std::make_unique<grpc::ClientContext>();
+  context->AddMetadata("authorization", "Bearer " + endpoint.token);
+  context->set_deadline(std::chrono::system_clock::now() +
+                        absl::ToChronoSeconds(timeout));
+  return context;
+}
+
+}  // namespace temper

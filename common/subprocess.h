@@ -1,0 +1,54 @@
+// Child processes that do not outlive their parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/files.h"
+
+namespace temper {
+
+// A child in a process group of its own. It is killed if the thread that
+// started it ends, and its whole group is killed when it is destroyed.
+// Not thread-safe.
+class Subprocess {
+ public:
+  struct Options {
+    std::vector<std::string> command;  // The first word is a path.
+    // Changes to this process's environment. An empty value unsets.
+    std::map<std::string, std::string> environment;
+    Path output;  // Appended to. If empty, this process's standard error.
+    Path errors;  // If set, standard error goes here instead of to `output`.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Subprocess>> Start(
+      const Options& options);
+  ~Subprocess();
+
+  // Its exit code, or 128 plus the signal that ended it. Nothing if it is
+  // still running after `timeout`.
+  std::optional<int> Wait(absl::Duration timeout);
+
+  // Sends SIGTERM, and waits up to `grace` for it to end.
+  void Stop(absl::Duration grace);
+
+  pid_t pid() const { return pid_; }
+
+ private:
+  explicit Subprocess(pid_t pid) : pid_(pid) {}
+
+  pid_t pid_;
+};
+
+// Makes SIGINT, SIGTERM and SIGHUP set a flag instead of ending this process.
+void CatchStopSignals();
+bool StopRequested();
+
+}  // namespace temper

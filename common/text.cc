@@ -1,0 +1,164 @@
+#include "common/text.h"
+
+#include <iconv.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+// Removes the first character of `text` and returns it, or -1 for a bad byte.
+int32_t TakeCharacter(std::string_view& text) {
+  int32_t code = -1;
+  const auto size = utf8proc_iterate(
+      reinterpret_cast<const uint8_t*>(text.data()), text.size(), &code);
+  text.remove_prefix(size > 0 ? size : 1);
+  return size > 0 ? code : -1;
+}
+
+void AppendCharacter(int32_t code, std::string& text) {
+  uint8_t bytes[4];
+  text.append(bytes, bytes + utf8proc_encode_char(code, bytes));
+}
+
+bool IsUtf8(std::string_view text) {
+  while (!text.empty()) {
+    if (TakeCharacter(text) < 0) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<std::string> Convert(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return BadInput("this system cannot read ", encoding, "; save it as UTF-8");
+  }
+  std::string text(3 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) {
+    return BadInput("not text in a known encoding; save it as UTF-8");
+  }
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+const char* DetectEncoding(std::string_view bytes) {
+  if (bytes.size() >= 2) {
+    if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return "UTF-16LE";
+    if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
+  }
+  return IsUtf8(bytes) ? nullptr : "WINDOWS-1252";
+}
+
+// Edits between two words, where swapping neighbours is one.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    cost[i][0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                             cost[i - 1][j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost.back().back();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> DecodeText(std::string_view bytes) {
+  std::string text(bytes);
+  if (const char* encoding = DetectEncoding(bytes)) {
+    ASSIGN_OR_RETURN(text, Convert(text, encoding));
+  }
+  if (text.find('\0') != std::string::npos) {
+    return BadInput("not a text file: it has NUL bytes");
+  }
+  // Text pasted from a web page brings no-break and zero-width spaces.
+  return absl::StrReplaceAll(absl::StripSuffix(text, "\x1A"),
+                             {{"\r\r\n", "\n"},
+                              {"\r\n", "\n"},
+                              {"\r", "\n"},
+                              {"\uFEFF", ""},
+                              {"\u200B", ""},
+                              {"\u00A0", " "}});
+}
+
+std::string PrintableLines(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    int32_t code = TakeCharacter(text);
+    const bool reorders = (code >= 0x202A && code <= 0x202E) ||
+                          (code >= 0x2066 && code <= 0x2069);
+    if (code == '\t' || code == '\r') code = ' ';
+    if (code < 0 || reorders ||
+        (code != '\n' && utf8proc_category(code) == UTF8PROC_CATEGORY_CC)) {
+      code = 0xFFFD;
+    }
+    AppendCharacter(code, result);
+  }
+  return result;
+}
+
+std::string Printable(std::string_view text) {
+  return absl::StrReplaceAll(PrintableLines(text), {{"\n", " "}});
+}
+
+int DisplayWidth(std::string_view text) {
+  int width = 0;
+  while (!text.empty()) width += utf8proc_charwidth(TakeCharacter(text));
+  return width;
+}
+
+std::string Shorten(std::string_view text, int width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  std::string result;
+  while (!text.empty()) {
+    const int32_t code = TakeCharacter(text);
+    width -= utf8proc_charwidth(code);
+    if (width < 1) break;
+    AppendCharacter(code, result);
+  }
+  return result + "…";
+}
+
+std::string Suggest(std::string_view word,
+                    const std::vector<std::string>& known) {
+  if (known.empty()) return "there are none to choose from";
+  word = word.substr(0, 64);
+  const std::string& best = *std::ranges::min_element(
+      known, {}, [&](const auto& name) { return EditDistance(word, name); });
+  if (EditDistance(word, best) <= 1 + word.size() / 5) {
+    return absl::StrCat("did you mean '", best, "'?");
+  }
+  return absl::StrCat("expected one of ", absl::StrJoin(known, ", "));
+}
+
+std::string FormatNumber(double value) {
+  if (std::abs(value) < 1e15 && value == std::trunc(value)) {
+    return absl::StrCat(static_cast<int64_t>(value));
+  }
+  char text[32];
+  return {text, std::to_chars(text, text + sizeof(text), value,
+                              std::chars_format::general)
+                    .ptr};
+}
+
+}  // namespace temper

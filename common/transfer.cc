@@ -1,0 +1,65 @@
+#include "common/transfer.h"
+
+#include <fcntl.h>
+
+#include "common/status.h"
+
+namespace temper {
+
+absl::Status SendFolder(const Path& folder,
+                        const std::function<bool(v1::FileChunk)>& send) {
+  constexpr size_t kChunkBytes = 1 << 20;
+  for (const std::string& name : ListFolder(folder)) {
+    ASSIGN_OR_RETURN(File file, File::Open(folder / name, O_RDONLY));
+    Sha256 hash;
+    for (bool last = false; !last;) {
+      v1::FileChunk chunk;
+      chunk.set_name(name);
+      ASSIGN_OR_RETURN(*chunk.mutable_data(), file.Read(kChunkBytes));
+      hash.Add(chunk.data());
+      last = chunk.data().size() < kChunkBytes;
+      if (last) chunk.set_sha256(hash.Finish());
+      if (!send(std::move(chunk))) {
+        return absl::AbortedError("the other side ended the transfer");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+FolderReceiver::FolderReceiver(Path target)
+    : target_(std::filesystem::weakly_canonical(
+          std::filesystem::absolute(std::move(target)))) {
+  if (!target_.has_filename()) target_ = target_.parent_path();
+  partial_ = absl::StrCat(target_.string(), ".", RandomHex(4), ".part");
+}
+
+absl::Status FolderReceiver::Add(const v1::FileChunk& chunk) {
+  const std::string& name = chunk.name();
+  if (!file_) {
+    if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) {
+      return BadInput("'", name, "' is not a plain file name");
+    }
+    RETURN_IF_ERROR(MakeFolder(partial_));
+    ASSIGN_OR_RETURN(file_,
+                     File::Open(partial_ / name, O_WRONLY | O_CREAT | O_EXCL));
+  }
+  RETURN_IF_ERROR(file_->Write(chunk.data()));
+  hash_.Add(chunk.data());
+  if (chunk.sha256().empty()) return absl::OkStatus();
+  if (hash_.Finish() != chunk.sha256()) {
+    return absl::DataLossError(absl::StrCat(name, " was damaged on its way"));
+  }
+  RETURN_IF_ERROR(file_->Sync());
+  file_.reset();
+  return absl::OkStatus();
+}
+
+absl::Status FolderReceiver::Finish() {
+  if (file_ || !Exists(partial_)) {
+    return absl::DataLossError("the transfer ended early");
+  }
+  return Rename(partial_, target_);
+}
+
+}  // namespace temper

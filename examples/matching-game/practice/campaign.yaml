@@ -1,0 +1,3 @@
+name: practice
+task: matching-game
+model: practice

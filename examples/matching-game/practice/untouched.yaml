@@ -1,0 +1,3 @@
+title: Untouched
+hypothesis: With no training, accuracy is at chance and nothing is lost.
+steps: 0
