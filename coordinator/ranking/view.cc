@@ -1,0 +1,104 @@
+#include "coordinator/ranking/view.h"
+
+#include <cmath>
+
+#include "common/names.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+double Rounded(double value) {
+  return std::abs(value) < 1e15 ? std::round(value * 1000) / 1000 + 0.0 : value;
+}
+
+// Built up from nothing, so that a field added later stays secret by default.
+v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
+  v1::Outcome outcome;
+  outcome.set_trainer_version(secret.trainer_version());
+  outcome.set_scorer_version(secret.scorer_version());
+  if (secret.failure() != v1::FAILURE_UNSPECIFIED) {
+    outcome.set_failure(secret.failure());
+    outcome.set_reason(Explain(secret.failure()));
+    return outcome;
+  }
+  outcome.set_score(Rounded(secret.score()));
+  outcome.set_seconds(std::round(secret.seconds()));
+  for (const v1::MetricSpec& metric : task.metrics()) {
+    const auto found = secret.metrics().find(metric.name());
+    if (found == secret.metrics().end()) continue;
+    (*outcome.mutable_metrics())[metric.name()] = Rounded(found->second);
+  }
+  for (const std::string& note : secret.notes()) {
+    if (task.notes().contains(note)) outcome.add_notes(note);
+  }
+  return outcome;
+}
+
+std::string WaitingFor(const State& state, const v1::Run& run) {
+  const v1::Run* base = state.BaselineFor(run);
+  if (base != nullptr && base->state() != v1::RUN_STATE_SCORED) {
+    return "the base model's measurement";
+  }
+  if (run.lost_attempts() == 0) return "a free worker";
+  return absl::StrCat("a free worker, after losing attempt ",
+                      run.attempt().number());
+}
+
+}  // namespace
+
+v1::Campaign View::Of(const v1::Campaign& campaign) const {
+  v1::Campaign shown = campaign;
+  shown.clear_secret();
+  for (auto& [name, value] : *shown.mutable_options()) {
+    if (value.has_file() && role_ != Role::kWorker) {
+      value.mutable_file()->clear_content();
+    }
+  }
+  return shown;
+}
+
+v1::Run View::Of(const v1::Run& run) const {
+  v1::Run shown = run;
+  if (run.state() == v1::RUN_STATE_QUEUED) {
+    shown.set_waiting_for(WaitingFor(state_, run));
+  }
+  if (run.split() == v1::SPLIT_PUBLIC) return shown;
+  shown.clear_outcome();
+  shown.clear_log_bytes();
+  if (run.has_attempt()) shown.mutable_attempt()->clear_log_start();
+  if (run.has_progress()) shown.mutable_progress()->clear_loss();
+  if (run.has_outcome() && run.split() == v1::SPLIT_HELDOUT) {
+    *shown.mutable_outcome() =
+        Published(run.outcome(), state_.campaigns().at(run.campaign()).task());
+  }
+  return shown;
+}
+
+v1::Pr View::Of(const v1::Pr& pr) const {
+  v1::Pr shown = pr;
+  shown.set_state(StateOfPr(state_, pr));
+  for (const v1::Run* run : state_.RunsOf(pr.campaign(), pr.number())) {
+    *shown.add_runs() = Of(*run);
+  }
+  return shown;
+}
+
+v1::Event View::Of(const v1::Event& event) const {
+  v1::Event shown = event;
+  if (event.has_run()) {
+    *shown.mutable_run() = Of(event.run());
+    shown.mutable_run()->clear_waiting_for();  // That is of now, not of then.
+  }
+  return shown;
+}
+
+absl::Status View::MayReadLog(const v1::Run& run) const {
+  if (run.split() == v1::SPLIT_PUBLIC || role_ == Role::kAdmin) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the log of a ", Name(run.split()), " run needs the admin token"));
+}
+
+}  // namespace temper

@@ -1,0 +1,141 @@
+#include "coordinator/service/worker_desk.h"
+
+#include "common/seeds.h"
+#include "common/status.h"
+#include "common/transfer.h"
+#include "coordinator/ranking/view.h"
+#include "coordinator/schedule/attempt.h"
+
+namespace temper {
+namespace {
+
+// Short, so that an idle worker notices soon when it is told to stop.
+constexpr absl::Duration kIdleHold = absl::Seconds(1);
+constexpr absl::Duration kForgetAfter = absl::Hours(1);
+
+}  // namespace
+
+absl::Status WorkerDesk::Sync(const v1::SyncRequest& request,
+                              v1::SyncResponse& reply,
+                              const std::function<bool()>& gone) {
+  const std::string& worker = request.worker();
+  if (worker.empty()) return BadInput("a worker needs an id");
+  Note(request);
+  for (const v1::Report& report : request.reports()) {
+    RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+      if (!AcceptReport(worker, report, ledger_.lease(), decision)) {
+        *reply.add_drop() = report.attempt();
+      }
+      return absl::OkStatus();
+    }));
+  }
+  if (request.leaving()) {
+    return ledger_.Update([&](Decision& decision) {
+      ReleaseWorker(worker, decision);
+      return absl::OkStatus();
+    });
+  }
+  if (reply.drop_size() < request.reports_size()) return absl::OkStatus();
+  const absl::Time until =
+      absl::Now() +
+      (request.reports().empty() ? kIdleHold : absl::ZeroDuration());
+  do {
+    const int64_t cursor = ledger_.cursor();
+    RETURN_IF_ERROR(Assign(worker, reply));
+    if (!reply.start().empty()) break;
+    ledger_.AwaitEvent(cursor, until - absl::Now());
+  } while (absl::Now() < until && !gone());
+  return absl::OkStatus();
+}
+
+void WorkerDesk::Note(const v1::SyncRequest& request) {
+  const absl::MutexLock lock(mutex_);
+  const absl::Time now = ledger_.clock().Now();
+  if (seen_.insert_or_assign(request.worker(), now).second) {
+    std::erase_if(seen_, [&](const auto& entry) {
+      return now - entry.second > kForgetAfter;
+    });
+  }
+  if (request.leaving()) seen_.erase(request.worker());
+}
+
+absl::Status WorkerDesk::Assign(const std::string& worker,
+                                v1::SyncResponse& reply) {
+  return ledger_.Update([&](Decision& decision) {
+    // If an idle worker has a run, the reply that granted it was lost.
+    const v1::Run* run = RunOfWorker(decision.state, worker);
+    if (run == nullptr &&
+        GrantAttempt(worker, ledger_.lease(), decision) != 0) {
+      run = &decision.change.runs.back();
+    }
+    if (run == nullptr) return absl::OkStatus();
+    ASSIGN_OR_RETURN(*reply.add_start(), Describe(decision.state, *run));
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
+                                                    const v1::Run& run) const {
+  const v1::Campaign& campaign = state.campaigns().at(run.campaign());
+  v1::Assignment assignment;
+  assignment.mutable_attempt()->set_run(run.id());
+  assignment.mutable_attempt()->set_number(run.attempt().number());
+  assignment.set_keep_weights(View::KeepsWeights(run));
+  v1::Job& job = *assignment.mutable_job();
+  *job.mutable_campaign() = View(state, Role::kWorker).Of(campaign);
+  job.set_split(run.split());
+  *job.mutable_seeds() =
+      DeriveSeeds(campaign.secret(), run.split(), run.replicate());
+  job.set_is_base(run.pr() == 0);
+  if (run.pr() != 0) *job.mutable_recipe() = state.prs().at(run.pr()).recipe();
+  if (const v1::Run* base = state.BaselineFor(run)) {
+    *job.mutable_base()->mutable_outcome() = base->outcome();
+    ASSIGN_OR_RETURN(*job.mutable_base()->mutable_detail(),
+                     ledger_.store().DetailOf(base->id()));
+  }
+  return assignment;
+}
+
+absl::Status WorkerDesk::PutWeights(
+    const std::function<bool(v1::PutWeightsRequest*)>& next) {
+  v1::PutWeightsRequest piece;
+  if (!next(&piece)) return BadInput("the upload is empty");
+  const v1::AttemptId id = piece.attempt();
+  const auto wanted = [&](const State& state) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Run* run, state.FindRun(id.run()));
+    if (HoldsRun(*run, id.number()) && View::KeepsWeights(*run)) {
+      return absl::OkStatus();
+    }
+    return absl::FailedPreconditionError("these weights are not wanted");
+  };
+  RETURN_IF_ERROR(ledger_.Read(wanted));
+  FolderReceiver receiver(WeightsFolder(id.run(), id.number()));
+  do {
+    RETURN_IF_ERROR(receiver.Add(piece.chunk()));
+  } while (next(&piece));
+  RETURN_IF_ERROR(ledger_.Read(wanted));
+  for (int attempt = 1; attempt <= id.number(); ++attempt) {
+    RemoveAll(WeightsFolder(id.run(), attempt));
+  }
+  return receiver.Finish();
+}
+
+std::vector<v1::Worker> WorkerDesk::List() const {
+  const absl::MutexLock lock(mutex_);
+  std::vector<v1::Worker> workers;
+  for (const auto& [id, time] : seen_) {
+    const absl::Duration silence = ledger_.clock().Now() - time;
+    if (silence > kForgetAfter) continue;
+    v1::Worker& worker = workers.emplace_back();
+    worker.set_id(id);
+    *worker.mutable_seen_time() = ToTimestamp(time);
+    worker.set_lost(silence > ledger_.lease());
+  }
+  return workers;
+}
+
+Path WorkerDesk::WeightsFolder(int run, int attempt) const {
+  return weights_ / absl::StrCat("run-", run, "-attempt-", attempt);
+}
+
+}  // namespace temper
