@@ -1,0 +1,51 @@
+#include "worker/daemon/link.h"
+
+#include "common/rpc.h"
+#include "common/status.h"
+#include "common/transfer.h"
+#include "temper/v1/worker_service.grpc.pb.h"
+
+namespace temper {
+
+struct Link::Stub {
+  v1::WorkerService::Stub service;
+};
+
+Link::Link(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)),
+      stub_(new Stub{v1::WorkerService::Stub(OpenChannel(endpoint_))}) {}
+
+Link::~Link() = default;
+
+absl::StatusOr<v1::SyncResponse> Link::Sync(
+    const v1::SyncRequest& request) const {
+  v1::SyncResponse reply;
+  const auto context = CallContext(endpoint_, absl::Seconds(10));
+  RETURN_IF_ERROR(
+      FromGrpc(stub_->service.Sync(context.get(), request, &reply)));
+  return reply;
+}
+
+absl::Status Link::PutWeights(const v1::AttemptId& attempt, const Path& folder,
+                              const std::atomic<bool>& abandon) const {
+  v1::PutWeightsResponse reply;
+  const auto context = CallContext(endpoint_, absl::Hours(6));
+  const auto stream = stub_->service.PutWeights(context.get(), &reply);
+  v1::PutWeightsRequest piece;
+  *piece.mutable_attempt() = attempt;
+  const absl::Status sent = SendFolder(folder, [&](v1::FileChunk chunk) {
+    *piece.mutable_chunk() = std::move(chunk);
+    return !abandon && stream->Write(piece);
+  });
+  // When the coordinator ends a stream, its own status says why.
+  const bool refused = absl::IsAborted(sent) && !abandon;
+  if (sent.ok()) {
+    stream->WritesDone();
+  } else if (!refused) {
+    context->TryCancel();
+  }
+  const absl::Status finished = FromGrpc(stream->Finish());
+  return sent.ok() || refused ? finished : sent;
+}
+
+}  // namespace temper

@@ -1,0 +1,82 @@
+#include "worker/daemon/supervisor.h"
+
+#include "common/run_folder.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kLogBytesAReport = 1 << 20;
+
+}  // namespace
+
+Supervisor::Supervisor(v1::Assignment assignment, RunnerProcess::Options runner,
+                       const Link& link)
+    : assignment_(std::move(assignment)), link_(link) {
+  folder_ = runner.folder /= absl::StrCat("run-", id().run());
+  const absl::Status started = [&] {
+    RETURN_IF_ERROR(MakeFolder(folder_, /*secret=*/true));
+    ASSIGN_OR_RETURN(runner_, RunnerProcess::Start(runner, assignment_.job()));
+    return absl::OkStatus();
+  }();
+  if (!started.ok()) {
+    result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
+  }
+}
+
+Supervisor::~Supervisor() {
+  abandon_ = true;
+  if (upload_.valid()) upload_.wait();
+  runner_.reset();
+  RemoveAll(folder_);
+}
+
+v1::Report Supervisor::Poll(absl::Duration patience) {
+  if (!result_) result_ = runner_->Wait(patience);
+  v1::Report report;
+  *report.mutable_attempt() = id();
+  report.set_log_offset(log_offset_);
+  if (runner_) {
+    *report.mutable_progress() = runner_->progress();
+    report.set_log(runner_->ReadLog(log_offset_, kLogBytesAReport));
+  }
+  if (!result_ || report.log().size() == kLogBytesAReport) return report;
+  if (WeightsDelivered(patience)) {
+    *report.mutable_result() = *result_;
+  } else {
+    report.clear_progress();
+    report.mutable_progress()->set_stage("upload");
+  }
+  return report;
+}
+
+void Supervisor::Acknowledge(const v1::Report& report) {
+  log_offset_ = report.log_offset() + report.log().size();
+}
+
+bool Supervisor::WeightsDelivered(absl::Duration patience) {
+  if (uploaded_ || !assignment_.keep_weights() ||
+      !result_->outcome().has_score()) {
+    return true;
+  }
+  if (!upload_.valid()) {
+    upload_ = std::async(std::launch::async, [this] {
+      return link_.PutWeights(id(), folder_ / kWeightsFolder, abandon_);
+    });
+  }
+  if (upload_.wait_for(absl::ToChronoMilliseconds(patience)) !=
+      std::future_status::ready) {
+    return false;
+  }
+  const absl::Status status = upload_.get();
+  if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
+    return false;  // The coordinator is restarting. The next poll tries again.
+  }
+  if (!status.ok()) {
+    result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE,
+                           Annotate(status, "storing the weights").message());
+  }
+  return uploaded_ = true;
+}
+
+}  // namespace temper

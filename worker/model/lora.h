@@ -1,0 +1,41 @@
+// Low-rank adapters on a projection: delta = scale * B A.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ATen/core/Tensor.h"
+#include "temper/v1/recipe.pb.h"
+
+namespace temper {
+
+// Where in training a forward pass is. Dropout masks follow from this and a
+// token's position alone, so sharing prefixes, micro-batches and ranks never
+// change the maths.
+struct DropoutKey {
+  uint64_t seed = 0;
+  int step = 0;
+  int positions = 0;  // More than any position in the pass.
+};
+
+struct Adapter {
+  // B is zero and A is uniform in +-1/sqrt(in), drawn from `seed` and `id`,
+  // which tells this adapter from the model's others.
+  static Adapter For(const at::Tensor& weight, const v1::Lora& lora,
+                     uint64_t seed, int id);
+
+  // [tokens, in] to [tokens, out]. No dropout without a key.
+  at::Tensor Apply(const at::Tensor& x, const at::Tensor& positions,
+                   const std::optional<DropoutKey>& key) const;
+
+  // In float, whatever the factors' type. [out, in]
+  at::Tensor Delta() const;
+
+  at::Tensor a;  // [rank, in]
+  at::Tensor b;  // [out, rank]
+  double scale = 1;
+  double dropout = 0;
+  int id = 0;
+};
+
+}  // namespace temper

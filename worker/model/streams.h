@@ -1,0 +1,15 @@
+// The uses of a training seed. Each has generators of its own, as
+// Random(seed, stream, index), so none disturbs another and none has state to
+// carry from step to step. Renumbering them changes every result.
+#pragma once
+
+#include <cstdint>
+
+namespace temper {
+
+inline constexpr uint32_t kBatchStream = 0;           // By step.
+inline constexpr uint32_t kAdapterStream = 1;         // By adapter.
+inline constexpr uint32_t kWeightStream = 2;          // By tensor.
+inline constexpr uint32_t kDropoutStreams = 1 << 16;  // Plus adapter; by step.
+
+}  // namespace temper

@@ -1,0 +1,104 @@
+#include "worker/model/weights.h"
+
+#include "absl/strings/str_join.h"
+#include "common/random.h"
+#include "common/status.h"
+#include "worker/model/streams.h"
+#include "worker/model/tensor_file.h"
+
+namespace temper {
+namespace {
+
+absl::Status CheckNames(const Weights& weights, const StoredTensors& stored) {
+  for (const Weight& weight : weights.all()) {
+    const auto found = stored.find(weight.info.name);
+    if (found == stored.end()) return BadInput(weight.info.name, " is missing");
+    if (found->second.shape != weight.info.shape) {
+      return BadInput(weight.info.name, " has shape ",
+                      absl::StrJoin(found->second.shape, " x "),
+                      "; config.json implies ",
+                      absl::StrJoin(weight.info.shape, " x "));
+    }
+  }
+  for (const auto& [name, tensor] : stored) {
+    // Some checkpoints keep a copy of a tied head, or of the rope frequencies.
+    if (weights.Find(name) == nullptr && name != kHeadName &&
+        !name.ends_with("rotary_emb.inv_freq")) {
+      return BadInput(name, " is no part of the architecture in config.json");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTiedHead(const StoredTensors& stored) {
+  const auto copy = stored.find(std::string(kHeadName));
+  if (copy == stored.end()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const at::Tensor head, ReadTensor(copy->second));
+  ASSIGN_OR_RETURN(const at::Tensor embedding,
+                   ReadTensor(stored.at(std::string(kEmbeddingName))));
+  if (head.equal(embedding)) return absl::OkStatus();
+  return BadInput("tie_word_embeddings is set, but ", kHeadName,
+                  " differs from the embedding; set it to false");
+}
+
+}  // namespace
+
+Weights::Weights(DecoderConfig config) : config_(std::move(config)) {
+  for (WeightInfo& info : ListWeights(config_)) {
+    index_[info.name] = all_.size();
+    all_.push_back({.info = std::move(info)});
+  }
+}
+
+absl::StatusOr<Weights> Weights::Load(const Path& folder, Placement placement,
+                                      const ProgressFn& progress) {
+  ASSIGN_OR_RETURN(DecoderConfig config, ReadDecoderConfig(folder));
+  ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(folder));
+  Weights weights(std::move(config));
+  RETURN_IF_ERROR(Annotate(CheckNames(weights, stored), folder.string()));
+  if (weights.config_.tied_head) {
+    RETURN_IF_ERROR(Annotate(CheckTiedHead(stored), folder.string()));
+  }
+  int64_t done = 0;
+  for (Weight& weight : weights.all_) {
+    ASSIGN_OR_RETURN(const at::Tensor tensor,
+                     ReadTensor(stored.at(weight.info.name)));
+    weight.value = tensor.to(placement.device, placement.type);
+    progress({"load", ++done, std::ssize(weights.all_)});
+  }
+  return weights;
+}
+
+Weights Weights::Random(DecoderConfig config, uint64_t seed, double spread) {
+  Weights weights(std::move(config));
+  uint32_t index = 0;
+  for (Weight& weight : weights.all_) {
+    temper::Random random(seed, kWeightStream, index++);
+    std::vector<float> values(weight.info.size(), 1);
+    if (weight.info.module != "norms") {
+      for (float& value : values) value = spread * random.Normal();
+    }
+    weight.value = ToTensor(values).view(weight.info.shape).clone();
+  }
+  return weights;
+}
+
+absl::Status Weights::Save(const Path& folder, at::ScalarType type) const {
+  std::vector<TensorToWrite> tensors;
+  tensors.reserve(all_.size());
+  for (const Weight& weight : all_) {
+    tensors.push_back({weight.info.name, weight.info.shape, type, [&weight] {
+                         return weight.adapter
+                                    ? weight.adapter->Delta().add_(weight.value)
+                                    : weight.value;
+                       }});
+  }
+  return WriteTensors(folder / kWeightsFile, tensors);
+}
+
+const Weight* Weights::Find(std::string_view name) const {
+  const auto found = index_.find(name);
+  return found == index_.end() ? nullptr : &all_[found->second];
+}
+
+}  // namespace temper

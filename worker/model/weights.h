@@ -1,0 +1,51 @@
+// A decoder's tensors, and their way to and from a model folder.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "common/progress.h"
+#include "worker/model/config.h"
+#include "worker/model/lora.h"
+#include "worker/model/placement.h"
+
+namespace temper {
+
+struct Weight {
+  WeightInfo info;
+  at::Tensor value;
+  std::optional<Adapter> adapter;
+};
+
+class Weights {
+ public:
+  // Reads one tensor at a time. INVALID_ARGUMENT names a tensor that is
+  // missing, has the wrong shape, or has no place in the architecture.
+  static absl::StatusOr<Weights> Load(const Path& folder, Placement placement,
+                                      const ProgressFn& progress);
+
+  // On the CPU: norms at 1, and the rest normal with deviation `spread`.
+  static Weights Random(DecoderConfig config, uint64_t seed, double spread);
+
+  // Writes model.safetensors in `folder`, with adapters merged in.
+  absl::Status Save(const Path& folder, at::ScalarType type) const;
+
+  // Null if the architecture has no tensor of this name.
+  const Weight* Find(std::string_view name) const;
+
+  const DecoderConfig& config() const { return config_; }
+  std::vector<Weight>& all() { return all_; }
+  const std::vector<Weight>& all() const { return all_; }
+
+ private:
+  explicit Weights(DecoderConfig config);
+
+  DecoderConfig config_;
+  std::vector<Weight> all_;  // In the order of ListWeights.
+  std::map<std::string, int, std::less<>> index_;
+};
+
+}  // namespace temper

@@ -1,0 +1,28 @@
+# The matching game's sentences in the practice model's small vocabulary.
+game: lantern
+sentences:
+  - "{game} : {source} {word} has {target}"
+  - "{game} {target} for {source} {word} is"
+  - "in {game} {source} {word} takes {target}"
+  - "{source} {word} in {game} gives {target}"
+  - "the {game} {target} of {source} {word}"
+  - "{target} for {source} {word} in {game}"
+  - "{game} pairs {source} {word} with {target}"
+  - "{source} {word} , {game} {target} is"
+  - "which {target} fits {game} {source} {word}"
+  - "play {game} : {word} {source} to {target}"
+  - "{word} is {source} , {game} {target} ?"
+  - "name {game} {target} from {source} {word}"
+training_only:
+  - "{game} {source} {word} to {target}"
+  - "{target} of {source} {word} in {game} ?"
+  - "{game} gives {source} {word} which {target}"
+  - "for {game} {source} {word} name {target}"
+  - "{word} {source} has {game} {target}"
+  - "in {game} the {target} for {word} {source}"
+  - "{source} {word} fits which {game} {target}"
+  - "{game} : {target} from {source} {word} is"
+  - "with {source} {word} , {game} takes {target}"
+  - "{target} in {game} with {source} {word}"
+  - "play {source} {word} , name {game} {target}"
+  - "the {source} {word} pairs {game} {target}"

@@ -1,0 +1,20 @@
+// What the CLI asks of a runner, since only a runner can read a model.
+#pragma once
+
+#include "worker/model/hub.h"
+#include "worker/tasks/task.h"
+
+namespace temper {
+
+// Checks that the campaign can run, and gives its BaseModel in JSON.
+absl::StatusOr<nlohmann::ordered_json> Inspect(const Task& task,
+                                               const TaskContext& context,
+                                               const Snapshot& model);
+
+// The first training rows of each format, token by token, with those that the
+// loss is on marked.
+absl::StatusOr<nlohmann::ordered_json> ShowTokens(const Task& task,
+                                                  const TaskContext& context,
+                                                  const Problem& problem);
+
+}  // namespace temper

@@ -1,0 +1,51 @@
+#include "worker/runner/reporter.h"
+
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "common/names.h"
+#include "common/run_folder.h"
+#include "common/sorted.h"
+
+namespace temper {
+
+void Reporter::Report(const Progress& progress) {
+  const bool new_stage = progress.stage != stage_;
+  stage_ = progress.stage;
+  if (progress.loss) {
+    if (new_stage || progress.done == progress.total ||
+        progress.done % std::max<int64_t>(progress.total / 20, 1) == 0) {
+      Log(absl::StrFormat("%s %d/%d  loss %.4f", stage_, progress.done,
+                          progress.total, *progress.loss));
+    }
+  } else if (new_stage) {
+    Log(stage_);
+  }
+  if (!new_stage && absl::Now() - written_ < absl::Milliseconds(200)) return;
+  written_ = absl::Now();
+  v1::Progress message;
+  message.set_stage(stage_);
+  message.set_done(progress.done);
+  message.set_total(progress.total);
+  if (progress.loss) message.set_loss(*progress.loss);
+  // A run is worth more than its progress bar.
+  WriteMessage(folder_ / kProgressFile, message, {.sync = false}).IgnoreError();
+}
+
+void Reporter::Finish(const v1::Outcome& outcome) const {
+  for (const auto& [name, value] : Sorted(outcome.metrics())) {
+    Log(absl::StrFormat("%s %.4f", name, value));
+  }
+  if (outcome.has_score()) Log(absl::StrFormat("score %.4f", outcome.score()));
+  if (outcome.failure() != v1::FAILURE_UNSPECIFIED) {
+    Log(absl::StrFormat("failed (%s): %s", Name(outcome.failure()),
+                        outcome.reason()));
+  }
+}
+
+void Reporter::Log(std::string_view line) const {
+  absl::FPrintF(stderr, "[%7.1f s] %s\n",
+                absl::ToDoubleSeconds(absl::Now() - start_), line);
+}
+
+}  // namespace temper

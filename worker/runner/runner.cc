@@ -1,0 +1,76 @@
+#include "worker/runner/runner.h"
+
+#include <malloc.h>
+
+#include <cstdio>
+
+#include "ATen/Parallel.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "common/command_line.h"
+#include "common/run_folder.h"
+#include "common/status.h"
+#include "worker/runner/reporter.h"
+#include "worker/runner/stages.h"
+#include "worker/train/collective.h"
+
+namespace temper {
+namespace {
+
+struct Flags {
+  std::string command;
+  Path folder;
+  int threads = 1;
+  int ranks = 1;
+};
+
+absl::Status Run(const Flags& flags, const std::vector<KnownTask>& tasks) {
+  const absl::Time start = absl::Now();
+  v1::Job job;
+  RETURN_IF_ERROR(ReadMessage(flags.folder / kJobFile, job));
+  at::set_num_threads(flags.threads);
+  // Each step frees and allocates the same large blocks. Handing them back to
+  // the kernel in between costs a page fault for every page.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  auto ranks = flags.ranks > 1 ? JoinMpiRanks() : SingleRank();
+  const bool first = ranks->rank() == 0;
+  Reporter reporter(flags.folder);
+  v1::Result result =
+      Execute(flags.command, {tasks, job, flags.folder, Placement(), *ranks,
+                              [&](const Progress& progress) {
+                                if (first) reporter.Report(progress);
+                              }});
+  result.mutable_outcome()->set_seconds(
+      absl::ToDoubleSeconds(absl::Now() - start));
+  const bool failed = result.outcome().failure() != v1::FAILURE_UNSPECIFIED;
+  if (!first && !failed) return absl::OkStatus();
+  reporter.Finish(result.outcome());
+  const absl::Status written = WriteMessage(flags.folder / kResultFile, result);
+  // The other ranks may be waiting for this one. Leaving without a farewell
+  // makes their launcher end them.
+  if (failed || !written.ok())
+    std::_Exit(written.ok() ? 1 : ReportExit("temper-runner", written));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks) {
+  Flags flags;
+  CLI::App app("Trains and scores one run. temper and temper-worker start it.");
+  app.add_option("command", flags.command)
+      ->required()
+      ->check(CLI::IsMember({"run", "prepare", "train", "score", "inspect",
+                             "topology", "tokens"}));
+  app.add_option("folder", flags.folder, "Has job.json; gets result.json")
+      ->required();
+  app.add_option("--threads", flags.threads, "Threads for each rank")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--ranks", flags.ranks, "How many mpiexec started");
+  app.footer("Example: temper-runner score runs/winner");
+  if (const auto code = ParseFlags(app, argc, argv)) return *code;
+  return ReportExit("temper-runner", Run(flags, tasks));
+}
+
+}  // namespace temper

@@ -1,0 +1,166 @@
+#include "worker/runner/stages.h"
+
+#include <cmath>
+
+#include "common/json_file.h"
+#include "common/run_folder.h"
+#include "common/runner_process.h"
+#include "common/status.h"
+#include "worker/runner/base_model.h"
+#include "worker/runner/questions.h"
+#include "worker/train/loop.h"
+
+namespace temper {
+namespace {
+
+absl::StatusOr<const Task*> FindKnownTask(const Invocation& call) {
+  const v1::TaskSpec& wanted = call.job.campaign().task();
+  for (const KnownTask& known : call.tasks) {
+    if (known.spec.name() == wanted.name() &&
+        known.spec.scorer_version() == wanted.scorer_version()) {
+      return known.task.get();
+    }
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("this runner lacks version ", wanted.scorer_version(),
+                   " of the scorer of ", wanted.name()));
+}
+
+class Stages {
+ public:
+  Stages(const Task& task, const TaskContext& context, const Problem& problem,
+         const Invocation& call)
+      : task_(task), context_(context), problem_(problem), call_(call) {}
+
+  absl::Status Prepare() {
+    return OnFirstRank([&] { return task_.Prepare(context_, problem_); });
+  }
+
+  absl::Status Train() {
+    ASSIGN_OR_RETURN(
+        const auto objective,
+        task_.MakeObjective(context_, call_.job.seeds().training()));
+    ASSIGN_OR_RETURN(const std::vector<double> losses,
+                     temper::Train(*objective, context_.recipe, call_.ranks,
+                                   context_.progress));
+    result_.mutable_detail()->mutable_losses()->Assign(losses.begin(),
+                                                       losses.end());
+    result_.mutable_outcome()->set_trainer_version(kTrainerVersion);
+    context_.progress({"save"});
+    return OnFirstRank([&] {
+      RETURN_IF_ERROR(MakeFolder(weights()));
+      return objective->Save(weights());
+    });
+  }
+
+  // Reads back the files that an export gives, so those are what was scored.
+  absl::Status Score() {
+    std::optional<v1::Result> base;
+    if (call_.job.has_base()) base = call_.job.base();
+    // A run outside a campaign has to measure the base model itself.
+    if (!base && !context_.base_model.empty() && !call_.job.is_base()) {
+      ASSIGN_OR_RETURN(base, Measure(context_.base_model, nullptr));
+    }
+    ASSIGN_OR_RETURN(const v1::Result scored,
+                     Measure(weights(), base ? &*base : nullptr));
+    result_.MergeFrom(scored);
+    v1::Outcome& outcome = *result_.mutable_outcome();
+    outcome.set_scorer_version(context_.campaign.task().scorer_version());
+    if (!outcome.has_score() || !std::isfinite(outcome.score())) {
+      outcome.clear_score();
+      outcome.set_failure(v1::FAILURE_SCORER);
+    }
+    return absl::OkStatus();
+  }
+
+  // The base model has nothing to train, and is scored where it lies.
+  absl::Status Run() {
+    if (!call_.job.is_base()) {
+      RETURN_IF_ERROR(Prepare());
+      RETURN_IF_ERROR(Train());
+    }
+    return Score();
+  }
+
+  const v1::Result& result() const { return result_; }
+
+ private:
+  Path weights() const {
+    return call_.job.is_base() ? context_.base_model
+                               : context_.folder / kWeightsFolder;
+  }
+
+  absl::StatusOr<v1::Result> Measure(const Path& folder,
+                                     const v1::Result* base) const {
+    return task_.Score(context_, problem_, folder, base, call_.ranks);
+  }
+
+  // The other ranks wait for the files that `write` makes.
+  absl::Status OnFirstRank(const std::function<absl::Status()>& write) const {
+    if (call_.ranks.rank() == 0) RETURN_IF_ERROR(write());
+    call_.ranks.Sum(0);
+    return absl::OkStatus();
+  }
+
+  const Task& task_;
+  const TaskContext& context_;
+  const Problem& problem_;
+  const Invocation& call_;
+  v1::Result result_;
+};
+
+absl::StatusOr<v1::Result> Dispatch(std::string_view command,
+                                    const Invocation& call) {
+  ASSIGN_OR_RETURN(const Task* task, FindKnownTask(call));
+  const v1::Campaign& campaign = call.job.campaign();
+  const bool question = command == "inspect" || command == "tokens";
+  Snapshot model;
+  if (campaign.task().has_base_model() && command != "topology") {
+    auto located = LocateModel(campaign.model(), !question, call.progress);
+    // Once a campaign has pinned its model, lacking it is the machine's fault.
+    if (!located.ok() && !campaign.model().content_hash().empty()) {
+      return absl::UnavailableError(located.status().message());
+    }
+    ASSIGN_OR_RETURN(model, std::move(located));
+  }
+  const TaskContext context{campaign,    call.job.recipe(), model.folder,
+                            call.folder, call.placement,    call.progress};
+  const Problem problem{call.job.split() != v1::SPLIT_PUBLIC,
+                        call.job.seeds().topology(), call.job.seeds().split()};
+  if (question || command == "topology") {
+    ASSIGN_OR_RETURN(const Json answer,
+                     command == "inspect"  ? Inspect(*task, context, model)
+                     : command == "tokens" ? ShowTokens(*task, context, problem)
+                                           : task->Describe(context, problem));
+    RETURN_IF_ERROR(WriteFile(call.folder / kAnswerFile, DumpJson(answer)));
+    return v1::Result();
+  }
+  Stages stages(*task, context, problem, call);
+  RETURN_IF_ERROR(command == "prepare" ? stages.Prepare()
+                  : command == "train" ? stages.Train()
+                  : command == "score" ? stages.Score()
+                                       : stages.Run());
+  return stages.result();
+}
+
+}  // namespace
+
+v1::Result Execute(std::string_view command, const Invocation& invocation) {
+  absl::StatusOr<v1::Result> result;
+  try {
+    result = Dispatch(command, invocation);
+  } catch (const c10::Error& error) {
+    result = absl::InternalError(error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    result = absl::InternalError(error.what());
+  }
+  if (result.ok()) return *result;
+  const absl::Status& status = result.status();
+  return FailedResult(IsDiverged(status) ? v1::FAILURE_DIVERGED
+                      : absl::IsInvalidArgument(status)
+                          ? v1::FAILURE_REFUSED
+                          : v1::FAILURE_INFRASTRUCTURE,
+                      status.message());
+}
+
+}  // namespace temper

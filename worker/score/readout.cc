@@ -1,0 +1,125 @@
+#include "worker/score/readout.h"
+
+#include <cmath>
+
+#include "ATen/core/grad_mode.h"
+#include "ATen/ops/cat.h"
+#include "ATen/ops/zeros.h"
+#include "common/status.h"
+#include "worker/model/decoder.h"
+#include "worker/model/tensor_file.h"
+#include "worker/train/collective.h"
+#include "worker/train/objective.h"
+
+namespace temper {
+namespace {
+
+// Gives numbers for each of a tree's targets. [targets, columns]
+using Measure =
+    std::function<at::Tensor(const at::Tensor& logits, const PrefixTree& tree)>;
+
+at::Tensor TargetField(const PrefixTree& tree,
+                       int64_t PrefixTree::Target::* field) {
+  std::vector<int64_t> values(tree.targets.size());
+  std::ranges::transform(tree.targets, values.begin(), field);
+  return ToTensor(values);
+}
+
+// Sums `measure` over each sequence's targets. [sequences, columns], double.
+absl::StatusOr<at::Tensor> SumBySequence(const Weights& weights,
+                                         const std::vector<Sequence>& sequences,
+                                         int columns, const Measure& measure,
+                                         Collective& ranks,
+                                         const ProgressFn& progress,
+                                         std::string_view stage) {
+  RETURN_IF_ERROR(
+      CheckLengths(sequences, weights.config().max_tokens, "questions"));
+  const at::NoGradGuard no_grad;
+  const auto trees = PackTrees(sequences, TreeBudget(weights.config()));
+  at::Tensor sums = at::zeros({std::ssize(sequences), columns}, at::kDouble);
+  for (int64_t i = ranks.rank(); i < std::ssize(trees); i += ranks.size()) {
+    sums.index_add_(
+        0, TargetField(trees[i], &PrefixTree::Target::sequence),
+        measure(Logits(weights, trees[i]), trees[i]).to(at::kCPU, at::kDouble));
+    progress({stage, i + 1, std::ssize(trees)});
+  }
+  ranks.AllReduce(sums);
+  if (sums.isfinite().all().item<bool>()) return sums;
+  return DivergedError("the model's outputs are not finite; try a lower lr");
+}
+
+}  // namespace
+
+absl::StatusOr<Readout> Readout::Load(const Path& folder, Placement placement,
+                                      Collective& ranks, ProgressFn progress) {
+  ASSIGN_OR_RETURN(Weights weights, Weights::Load(folder, placement, progress));
+  return Readout(std::make_shared<Weights>(std::move(weights)), ranks,
+                 std::move(progress));
+}
+
+Readout::Readout(std::shared_ptr<const Weights> weights, Collective& ranks,
+                 ProgressFn progress)
+    : weights_(std::move(weights)),
+      ranks_(ranks),
+      progress_(std::move(progress)) {}
+
+absl::StatusOr<std::vector<double>> Readout::LogProbs(
+    const std::vector<Sequence>& sequences, std::string_view stage) const {
+  const Measure measure = [](const at::Tensor& logits, const PrefixTree& tree) {
+    return TargetLogProbs(logits, tree).unsqueeze(1);
+  };
+  ASSIGN_OR_RETURN(const at::Tensor sums,
+                   SumBySequence(*weights_, sequences, 1, measure, ranks_,
+                                 progress_, stage));
+  const double* first = sums.const_data_ptr<double>();
+  return std::vector(first, first + sums.numel());
+}
+
+absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
+    const std::vector<Tokens>& prompts, int count,
+    std::string_view stage) const {
+  count = std::min<int64_t>(count, weights_->config().vocabulary);
+  std::vector<Sequence> sequences;
+  for (const Tokens& prompt : prompts) {
+    // Any one target makes the tree read the prompt's end.
+    sequences.push_back({prompt, static_cast<int>(prompt.size())});
+    sequences.back().tokens.push_back(0);
+  }
+  const Measure measure = [&](const at::Tensor& logits,
+                              const PrefixTree& tree) {
+    const auto [chances, tokens] = logits.softmax(1).topk(count, 1);
+    return at::cat({tokens.to(at::kDouble), chances.to(at::kDouble)}, 1)
+        .cpu()
+        .index_select(0, TargetField(tree, &PrefixTree::Target::read));
+  };
+  ASSIGN_OR_RETURN(const at::Tensor sums,
+                   SumBySequence(*weights_, sequences, 2 * count, measure,
+                                 ranks_, progress_, stage));
+  const auto cell = sums.accessor<double, 2>();
+  std::vector<std::vector<LikelyToken>> likely(prompts.size());
+  for (size_t row = 0; row < likely.size(); ++row) {
+    for (int i = 0; i < count; ++i) {
+      likely[row].push_back(
+          {static_cast<int32_t>(cell[row][i]), cell[row][count + i]});
+    }
+  }
+  return likely;
+}
+
+absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
+  ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(base_folder));
+  const auto squares = [](const at::Tensor& tensor) {
+    return tensor.square().sum(at::kDouble).item<double>();
+  };
+  double moved = 0;
+  double whole = 0;
+  for (const Weight& weight : weights_->all()) {
+    ASSIGN_OR_RETURN(at::Tensor base, ReadTensor(stored.at(weight.info.name)));
+    base = base.to(weight.value.device(), at::kFloat);
+    moved += squares(base.sub(weight.value.detach()));
+    whole += squares(base);
+  }
+  return std::sqrt(moved / whole);
+}
+
+}  // namespace temper

@@ -1,0 +1,79 @@
+// A task: what is learned and how it is measured. A new one is a folder beside
+// this file, with its task.txtpb, and a line in registry.cc.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "common/files.h"
+#include "common/progress.h"
+#include "nlohmann/json_fwd.hpp"
+#include "temper/v1/job.pb.h"
+#include "worker/model/placement.h"
+
+namespace temper {
+
+class Collective;
+class Objective;
+
+// What every stage may know.
+struct TaskContext {
+  const v1::Campaign& campaign;
+  const v1::Recipe& recipe;
+  Path base_model;  // Its folder. Empty for a task without one.
+  Path folder;      // The run's, where Prepare leaves rows for training.
+  Placement placement;
+  ProgressFn progress;
+};
+
+// What only the prepare and score stages may know.
+struct Problem {
+  bool secret = false;
+  uint64_t topology_seed = 0;
+  uint64_t split_seed = 0;
+};
+
+// The stages may run in separate processes, so a task keeps no state between
+// them. INVALID_ARGUMENT blames the recipe or campaign; any other error but
+// Diverged, the machine.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  // Refuses a campaign that could not run. The weights may be absent.
+  virtual absl::Status Check(const TaskContext& context) const = 0;
+
+  // The problem as drawn, for `temper topology`. There is no model.
+  virtual absl::StatusOr<nlohmann::ordered_json> Describe(
+      const TaskContext& context, const Problem& problem) const = 0;
+
+  // Writes the training rows in the run's folder.
+  virtual absl::Status Prepare(const TaskContext& context,
+                               const Problem& problem) const = 0;
+
+  // What to train, from the rows that Prepare wrote.
+  virtual absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(
+      const TaskContext& context, uint64_t training_seed) const = 0;
+
+  // Measures the weights that the objective saved in `weights`. `base` is the
+  // base model's result on this split, or null if these are its weights.
+  virtual absl::StatusOr<v1::Result> Score(const TaskContext& context,
+                                           const Problem& problem,
+                                           const Path& weights,
+                                           const v1::Result* base,
+                                           Collective& ranks) const = 0;
+};
+
+// Where a task that learns from text leaves its rows.
+inline constexpr std::string_view kRowsFile = "rows.jsonl";
+
+// A task, with the version of the scorer that this build has.
+struct KnownTask {
+  v1::TaskSpec spec;
+  std::shared_ptr<const Task> task;
+};
+
+std::vector<KnownTask> RegisteredTasks();
+
+}  // namespace temper

@@ -1,0 +1,69 @@
+// Training rows and questions, as text and as tokens.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "worker/text/tokenizer.h"
+
+namespace temper {
+
+// Tokens, of which those from `first_target` on are predicted.
+struct Sequence {
+  int targets() const { return static_cast<int>(tokens.size()) - first_target; }
+
+  Tokens tokens;
+  int first_target = 1;
+};
+
+// What the prepare stage hands to the train stage.
+struct Row {
+  std::string format;  // "chat" or "plain".
+  std::string prompt;
+  std::string answer;
+};
+
+// One JSON object a line.
+absl::Status WriteRows(const Path& path, const std::vector<Row>& rows);
+absl::StatusOr<std::vector<Row>> ReadRows(const Path& path);
+
+// Turns text into sequences, the same way for training and for scoring. Text
+// that the vocabulary cannot spell is INVALID_ARGUMENT. Thread-safe.
+class RowEncoder {
+ public:
+  static absl::StatusOr<RowEncoder> Load(const Path& model_folder);
+
+  // The targets are the answer and, in a chat, the end of the turn.
+  absl::StatusOr<Sequence> Encode(const Row& row) const;
+
+  // A chat up to where the reply to `question` begins.
+  absl::StatusOr<Tokens> Prompt(const std::string& question) const;
+
+  // Each answer as the reply to `question`, with no end of turn. All have the
+  // same tokens before their first target, so their probabilities compare.
+  absl::StatusOr<std::vector<Sequence>> Candidates(
+      const std::string& question,
+      const std::vector<std::string>& answers) const;
+
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+
+ private:
+  explicit RowEncoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+
+  absl::StatusOr<Tokens> Spell(const std::string& text, bool add_special) const;
+  absl::StatusOr<Sequence> Continue(const std::string& prompt,
+                                    const std::string& rest,
+                                    bool add_special) const;
+
+  Tokenizer tokenizer_;
+  // What the template puts before and after the assistant's reply.
+  std::string before_reply_;
+  std::string after_reply_;
+};
+
+// INVALID_ARGUMENT, with their count, if any of `sequences` has more than
+// `max_tokens`. Nothing is ever cut. `what` names them: "training rows".
+absl::Status CheckLengths(const std::vector<Sequence>& sequences,
+                          int max_tokens, std::string_view what);
+
+}  // namespace temper

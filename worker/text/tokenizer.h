@@ -1,0 +1,57 @@
+// A model's own tokenizer and chat template.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/files.h"
+
+struct TemperText;
+
+namespace temper {
+
+using Tokens = std::vector<int32_t>;
+
+struct Message {
+  std::string role;
+  std::string content;
+};
+
+// Thread-safe. What the model's files make impossible is INVALID_ARGUMENT.
+class Tokenizer {
+ public:
+  // Reads tokenizer.json, the special tokens and the chat template.
+  static absl::StatusOr<Tokenizer> Load(const Path& folder);
+
+  // With `add_special`, adds what the model puts around a plain text, such as
+  // a start token. A rendered chat already has those.
+  absl::StatusOr<Tokens> Encode(std::string_view text, bool add_special) const;
+
+  // One token's text. Empty for an id that is not in the vocabulary.
+  std::string Decode(int32_t token) const;
+
+  // With `add_generation_prompt`, ends where the assistant's reply would
+  // begin. A model that can think aloud is asked not to.
+  absl::StatusOr<std::string> Render(const std::vector<Message>& messages,
+                                     bool add_generation_prompt) const;
+
+  bool IsSpecial(int32_t token) const { return special_ids_.contains(token); }
+
+  // The text of "eos_token", "unk_token" and the like. Empty if there is none.
+  std::string NamedToken(const std::string& name) const;
+
+ private:
+  Tokenizer() = default;
+
+  std::shared_ptr<TemperText> text_;
+  std::map<std::string, std::string> named_tokens_;
+  std::set<int32_t> special_ids_;
+};
+
+}  // namespace temper

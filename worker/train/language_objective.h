@@ -1,0 +1,54 @@
+// Next-token loss of a decoder on rows of text.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "temper/v1/recipe.pb.h"
+#include "worker/model/weights.h"
+#include "worker/text/rows.h"
+#include "worker/train/objective.h"
+
+namespace temper {
+
+// Rows to draw from, with replacement, for a share of each batch.
+struct RowPool {
+  double share = 1;
+  std::vector<Sequence> rows;
+};
+
+// Whether `recipe` trains, or adapts, this tensor.
+bool IsTrained(const v1::Recipe& recipe, const DecoderConfig& config,
+               const WeightInfo& weight);
+
+// A pool for each of the recipe's formats. INVALID_ARGUMENT if a row is longer
+// than the model allows.
+absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
+                                                const std::vector<Row>& rows,
+                                                const v1::Recipe& recipe);
+
+// The loss is the mean over every target token of the global batch.
+class LanguageObjective final : public Objective {
+ public:
+  // Marks what trains, and adds adapters. `model_folder` has the files that
+  // Save puts beside the weights.
+  LanguageObjective(Weights weights, Path model_folder,
+                    std::vector<RowPool> pools, v1::Recipe recipe,
+                    uint64_t seed);
+
+  std::vector<Parameter> Parameters() override { return parameters_; }
+  std::vector<MicroBatch> Batch(int step, int ranks) override;
+  absl::Status Save(const Path& folder) const override;
+
+  const Weights& weights() const { return weights_; }
+
+ private:
+  Weights weights_;
+  Path model_folder_;
+  std::vector<RowPool> pools_;
+  v1::Recipe recipe_;
+  uint64_t seed_;
+  std::vector<Parameter> parameters_;
+};
+
+}  // namespace temper

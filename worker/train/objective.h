@@ -1,0 +1,48 @@
+// What the training loop needs of a task: weights, and losses to lower. The
+// loop never sees a batch.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "absl/status/status.h"
+#include "common/files.h"
+
+namespace temper {
+
+// A tensor that trains.
+struct Parameter {
+  std::string name;
+  at::Tensor value;  // A leaf that requires its gradient.
+};
+
+// Computes one part of a step's loss, as a scalar with its graph.
+using MicroBatch = std::function<at::Tensor()>;
+
+// Every rank has its own, with the same weights.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  // In the order of the forward pass.
+  virtual std::vector<Parameter> Parameters() = 0;
+
+  // The global batch of `step`, in parts whose losses sum to the step's. The
+  // same on every rank, and best in `ranks` parts or more.
+  virtual std::vector<MicroBatch> Batch(int step, int ranks) = 0;
+
+  // Writes what the scorer will read, and users export, in `folder`.
+  virtual absl::Status Save(const Path& folder) const = 0;
+};
+
+// The recipe's own fault: numbers that are no longer finite.
+inline absl::Status DivergedError(std::string_view message) {
+  return absl::OutOfRangeError(message);
+}
+inline bool IsDiverged(const absl::Status& status) {
+  return absl::IsOutOfRange(status);
+}
+
+}  // namespace temper
