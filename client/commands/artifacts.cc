@@ -1,0 +1,74 @@
+// What a run leaves behind: its log and its weights.
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "client/commands/output.h"
+#include "client/connection.h"
+#include "client/render/live.h"
+#include "client/render/pr_text.h"
+#include "common/names.h"
+#include "common/transfer.h"
+
+namespace temper {
+
+absl::Status Logs(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(
+      const v1::Split split,
+      ParseSplit(arguments.split.empty() ? "public" : arguments.split));
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments.pr));
+  const auto& runs = reply.pr().runs();
+  const auto run = std::ranges::find(runs, split, &v1::Run::split);
+  if (run == runs.end()) {
+    return absl::NotFoundError(
+        absl::StrCat("PR ", arguments.pr, " has no ", Name(split), " run"));
+  }
+  connection.BePatient();
+  std::string held;  // All of it for JSON; otherwise an unfinished line.
+  for (int64_t offset = 0;;) {
+    ASSIGN_OR_RETURN(const auto page, connection.ReadLog(run->id(), offset));
+    offset += page.data().size();
+    held += page.data();
+    if (!arguments.json) {
+      const size_t whole = held.rfind('\n') + 1;
+      RETURN_IF_ERROR(Emit(arguments, {}, held.substr(0, whole)));
+      held.erase(0, whole);
+    }
+    if (!page.data().empty()) continue;
+    if (page.ended() || !arguments.follow) break;
+    absl::SleepFor(absl::Milliseconds(250));
+  }
+  return Emit(arguments,
+              {{"pr", arguments.pr}, {"split", Name(split)}, {"log", held}},
+              held);
+}
+
+absl::Status Export(const Arguments& arguments) {
+  RETURN_IF_ERROR(RequireUnused(arguments.folder));
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments.pr));
+  CatchStopSignals();
+  FolderReceiver receiver(arguments.folder);
+  LiveDisplay display;
+  int64_t bytes = 0;
+  RETURN_IF_ERROR(
+      connection.GetWeights(arguments.pr, [&](const v1::FileChunk& chunk) {
+        bytes += chunk.data().size();
+        display.Show(absl::StrCat(chunk.name(), "  ", bytes >> 20, " MiB"));
+        return StopRequested() ? absl::CancelledError("interrupted")
+                               : receiver.Add(chunk);
+      }));
+  RETURN_IF_ERROR(receiver.Finish());
+  display.Show("");
+  const v1::Outcome& scored = reply.pr().runs(0).outcome();
+  Json json = {
+      {"pr", arguments.pr}, {"folder", arguments.folder}, {"split", "public"}};
+  json.update(ToJson(scored));
+  return Emit(arguments, json,
+              absl::StrCat(
+                  "Wrote PR ", arguments.pr, "'s weights to ", arguments.folder,
+                  ". They are the public run's, and scored:\n",
+                  OutcomesText(reply.campaign().task(), {{"public", scored}})));
+}
+
+}  // namespace temper

@@ -1,0 +1,66 @@
+// The CLI's commands. docs/cli.md says what each does.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/local_fleet.h"
+#include "common/seeds.h"
+
+namespace temper {
+
+// Every flag of every command, at its default.
+struct Arguments {
+  bool json = false;
+  std::string file;
+  std::string campaign;  // A file for commands without a server, else a name.
+  std::vector<std::string> overrides;
+  bool show_tokens = false;
+  uint64_t seed = kPublicSeed;
+  int ranks = 1;
+  std::string folder;
+  int pr = 0;
+  std::vector<int> prs;
+  int parent = 0;
+  std::string author;
+  bool wait = false;
+  bool follow = false;
+  std::string split;
+  int64_t since = 0;
+  std::string model;
+  std::string task;
+  LocalFleet::Options fleet{.port = kDefaultPort,
+                            .http_port = kDefaultHttpPort};
+};
+
+// Each prints its result on standard output, as one JSON document if asked.
+absl::Status Demo(const Arguments& arguments);
+absl::Status Up(const Arguments& arguments);
+
+absl::Status CreateCampaign(const Arguments& arguments);
+absl::Status ListCampaigns(const Arguments& arguments);
+absl::Status ShowCampaign(const Arguments& arguments);
+absl::Status CloseCampaign(const Arguments& arguments);
+
+absl::Status Check(const Arguments& arguments);
+absl::Status ShowTopology(const Arguments& arguments);
+absl::Status RunRecipe(const Arguments& arguments);
+
+absl::Status Submit(const Arguments& arguments);
+absl::Status Wait(const Arguments& arguments);
+absl::Status Show(const Arguments& arguments);
+absl::Status Cancel(const Arguments& arguments);
+absl::Status Retry(const Arguments& arguments);
+absl::Status List(const Arguments& arguments);
+
+absl::Status Logs(const Arguments& arguments);
+absl::Status Export(const Arguments& arguments);
+
+absl::Status ShowBoard(const Arguments& arguments);
+absl::Status Queue(const Arguments& arguments);
+absl::Status Workers(const Arguments& arguments);
+absl::Status Events(const Arguments& arguments);
+
+}  // namespace temper

@@ -1,0 +1,129 @@
+// The commands that need no server.
+#include "absl/strings/str_replace.h"
+#include "client/commands/output.h"
+#include "client/local_runner.h"
+#include "client/render/pr_text.h"
+#include "client/render/table.h"
+#include "common/input/recipe_file.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/run_folder.h"
+#include "common/text.h"
+
+namespace temper {
+namespace {
+
+// With `pin`, checks the recipe against the campaign's model too.
+absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments, bool pin) {
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+  ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(arguments.file));
+  // A slip in the recipe is reported before any model is fetched.
+  ASSIGN_OR_RETURN(v1::Recipe recipe,
+                   ParseRecipe(file, arguments.overrides, campaign));
+  if (pin) {
+    RETURN_IF_ERROR(PinModel(campaign));
+    ASSIGN_OR_RETURN(recipe, ParseRecipe(file, arguments.overrides, campaign));
+  }
+  return PublicJob(campaign, recipe);
+}
+
+std::string TokensText(const Json& rows) {
+  std::string text =
+      "\nTraining rows. The loss is on the tokens in [brackets].\n";
+  for (const Json& row : rows) {
+    absl::StrAppend(&text, "\n", row.value("format", ""), ": ");
+    for (const Json& token : row["tokens"]) {
+      const std::string piece =
+          absl::StrReplaceAll(token.value("text", ""), {{"\n", "\\n"}});
+      text += token.value("loss", false) ? "[" + piece + "]" : piece + "|";
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+// Any task's description: a line for each key, or for each of its long lists.
+std::string DescriptionText(const Json& description) {
+  const auto plain = [](const Json& value) {
+    return absl::StrReplaceAll(DumpJson(value), {{"\"", ""}, {",", ", "}});
+  };
+  Table table({"", ""});
+  for (const auto& [key, value] : description.items()) {
+    std::string label = key;
+    std::string line;
+    for (const Json& item : value) {
+      if (!line.empty() && line.size() + plain(item).size() > 56) {
+        table.Add({std::exchange(label, ""), std::exchange(line, "")});
+      }
+      absl::StrAppend(&line, line.empty() ? "" : " ", plain(item));
+    }
+    table.Add({label, line});
+  }
+  return table.Render();
+}
+
+// Makes `to` a model folder, with the run's other files beside the weights.
+absl::Status KeepRun(const Path& run, const Path& to) {
+  RemoveAll(run / kProgressFile);
+  for (const Path& folder : {run / kWeightsFolder, run}) {
+    for (const std::string& name : ListFolder(folder)) {
+      if (name != kWeightsFolder)
+        RETURN_IF_ERROR(Rename(folder / name, to / name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Check(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(
+      const v1::Job job,
+      LoadJob(arguments, !arguments.campaign.empty() || arguments.show_tokens));
+  const v1::Recipe& recipe = job.recipe();
+  Json json = {{"hash", RecipeHash(recipe)}, {"recipe", RecipeToJson(recipe)}};
+  std::string text = absl::StrCat(Printable(recipe.title()), ": valid, ",
+                                  RecipeHash(recipe), "\n", RecipeText(recipe));
+  if (arguments.show_tokens) {
+    ASSIGN_OR_RETURN(const Json tokens, AskRunner("tokens", job));
+    json["rows"] = tokens["rows"];
+    text += TokensText(tokens["rows"]);
+  }
+  return Emit(arguments, json, text);
+}
+
+absl::Status ShowTopology(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Campaign campaign,
+                   LoadCampaign(arguments.campaign));
+  v1::Job job = PublicJob(campaign);
+  job.mutable_seeds()->set_topology(arguments.seed);
+  ASSIGN_OR_RETURN(const Json description, AskRunner("topology", job));
+  return Emit(arguments, description, DescriptionText(description));
+}
+
+absl::Status RunRecipe(const Arguments& arguments) {
+  const Path out = arguments.folder;
+  if (!out.empty()) RETURN_IF_ERROR(RequireUnused(out));
+  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, /*pin=*/true));
+  ASSIGN_OR_RETURN(const auto run,
+                   ScratchFolder::In(out.empty() ? CacheFolder() : out));
+  ASSIGN_OR_RETURN(const v1::Result result,
+                   RunLocally("run", job, run.path(), arguments.ranks));
+  if (!out.empty()) RETURN_IF_ERROR(KeepRun(run.path(), out));
+
+  const v1::Outcome& outcome = result.outcome();
+  const auto& losses = result.detail().losses();
+  Json json = ToJson(outcome);
+  json["hash"] = RecipeHash(job.recipe());
+  json["losses"] = std::vector(losses.begin(), losses.end());
+  std::string text;
+  if (!outcome.metrics().empty()) {
+    text = absl::StrCat(
+        Printable(job.recipe().title()), "\n",
+        OutcomesText(job.campaign().task(), {{"public", outcome}}));
+  }
+  RETURN_IF_ERROR(Emit(arguments, json, text));
+  return StatusOf(outcome);
+}
+
+}  // namespace temper

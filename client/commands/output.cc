@@ -1,0 +1,18 @@
+#include "client/commands/output.h"
+
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "common/text.h"
+
+namespace temper {
+
+absl::Status Emit(const Arguments& arguments, const Json& json,
+                  std::string_view text) {
+  const int written = absl::PrintF(
+      "%s", arguments.json ? DumpJson(json, 2) + "\n" : PrintableLines(text));
+  if (written >= 0 && std::fflush(stdout) == 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, "cannot write the output");
+}
+
+}  // namespace temper

@@ -1,0 +1,77 @@
+// The board, the queue, the workers and the event log.
+#include "client/commands/output.h"
+#include "client/commands/watch.h"
+#include "client/render/board_text.h"
+#include "client/render/table.h"
+#include "common/clock.h"
+#include "common/names.h"
+
+namespace temper {
+
+absl::Status ShowBoard(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(
+      const v1::Split split,
+      ParseSplit(arguments.split.empty() ? "heldout" : arguments.split));
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  const auto over = [](const v1::Board& board) {
+    return board.campaign().closed() && board.pending() == 0;
+  };
+  ASSIGN_OR_RETURN(const v1::Board board,
+                   arguments.follow
+                       ? WatchBoard(connection, arguments.campaign, split, over)
+                       : connection.GetBoard(arguments.campaign, split));
+  return Emit(arguments, ToJson(board), BoardText(board));
+}
+
+absl::Status Queue(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto queue, connection.ListQueue());
+  return Emit(arguments,
+              {{"runs", ToJsonList(queue.runs())}, {"total", queue.total()}},
+              queue.total() == 0 ? "Nothing is queued or running.\n"
+                                 : QueueText(queue, true));
+}
+
+absl::Status Workers(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto reply, connection.ListWorkers());
+  const Json list = ToJsonList(reply.workers());
+  Table table({"worker", "state", "for", "split", "status"});
+  for (int i = 0; i < reply.workers_size(); ++i) {
+    const v1::Worker& worker = reply.workers(i);
+    const v1::Run& run = worker.run();
+    std::vector<std::string> cells = {worker.id(), list[i]["state"]};
+    if (worker.has_run()) {
+      cells.insert(cells.end(),
+                   {RunOwner(run), Name(run.split()), RunStatus(run, true)});
+    }
+    table.Add(cells);
+  }
+  return Emit(arguments, {{"workers", list}},
+              list.empty() ? "No worker. Start one with `temper-worker`.\n"
+                           : table.Render());
+}
+
+absl::Status Events(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  Json list = Json::array();
+  Table table({">cursor", "time", "campaign", "event"});
+  int64_t cursor = arguments.since;
+  while (true) {
+    const bool waits = arguments.wait && list.empty();
+    ASSIGN_OR_RETURN(
+        const auto page,
+        connection.ListEvents(cursor, absl::Seconds(waits ? 2 : 0)));
+    if (page.events().empty() && !waits) break;
+    cursor = page.cursor();
+    for (const v1::Event& event : page.events()) {
+      list.push_back(ToJson(event));
+      table.Add({absl::StrCat(event.cursor()), FormatTime(event.time()),
+                 event.campaign(), EventText(event)});
+    }
+  }
+  return Emit(arguments, {{"events", list}, {"cursor", cursor}},
+              table.Render());
+}
+
+}  // namespace temper

@@ -1,0 +1,145 @@
+// The commands that start a fleet on this machine.
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "client/commands/output.h"
+#include "client/commands/watch.h"
+#include "client/local_runner.h"
+#include "client/render/board_text.h"
+#include "common/input/campaign_file.h"
+#include "common/input/task_options.h"
+#include "common/resources.h"
+
+namespace temper {
+namespace {
+
+absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments) {
+  v1::InputFile file;
+  file.set_name("demo");
+  if (!arguments.task.empty())
+    file.set_content(DumpJson({{"task", arguments.task}}));
+  ASSIGN_OR_RETURN(v1::Campaign campaign,
+                   ParseCampaign(file, BuiltInTasks(), absl::Now()));
+  if (!arguments.model.empty()) {
+    ASSIGN_OR_RETURN(*campaign.mutable_model()->mutable_name(),
+                     ResolveModelName(arguments.model, "."));
+  }
+  return campaign;
+}
+
+// A home of its own, so that a demo never touches real campaigns.
+absl::StatusOr<Path> MakeDemoHome() {
+  RETURN_IF_ERROR(MakeFolder(HomeFolder(), /*secret=*/true));
+  ASSIGN_OR_RETURN(const Path home,
+                   MakeUniqueFolder(HomeFolder() / "demos", ""));
+  const Path link = HomeFolder() / kDemoLink;
+  std::error_code ignored;  // Without the link, commands need TEMPER_HOME.
+  std::filesystem::remove(link, ignored);
+  std::filesystem::create_directory_symlink(home, link, ignored);
+  return home;
+}
+
+absl::Status SubmitExamples(Connection& connection,
+                            const v1::Campaign& campaign) {
+  const std::string folder = absl::StrCat(
+      "examples/", campaign.task().name(), "/",
+      campaign.model().name() == kPracticeModel ? "practice/" : "smollm2/");
+  for (const Resource& example : AllResources()) {
+    if (!example.path.starts_with(folder) ||
+        example.path.ends_with("/campaign.yaml")) {
+      continue;
+    }
+    v1::SubmitRequest request;
+    request.mutable_recipe()->set_name(example.path);
+    request.mutable_recipe()->set_content(example.content);
+    request.set_author("demo");
+    ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
+    absl::FPrintF(stderr, "  PR %d  %s\n", reply.pr().number(), example.path);
+  }
+  return absl::OkStatus();
+}
+
+// The demo has shown nothing if the fleet let a PR down.
+absl::Status RequireAllRanked(Connection& connection, const v1::Board& board) {
+  ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(""));
+  for (const v1::Pr& pr : prs) {
+    if (std::ranges::count(board.rows(), pr.number(), &v1::Board::Row::pr) > 0)
+      continue;
+    return absl::AbortedError(absl::StrCat(
+        "PR ", pr.number(), " has no held-out score; its last run ",
+        RunStatus(*pr.runs().rbegin(), false)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Up(const Arguments& arguments) {
+  LocalFleet::Options options = arguments.fleet;
+  options.home = HomeFolder();
+  ASSIGN_OR_RETURN(const auto fleet, LocalFleet::Start(options));
+  RETURN_IF_ERROR(Emit(
+      arguments,
+      {{"address", fleet->endpoint().address},
+       {"page", fleet->page()},
+       {"home", options.home},
+       {"workers", options.workers}},
+      absl::StrFormat("Coordinator  %s\nBoard        %s\nHome         %s\n"
+                      "Workers      %d\n\nIn another terminal: temper campaign "
+                      "create FILE. Ctrl-C stops.\n",
+                      fleet->endpoint().address, fleet->page(),
+                      options.home.string(), options.workers)));
+  return fleet->Serve();
+}
+
+absl::Status Demo(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(v1::Campaign campaign, DemoCampaign(arguments));
+  const bool practice = campaign.model().name() == kPracticeModel;
+  absl::FPrintF(
+      stderr, "Preparing the model: %s%s\n", campaign.model().name(),
+      practice ? " (pretrained on first use, in about 30 seconds)" : "");
+  RETURN_IF_ERROR(PinModel(campaign));
+  ASSIGN_OR_RETURN(const Path home, MakeDemoHome());
+  ASSIGN_OR_RETURN(const auto fleet,
+                   LocalFleet::Start({.home = home, .workers = 2}));
+  absl::FPrintF(stderr,
+                "Started a coordinator and two workers. The board is at %s\n",
+                fleet->page());
+  Connection connection(fleet->endpoint());
+  RETURN_IF_ERROR(connection.CreateCampaign(campaign).status());
+  RETURN_IF_ERROR(SubmitExamples(connection, campaign));
+  absl::FPrintF(
+      stderr,
+      "Each is trained and scored on the public problem, then on a "
+      "secret one\n(%s on 2 cores).\n\n",
+      practice ? "about a minute" : "about 15 minutes for a 135M model");
+  ASSIGN_OR_RETURN(
+      const v1::Board board,
+      WatchBoard(connection, "", v1::SPLIT_HELDOUT,
+                 [&](const v1::Board& now) -> absl::StatusOr<bool> {
+                   RETURN_IF_ERROR(fleet->Tick());
+                   return now.pending() == 0;
+                 }));
+  Json json = ToJson(board);
+  json["home"] = home;
+  RETURN_IF_ERROR(Emit(arguments, json, BoardText(board)));
+  if (StopRequested()) return absl::CancelledError("interrupted");
+  RETURN_IF_ERROR(RequireAllRanked(connection, board));
+  if (arguments.json || isatty(STDIN_FILENO) == 0 ||
+      isatty(STDOUT_FILENO) == 0) {
+    absl::FPrintF(stderr, "\nTo serve it again: TEMPER_HOME=%s temper up\n",
+                  home.string());
+    return absl::OkStatus();
+  }
+  absl::FPrintF(stderr,
+                "\nStill serving, at %s. Ctrl-C stops. In another terminal:\n"
+                "  %s show %d\n",
+                fleet->page(), SiblingProgram("temper").string(),
+                board.rows(0).pr());
+  return fleet->Serve();
+}
+
+}  // namespace temper

@@ -1,0 +1,53 @@
+#include "client/commands/watch.h"
+
+#include "absl/strings/str_replace.h"
+#include "client/render/board_text.h"
+#include "client/render/live.h"
+#include "common/names.h"
+#include "common/status.h"
+#include "common/subprocess.h"
+
+namespace temper {
+
+absl::StatusOr<v1::Board> WatchBoard(
+    Connection& connection, const std::string& campaign, v1::Split split,
+    const std::function<absl::StatusOr<bool>(const v1::Board&)>& done) {
+  CatchStopSignals();
+  ASSIGN_OR_RETURN(auto news, connection.ListEvents(-1, absl::ZeroDuration()));
+  connection.BePatient();
+  LiveDisplay display;
+  while (true) {
+    ASSIGN_OR_RETURN(const v1::Board board,
+                     connection.GetBoard(campaign, split));
+    ASSIGN_OR_RETURN(const bool finished, done(board));
+    if (finished || StopRequested()) return board;
+    if (display.on_terminal()) {
+      ASSIGN_OR_RETURN(const auto queue, connection.ListQueue());
+      display.Show(
+          absl::StrCat(BoardText(board), "\n", QueueText(queue, false)));
+    }
+    ASSIGN_OR_RETURN(
+        news, connection.ListEvents(news.cursor(), absl::Milliseconds(500)));
+    for (const v1::Event& event : news.events()) {
+      if (event.campaign() == board.campaign().name() &&
+          event.run().has_outcome()) {
+        display.Milestone("event", EventText(event));
+      }
+    }
+  }
+}
+
+std::string EventText(const v1::Event& event) {
+  if (!event.has_run()) {
+    return event.pr() != 0
+               ? absl::StrCat("PR ", event.pr(), " submitted")
+               : absl::StrReplaceAll(Name(event.kind()), {{"_", " "}});
+  }
+  const v1::Run& run = event.run();
+  return absl::StrCat(
+      RunOwner(run), " ", Name(run.split()), ": ", RunStatus(run, false),
+      run.state() == v1::RUN_STATE_RUNNING ? " on " + run.attempt().worker()
+                                           : "");
+}
+
+}  // namespace temper

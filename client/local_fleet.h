@@ -1,0 +1,54 @@
+// A coordinator and its workers, as children of this process.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/home.h"
+#include "common/subprocess.h"
+
+namespace temper {
+
+// Destroying it stops the workers, which hand their runs back, and then the
+// coordinator.
+class LocalFleet {
+ public:
+  struct Options {
+    Path home;
+    int workers = 1;
+    std::string host = "127.0.0.1";
+    int port = 0;
+    int http_port = 0;
+  };
+
+  // Returns once the coordinator serves. The children log to files in the home.
+  static absl::StatusOr<std::unique_ptr<LocalFleet>> Start(
+      const Options& options);
+  ~LocalFleet();
+
+  // Replaces a worker that died. An error if the coordinator did.
+  absl::Status Tick();
+
+  // Ticks until the user interrupts.
+  absl::Status Serve();
+
+  // With the admin's token.
+  const Endpoint& endpoint() const { return endpoint_; }
+  const std::string& page() const { return page_; }
+
+ private:
+  explicit LocalFleet(Options options) : options_(std::move(options)) {}
+
+  absl::Status StartCoordinator();
+  absl::Status StartWorker(int index);
+  absl::Status CoordinatorError() const;
+
+  Options options_;
+  Endpoint endpoint_;
+  std::string page_;
+  std::unique_ptr<Subprocess> coordinator_;
+  std::vector<std::unique_ptr<Subprocess>> workers_;
+};
+
+}  // namespace temper

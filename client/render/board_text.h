@@ -1,0 +1,22 @@
+// The board and the queue, for a terminal.
+#pragma once
+
+#include <string>
+
+#include "temper/v1/client_service.pb.h"
+
+namespace temper {
+
+std::string BoardText(const v1::Board& board);
+
+// The running runs with their progress and, with `waiting`, the queued ones.
+std::string QueueText(const v1::ListQueueResponse& queue, bool waiting);
+
+// "PR 3" or "base model".
+std::string RunOwner(const v1::Run& run);
+
+// A run's score, failure or reason to wait. For a running one, its progress bar
+// if `with_progress`.
+std::string RunStatus(const v1::Run& run, bool with_progress);
+
+}  // namespace temper

@@ -1,0 +1,34 @@
+// A PR, its recipe and its results, for a terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "temper/v1/resources.pb.h"
+
+namespace temper {
+
+struct SettingChange {
+  std::string key;
+  std::string from;  // Empty where a recipe has no such setting.
+  std::string to;
+};
+
+// The settings in which `to` differs from `from`.
+std::vector<SettingChange> Difference(const v1::Recipe& from,
+                                      const v1::Recipe& to);
+
+// The settings that differ from their defaults, one a line.
+std::string RecipeText(const v1::Recipe& recipe);
+
+// A column for each outcome under its heading, a line for each of the task's
+// metrics, and then the notes.
+std::string OutcomesText(
+    const v1::TaskSpec& task,
+    const std::vector<std::pair<std::string, v1::Outcome>>& columns);
+
+// `parent` is null if the PR has none.
+std::string PrText(const v1::Pr& pr, const v1::Pr* parent,
+                   const v1::TaskSpec& task);
+
+}  // namespace temper
