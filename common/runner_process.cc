@@ -35,17 +35,21 @@ absl::StatusOr<RunnerProcess> RunnerProcess::Start(const Options& options,
   const int threads = options.threads > 0 ? options.threads : AvailableCores();
   std::vector<std::string> command;
   if (options.ranks > 1) {
-    command = {SiblingProgram("temper-mpiexec"), "-launcher", "fork", "-n",
+    command = {SiblingProgram("temper-mpiexec"), "-n",
                absl::StrCat(options.ranks)};
   }
   command.insert(command.end(),
                  {options.program, options.command, options.folder, "--threads",
                   absl::StrCat(std::max(1, threads / options.ranks)), "--ranks",
                   absl::StrCat(options.ranks)});
-  ASSIGN_OR_RETURN(auto process,
-                   Subprocess::Start({.command = command,
-                                      .environment = {{"TEMPER_TOKEN", ""}},
-                                      .output = options.folder / kLogFile}));
+  ASSIGN_OR_RETURN(
+      auto process,
+      Subprocess::Start(
+          {.command = command,
+           .environment = {{"TEMPER_TOKEN", ""},
+                           // Ranks talk through shared memory only.
+                           {"UCX_TLS", "self,sm"}},
+           .output = options.folder / kLogFile}));
   return RunnerProcess(options.folder, std::move(process));
 }
 

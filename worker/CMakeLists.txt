@@ -3,7 +3,8 @@ temper_program(temper-worker daemon/main.cc temper_daemon)
 
 # Everything below is the runner's. No other program links libtorch.
 find_program(CARGO cargo REQUIRED)
-find_program(MPIEXEC mpiexec REQUIRED)
+# This launcher forks on one machine and, unlike the default, opens no port.
+find_program(MPIEXEC mpiexec.gforker REQUIRED)
 find_library(MPI_LIBRARY mpi REQUIRED)
 find_package(Torch CONFIG REQUIRED)
 

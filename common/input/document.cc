@@ -1,9 +1,12 @@
 #include "common/input/document.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -110,19 +113,51 @@ std::string_view SyntaxHint(std::string_view text, int line) {
   return "";
 }
 
+// Notes where the first value of a document is.
+struct FirstValue final : YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnScalar(Mark at, Text, YAML::anchor_t, Text) override { Note(at); }
+  void OnSequenceStart(Mark at, Text, YAML::anchor_t, Style) override {
+    Note(at);
+  }
+  void OnMapStart(Mark at, Text, YAML::anchor_t, Style) override { Note(at); }
+  void OnDocumentStart(Mark at) override { start = at; }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnSequenceEnd() override {}
+  void OnMapEnd() override {}
+  void Note(Mark at) { value = value.value_or(at); }
+
+  YAML::Mark start;
+  std::optional<YAML::Mark> value;
+};
+
+// Where anything follows the first document. YAML::LoadAll will not do: at a
+// stray comma it finds empty documents until memory runs out.
+std::optional<YAML::Mark> FindExtraDocument(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (int index = 0;; ++index) {
+    FirstValue document;
+    if (!parser.HandleNextDocument(document)) return std::nullopt;
+    if (index > 0 && document.value) return document.value;
+    if (index > 8) return document.start;
+  }
+}
+
 absl::StatusOr<Node> ParseYaml(const std::string& text, TreeBuilder builder,
                                const std::string& key) {
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    const auto empty = std::ranges::find_if(
-        documents.rbegin(), documents.rend(),
-        [](const YAML::Node& node) { return !node.IsNull(); });
-    const auto count = documents.rend() - empty;
-    if (count > 1) {
-      return BadInput(builder.Where(documents[1].Mark()),
-                      ": a second document starts here; keep one to a file");
+    if (const auto extra = FindExtraDocument(text)) {
+      return BadInput(builder.Where(*extra),
+                      ": a second document, or stray text, starts here; keep "
+                      "one to a file");
     }
-    const YAML::Node root = count == 0 ? YAML::Node() : documents[0];
+    const YAML::Node root = YAML::Load(text);
     return builder.Build(root, key, root.Mark(), 0);
   } catch (const YAML::Exception& error) {
     return BadInput(builder.Where(error.mark),

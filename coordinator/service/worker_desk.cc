@@ -129,7 +129,7 @@ std::vector<v1::Worker> WorkerDesk::List() const {
     v1::Worker& worker = workers.emplace_back();
     worker.set_id(id);
     *worker.mutable_seen_time() = ToTimestamp(time);
-    worker.set_lost(silence > ledger_.lease());
+    worker.set_lost(silence >= ledger_.lease());
   }
   return workers;
 }

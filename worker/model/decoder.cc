@@ -6,10 +6,10 @@
 #include "ATen/ops/cat.h"
 #include "ATen/ops/embedding.h"
 #include "ATen/ops/from_blob.h"
-#include "ATen/ops/linear.h"
 #include "ATen/ops/scaled_dot_product_attention.h"
 #include "ATen/ops/silu.h"
 #include "absl/strings/str_cat.h"
+#include "worker/model/linear.h"
 #include "worker/model/tensor_file.h"
 
 namespace temper {
@@ -69,7 +69,8 @@ class Pass {
   Tensor Project(const std::string& name, const Tensor& x) const {
     const Weight& weight = *weights_.Find(name + ".weight");
     const Weight* bias = weights_.Find(name + ".bias");
-    Tensor y = at::linear(x, weight.value, bias ? bias->value : Tensor());
+    Tensor y = Linear(x, weight.value);
+    if (bias != nullptr) y = y.add(bias->value);
     if (!weight.adapter) return y;
     return y.add(weight.adapter->Apply(x, positions_, dropout_));
   }
@@ -132,7 +133,7 @@ Tensor Logits(const Weights& weights, const PrefixTree& tree,
   x = pass.Norm("model.norm",
                 x.index_select(0, ToTensor(tree.reads).to(device)));
   const Weight* head = weights.Find(kHeadName);
-  return at::linear(x, head ? head->value : embedding).to(at::kFloat);
+  return Linear(x, head ? head->value : embedding).to(at::kFloat);
 }
 
 Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {

@@ -1,7 +1,9 @@
 #include "worker/runner/runner.h"
 
 #include <malloc.h>
+#include <sys/prctl.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "ATen/Parallel.h"
@@ -33,6 +35,8 @@ absl::Status Run(const Flags& flags, const std::vector<KnownTask>& tasks) {
   // the kernel in between costs a page fault for every page.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  // A rank must not outlive its launcher.
+  if (flags.ranks > 1) prctl(PR_SET_PDEATHSIG, SIGKILL);
   auto ranks = flags.ranks > 1 ? JoinMpiRanks() : SingleRank();
   const bool first = ranks->rank() == 0;
   Reporter reporter(flags.folder);

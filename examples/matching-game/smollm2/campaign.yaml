@@ -1,0 +1,3 @@
+name: smollm2
+task: matching-game
+model: HuggingFaceTB/SmolLM2-135M-Instruct

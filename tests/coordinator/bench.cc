@@ -1,0 +1,100 @@
+#include "tests/coordinator/bench.h"
+
+#include "common/input/campaign_file.h"
+#include "common/input/recipe_identity.h"
+#include "common/status.h"
+#include "coordinator/schedule/submission.h"
+
+namespace temper {
+
+v1::Result Scored(double score) {
+  v1::Result result;
+  result.mutable_outcome()->set_score(score);
+  result.mutable_outcome()->set_scorer_version(1);
+  (*result.mutable_outcome()->mutable_metrics())["test_acc"] = score;
+  return result;
+}
+
+void Bench::Restart() {
+  ledger_.reset();
+  ledger_ =
+      Ledger::Open(Store::Open(folder_.path()).value(), clock_, kLease).value();
+}
+
+void Bench::Open(v1::Campaign campaign) {
+  campaign.set_name("c");
+  campaign.set_secret("the-secret");
+  EXPECT_OK(
+      ledger_->Update([&](Decision& d) { return OpenCampaign(campaign, d); }));
+}
+
+void Bench::OpenGame() {
+  Open(DefaultCampaign());
+  Complete(Scored(0.25));
+  Complete(Scored(0.25));
+}
+
+absl::StatusOr<int> Bench::Submit(const std::string& recipe) {
+  v1::Pr pr;
+  pr.set_campaign("c");
+  *pr.mutable_recipe() = RecipeOf(recipe);
+  pr.set_hash(RecipeHash(pr.recipe()));
+  absl::StatusOr<int> number;
+  RETURN_IF_ERROR(ledger_->Update(
+      [&](Decision& d) { return (number = SubmitPr(pr, d)).status(); }));
+  return number;
+}
+
+absl::Status Bench::Change(absl::Status (*decide)(const v1::Pr&, Decision&),
+                           int pr) {
+  return ledger_->Update(
+      [&](Decision& d) { return decide(d.state.prs().at(pr), d); });
+}
+
+v1::AttemptId Bench::Grant(const std::string& worker) {
+  v1::AttemptId id;
+  EXPECT_OK(ledger_->Update([&](Decision& d) {
+    id.set_run(GrantAttempt(worker, kLease, d));
+    return absl::OkStatus();
+  }));
+  if (id.run() != 0) id.set_number(RunOf(id.run()).attempt().number());
+  return id;
+}
+
+bool Bench::Report(const std::string& worker, const v1::AttemptId& id,
+                   v1::Report report) {
+  *report.mutable_attempt() = id;
+  bool goes_on = false;
+  EXPECT_OK(ledger_->Update([&](Decision& d) {
+    goes_on = AcceptReport(worker, report, kLease, d);
+    return absl::OkStatus();
+  }));
+  return goes_on;
+}
+
+int Bench::Complete(const v1::Result& result) {
+  const v1::AttemptId id = Grant("w");
+  v1::Report report;
+  *report.mutable_result() = result;
+  Report("w", id, report);
+  return id.run();
+}
+
+v1::Run Bench::RunOf(int id) const {
+  return ledger_->Read([&](const State& state) { return state.runs().at(id); });
+}
+
+v1::Pr Bench::Shown(int pr) const {
+  return ledger_->Read([&](const State& state) {
+    return View(state, Role::kSubmitter).Of(state.prs().at(pr));
+  });
+}
+
+v1::Board Bench::BoardOf(v1::Split split) const {
+  return ledger_->Read([&](const State& state) {
+    return MakeBoard(View(state, Role::kSubmitter), state.campaigns().at("c"),
+                     split);
+  });
+}
+
+}  // namespace temper

@@ -1,0 +1,49 @@
+// The real scheduler and store, driven by hand under a fake clock.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "coordinator/ranking/board.h"
+#include "coordinator/schedule/attempt.h"
+#include "coordinator/store/ledger.h"
+#include "tests/support/testing.h"
+
+namespace temper {
+
+v1::Result Scored(double score);
+
+class Bench : public testing::Test {
+ protected:
+  static constexpr absl::Duration kLease = absl::Seconds(30);
+
+  Bench() { Restart(); }
+
+  // Closes the store and opens it again.
+  void Restart();
+
+  // Opens the campaign "c" of the matching game, and measures its base model.
+  void OpenGame();
+  void Open(v1::Campaign campaign);
+
+  absl::StatusOr<int> Submit(const std::string& recipe);
+  absl::Status Change(absl::Status (*decide)(const v1::Pr&, Decision&), int pr);
+
+  // The attempt that `worker` is granted. Its run is 0 if there is none.
+  v1::AttemptId Grant(const std::string& worker);
+  // Whether the attempt should go on.
+  bool Report(const std::string& worker, const v1::AttemptId& id,
+              v1::Report report = {});
+  // Grants the next run and reports `result` for it. Returns its id.
+  int Complete(const v1::Result& result);
+
+  v1::Run RunOf(int id) const;
+  v1::Pr Shown(int pr) const;
+  v1::Board BoardOf(v1::Split split) const;
+
+  TempFolder folder_;
+  FakeClock clock_;
+  std::unique_ptr<Ledger> ledger_;
+};
+
+}  // namespace temper

@@ -1,0 +1,181 @@
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "common/home.h"
+#include "common/seeds.h"
+#include "httplib.h"
+#include "tests/fleet/fleet.h"
+
+namespace temper {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kGated = "{lr: 0.1, steps: 100, options: {gated: 1}}";
+
+// The command lines of the processes that work in `folder`.
+std::string ProcessesIn(const Path& folder) {
+  std::string lines;
+  for (const std::string& name : ListFolder("/proc")) {
+    const std::string line =
+        ReadFile("/proc/" + name + "/cmdline").value_or("");
+    if (absl::StrContains(line, folder.string())) lines += line;
+  }
+  return lines;
+}
+
+TEST_F(LineFleet, ATaskWithoutTokensReachesABoardWhereLowerIsBetter) {
+  const auto worker = StartWorker();
+  Submit("{title: slow, lr: 0.001, steps: 10}");
+  Submit("{title: good, lr: 0.1, steps: 200}");
+  ASSERT_EQ(Temper({"wait", "1", "2"}).code, 0);
+  const Json rows = Temper({"board", "--json"}).json()["rows"];
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_EQ(rows[0]["title"], "good");
+  EXPECT_LT(rows[0]["score"], 0.01);
+  EXPECT_GT(rows[1]["metrics"]["slope_error"], 0.9);
+  EXPECT_THAT(Temper({"board"}).out, HasSubstr("lower is better"));
+}
+
+TEST_F(LineFleet, F1AKilledWorkersRunIsRequeuedAndHasOneResult) {
+  const Path gate = folder_.Write("home/public-gate", "");
+  auto worker = StartWorker();
+  ASSERT_TRUE(AwaitGate(Submit(kGated), 0));
+  ASSERT_THAT(ProcessesIn(home()), HasSubstr("temper-line-runner"));
+  kill(worker->pid(), SIGKILL);
+  EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
+  EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "running");
+
+  clock_.Advance(kDefaultLease);
+  ASSERT_OK(coordinator_->Tick());
+  EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "queued");
+  EXPECT_THAT(Temper({"workers"}).out, HasSubstr("lost"));
+  RemoveAll(gate);
+  worker = StartWorker();
+  ASSERT_EQ(Temper({"wait", "1"}).code, 0);
+  int results = 0;
+  const Json events = Temper({"events", "--json"}).json()["events"];
+  for (const Json& event : events) {
+    if (event["kind"] != "run_scored" || event["run"]["split"] != "public")
+      continue;
+    ++results;
+    EXPECT_EQ(event["run"]["attempts"], 2);
+  }
+  EXPECT_EQ(results, 1);
+}
+
+TEST_F(LineFleet, ARunThatEndsWhileTheCoordinatorIsDownStillCounts) {
+  const Path gate = folder_.Write("home/public-gate", "");
+  const auto worker = StartWorker();
+  ASSERT_TRUE(AwaitGate(Submit(kGated), 0));
+  coordinator_.reset();
+  RemoveAll(gate);
+  ASSERT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
+  clock_.Advance(10 * kDefaultLease);
+  StartCoordinator();
+  EXPECT_EQ(
+      Temper({"wait", "1", "--json"}).json()["prs"][0]["runs"][0]["attempts"],
+      1);
+  EXPECT_THAT(Temper({"logs", "1"}).out,
+              testing::StartsWith("public-marker-1234\n"));
+  EXPECT_EQ(Temper({"export", "1", folder_.path() / "out"}).code, 0);
+}
+
+TEST_F(LineFleet, CancelStopsTheRunnerAndAStoppedWorkerHandsItsRunBack) {
+  folder_.Write("home/public-gate", "");
+  const auto worker = StartWorker();
+  ASSERT_TRUE(AwaitGate(Submit(kGated), 0));
+  ASSERT_EQ(Temper({"cancel", "1"}).code, 0);
+  EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
+  EXPECT_EQ(Temper({"wait", "1"}).code, 1);
+  ASSERT_EQ(Temper({"retry", "1"}).code, 0);
+  ASSERT_TRUE(AwaitGate("1", 0));
+  worker->Stop(absl::Minutes(1));
+  EXPECT_EQ(worker->Wait({}), 0);
+  EXPECT_THAT(Temper({"queue"}).out, HasSubstr("waiting for a free worker"));
+}
+
+TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
+  const Path gate = folder_.Write("home/secret-gate", "");
+  const auto worker = StartWorker();
+  token_ = LocalEndpoint(home(), "submitter")->token;
+  std::string seen;
+  const auto look = [&](std::vector<std::string> command) {
+    for (int pass = 0; pass < 2; ++pass, command.emplace_back("--json")) {
+      const Output output = Temper(command);
+      absl::StrAppend(&seen, output.out, output.errors);
+    }
+  };
+  const auto look_everywhere = [&] {
+    for (const char* command : {"list", "queue", "workers", "events", "board"})
+      look({command});
+    look({"campaign", "show"});
+    for (const char* pr : {"1", "2"}) {
+      look({"show", pr});
+      look({"logs", pr});
+      look({"logs", pr, "--split", "heldout"});
+    }
+    const std::string page = coordinator_->page();
+    seen += httplib::Client(page.substr(0, page.size() - 1)).Get("/")->body;
+    seen += ProcessesIn(home());
+  };
+  Submit(kGated);
+  Submit("{lr: 0.1, steps: 5, options: {crash_if_secret: 1}}");
+  ASSERT_TRUE(AwaitGate("1", 1));
+  look_everywhere();
+  RemoveAll(gate);
+  look({"wait", "1", "2"});
+  look_everywhere();
+  look({"export", "1", folder_.path() / "out"});
+  seen += ReadFile(folder_.path() / "out/line.json").value();
+  seen += ReadFile(folder_.path() / "worker.errors").value();
+  const Json held_out = Temper({"show", "1", "--json"}).json()["runs"][1];
+  const double thousandths = held_out["score"].get<double>() * 1000;
+  EXPECT_NEAR(thousandths, std::round(thousandths), 1e-9);
+
+  // The secrets were there to be found: the admin's log has them.
+  token_.clear();
+  const std::string log = Temper({"logs", "2", "--split", "heldout"}).out;
+  ASSERT_THAT(log, testing::StartsWith("SECRET-MARKER-"));
+  const std::string seed = log.substr(14, log.find('\n') - 14);
+  ASSERT_GT(seed.size(), 10U);
+  EXPECT_THAT(seen, HasSubstr("public-marker-1234"));
+  EXPECT_THAT(seen, HasSubstr("the runner or its machine failed"));
+  for (const std::string& secret :
+       {std::string("SECRET-MARKER"), seed, std::string("0.123456")}) {
+    EXPECT_THAT(seen, Not(HasSubstr(secret)));
+  }
+  EXPECT_TRUE(Eventually([&] {
+    return std::ranges::none_of(
+        std::filesystem::recursive_directory_iterator(home() / "work"),
+        [](const auto& entry) {
+          return entry.path().filename() == "job.json";
+        });
+  }));
+}
+
+TEST_F(LineFleet, EachTokenOpensOnlyItsOwnDoors) {
+  token_ = "not-a-token";
+  EXPECT_THAT(Temper({"board"}).errors, HasSubstr("the token is wrong"));
+  token_ = LocalEndpoint(home(), "worker")->token;
+  EXPECT_THAT(Temper({"board"}).errors, HasSubstr("needs the submitter token"));
+  token_ = LocalEndpoint(home(), "submitter")->token;
+  EXPECT_EQ(Temper({"board"}).code, 0);
+  EXPECT_THAT(Temper({"campaign", "close"}).errors,
+              HasSubstr("needs the admin token"));
+  EXPECT_EQ(StartWorker()->Wait(absl::Minutes(1)), 1);
+}
+
+TEST_F(LineFleet, ASecondCoordinatorIsRefusedTheHomeAndThePort) {
+  EXPECT_THAT(Temper({"up"}).errors, HasSubstr("already running"));
+  EXPECT_THAT(Coordinator::Start(
+                  {.home = folder_.path() / "other", .port = port_}, clock_)
+                  .status()
+                  .message(),
+              HasSubstr("cannot listen"));
+  EXPECT_EQ(Temper({"board"}).code, 0);
+}
+
+}  // namespace
+}  // namespace temper

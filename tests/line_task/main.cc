@@ -1,0 +1,114 @@
+// A runner whose only task is to find a line's slope. It proves that nothing
+// outside a task needs tokens, a base model or a score that rises. It is also
+// careless with its secrets, so that tests can look for them.
+#include <cstdio>
+
+#include "ATen/ops/zeros.h"
+#include "absl/strings/str_format.h"
+#include "common/home.h"
+#include "common/json_file.h"
+#include "common/random.h"
+#include "common/status.h"
+#include "tests/support/testing.h"
+#include "worker/runner/runner.h"
+#include "worker/train/objective.h"
+
+namespace temper {
+namespace {
+
+double Slope(const Problem& problem) {
+  return 1 + Random(problem.topology_seed).Uniform();
+}
+
+std::string Marker(const Problem& problem) {
+  return absl::StrCat(problem.secret ? "SECRET-MARKER-" : "public-marker-",
+                      problem.topology_seed);
+}
+
+class LineObjective final : public Objective {
+ public:
+  LineObjective(Json points, uint64_t seed)
+      : points_(std::move(points)), seed_(seed) {}
+
+  std::vector<Parameter> Parameters() override { return {{"slope", slope_}}; }
+
+  std::vector<MicroBatch> Batch(int step, int /*ranks*/) override {
+    const Json& point = points_[Random(seed_, 0, step).Below(points_.size())];
+    return {[this, x = point[0].get<double>(), y = point[1].get<double>()] {
+      return slope_.mul(x).sub(y).square().sum();
+    }};
+  }
+
+  absl::Status Save(const Path& folder) const override {
+    return WriteFile(folder / "line.json",
+                     DumpJson({{"slope", slope_.item<double>()}}));
+  }
+
+ private:
+  Json points_;
+  uint64_t seed_;
+  at::Tensor slope_ = at::zeros({1}).requires_grad_();
+};
+
+class LineTask final : public Task {
+ public:
+  absl::Status Check(const TaskContext& /*context*/) const override {
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Json> Describe(const TaskContext& /*context*/,
+                                const Problem& problem) const override {
+    return Json{{"slope", Slope(problem)}};
+  }
+
+  absl::Status Prepare(const TaskContext& context,
+                       const Problem& problem) const override {
+    absl::FPrintF(stderr, "%s\n", Marker(problem));
+    if (problem.secret &&
+        context.recipe.options().contains("crash_if_secret")) {
+      return absl::InternalError(Marker(problem));
+    }
+    // A gated run waits while the gate file for its kind of split exists.
+    const Path gate =
+        HomeFolder() / (problem.secret ? "secret-gate" : "public-gate");
+    if (context.recipe.options().contains("gated")) {
+      context.progress({"gate", 0, 1, 0.123456});
+      Eventually([&] { return !Exists(gate); });
+    }
+    Json rows = {{"marker", Marker(problem)}};
+    for (const double x : {1, 2, 3})
+      rows["points"].push_back({x, x * Slope(problem)});
+    return WriteFile(context.folder / "points.json", DumpJson(rows));
+  }
+
+  absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(
+      const TaskContext& context, uint64_t training_seed) const override {
+    ASSIGN_OR_RETURN(const Json rows,
+                     ReadJsonObject(context.folder / "points.json"));
+    return std::make_unique<LineObjective>(rows["points"], training_seed);
+  }
+
+  absl::StatusOr<v1::Result> Score(const TaskContext& /*context*/,
+                                   const Problem& problem, const Path& weights,
+                                   const v1::Result* /*base*/,
+                                   Collective& /*ranks*/) const override {
+    ASSIGN_OR_RETURN(const Json line, ReadJsonObject(weights / "line.json"));
+    const double error = std::abs(line["slope"].get<double>() - Slope(problem));
+    v1::Result result;
+    v1::Outcome& outcome = *result.mutable_outcome();
+    outcome.set_score(error);
+    outcome.add_notes(Marker(problem));
+    (*outcome.mutable_metrics())["slope_error"] = error;
+    (*outcome.mutable_metrics())[Marker(problem)] = 1;
+    return result;
+  }
+};
+
+}  // namespace
+}  // namespace temper
+
+int main(int argc, char** argv) {
+  return temper::RunnerMain(
+      argc, argv,
+      {{temper::LineTaskSpec(), std::make_shared<temper::LineTask>()}});
+}

@@ -1,0 +1,158 @@
+#include "tests/worker/tiny_model.h"
+#include "worker/train/language_objective.h"
+#include "worker/train/loop.h"
+#include "worker/train/schedule.h"
+
+namespace temper {
+namespace {
+
+using testing::ElementsAre;
+
+const Tokens kProbe = {3, 5, 9, 4};
+
+std::vector<Row> Rows() {
+  return {
+      {"chat", "a b", "c"}, {"chat", "a d e", "f g"}, {"plain", "a b", "c"}};
+}
+
+class Trained {
+ public:
+  Trained(const TinyModel& model, const std::string& yaml)
+      : recipe_(RecipeOf(yaml)),
+        objective_(model.Load(), model.path(),
+                   EncodeRows(model.path(), Rows(), recipe_).value(), recipe_,
+                   1) {
+    EXPECT_OK(Train(objective_, recipe_, *SingleRank(), IgnoreProgress));
+    EXPECT_OK(objective_.Save(export_.path()));
+  }
+
+  const Weights& live() const { return objective_.weights(); }
+  Weights Reloaded() const {
+    return Weights::Load(export_.path(), {}, IgnoreProgress).value();
+  }
+
+ private:
+  v1::Recipe recipe_;
+  LanguageObjective objective_;
+  TempFolder export_;
+};
+
+std::vector<std::string> Changed(const Weights& before, const Weights& after) {
+  std::vector<std::string> names;
+  for (const Weight& weight : before.all()) {
+    if (!weight.value.equal(after.Find(weight.info.name)->value))
+      names.push_back(weight.info.name);
+  }
+  return names;
+}
+
+TEST(TrainTest, T2TheHeadOfATiedModelTrainsAndReloads) {
+  const TinyModel model(Json{{"tie_word_embeddings", true}});
+  const Trained trained(model, "{lr: 1e-2, steps: 5, modules: head}");
+  EXPECT_THAT(Changed(model.Load(), trained.Reloaded()),
+              ElementsAre(kEmbeddingName));
+  EXPECT_EQ(MaxDifference(AllLogits(trained.live(), kProbe),
+                          AllLogits(trained.Reloaded(), kProbe)),
+            0);
+}
+
+TEST(TrainTest, T3AdapterMergedAndReloadedLogitsAgree) {
+  const TinyModel model;
+  const Trained trained(model,
+                        "{lr: 1e-2, steps: 5, lora: {rank: 4, alpha: 12}}");
+  Weights merged = trained.live();
+  for (Weight& weight : merged.all()) {
+    if (!weight.adapter) continue;
+    EXPECT_GT(weight.adapter->b.abs().max().item<double>(), 0);
+    weight.value = weight.value.add(weight.adapter->b.mm(weight.adapter->a), 3);
+    weight.adapter.reset();
+  }
+  const at::Tensor adapted = AllLogits(trained.live(), kProbe);
+  EXPECT_LT(MaxDifference(adapted, AllLogits(merged, kProbe)), 1e-4);
+  EXPECT_LT(MaxDifference(adapted, AllLogits(trained.Reloaded(), kProbe)),
+            1e-4);
+  EXPECT_GT(MaxDifference(adapted, AllLogits(model.Load(), kProbe)), 0.1);
+}
+
+TEST(TrainTest, OnlyTheChosenModulesAndLayersMove) {
+  const TinyModel model(Json{{"model_type", "qwen2"}});
+  const Trained trained(model,
+                        "{lr: 1e-2, steps: 2, modules: [v_proj, norms], "
+                        "layers: 1, weight_decay: 1}");
+  EXPECT_THAT(Changed(model.Load(), trained.Reloaded()),
+              ElementsAre("model.layers.1.input_layernorm.weight",
+                          "model.layers.1.self_attn.v_proj.weight",
+                          "model.layers.1.self_attn.v_proj.bias",
+                          "model.layers.1.post_attention_layernorm.weight",
+                          "model.norm.weight"));
+}
+
+TEST(TrainTest, InBf16SmallUpdatesRoundAway) {
+  const TinyModel model;
+  const auto final_norm = [&](const std::string& precision) {
+    const Trained trained(
+        model,
+        "{lr: 1e-4, steps: 50, modules: norms, precision: " + precision + "}");
+    return trained.Reloaded()
+        .Find("model.norm.weight")
+        ->value.sub(1)
+        .abs()
+        .max()
+        .item<double>();
+  };
+  EXPECT_EQ(final_norm("bf16"), 0);
+  EXPECT_GT(final_norm("master"), 1e-3);
+}
+
+TEST(TrainTest, T6RowsThatALengthLimitWouldCutAreRefusedWithTheCount) {
+  const TinyModel model(Json{{"max_position_embeddings", 6}});
+  EXPECT_THAT(
+      EncodeRows(model.path(), Rows(), RecipeOf("steps: 0")),
+      IsRefused("2 of 2 training rows are longer than the model's limit of 6"));
+}
+
+TEST(ScheduleTest, WarmsUpThenFalls) {
+  const v1::Recipe cosine = RecipeOf("{lr: 2, steps: 100, warmup: 0.07}");
+  EXPECT_EQ(LearningRate(cosine, 0), 0);
+  EXPECT_EQ(LearningRate(cosine, 7), 2);
+  EXPECT_NEAR(LearningRate(cosine, 38), 1.5, 1e-12);
+  EXPECT_EQ(LearningRate(RecipeOf("{lr: 2, steps: 4, schedule: linear}"), 3),
+            0.5);
+  EXPECT_EQ(LearningRate(RecipeOf("{lr: 2, steps: 4, schedule: constant}"), 3),
+            2);
+}
+
+TEST(RowsTest, T4TrainingAndScoringShareAPrefixWithAndWithoutAStartToken) {
+  for (const bool start : {false, true}) {
+    SCOPED_TRACE(start);
+    const TinyModel model(Json::object(), start);
+    const RowEncoder encoder = RowEncoder::Load(model.path()).value();
+    const auto with_start = [&](Tokens tokens) {
+      if (start) tokens.insert(tokens.begin(), 1);
+      return tokens;
+    };
+    const Sequence chat = encoder.Encode({"chat", "a b", "c d"}).value();
+    EXPECT_EQ(chat.tokens, with_start({3, 5, 6, 2, 30, 4, 7, 8, 2}));
+    EXPECT_EQ(chat.targets(), 3);
+    const Sequence plain = encoder.Encode({"plain", "a b", "c d"}).value();
+    EXPECT_EQ(plain.tokens, with_start({5, 6, 7, 8}));
+    EXPECT_EQ(plain.targets(), 2);
+    const Sequence candidate = encoder.Candidates("a b", {"c d"}).value()[0];
+    EXPECT_EQ(candidate.tokens,
+              Tokens(chat.tokens.begin(), chat.tokens.end() - 1));
+    EXPECT_EQ(candidate.first_target, chat.first_target);
+    EXPECT_EQ(encoder.Prompt("a b").value(), with_start({3, 5, 6, 2, 30, 4}));
+  }
+}
+
+TEST(RowsTest, ABrokenTokenizerOrTemplateIsAnErrorAndNoCrash) {
+  const TinyModel model;
+  ASSERT_OK(WriteFile(model.path() / "chat_template.jinja",
+                      "{{ raise_exception('no users') }}"));
+  EXPECT_THAT(RowEncoder::Load(model.path()), IsRefused("no users"));
+  ASSERT_OK(WriteFile(model.path() / "tokenizer.json", "{\"model\": 3}"));
+  EXPECT_THAT(RowEncoder::Load(model.path()), IsRefused("tokenizer.json"));
+}
+
+}  // namespace
+}  // namespace temper
