@@ -100,9 +100,11 @@ absl::StatusOr<v1::SubmitResponse> Connection::Submit(
   return Call<v1::SubmitResponse>(&Service::Submit, request);
 }
 
-absl::StatusOr<v1::GetPrResponse> Connection::GetPr(int number) {
-  return Call<v1::GetPrResponse>(&Service::GetPr,
-                                 About<v1::GetPrRequest>(number));
+absl::StatusOr<v1::GetPrResponse> Connection::GetPr(int number,
+                                                    bool with_detail) {
+  auto request = About<v1::GetPrRequest>(number);
+  request.set_with_detail(with_detail);
+  return Call<v1::GetPrResponse>(&Service::GetPr, request);
 }
 
 absl::StatusOr<std::vector<v1::Pr>> Connection::ListPrs(
@@ -130,6 +132,14 @@ absl::StatusOr<v1::Pr> Connection::Retry(int number) {
                    Call<v1::RetryResponse>(&Service::Retry,
                                            About<v1::RetryRequest>(number)));
   return reply.pr();
+}
+
+absl::StatusOr<v1::PlaceResponse> Connection::Place(const std::string& campaign,
+                                                    int number, int gpus) {
+  auto request = About<v1::PlaceRequest>(campaign);
+  request.set_pr(number);
+  request.set_gpus(gpus);
+  return Call<v1::PlaceResponse>(&Service::Place, request);
 }
 
 absl::StatusOr<v1::Board> Connection::GetBoard(const std::string& campaign,

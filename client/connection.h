@@ -29,10 +29,12 @@ class Connection {
   absl::StatusOr<v1::ListCampaignsResponse> ListCampaigns();
   absl::StatusOr<v1::GetCampaignResponse> GetCampaign(const std::string& name);
   absl::StatusOr<v1::SubmitResponse> Submit(const v1::SubmitRequest& request);
-  absl::StatusOr<v1::GetPrResponse> GetPr(int number);
+  absl::StatusOr<v1::GetPrResponse> GetPr(int number, bool with_detail = false);
   absl::StatusOr<std::vector<v1::Pr>> ListPrs(const std::string& campaign);
   absl::StatusOr<v1::Pr> Cancel(int number);
   absl::StatusOr<v1::Pr> Retry(int number);
+  absl::StatusOr<v1::PlaceResponse> Place(const std::string& campaign,
+                                          int number, int gpus);
   absl::StatusOr<v1::Board> GetBoard(const std::string& campaign,
                                      v1::Split split);
   absl::StatusOr<v1::ListQueueResponse> ListQueue();

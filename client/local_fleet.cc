@@ -1,11 +1,9 @@
 #include "client/local_fleet.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "common/runner_process.h"
+#include "common/machine.h"
 #include "common/status.h"
 
 namespace temper {
@@ -17,8 +15,8 @@ constexpr absl::Duration kGrace = absl::Seconds(10);
 // What a dead coordinator left must not pass for the new one's address.
 absl::Status ClearHome(const Path& home) {
   RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
-  ASSIGN_OR_RETURN(File lock, File::Open(home / kLockFile, O_RDWR | O_CREAT));
-  if (!lock.Lock(/*wait=*/false).ok()) {
+  const auto lock = LockFolder(home, /*wait=*/false);
+  if (absl::IsFailedPrecondition(lock.status())) {
     return absl::FailedPreconditionError(
         absl::StrCat("a coordinator is already running in ", home.string(),
                      "; use it, or set TEMPER_HOME to another folder"));

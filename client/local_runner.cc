@@ -6,11 +6,26 @@
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
 #include "common/run_folder.h"
-#include "common/runner_process.h"
 #include "common/seeds.h"
 #include "common/status.h"
 
 namespace temper {
+
+namespace {
+
+// The folder in which the runner left its answer.
+absl::StatusOr<ScratchFolder> Ask(std::string_view question,
+                                  const v1::Job& job) {
+  ASSIGN_OR_RETURN(auto folder, ScratchFolder::In(CacheFolder()));
+  ASSIGN_OR_RETURN(
+      const auto result,
+      RunLocally({.command = std::string(question), .folder = folder.path()},
+                 job));
+  RETURN_IF_ERROR(StatusOf(result.outcome()));
+  return folder;
+}
+
+}  // namespace
 
 v1::Job PublicJob(const v1::Campaign& campaign, const v1::Recipe& recipe) {
   v1::Job job;
@@ -21,22 +36,11 @@ v1::Job PublicJob(const v1::Campaign& campaign, const v1::Recipe& recipe) {
   return job;
 }
 
-absl::StatusOr<ScratchFolder> ScratchFolder::In(const Path& parent) {
-  ASSIGN_OR_RETURN(Path path, MakeUniqueFolder(parent, ".temper-"));
-  return ScratchFolder(std::move(path));
-}
-
-absl::StatusOr<v1::Result> RunLocally(std::string_view command,
-                                      const v1::Job& job, const Path& folder,
-                                      int ranks) {
+absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
+                                      const v1::Job& job) {
   CatchStopSignals();
-  ASSIGN_OR_RETURN(
-      RunnerProcess runner,
-      RunnerProcess::Start({.program = SiblingProgram("temper-runner"),
-                            .command = std::string(command),
-                            .folder = folder,
-                            .ranks = ranks},
-                           job));
+  options.program = SiblingProgram("temper-runner");
+  ASSIGN_OR_RETURN(RunnerProcess runner, RunnerProcess::Start(options, job));
   LiveDisplay display;
   while (!StopRequested()) {
     if (auto result = runner.Wait(absl::Milliseconds(100))) {
@@ -62,21 +66,15 @@ absl::Status StatusOf(const v1::Outcome& outcome) {
 }
 
 absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job) {
-  ASSIGN_OR_RETURN(const auto folder, ScratchFolder::In(CacheFolder()));
-  ASSIGN_OR_RETURN(const auto result, RunLocally(question, job, folder.path()));
-  RETURN_IF_ERROR(StatusOf(result.outcome()));
+  ASSIGN_OR_RETURN(const ScratchFolder folder, Ask(question, job));
   return ReadJsonObject(folder.path() / kAnswerFile);
 }
 
-absl::Status PinModel(v1::Campaign& campaign) {
-  ASSIGN_OR_RETURN(const Json pinned,
-                   AskRunner("inspect", PublicJob(campaign)));
-  if (pinned.empty()) return absl::OkStatus();
-  v1::BaseModel& model = *campaign.mutable_model();
-  model.set_revision(pinned.value("revision", ""));
-  model.set_content_hash(pinned.value("content_hash", ""));
-  model.set_layers(pinned.value("layers", 0));
-  return absl::OkStatus();
+absl::Status PinModel(v1::Campaign& campaign, std::string_view question) {
+  ASSIGN_OR_RETURN(const ScratchFolder folder,
+                   Ask(question, PublicJob(campaign)));
+  if (!campaign.has_model()) return absl::OkStatus();
+  return ReadMessage(folder.path() / kAnswerFile, *campaign.mutable_model());
 }
 
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path) {

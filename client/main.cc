@@ -109,7 +109,8 @@ class Grammar {
     CLI::App& run = WithCampaignFile(WithRecipe(
         Add(app, "run", RunRecipe, "Do one public run here, with no server",
             "run recipe.yaml --set lr=3e-3 --out tuned")));
-    run.add_option("--ranks", a_.ranks, "Processes to divide it among")
+    run.add_option("--ranks", a_.ranks,
+                   "Processes, or GPUs, to divide it among")
         ->check(CLI::Range(1, 64));
     run.add_option("--out", a_.folder, "Keep the weights, rows and log here")
         ->type_name("DIR");
@@ -135,6 +136,12 @@ class Grammar {
     WithPr(Add(app, "cancel", Cancel, "Stop a PR's runs", "cancel 3"));
     WithPr(Add(app, "retry", Retry, "Queue a cancelled or stranded PR again",
                "retry 3"));
+    WithCampaignName(
+        WithPr(Add(app, "place", Place,
+                   "Override the memory estimate; PR 0 is the base model",
+                   "place 3 --gpus 4")))
+        .add_option("--gpus", a_.gpus,
+                    "How many it gets; 0 in a campaign on the CPU");
     WithPr(Add(app, "export", Export,
                "Write the public run's weights as a model folder",
                "export 3 tuned"))

@@ -128,6 +128,19 @@ absl::StatusOr<Path> MakeUniqueFolder(const Path& parent,
   return name;
 }
 
+absl::StatusOr<ScratchFolder> ScratchFolder::In(const Path& parent) {
+  ASSIGN_OR_RETURN(Path path, MakeUniqueFolder(parent, ".temper-"));
+  return ScratchFolder(std::move(path));
+}
+
+ScratchFolder::~ScratchFolder() { RemoveAll(path_); }
+
+absl::StatusOr<File> LockFolder(const Path& folder, bool wait) {
+  ASSIGN_OR_RETURN(File lock, File::Open(folder / "lock", O_RDWR | O_CREAT));
+  RETURN_IF_ERROR(lock.Lock(wait));
+  return lock;
+}
+
 absl::Status Rename(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) {
     return FileError(errno, "replace", to);

@@ -65,6 +65,26 @@ absl::Status MakeFolder(const Path& path, bool secret = false);
 absl::StatusOr<Path> MakeUniqueFolder(const Path& parent,
                                       std::string_view prefix);
 
+// A folder that is removed with this object.
+class ScratchFolder {
+ public:
+  static absl::StatusOr<ScratchFolder> In(const Path& parent);
+  ScratchFolder(ScratchFolder&& other) noexcept
+      : path_(std::exchange(other.path_, {})) {}
+  ~ScratchFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+
+  Path path_;
+};
+
+// Locks `folder` against other processes until the result is closed. See
+// File::Lock.
+absl::StatusOr<File> LockFolder(const Path& folder, bool wait);
+
 // Renames `from`, durably. A folder at `to` must be empty.
 absl::Status Rename(const Path& from, const Path& to);
 

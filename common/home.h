@@ -28,7 +28,7 @@ inline constexpr int kDefaultPort = 7410;
 inline constexpr int kDefaultHttpPort = 7411;
 
 // The files that a running coordinator leaves in its home.
-inline constexpr std::string_view kLockFile = "lock";
+
 inline constexpr std::string_view kAddressFile = "address";
 inline constexpr std::string_view kPageFile = "page";
 Path TokenFile(const Path& home, std::string_view role);

@@ -21,6 +21,7 @@ inline constexpr std::string_view kLogFile = "log.txt";
 inline constexpr std::string_view kProgressFile = "progress.json";
 inline constexpr std::string_view kResultFile = "result.json";
 inline constexpr std::string_view kWeightsFolder = "weights";
+inline constexpr std::string_view kCheckpointsFolder = "checkpoints";
 // The answer of a runner command that is not a stage of a run.
 inline constexpr std::string_view kAnswerFile = "answer.json";
 

@@ -1,19 +1,21 @@
 #include "common/runner_process.h"
 
 #include <fcntl.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include "common/home.h"
+#include "common/machine.h"
 #include "common/run_folder.h"
 #include "common/status.h"
 #include "common/text.h"
 
 namespace temper {
 namespace {
+
+constexpr int kMaxHalvings = 6;
 
 std::string DescribeExit(int code) {
   if (code <= 128) {
@@ -32,49 +34,96 @@ absl::StatusOr<RunnerProcess> RunnerProcess::Start(const Options& options,
                                                    const v1::Job& job) {
   RETURN_IF_ERROR(WriteMessage(options.folder / kJobFile, job,
                                {.secret = true, .sync = false}));
-  const int threads = options.threads > 0 ? options.threads : AvailableCores();
-  std::vector<std::string> command;
-  if (options.ranks > 1) {
-    command = {SiblingProgram("temper-mpiexec"), "-n",
-               absl::StrCat(options.ranks)};
+  RunnerProcess runner(options);
+  if (!options.checkpoints.empty()) {
+    runner.checkpoints_ = CheckpointFolder::Claim(options.checkpoints, job);
   }
+  RETURN_IF_ERROR(runner.Launch());
+  return runner;
+}
+
+absl::Status RunnerProcess::Launch() {
+  const Options& o = options_;
+  process_.reset();
+  RemoveAll(o.folder / kResultFile);
+  last_progress_.clear();
+  const int threads = o.threads > 0 ? o.threads : AvailableCores();
+  Subprocess::Options child{
+      .environment = {{"TEMPER_TOKEN", ""},
+                      // Ranks talk through shared memory only.
+                      {"UCX_TLS", "self,sm"}},
+      .output = o.folder / kLogFile};
+  std::vector<std::string>& command = child.command;
+  if (o.ranks > 1)
+    command = {SiblingProgram("temper-mpiexec"), "-n", absl::StrCat(o.ranks)};
   command.insert(command.end(),
-                 {options.program, options.command, options.folder, "--threads",
-                  absl::StrCat(std::max(1, threads / options.ranks)), "--ranks",
-                  absl::StrCat(options.ranks)});
-  ASSIGN_OR_RETURN(
-      auto process,
-      Subprocess::Start(
-          {.command = command,
-           .environment = {{"TEMPER_TOKEN", ""},
-                           // Ranks talk through shared memory only.
-                           {"UCX_TLS", "self,sm"}},
-           .output = options.folder / kLogFile}));
-  return RunnerProcess(options.folder, std::move(process));
+                 {o.program, o.command, o.folder,
+                  absl::StrCat("--threads=", std::max(1, threads / o.ranks)),
+                  absl::StrCat("--ranks=", o.ranks),
+                  absl::StrCat("--halvings=", halvings_),
+                  absl::StrCat("--checkpoint-seconds=", o.checkpoint_seconds)});
+  if (checkpoints_)
+    command.insert(command.end(), {"--checkpoints", checkpoints_->path()});
+  if (o.recompute || halvings_ > 1) command.emplace_back("--recompute");
+  if (!o.gpus.empty()) {
+    command.emplace_back("--gpu");
+    child.environment["CUDA_VISIBLE_DEVICES"] =
+        VisibleDevices(Env("CUDA_VISIBLE_DEVICES"), o.gpus);
+  }
+  ASSIGN_OR_RETURN(process_, Subprocess::Start(child));
+  return absl::OkStatus();
 }
 
 std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
   const std::optional<int> code = process_->Wait(timeout);
-  if (!code) return std::nullopt;
+  if (!code) return KillIfStalled();
   v1::Result result;
   // A score counts only after a clean exit; a stated failure, after any.
-  if (ReadMessage(folder_ / kResultFile, result).ok() &&
-      (*code == 0 || result.outcome().failure() != v1::FAILURE_UNSPECIFIED)) {
-    return result;
+  if (!ReadMessage(options_.folder / kResultFile, result).ok() ||
+      (*code != 0 && result.outcome().failure() == v1::FAILURE_UNSPECIFIED)) {
+    return FailedResult(v1::FAILURE_INFRASTRUCTURE, DescribeExit(*code));
   }
-  return FailedResult(v1::FAILURE_INFRASTRUCTURE, DescribeExit(*code));
+  if (result.outcome().failure() == v1::FAILURE_OUT_OF_MEMORY) {
+    // One rank cannot back out of a step alone, so all start again.
+    if (++halvings_ <= kMaxHalvings && Launch().ok()) return std::nullopt;
+    result.mutable_outcome()->set_failure(v1::FAILURE_INFRASTRUCTURE);
+  }
+  if (result.outcome().failure() != v1::FAILURE_INFRASTRUCTURE) Abandon();
+  return result;
+}
+
+std::optional<v1::Result> RunnerProcess::KillIfStalled() {
+  const absl::Time now = options_.clock ? options_.clock->Now() : absl::Now();
+  const v1::Progress at = progress();
+  const std::string seen = absl::StrCat(at.stage(), " ", at.done());
+  if (std::exchange(last_progress_, seen) != seen) last_change_ = now;
+  const bool training = at.stage() == "train";
+  const absl::Duration limit =
+      absl::Seconds(options_.stall_seconds) * (training ? 1 : 10);
+  if (now - last_change_ <= limit) return std::nullopt;
+  process_.reset();
+  return FailedResult(
+      v1::FAILURE_INFRASTRUCTURE,
+      absl::StrCat(
+          "killed after ", absl::FormatDuration(limit), " without progress in ",
+          training ? absl::StrCat("step ", at.done() + 1) : at.stage()));
+}
+
+void RunnerProcess::Abandon() {
+  process_.reset();
+  if (checkpoints_) RemoveAll(checkpoints_->path());
+  checkpoints_.reset();
 }
 
 v1::Progress RunnerProcess::progress() const {
   v1::Progress progress;
-  if (!ReadMessage(folder_ / kProgressFile, progress).ok()) {
+  if (!ReadMessage(options_.folder / kProgressFile, progress).ok())
     progress.set_stage("start");
-  }
   return progress;
 }
 
 std::string RunnerProcess::ReadLog(int64_t offset, size_t max_bytes) const {
-  auto file = File::Open(folder_ / kLogFile, O_RDONLY);
+  auto file = File::Open(options_.folder / kLogFile, O_RDONLY);
   if (!file.ok() || !file->Seek(offset).ok()) return "";
   return file->Read(max_bytes).value_or("");
 }
@@ -84,12 +133,6 @@ v1::Result FailedResult(v1::Failure failure, std::string_view reason) {
   result.mutable_outcome()->set_failure(failure);
   result.mutable_outcome()->set_reason(Printable(reason.substr(0, 2000)));
   return result;
-}
-
-int AvailableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
-                                                          : 1;
 }
 
 }  // namespace temper

@@ -4,14 +4,17 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "common/files.h"
+#include "common/checkpoint_folder.h"
+#include "common/clock.h"
 #include "common/subprocess.h"
 #include "temper/v1/job.pb.h"
 
 namespace temper {
 
-// Not thread-safe. Destroying it kills the runner and keeps its folder.
+// Not thread-safe. Destroying it kills the runner, and keeps its folder and its
+// checkpoints.
 class RunnerProcess {
  public:
   struct Options {
@@ -20,14 +23,29 @@ class RunnerProcess {
     Path folder;      // Must exist.
     int threads = 0;  // Over all ranks. 0 for every core.
     int ranks = 1;
+    // One for each rank, as indices into this process's. None for the CPU.
+    std::vector<int> gpus;
+    bool recompute = false;
+    // Where runs keep their checkpoints. If empty, in `folder`.
+    Path checkpoints;
+    double checkpoint_seconds = 600;
+    // A training step may take this long, and anything else ten times as long.
+    double stall_seconds = 600;
+    const Clock* clock = nullptr;  // By default, the system's.
   };
 
   static absl::StatusOr<RunnerProcess> Start(const Options& options,
                                              const v1::Job& job);
 
-  // Nothing if it is still running after `timeout`. A runner that dies, or
-  // exits without a result, gives FAILURE_INFRASTRUCTURE.
+  // Nothing if it is still running after `timeout`. A runner that runs out of
+  // memory is started again with micro-batches of half the size. One that dies,
+  // stalls, or exits without a result, gives FAILURE_INFRASTRUCTURE. Any other
+  // result removes the checkpoints.
   std::optional<v1::Result> Wait(absl::Duration timeout);
+
+  // For a run that will not be tried again: kills it and removes its
+  // checkpoints.
+  void Abandon();
 
   v1::Progress progress() const;
 
@@ -35,17 +53,20 @@ class RunnerProcess {
   std::string ReadLog(int64_t offset, size_t max_bytes) const;
 
  private:
-  RunnerProcess(Path folder, std::unique_ptr<Subprocess> process)
-      : folder_(std::move(folder)), process_(std::move(process)) {}
+  explicit RunnerProcess(Options options) : options_(std::move(options)) {}
 
-  Path folder_;
+  absl::Status Launch();
+  std::optional<v1::Result> KillIfStalled();
+
+  Options options_;
+  std::optional<CheckpointFolder> checkpoints_;
   std::unique_ptr<Subprocess> process_;
+  int halvings_ = 0;
+  std::string last_progress_;
+  absl::Time last_change_;
 };
 
 // The result of a run that failed.
 v1::Result FailedResult(v1::Failure failure, std::string_view reason);
-
-// The cores that this process may use.
-int AvailableCores();
 
 }  // namespace temper

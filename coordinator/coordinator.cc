@@ -1,7 +1,5 @@
 #include "coordinator/coordinator.h"
 
-#include <fcntl.h>
-
 #include "common/home.h"
 #include "common/status.h"
 
@@ -11,9 +9,8 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
     Options options, const Clock& clock) {
   const Path home = options.home;
   RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
-  ASSIGN_OR_RETURN(File lock, File::Open(home / kLockFile, O_RDWR | O_CREAT));
-  RETURN_IF_ERROR(
-      Annotate(lock.Lock(/*wait=*/false), "a coordinator is already running"));
+  ASSIGN_OR_RETURN(File lock, Annotate(LockFolder(home, /*wait=*/false),
+                                       "a coordinator is already running"));
   std::unique_ptr<Coordinator> self(
       new Coordinator(std::move(options), std::move(lock)));
   const Options& o = self->options_;

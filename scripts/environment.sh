@@ -23,6 +23,8 @@ require_platform() {
   fi
 }
 
+has_gpu() { [[ $(nvidia-smi --list-gpus 2>/dev/null) == "GPU "* ]]; }
+
 # One compiler a core, as long as each has 1.5 GB.
 build_jobs() {
   local cores by_memory
@@ -61,8 +63,9 @@ make_environment() {
     installer=$(find_installer) || exit
     say "Installing the $1 environment in $folder ($2)"
     rm -rf "$folder"
-    MAMBA_ROOT_PREFIX=$TOOLS/mamba "$installer" env create --yes --quiet \
-      --prefix "$folder" --file "$file" >&2 ||
+    # The override lets a machine without a driver build for CUDA.
+    CONDA_OVERRIDE_CUDA=13.0 MAMBA_ROOT_PREFIX=$TOOLS/mamba \
+      "$installer" env create --yes --quiet --prefix "$folder" --file "$file" >&2 ||
       die "could not install $file; check the network and the free space in $TOOLS"
     touch "$folder/.complete"
   ) 9>"$folder.lock" || exit

@@ -4,11 +4,19 @@
 set -euo pipefail
 
 file=$1
-command=$(jq -r --arg file "$PWD/$file" \
-  'first(.[] | select(.file == $file)).command' build/compile_commands.json)
+command=
+for build in build build/cuda; do
+  if [[ -f $build/compile_commands.json ]]; then
+    command=$(jq -r --arg file "$PWD/$file" \
+      'first(.[] | select(.file == $file)).command' "$build/compile_commands.json")
+  fi
+  if [[ -n $command ]]; then break; fi
+done
 if [[ -z $command ]]; then
-  echo "$file is in no build target" >&2
-  exit 1
+  echo "$file is in no build here" >&2
+  # Each build has only one of the two files in this folder.
+  [[ $file == worker/device/* ]]
+  exit
 fi
 
 # The command holds the environment's folder, which stands for the libraries.
@@ -23,7 +31,7 @@ key=$({
 } | sha256sum | cut -c1-64)
 
 if [[ -f $TIDY_CACHE/$key ]]; then exit; fi
-if ! report=$(clang-tidy -p build --quiet \
+if ! report=$(clang-tidy -p "$build" --quiet \
   --extra-arg="--sysroot=$("$CXX" -print-sysroot)" \
   --extra-arg="--gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")" \
   "$file" 2>&1); then

@@ -25,3 +25,7 @@ temper_tests(fleet temper_coordinator temper_client)
 
 temper_program(temper-line-runner line_task/main.cc temper_runner temper_test_support)
 temper_program(temper-probe reference/probe.cc temper_runner)
+
+# Not among `tests`: `./run test gpu` builds and runs it.
+temper_program(gpu-tests "gpu/gpu_test.cc;worker/tiny_model.cc"
+  temper_runner temper_test_support GTest::gmock_main)

@@ -6,7 +6,11 @@ find_program(CARGO cargo REQUIRED)
 # This launcher forks on one machine and, unlike the default, opens no port.
 find_program(MPIEXEC mpiexec.gforker REQUIRED)
 find_library(MPI_LIBRARY mpi REQUIRED)
-find_package(Torch CONFIG REQUIRED)
+# libtorch's own CMake package would demand a CUDA compiler, and there is no
+# kernel here to compile.
+find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+find_library(C10_LIBRARY c10 REQUIRED)
+option(TEMPER_CUDA "Train on GPUs, over NCCL" OFF)
 
 set(CARGO_TARGET_DIR $ENV{CARGO_TARGET_DIR} CACHE PATH "Where cargo builds")
 if(NOT CARGO_TARGET_DIR)
@@ -23,8 +27,25 @@ add_custom_command(OUTPUT ${binding}
 
 temper_library(temper_runner FOLDERS model practice runner score tasks text train
   LINKS CLI11::CLI11 temper_common ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS} CURL::libcurl
-        Eigen3::Eigen torch)
+        Eigen3::Eigen ${TORCH_CPU_LIBRARY} ${C10_LIBRARY})
 target_sources(temper_runner PRIVATE ${binding})
+if(TEMPER_CUDA)
+  list(APPEND CMAKE_PREFIX_PATH ${CMAKE_PREFIX_PATH}/targets/x86_64-linux)
+  find_path(CUDA_HEADERS cuda_runtime_api.h REQUIRED)
+  foreach(name torch_cuda c10_cuda cudart nccl)
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+  endforeach()
+  add_library(temper_cuda OBJECT device/cuda.cc)
+  target_include_directories(temper_cuda SYSTEM PRIVATE ${CUDA_HEADERS})
+  target_link_libraries(temper_cuda PRIVATE temper_common)
+  target_sources(temper_runner PRIVATE $<TARGET_OBJECTS:temper_cuda>)
+  # torch_cuda registers its kernels as it loads; no symbol of it is named.
+  target_link_libraries(temper_runner PUBLIC
+    "-Wl,--push-state,--no-as-needed,${torch_cuda_LIBRARY},--pop-state"
+    ${c10_cuda_LIBRARY} ${cudart_LIBRARY} ${nccl_LIBRARY})
+else()
+  target_sources(temper_runner PRIVATE device/no_cuda.cc)
+endif()
 temper_program(temper-runner runner/main.cc temper_runner)
 
 # `temper run --ranks N` looks for the launcher beside the runner.

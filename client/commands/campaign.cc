@@ -20,6 +20,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
   };
   add("task", campaign.task().name());
   add("model", campaign.model().name());
+  if (campaign.gpus() > 0) add("gpus", absl::StrCat("up to ", campaign.gpus()));
   add("revision", campaign.model().revision());
   add("content hash", campaign.model().content_hash().substr(0, 16));
   add("created", FormatTime(campaign.create_time()));

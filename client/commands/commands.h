@@ -19,7 +19,8 @@ struct Arguments {
   std::vector<std::string> overrides;
   bool show_tokens = false;
   uint64_t seed = kPublicSeed;
-  int ranks = 1;
+  int ranks = 0;
+  int gpus = 0;
   std::string folder;
   int pr = 0;
   std::vector<int> prs;
@@ -53,6 +54,7 @@ absl::Status Wait(const Arguments& arguments);
 absl::Status Show(const Arguments& arguments);
 absl::Status Cancel(const Arguments& arguments);
 absl::Status Retry(const Arguments& arguments);
+absl::Status Place(const Arguments& arguments);
 absl::Status List(const Arguments& arguments);
 
 absl::Status Logs(const Arguments& arguments);

@@ -2,29 +2,62 @@
 #include "absl/strings/str_replace.h"
 #include "client/commands/output.h"
 #include "client/local_runner.h"
+#include "client/render/chart.h"
+#include "client/render/estimate_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
+#include "common/fit/estimate.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
+#include "common/machine.h"
 #include "common/run_folder.h"
 #include "common/text.h"
 
 namespace temper {
 namespace {
 
-// With `pin`, checks the recipe against the campaign's model too.
-absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments, bool pin) {
+// `question` is what to ask of the campaign's model: see PinModel. Empty for
+// nothing.
+absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments,
+                                std::string_view question) {
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
   ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(arguments.file));
+  ASSIGN_OR_RETURN(Attachments attachments,
+                   GatherAttachments(file, arguments.overrides));
+  const auto parse = [&] {
+    return ParseRecipe(file, arguments.overrides, campaign, &attachments);
+  };
   // A slip in the recipe is reported before any model is fetched.
-  ASSIGN_OR_RETURN(v1::Recipe recipe,
-                   ParseRecipe(file, arguments.overrides, campaign));
-  if (pin) {
-    RETURN_IF_ERROR(PinModel(campaign));
-    ASSIGN_OR_RETURN(recipe, ParseRecipe(file, arguments.overrides, campaign));
+  RETURN_IF_ERROR(parse().status());
+  if (!question.empty()) RETURN_IF_ERROR(PinModel(campaign, question));
+  ASSIGN_OR_RETURN(const v1::Recipe recipe, parse());
+  v1::Job job = PublicJob(campaign, recipe);
+  job.mutable_attachments()->insert(attachments.by_digest.begin(),
+                                    attachments.by_digest.end());
+  return job;
+}
+
+// On the CPU, the ranks asked for. On GPUs, that many or else the fewest that
+// fit.
+absl::StatusOr<RunnerProcess::Options> PlaceHere(const v1::Job& job,
+                                                 int ranks) {
+  RunnerProcess::Options options{.ranks = std::max(ranks, 1),
+                                 .checkpoints = CacheFolder() / "checkpoints"};
+  if (job.campaign().gpus() == 0) return options;
+  ASSIGN_OR_RETURN(const v1::Machine machine,
+                   ProbeMachine(SiblingProgram("temper-runner")));
+  const auto layout = FitRun(job.campaign(), job.recipe(), machine,
+                             ranks > 0 ? std::optional(ranks) : std::nullopt);
+  if (!layout) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the run does not fit the ", machine.gpus_size(),
+        " GPUs that this build finds here; see `temper check --campaign`"));
   }
-  return PublicJob(campaign, recipe);
+  options.ranks = layout->gpus;
+  options.recompute = layout->recompute;
+  for (int gpu = 0; gpu < layout->gpus; ++gpu) options.gpus.push_back(gpu);
+  return options;
 }
 
 std::string TokensText(const Json& rows) {
@@ -65,6 +98,7 @@ std::string DescriptionText(const Json& description) {
 // Makes `to` a model folder, with the run's other files beside the weights.
 absl::Status KeepRun(const Path& run, const Path& to) {
   RemoveAll(run / kProgressFile);
+  RemoveAll(run / kCheckpointsFolder);
   for (const Path& folder : {run / kWeightsFolder, run}) {
     for (const std::string& name : ListFolder(folder)) {
       if (name != kWeightsFolder)
@@ -77,13 +111,18 @@ absl::Status KeepRun(const Path& run, const Path& to) {
 }  // namespace
 
 absl::Status Check(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(
-      const v1::Job job,
-      LoadJob(arguments, !arguments.campaign.empty() || arguments.show_tokens));
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   LoadJob(arguments, arguments.show_tokens        ? "inspect"
+                                      : arguments.campaign.empty() ? ""
+                                                                   : "shape"));
   const v1::Recipe& recipe = job.recipe();
   Json json = {{"hash", RecipeHash(recipe)}, {"recipe", RecipeToJson(recipe)}};
   std::string text = absl::StrCat(Printable(recipe.title()), ": valid, ",
                                   RecipeHash(recipe), "\n", RecipeText(recipe));
+  if (job.campaign().model().has_shape()) {
+    json["estimate"] = EstimateJson(job.campaign(), recipe);
+    text += EstimateText(json["estimate"]);
+  }
   if (arguments.show_tokens) {
     ASSIGN_OR_RETURN(const Json tokens, AskRunner("tokens", job));
     json["rows"] = tokens["rows"];
@@ -104,23 +143,26 @@ absl::Status ShowTopology(const Arguments& arguments) {
 absl::Status RunRecipe(const Arguments& arguments) {
   const Path out = arguments.folder;
   if (!out.empty()) RETURN_IF_ERROR(RequireUnused(out));
-  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, /*pin=*/true));
+  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, "inspect"));
   ASSIGN_OR_RETURN(const auto run,
                    ScratchFolder::In(out.empty() ? CacheFolder() : out));
-  ASSIGN_OR_RETURN(const v1::Result result,
-                   RunLocally("run", job, run.path(), arguments.ranks));
+  ASSIGN_OR_RETURN(RunnerProcess::Options options,
+                   PlaceHere(job, arguments.ranks));
+  options.folder = run.path();
+  ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
   if (!out.empty()) RETURN_IF_ERROR(KeepRun(run.path(), out));
 
   const v1::Outcome& outcome = result.outcome();
-  const auto& losses = result.detail().losses();
+
   Json json = ToJson(outcome);
   json["hash"] = RecipeHash(job.recipe());
-  json["losses"] = std::vector(losses.begin(), losses.end());
+  json.update(ToJson(result.detail()));
   std::string text;
   if (!outcome.metrics().empty()) {
-    text = absl::StrCat(
-        Printable(job.recipe().title()), "\n",
-        OutcomesText(job.campaign().task(), {{"public", outcome}}));
+    text =
+        absl::StrCat(Printable(job.recipe().title()), "\n",
+                     OutcomesText(job.campaign().task(), {{"public", outcome}}),
+                     CurvesText(job.campaign().task(), result.detail()));
   }
   RETURN_IF_ERROR(Emit(arguments, json, text));
   return StatusOf(outcome);

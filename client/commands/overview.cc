@@ -4,6 +4,7 @@
 #include "client/render/board_text.h"
 #include "client/render/table.h"
 #include "common/clock.h"
+#include "common/fit/estimate.h"
 #include "common/names.h"
 
 namespace temper {
@@ -36,16 +37,21 @@ absl::Status Workers(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.ListWorkers());
   const Json list = ToJsonList(reply.workers());
-  Table table({"worker", "state", "for", "split", "status"});
+  Table table({"worker", "state", "memory", "for", "split", "status"});
   for (int i = 0; i < reply.workers_size(); ++i) {
     const v1::Worker& worker = reply.workers(i);
-    const v1::Run& run = worker.run();
-    std::vector<std::string> cells = {worker.id(), list[i]["state"]};
-    if (worker.has_run()) {
+    const auto& gpus = worker.machine().gpus();
+    std::vector<std::string> cells = {
+        worker.id(), list[i]["state"],
+        gpus.empty() ? FormatBytes(worker.machine().memory_bytes())
+                     : absl::StrCat(gpus.size(), " GPUs of ",
+                                    FormatBytes(gpus[0].memory_bytes()))};
+    if (worker.runs().empty()) table.Add(cells);
+    for (const v1::Run& run : worker.runs()) {
       cells.insert(cells.end(),
                    {RunOwner(run), Name(run.split()), RunStatus(run, true)});
+      table.Add(std::exchange(cells, {"", "", ""}));
     }
-    table.Add(cells);
   }
   return Emit(arguments, {{"workers", list}},
               list.empty() ? "No worker. Start one with `temper-worker`.\n"

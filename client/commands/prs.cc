@@ -4,9 +4,11 @@
 #include "client/commands/output.h"
 #include "client/connection.h"
 #include "client/render/board_text.h"
+#include "client/render/chart.h"
 #include "client/render/live.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
+#include "common/input/recipe_file.h"
 #include "common/input/task_options.h"
 #include "common/names.h"
 #include "common/text.h"
@@ -77,6 +79,13 @@ absl::Status RequireScored(const std::vector<v1::Pr>& prs) {
 absl::Status Submit(const Arguments& arguments) {
   v1::SubmitRequest request;
   ASSIGN_OR_RETURN(*request.mutable_recipe(), ReadInputFile(arguments.file));
+  ASSIGN_OR_RETURN(const Attachments attachments,
+                   GatherAttachments(request.recipe(), arguments.overrides));
+  for (const auto& [name, content] : attachments.by_name) {
+    v1::InputFile& file = *request.add_attachments();
+    file.set_name(name);
+    file.set_content(content);
+  }
   request.set_campaign(Printable(arguments.campaign));
   for (const std::string& assignment : arguments.overrides) {
     request.add_overrides(PrintableLines(assignment));
@@ -114,9 +123,11 @@ absl::Status Wait(const Arguments& arguments) {
 
 absl::Status Show(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments.pr));
+  ASSIGN_OR_RETURN(const auto reply,
+                   connection.GetPr(arguments.pr, /*with_detail=*/true));
   const v1::Pr& pr = reply.pr();
   Json json = ToJson(pr);
+  json.update(ToJson(reply.detail()));
   json["changes"] = Json::array();
   v1::GetPrResponse parent;
   if (pr.parent() != 0) {
@@ -128,7 +139,8 @@ absl::Status Show(const Arguments& arguments) {
   }
   return Emit(arguments, json,
               PrText(pr, parent.has_pr() ? &parent.pr() : nullptr,
-                     reply.campaign().task()));
+                     reply.campaign().task()) +
+                  CurvesText(reply.campaign().task(), reply.detail()));
 }
 
 absl::Status Cancel(const Arguments& arguments) {
@@ -143,6 +155,19 @@ absl::Status Retry(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Pr pr, connection.Retry(arguments.pr));
   return Emit(arguments, ToJson(pr),
               absl::StrCat("Queued PR ", pr.number(), " again\n"));
+}
+
+absl::Status Place(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(
+      const auto reply,
+      connection.Place(arguments.campaign, arguments.pr, arguments.gpus));
+  std::string text;
+  for (const v1::Run& run : reply.runs()) {
+    absl::StrAppend(&text, RunOwner(run), " ", Name(run.split()), ": ",
+                    RunStatus(run, false), "\n");
+  }
+  return Emit(arguments, {{"runs", ToJsonList(reply.runs())}}, text);
 }
 
 absl::Status List(const Arguments& arguments) {

@@ -115,7 +115,7 @@ absl::Status Demo(const Arguments& arguments) {
       stderr,
       "Each is trained and scored on the public problem, then on a "
       "secret one\n(%s on 2 cores).\n\n",
-      practice ? "about a minute" : "about 15 minutes for a 135M model");
+      practice ? "about a minute" : "about 14 minutes for a 135M model");
   ASSIGN_OR_RETURN(
       const v1::Board board,
       WatchBoard(connection, "", v1::SPLIT_HELDOUT,

@@ -27,8 +27,22 @@ Json ToJson(const v1::Outcome& outcome) {
           {"failure", If(failed, Name(outcome.failure()))},
           {"reason", If(failed, outcome.reason())},
           {"seconds", outcome.seconds()},
+          {"peak_bytes", outcome.peak_bytes()},
+          {"optimizer_bytes", outcome.optimizer_bytes()},
           {"trainer_version", outcome.trainer_version()},
           {"scorer_version", outcome.scorer_version()}};
+}
+
+Json ToJson(const v1::Detail& detail) {
+  Json curve = Json::array();
+  for (const auto& [step, outcome] : Sorted(detail.curve())) {
+    curve.push_back({{"step", step},
+                     {"score", If(outcome.has_score(), outcome.score())},
+                     {"metrics", Sorted(outcome.metrics())}});
+  }
+  return {
+      {"losses", std::vector(detail.losses().begin(), detail.losses().end())},
+      {"curve", curve}};
 }
 
 Json ToJson(const v1::Run& run) {
@@ -42,6 +56,7 @@ Json ToJson(const v1::Run& run) {
       {"state", Name(run.state())},
       {"attempts", run.attempt().number()},
       {"worker", If(run.has_attempt(), run.attempt().worker())},
+      {"gpus", run.attempt().gpus_size()},
       {"waiting_for", If(!run.waiting_for().empty(), run.waiting_for())},
       {"progress", If(run.has_progress(),
                       {{"stage", progress.stage()},
@@ -73,6 +88,7 @@ Json ToJson(const v1::Campaign& campaign) {
           {"model", If(campaign.has_model(), model.name())},
           {"model_revision", If(!model.revision().empty(), model.revision())},
           {"model_hash", If(campaign.has_model(), model.content_hash())},
+          {"gpus", campaign.gpus()},
           {"options", OptionsToJson(campaign.options())},
           {"fixed", Sorted(campaign.fixed())},
           {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},
@@ -102,12 +118,18 @@ Json ToJson(const v1::Board& board) {
 }
 
 Json ToJson(const v1::Worker& worker) {
+  Json gpus = Json::array();
+  for (const v1::Machine::Gpu& gpu : worker.machine().gpus())
+    gpus.push_back(
+        {{"name", gpu.name()}, {"memory_bytes", gpu.memory_bytes()}});
   return {{"id", worker.id()},
-          {"state", worker.lost()      ? "lost"
-                    : worker.has_run() ? "busy"
-                                       : "idle"},
+          {"state", worker.lost()           ? "lost"
+                    : worker.runs().empty() ? "idle"
+                                            : "busy"},
           {"seen", FormatTime(worker.seen_time())},
-          {"run", If(worker.has_run(), ToJson(worker.run()))}};
+          {"memory_bytes", worker.machine().memory_bytes()},
+          {"gpus", gpus},
+          {"runs", ToJsonList(worker.runs())}};
 }
 
 Json ToJson(const v1::Event& event) {

@@ -60,7 +60,7 @@ std::string ProgressBar(const v1::Progress& progress) {
   if (progress.total() <= 0) {
     return progress.stage().empty() ? "start" : progress.stage();
   }
-  std::string text = absl::StrFormat("%-9s", progress.stage());
+  std::string text = absl::StrFormat("%-8s ", progress.stage());
   for (int cell = 1; cell <= kCells; ++cell) {
     text += cell * progress.total() <= kCells * progress.done() ? "█" : "░";
   }

@@ -17,6 +17,7 @@
 namespace temper {
 namespace {
 
+constexpr int kMaxGpus = 64;
 constexpr std::string_view kDefaultTask = "matching-game";
 
 bool IsPlainName(std::string_view name) {
@@ -60,12 +61,13 @@ absl::StatusOr<absl::Time> ReadDeadline(const Node& node, absl::Time now) {
   return time;
 }
 
-// `lora: {rank: 8}` fixes lora.rank alone. A mix of formats is one value.
+// `lora: {rank: 8}` fixes lora.rank alone. Any other map is one value.
 void ReadFixed(const Node& node, const std::string& prefix,
                v1::Campaign& campaign) {
   for (const Node& entry : node.children) {
     const std::string path = prefix + KeyName(entry.key);
-    if (entry.kind == Node::Kind::kMap && path != "format") {
+    if (entry.kind == Node::Kind::kMap &&
+        (path == "lora" || path == "options")) {
       ReadFixed(entry, path + ".", campaign);
     } else {
       (*campaign.mutable_fixed())[path] = ToYaml(entry);
@@ -76,6 +78,8 @@ void ReadFixed(const Node& node, const std::string& prefix,
 absl::Status CheckGroupBy(const v1::Campaign& campaign) {
   v1::Recipe full = DefaultRecipe();
   full.mutable_lora();
+  full.mutable_replay()->set_amount(1);
+  full.mutable_kl()->set_amount(1);
   for (const v1::OptionSpec& spec : campaign.task().recipe_options()) {
     (*full.mutable_options())[spec.name()] = spec.default_value();
   }
@@ -131,36 +135,39 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
   if (c.task().has_base_model()) c.mutable_model()->set_name(kPracticeModel);
   c.set_name(Path(file.name()).stem().string());
   RETURN_IF_ERROR(ReadFields(
-      root,
-      {{"name",
-        [&](const Node& n) {
-          c.set_name(n.text);
-          return Annotate(CheckName(n.text), n.where);
-        }},
-       {"task", [](const Node&) { return absl::OkStatus(); }},
-       {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
-       {"gpus", [&](const Node& n) { return ReadInteger(n, 0, 0).status(); }},
-       {"deadline",
-        [&](const Node& n) {
-          return Then(ReadDeadline(n, now), [&](absl::Time time) {
-            *c.mutable_deadline() = ToTimestamp(time);
-          });
-        }},
-       {"options",
-        [&](const Node& n) {
-          return ReadOptions(n, c.task().campaign_options(), folder,
-                             *c.mutable_options());
-        }},
-       {"fixed",
-        [&](const Node& n) {
-          ReadFixed(n, "", c);
-          return ReadRecipeKeys(n, c).status();
-        }},
-       {"group_by", [&](const Node& n) {
-          RETURN_IF_ERROR(ReadText(n, 100).status());
-          c.set_group_by(KeyName(n.text));
-          return Annotate(CheckGroupBy(c), n.where);
-        }}}));
+      root, {{"name",
+              [&](const Node& n) {
+                c.set_name(n.text);
+                return Annotate(CheckName(n.text), n.where);
+              }},
+             {"task", [](const Node&) { return absl::OkStatus(); }},
+             {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
+             {"gpus",
+              [&](const Node& n) {
+                return Then(ReadInteger(n, 0, kMaxGpus),
+                            [&](int gpus) { c.set_gpus(gpus); });
+              }},
+             {"deadline",
+              [&](const Node& n) {
+                return Then(ReadDeadline(n, now), [&](absl::Time time) {
+                  *c.mutable_deadline() = ToTimestamp(time);
+                });
+              }},
+             {"options",
+              [&](const Node& n) {
+                return ReadOptions(n, c.task().campaign_options(), folder,
+                                   *c.mutable_options());
+              }},
+             {"fixed",
+              [&](const Node& n) {
+                ReadFixed(n, "", c);
+                return ReadRecipeKeys(n, c).status();
+              }},
+             {"group_by", [&](const Node& n) {
+                RETURN_IF_ERROR(ReadText(n, 100).status());
+                c.set_group_by(KeyName(n.text));
+                return Annotate(CheckGroupBy(c), n.where);
+              }}}));
   RETURN_IF_ERROR(Annotate(CompleteCampaign(c), file.name()));
   return c;
 }
@@ -173,6 +180,8 @@ v1::Campaign DefaultCampaign() {
 
 absl::Status CompleteCampaign(v1::Campaign& campaign) {
   RETURN_IF_ERROR(CheckName(campaign.name()));
+  if (campaign.gpus() < 0 || campaign.gpus() > kMaxGpus)
+    return BadInput("gpus must be from 0 to ", kMaxGpus);
   RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
                                   *campaign.mutable_options()));
   if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));

@@ -214,6 +214,10 @@ absl::Status SetPath(Node& root, std::string_view path, std::string_view value,
   if (names.size() > kMaxDepth) return BadInput(where, ": too many dots");
   Node* node = &root;
   for (const std::string& name : names) {
+    if (node->kind == Node::Kind::kScalar) {
+      return BadInput(where, ": ", node->key, " is one value at ", node->where,
+                      "; set all of it, as ", node->key, "={", name, ": ...}");
+    }
     if (node->kind != Node::Kind::kMap) {
       *node = {.kind = Node::Kind::kMap,
                .key = node->key,

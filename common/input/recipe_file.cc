@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "common/fit/weight_list.h"
+#include "common/input/anchor.h"
+#include "common/input/fields.h"
 #include "common/input/modules.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
-#include "common/input/values.h"
 #include "common/text.h"
 
 namespace temper {
@@ -19,39 +22,6 @@ using v1::Recipe;
 
 // Within float's range, so that a wild value diverges instead of throwing.
 constexpr double kHuge = 1e30;
-
-template <typename M>
-Field NumberField(const char* name, M& message, void (M::*set)(double),
-                  double max) {
-  return {name, [&message, set, max](const Node& n) {
-            return Then(ReadNumber(n, 0, max),
-                        [&](double x) { (message.*set)(x); });
-          }};
-}
-
-template <typename M>
-Field IntegerField(const char* name, M& message, void (M::*set)(int32_t),
-                   int min, int max) {
-  return {name, [&message, set, min, max](const Node& n) {
-            return Then(ReadInteger(n, min, max),
-                        [&](int x) { (message.*set)(x); });
-          }};
-}
-
-Field TextField(const char* name, std::string* into, size_t max_bytes) {
-  return {name, [=](const Node& n) {
-            return Then(ReadText(n, max_bytes),
-                        [&](const std::string& text) { *into = text; });
-          }};
-}
-
-Field ChoiceField(const char* name, std::string* into,
-                  const std::vector<std::string>& choices) {
-  return {name, [=](const Node& n) {
-            return Then(ReadChoice(n, choices),
-                        [&](const std::string& word) { *into = word; });
-          }};
-}
 
 // Keys that deserve a better answer than "unknown".
 absl::Status RefuseForeignKeys(const Node& root) {
@@ -70,7 +40,7 @@ absl::Status RefuseForeignKeys(const Node& root) {
     }
     for (const char* word : {"model", "seed", "eval", "task", "split", "panel",
                              "score", "topology"}) {
-      if (!absl::StrContains(key, word)) continue;
+      if (key == "eval_at" || !absl::StrContains(key, word)) continue;
       return entry.Error(
           "a recipe cannot set this; the campaign owns the model, the seeds "
           "and the evaluation, so that scores compare. Remove the key");
@@ -105,7 +75,7 @@ absl::Status ReadLora(const Node& node, Recipe& recipe) {
 }
 
 absl::Status ReadFormat(const Node& node, Recipe& recipe) {
-  const std::vector<std::string> formats = {"chat", "plain"};
+  const std::vector<std::string> formats = {"chat", "plain", "documents"};
   std::map<std::string, double> shares;
   if (node.kind == Node::Kind::kMap) {
     std::vector<Field> fields(formats.size());
@@ -132,6 +102,77 @@ absl::Status ReadFormat(const Node& node, Recipe& recipe) {
   return absl::OkStatus();
 }
 
+absl::Status ReadEvalAt(const Node& node, Recipe& recipe) {
+  constexpr size_t kMaxPoints = 20;
+  if (node.kind == Node::Kind::kList && node.children.empty())
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Node> items, ReadItems(node));
+  std::set<int> steps;
+  for (const Node& item : items) {
+    if (item.text.size() > 1 && item.text.starts_with("00")) {
+      return item.Error("write steps without thousands separators");
+    }
+    ASSIGN_OR_RETURN(const int step, ReadInteger(item, 0, 1'000'000));
+    steps.insert(step);
+  }
+  if (steps.size() > kMaxPoints)
+    return node.Error("the limit is ", kMaxPoints, " steps");
+  recipe.mutable_eval_at()->Assign(steps.begin(), steps.end());
+  return absl::OkStatus();
+}
+
+// What is missing, and what makes no sense together.
+absl::Status CheckWhole(const Node& root, const Recipe& recipe) {
+  RETURN_IF_ERROR(RequireField(root, "steps", "500"));
+  if (recipe.steps() > 0) {
+    RETURN_IF_ERROR(RequireField(root, "lr", "1e-4"));
+    if (recipe.lr() == 0) {
+      return root.Find("lr")->Error(
+          "must be above 0; `steps: 0` scores the untouched model");
+    }
+  }
+  if (recipe.has_lora())
+    RETURN_IF_ERROR(RequireField(*root.Find("lora"), "rank", "16"));
+  if (!recipe.eval_at().empty() &&
+      *recipe.eval_at().rbegin() > recipe.steps()) {
+    return root.Find("eval_at")->Error("step ", *recipe.eval_at().rbegin(),
+                                       " is past the last, ", recipe.steps());
+  }
+  const bool muon = recipe.optimizer() == "muon";
+  if (muon && std::ranges::none_of(recipe.modules(), IsProjection)) {
+    return root.Find("optimizer")
+        ->Error("muon updates projections, and `modules` names none");
+  }
+  if (recipe.optimizer() == "riemannion" && !recipe.has_lora()) {
+    return root.Find("optimizer")
+        ->Error("riemannion trains adapters; add `lora: {rank: 16}`");
+  }
+  const Node* own_rate = root.Find("adamw_lr");
+  if (own_rate == nullptr || own_rate->kind == Node::Kind::kNull)
+    return absl::OkStatus();
+  if (!muon || recipe.has_lora()) {
+    return own_rate->Error("is for the tensors that Muon leaves to AdamW, and ",
+                           muon ? "LoRA has none" : "the optimizer is not muon",
+                           "; remove the key");
+  }
+  return recipe.adamw_lr() > 0 ? absl::OkStatus()
+                               : own_rate->Error("must be above 0");
+}
+
+absl::Status CheckRank(const Node& root, const Recipe& recipe,
+                       const v1::DecoderShape& shape) {
+  if (recipe.optimizer() != "riemannion") return absl::OkStatus();
+  for (const WeightInfo& weight : ListWeights(shape)) {
+    const int64_t most = std::ranges::min(weight.shape);
+    if (IsTrained(recipe, shape, weight) && recipe.lora().rank() > most) {
+      return root.FindPath("lora.rank")
+          ->Error("riemannion keeps the rank exact, and this model's ",
+                  weight.module, " has at most ", most);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ApplyOverride(std::string_view assignment, Node& root) {
   const std::string where = "--set " + Shorten(Printable(assignment), 40);
   const std::vector<std::string> parts =
@@ -146,21 +187,37 @@ absl::Status ApplyOverride(std::string_view assignment, Node& root) {
                  IsProse(KeyName(parts[0])) ? ToYaml(text) : parts[1], where);
 }
 
+absl::StatusOr<Node> ReadWithOverrides(
+    const v1::InputFile& file, const std::vector<std::string>& overrides) {
+  ASSIGN_OR_RETURN(
+      Node root,
+      ParseDocument(Shorten(Printable(file.name()), 200), file.content()));
+  if (overrides.size() > 100) return BadInput("the limit is 100 --set flags");
+  for (const std::string& assignment : overrides) {
+    RETURN_IF_ERROR(ApplyOverride(assignment, root));
+  }
+  return root;
+}
+
 // Adds the campaign's fixed keys to `root`, refusing any that it sets
 // otherwise.
-absl::Status ApplyFixed(const v1::Campaign& campaign, Node& root) {
+absl::Status ApplyFixed(const v1::Campaign& campaign, Attachments* attachments,
+                        Node& root) {
+  if (campaign.fixed().empty()) return absl::OkStatus();
   const std::string where = "campaign " + campaign.name();
   const Node written = root;
   for (const auto& [path, value] : campaign.fixed()) {
     RETURN_IF_ERROR(SetPath(root, path, value, where));
   }
-  ASSIGN_OR_RETURN(const Recipe wanted, ReadRecipeKeys(root, campaign));
+  ASSIGN_OR_RETURN(const Recipe wanted,
+                   ReadRecipeKeys(root, campaign, attachments));
   for (const auto& [path, value] : campaign.fixed()) {
     const Node* own = written.FindPath(path);
     if (own == nullptr) continue;
     Node changed = root;
     RETURN_IF_ERROR(SetPath(changed, path, ToYaml(*own), own->where));
-    ASSIGN_OR_RETURN(const Recipe asked, ReadRecipeKeys(changed, campaign));
+    ASSIGN_OR_RETURN(const Recipe asked,
+                     ReadRecipeKeys(changed, campaign, attachments));
     if (RecipeHash(asked) != RecipeHash(wanted)) {
       return own->Error(where, " fixes ", path, " at ", value,
                         "; remove the key");
@@ -172,7 +229,8 @@ absl::Status ApplyFixed(const v1::Campaign& campaign, Node& root) {
 }  // namespace
 
 absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
-                                      const v1::Campaign& campaign) {
+                                      const v1::Campaign& campaign,
+                                      Attachments* attachments) {
   RETURN_IF_ERROR(RefuseForeignKeys(root));
   Recipe r = DefaultRecipe();
   const auto read_modules = [&](const Node& n) {
@@ -181,9 +239,10 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
     });
   };
   const auto read_layers = [&](const Node& n) {
-    return Then(ReadLayers(n, campaign.model().layers()), [&](const auto& all) {
-      r.mutable_layers()->Assign(all.begin(), all.end());
-    });
+    return Then(ReadLayers(n, campaign.model().shape().layers()),
+                [&](const auto& all) {
+                  r.mutable_layers()->Assign(all.begin(), all.end());
+                });
   };
   const auto read_options = [&](const Node& n) {
     return ReadOptions(n, campaign.task().recipe_options(), {},
@@ -200,7 +259,9 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
        {"modules", read_modules},
        {"layers", read_layers},
        {"lora", [&](const Node& n) { return ReadLora(n, r); }},
-       ChoiceField("optimizer", r.mutable_optimizer(), {"adamw"}),
+       ChoiceField("optimizer", r.mutable_optimizer(),
+                   {"adamw", "muon", "riemannion"}),
+       NumberField("adamw_lr", r, &Recipe::set_adamw_lr, kHuge),
        ChoiceField("schedule", r.mutable_schedule(),
                    {"cosine", "linear", "constant"}),
        NumberField("warmup", r, &Recipe::set_warmup, 1),
@@ -209,34 +270,45 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
        NumberField("l2_sp", r, &Recipe::set_l2_sp, kHuge),
        {"format", [&](const Node& n) { return ReadFormat(n, r); }},
        ChoiceField("precision", r.mutable_precision(), {"master", "bf16"}),
+       {"replay", [&](const Node& n) { return ReadReplay(n, attachments, r); }},
+       {"kl", [&](const Node& n) { return ReadKl(n, attachments, r); }},
+       {"eval_at", [&](const Node& n) { return ReadEvalAt(n, r); }},
        {"options", read_options}}));
   return r;
 }
 
 absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
                                    const std::vector<std::string>& overrides,
-                                   const v1::Campaign& campaign) {
-  const std::string name = Shorten(Printable(file.name()), 200);
-  ASSIGN_OR_RETURN(Node root, ParseDocument(name, file.content()));
-  if (overrides.size() > 100) return BadInput("the limit is 100 --set flags");
-  for (const std::string& assignment : overrides) {
-    RETURN_IF_ERROR(ApplyOverride(assignment, root));
-  }
-  RETURN_IF_ERROR(ApplyFixed(campaign, root));
-  ASSIGN_OR_RETURN(Recipe recipe, ReadRecipeKeys(root, campaign));
-  RETURN_IF_ERROR(RequireField(root, "steps", "500"));
-  if (recipe.steps() > 0) {
-    RETURN_IF_ERROR(RequireField(root, "lr", "1e-4"));
-    if (recipe.lr() == 0) {
-      return root.Find("lr")->Error(
-          "must be above 0; `steps: 0` scores the untouched model");
-    }
-  }
-  if (recipe.has_lora()) {
-    RETURN_IF_ERROR(RequireField(*root.Find("lora"), "rank", "16"));
-  }
-  if (recipe.title().empty()) recipe.set_title(Path(name).stem().string());
+                                   const v1::Campaign& campaign,
+                                   Attachments* attachments) {
+  ASSIGN_OR_RETURN(Node root, ReadWithOverrides(file, overrides));
+  RETURN_IF_ERROR(ApplyFixed(campaign, attachments, root));
+  ASSIGN_OR_RETURN(Recipe recipe, ReadRecipeKeys(root, campaign, attachments));
+  RETURN_IF_ERROR(CheckWhole(root, recipe));
+  RETURN_IF_ERROR(CheckRank(root, recipe, campaign.model().shape()));
+  if (recipe.adamw_lr() == recipe.lr()) recipe.clear_adamw_lr();
+  if (recipe.title().empty())
+    recipe.set_title(Path(root.where).stem().string());
   return recipe;
+}
+
+absl::StatusOr<Attachments> GatherAttachments(
+    const v1::InputFile& file, const std::vector<std::string>& overrides) {
+  ASSIGN_OR_RETURN(const Node root, ReadWithOverrides(file, overrides));
+  Attachments attachments;
+  for (const char* key : {"replay.file", "kl.file"}) {
+    const Node* name = root.FindPath(key);
+    if (name == nullptr || name->text.empty()) continue;
+    // A name on the command line is relative to where it was typed.
+    const Path folder = name->where.starts_with("--set")
+                            ? Path()
+                            : Path(file.name()).parent_path();
+    ASSIGN_OR_RETURN(
+        attachments.by_name[name->text],
+        Annotate(ReadFile(folder / name->text, kMaxAttachmentBytes),
+                 name->where));
+  }
+  return attachments;
 }
 
 }  // namespace temper

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/input/anchor.h"
 #include "common/input/document.h"
 #include "temper/v1/resources.pb.h"
 
@@ -14,10 +15,15 @@ namespace temper {
 // the same come out equal. INVALID_ARGUMENT names the line and the fix.
 absl::StatusOr<v1::Recipe> ParseRecipe(
     const v1::InputFile& file, const std::vector<std::string>& overrides,
-    const v1::Campaign& campaign);
+    const v1::Campaign& campaign, Attachments* attachments = nullptr);
+
+// Reads from disk the files that the recipe names.
+absl::StatusOr<Attachments> GatherAttachments(
+    const v1::InputFile& file, const std::vector<std::string>& overrides);
 
 // Reads the keys of `root` without requiring any. For a campaign's `fixed`.
 absl::StatusOr<v1::Recipe> ReadRecipeKeys(const Node& root,
-                                          const v1::Campaign& campaign);
+                                          const v1::Campaign& campaign,
+                                          Attachments* attachments = nullptr);
 
 }  // namespace temper

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "common/digest.h"
+#include "common/input/anchor.h"
 #include "common/input/modules.h"
 #include "common/input/task_options.h"
 #include "common/json_file.h"
@@ -22,6 +23,32 @@ Json ModulesJson(const v1::Recipe& recipe) {
   return GroupModules({recipe.modules().begin(), recipe.modules().end()});
 }
 
+Json AnchorJson(const v1::Anchor& anchor, const char* amount) {
+  if (anchor.amount() == 0) return 0;
+  if (!anchor.file().empty())
+    return {{amount, anchor.amount()}, {"file", anchor.file()}};
+  Json json = {{amount, anchor.amount()}, {"max_tokens", anchor.max_tokens()}};
+  for (const std::string& prompt : anchor.prompts())
+    json["prompts"].push_back(prompt);
+  return json;
+}
+
+// A file and prompts count by their contents, and defaults not at all.
+void SummariseAnchor(const std::string& key, const v1::Anchor& anchor,
+                     std::map<std::string, std::string>& settings) {
+  settings.erase(key);
+  if (!anchor.file().empty())
+    settings[key + ".file"] = "sha256 " + anchor.file_digest().substr(0, 16);
+  if (!anchor.prompts().empty()) {
+    settings[key + ".prompts"] = absl::StrCat(
+        anchor.prompts_size(), ", sha256 ",
+        Sha256Hex(DumpJson(AnchorJson(anchor, "")["prompts"])).substr(0, 16));
+  }
+  if (anchor.max_tokens() == kDefaultReplyTokens)
+    settings.erase(key + ".max_tokens");
+  if (!anchor.forward()) settings.erase(key + ".direction");
+}
+
 void Flatten(const std::string& key, const Json& value,
              std::map<std::string, std::string>& settings) {
   if (value.is_object()) {
@@ -30,7 +57,10 @@ void Flatten(const std::string& key, const Json& value,
               settings);
     }
   } else if (value.is_array()) {
-    settings[key] = absl::StrJoin(value.get<std::vector<std::string>>(), ", ");
+    settings[key] =
+        absl::StrJoin(value, ", ", [](std::string* out, const Json& item) {
+          *out += item.is_string() ? item.get<std::string>() : DumpJson(item);
+        });
   } else if (value.is_number()) {
     settings[key] = FormatNumber(value.get<double>());
   } else if (value.is_string() && !IsProse(key)) {
@@ -57,27 +87,35 @@ v1::Recipe DefaultRecipe() {
 }
 
 Json RecipeToJson(const v1::Recipe& recipe) {
-  Json json = {{"title", recipe.title()},
-               {"hypothesis", recipe.hypothesis()},
-               {"idea", recipe.idea()},
-               {"lr", recipe.lr()},
-               {"steps", recipe.steps()},
-               {"batch_size", recipe.batch_size()},
-               {"modules", ModulesJson(recipe)},
-               {"layers",
-                FormatLayers({recipe.layers().begin(), recipe.layers().end()})},
-               {"lora", nullptr},
-               {"optimizer", recipe.optimizer()},
-               {"schedule", recipe.schedule()},
-               {"warmup", recipe.warmup()},
-               {"weight_decay", recipe.weight_decay()},
-               {"clip", recipe.clip()},
-               {"l2_sp", recipe.l2_sp()},
-               {"format", Sorted(recipe.format())},
-               {"precision", recipe.precision()},
-               {"options", OptionsToJson(recipe.options())}};
+  Json json = {
+      {"title", recipe.title()},
+      {"hypothesis", recipe.hypothesis()},
+      {"idea", recipe.idea()},
+      {"lr", recipe.lr()},
+      {"steps", recipe.steps()},
+      {"batch_size", recipe.batch_size()},
+      {"modules", ModulesJson(recipe)},
+      {"layers",
+       FormatLayers({recipe.layers().begin(), recipe.layers().end()})},
+      {"lora", nullptr},
+      {"optimizer", recipe.optimizer()},
+      {"schedule", recipe.schedule()},
+      {"warmup", recipe.warmup()},
+      {"weight_decay", recipe.weight_decay()},
+      {"clip", recipe.clip()},
+      {"l2_sp", recipe.l2_sp()},
+      {"format", Sorted(recipe.format())},
+      {"precision", recipe.precision()},
+      {"adamw_lr", recipe.adamw_lr() > 0 ? Json(recipe.adamw_lr()) : Json()},
+      {"replay", AnchorJson(recipe.replay(), "share")},
+      {"kl", AnchorJson(recipe.kl(), "weight")},
+      {"eval_at",
+       std::vector(recipe.eval_at().begin(), recipe.eval_at().end())},
+      {"options", OptionsToJson(recipe.options())}};
   if (recipe.format_size() == 1)
     json["format"] = recipe.format().begin()->first;
+  if (recipe.has_kl())
+    json["kl"]["direction"] = recipe.kl().forward() ? "forward" : "reverse";
   if (recipe.has_lora()) {
     json["lora"] = {{"rank", recipe.lora().rank()},
                     {"alpha", recipe.lora().alpha()},
@@ -89,6 +127,8 @@ Json RecipeToJson(const v1::Recipe& recipe) {
 std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe) {
   std::map<std::string, std::string> settings;
   Flatten("", RecipeToJson(recipe), settings);
+  SummariseAnchor("replay", recipe.replay(), settings);
+  SummariseAnchor("kl", recipe.kl(), settings);
   return settings;
 }
 

@@ -51,6 +51,11 @@ std::optional<v1::Board::Row> MakeRow(const v1::Campaign& campaign,
     }
   }
   if (score.count() == 0) return std::nullopt;
+  // Its own text could teach a model the answers to a panel.
+  for (const v1::Anchor* anchor : {&pr.recipe().replay(), &pr.recipe().kl()}) {
+    if (!anchor->file().empty() || !anchor->prompts().empty())
+      notes.emplace("brings its own data");
+  }
   v1::Board::Row row;
   row.set_pr(pr.number());
   row.set_title(pr.recipe().title());

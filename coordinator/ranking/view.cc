@@ -4,6 +4,7 @@
 
 #include "common/names.h"
 #include "common/status.h"
+#include "coordinator/schedule/fleet.h"
 
 namespace temper {
 namespace {
@@ -40,6 +41,7 @@ std::string WaitingFor(const State& state, const v1::Run& run) {
   if (base != nullptr && base->state() != v1::RUN_STATE_SCORED) {
     return "the base model's measurement";
   }
+  if (auto lack = WhatNoWorkerHas(state, run)) return *lack;
   if (run.lost_attempts() == 0) return "a free worker";
   return absl::StrCat("a free worker, after losing attempt ",
                       run.attempt().number());
@@ -81,6 +83,21 @@ v1::Pr View::Of(const v1::Pr& pr) const {
   for (const v1::Run* run : state_.RunsOf(pr.campaign(), pr.number())) {
     *shown.add_runs() = Of(*run);
   }
+  return shown;
+}
+
+v1::Detail View::Of(const v1::Run& run, const v1::Detail& detail) const {
+  v1::Detail shown;
+  if (run.split() != v1::SPLIT_PUBLIC) return shown;
+  *shown.mutable_losses() = detail.losses();
+  *shown.mutable_curve() = detail.curve();
+  return shown;
+}
+
+v1::Worker View::Of(const v1::Worker& worker) const {
+  v1::Worker shown = worker;
+  for (const v1::Run* run : RunsOfWorker(state_, worker.id()))
+    *shown.add_runs() = Of(*run);
   return shown;
 }
 

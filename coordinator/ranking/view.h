@@ -24,6 +24,12 @@ class View {
   // With its state and runs.
   v1::Pr Of(const v1::Pr& pr) const;
 
+  // The losses and the curve, of a public run only.
+  v1::Detail Of(const v1::Run& run, const v1::Detail& detail) const;
+
+  // With its runs.
+  v1::Worker Of(const v1::Worker& worker) const;
+
   v1::Event Of(const v1::Event& event) const;
 
   // PERMISSION_DENIED for a secret run's log, except to an admin.

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/names.h"
 #include "common/status.h"
+#include "coordinator/schedule/fleet.h"
 
 namespace temper {
 namespace {
@@ -73,7 +74,8 @@ void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
   decision.change.details[run.id()] = result.detail();
   decision.Put(Ended(run, v1::RUN_STATE_SCORED));
   if (run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC) {
-    decision.Queue(run.campaign(), run.pr(), v1::SPLIT_HELDOUT);
+    decision.Queue(run.campaign(), run.pr(), v1::SPLIT_HELDOUT, 0,
+                   ForcedGpus(run));
   }
 }
 
@@ -97,29 +99,19 @@ bool HoldsRun(const v1::Run& run, int number) {
          run.attempt().phase() != v1::ATTEMPT_PHASE_ENDED;
 }
 
-const v1::Run* RunOfWorker(const State& state, const std::string& worker) {
-  for (const int id : state.running()) {
-    const v1::Run& run = state.runs().at(id);
-    if (run.attempt().worker() == worker) return &run;
-  }
-  return nullptr;
-}
-
 int GrantAttempt(const std::string& worker, absl::Duration lease,
                  Decision& decision) {
-  for (const auto& [rank, id] : decision.state.queued()) {
-    const v1::Run& waiting = decision.state.runs().at(id);
-    const v1::Run* base = decision.state.BaselineFor(waiting);
-    if (base != nullptr && base->state() != v1::RUN_STATE_SCORED) continue;
-    v1::Run run = Leased(waiting, decision.now + lease);
-    v1::Attempt& attempt = *run.mutable_attempt();
-    attempt.set_number(attempt.number() + 1);
-    attempt.set_worker(worker);
-    attempt.set_log_start(run.log_bytes());
-    decision.Put(run);
-    return id;
-  }
-  return 0;
+  const std::optional<Slot> slot = NextRunFor(decision.state, worker);
+  if (!slot) return 0;
+  v1::Run run = Leased(*slot->run, decision.now + lease);
+  v1::Attempt& attempt = *run.mutable_attempt();
+  attempt.set_number(attempt.number() + 1);
+  attempt.set_worker(worker);
+  attempt.set_log_start(run.log_bytes());
+  attempt.mutable_gpus()->Assign(slot->gpus.begin(), slot->gpus.end());
+  attempt.set_recompute(slot->recompute);
+  decision.Put(run);
+  return run.id();
 }
 
 bool AcceptReport(const std::string& worker, const v1::Report& report,
@@ -148,9 +140,10 @@ bool AcceptReport(const std::string& worker, const v1::Report& report,
 }
 
 void ReleaseWorker(const std::string& worker, Decision& decision) {
-  if (const v1::Run* run = RunOfWorker(decision.state, worker)) {
+  for (const v1::Run* run : RunsOfWorker(decision.state, worker)) {
     decision.Put(Ended(*run, v1::RUN_STATE_QUEUED));
   }
+  decision.change.workers_gone.push_back(worker);
 }
 
 void ExpireLeases(Decision& decision) {

@@ -27,10 +27,7 @@ v1::Run Ended(v1::Run run, v1::RunState state);
 // Whether attempt `number` may still report on `run`.
 bool HoldsRun(const v1::Run& run, int number);
 
-// The run that `worker` was granted and has not finished, or null.
-const v1::Run* RunOfWorker(const State& state, const std::string& worker);
-
-// Grants `worker` the first run that can start. Returns its id, or 0.
+// Grants `worker` the next run that it has room for. Returns its id, or 0.
 int GrantAttempt(const std::string& worker, absl::Duration lease,
                  Decision& decision);
 
@@ -39,7 +36,7 @@ int GrantAttempt(const std::string& worker, absl::Duration lease,
 bool AcceptReport(const std::string& worker, const v1::Report& report,
                   absl::Duration lease, Decision& decision);
 
-// Queues a leaving worker's run again, without counting the attempt as lost.
+// Queues a leaving worker's runs again, without counting the attempts as lost.
 void ReleaseWorker(const std::string& worker, Decision& decision);
 
 // Queues again, or fails, every run whose lease is over.

@@ -28,13 +28,14 @@ void Decision::Put(const v1::Run& run) {
 }
 
 void Decision::Queue(const std::string& campaign, int pr, v1::Split split,
-                     int replicate) {
+                     int replicate, std::optional<int> forced_gpus) {
   v1::Run run;
   run.set_id(state.runs().size() + ++new_runs_);
   run.set_campaign(campaign);
   run.set_pr(pr);
   run.set_split(split);
   run.set_replicate(replicate);
+  if (forced_gpus) run.set_forced_gpus(*forced_gpus);
   run.set_state(v1::RUN_STATE_QUEUED);
   Put(run);
 }

@@ -17,7 +17,7 @@ class Decision {
 
   // Adds a run to the queue. `pr` is 0 for the base model.
   void Queue(const std::string& campaign, int pr, v1::Split split,
-             int replicate = 0);
+             int replicate = 0, std::optional<int> forced_gpus = std::nullopt);
 
   v1::Event& Record(v1::EventKind kind, const std::string& campaign, int pr);
 

@@ -25,10 +25,14 @@ struct Change {
   std::vector<v1::Run> runs;
   std::vector<v1::Event> events;
   std::vector<LogPiece> logs;
-  std::map<int, v1::Detail> details;  // By run.
+  std::map<int, v1::Detail> details;               // By run.
+  std::map<std::string, std::string> attachments;  // By digest.
   // Runs with only a newer lease or progress. Not stored: a restart renews
   // every lease anyway.
   std::vector<v1::Run> renewed;
+  // Not stored either: workers soon call again.
+  std::vector<v1::Worker> workers;
+  std::vector<std::string> workers_gone;
 };
 
 // Not thread-safe. Pointers into it last until the next Apply.
@@ -55,6 +59,7 @@ class State {
   }
   const std::map<int, v1::Pr>& prs() const { return prs_; }
   const std::map<int, v1::Run>& runs() const { return runs_; }
+  const std::map<std::string, v1::Worker>& workers() const { return workers_; }
   // (rank, run id), in the order that they should start.
   const std::set<std::pair<int, int>>& queued() const { return queued_; }
   const std::set<int>& running() const { return running_; }
@@ -66,6 +71,7 @@ class State {
   std::map<std::string, v1::Campaign> campaigns_;
   std::map<int, v1::Pr> prs_;
   std::map<int, v1::Run> runs_;
+  std::map<std::string, v1::Worker> workers_;
   int64_t last_cursor_ = 0;
 
   std::map<std::pair<std::string, std::string>, int> pr_by_hash_;

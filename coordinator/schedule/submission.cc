@@ -84,6 +84,21 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision) {
   return absl::OkStatus();
 }
 
+absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
+                     Decision& decision) {
+  const int fewest = std::min(campaign.gpus(), 1);
+  if (gpus < fewest || gpus > campaign.gpus()) {
+    return BadInput("a run of ", campaign.name(), " takes from ", fewest,
+                    " to ", campaign.gpus(), " GPUs");
+  }
+  for (const v1::Run* run : decision.state.RunsOf(campaign.name(), pr)) {
+    if (IsActive(*run))
+      decision.change.runs.emplace_back(*run).set_forced_gpus(gpus);
+  }
+  if (!decision.change.runs.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError("nothing of it is queued or running");
+}
+
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   const State& state = decision.state;
   std::string why = "it is " + Name(StateOfPr(state, pr));

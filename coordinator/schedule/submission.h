@@ -22,4 +22,9 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 // FAILED_PRECONDITION if there are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);
 
+// Has the unfinished runs of PR `pr`, or of the base model for 0, take `gpus`
+// from their next attempt on, whatever the memory estimate says.
+absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
+                     Decision& decision);
+
 }  // namespace temper

@@ -10,7 +10,6 @@
 #include "common/names.h"
 #include "common/text.h"
 #include "coordinator/ranking/board.h"
-#include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/submission.h"
 
 namespace temper {
@@ -113,12 +112,15 @@ absl::Status ClientDesk::Serve(const v1::SubmitRequest& request,
   // Parsed outside the lock. What it reads of a campaign never changes.
   v1::Campaign campaign;
   RETURN_IF_ERROR(ShowCampaign(request.campaign(), campaign));
+  Attachments attachments;
+  for (const v1::InputFile& file : request.attachments())
+    attachments.by_name[file.name()] = file.content();
   v1::Pr pr;
   ASSIGN_OR_RETURN(
       *pr.mutable_recipe(),
       ParseRecipe(request.recipe(),
                   {request.overrides().begin(), request.overrides().end()},
-                  campaign));
+                  campaign, &attachments));
   if (request.author().size() > 100) {
     return BadInput("an author's name has at most 100 bytes");
   }
@@ -130,6 +132,7 @@ absl::Status ClientDesk::Serve(const v1::SubmitRequest& request,
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
     ASSIGN_OR_RETURN(number, SubmitPr(pr, decision));
     reply.set_duplicate(decision.change.prs.empty());
+    if (!reply.duplicate()) decision.change.attachments = attachments.by_digest;
     return absl::OkStatus();
   }));
   return ShowPr(number, *reply.mutable_pr());
@@ -138,7 +141,16 @@ absl::Status ClientDesk::Serve(const v1::SubmitRequest& request,
 absl::Status ClientDesk::Serve(const v1::GetPrRequest& request,
                                v1::GetPrResponse& reply) {
   RETURN_IF_ERROR(ShowPr(request.pr(), *reply.mutable_pr()));
-  return ShowCampaign(reply.pr().campaign(), *reply.mutable_campaign());
+  RETURN_IF_ERROR(
+      ShowCampaign(reply.pr().campaign(), *reply.mutable_campaign()));
+  const v1::Run& run = reply.pr().runs(0);
+  if (!request.with_detail() || run.state() != v1::RUN_STATE_SCORED)
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::Detail detail, ledger_.store().DetailOf(run.id()));
+  return Look([&](const View& view) {
+    *reply.mutable_detail() = view.Of(run, detail);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status ClientDesk::Serve(const v1::ListPrsRequest& request,
@@ -165,6 +177,25 @@ absl::Status ClientDesk::Serve(const v1::CancelRequest& request,
 absl::Status ClientDesk::Serve(const v1::RetryRequest& request,
                                v1::RetryResponse& reply) {
   return ChangePr(request.pr(), RetryPr, *reply.mutable_pr());
+}
+
+absl::Status ClientDesk::Serve(const v1::PlaceRequest& request,
+                               v1::PlaceResponse& reply) {
+  v1::Pr pr;
+  pr.set_campaign(request.campaign());
+  if (request.pr() != 0) RETURN_IF_ERROR(ShowPr(request.pr(), pr));
+  v1::Campaign campaign;
+  RETURN_IF_ERROR(ShowCampaign(pr.campaign(), campaign));
+  RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+    return PlacePr(campaign, request.pr(), request.gpus(), decision);
+  }));
+  return Look([&](const View& view) {
+    for (const v1::Run* run :
+         view.state().RunsOf(campaign.name(), request.pr())) {
+      if (IsActive(*run)) *reply.add_runs() = view.Of(*run);
+    }
+    return absl::OkStatus();
+  });
 }
 
 absl::Status ClientDesk::Serve(const v1::GetBoardRequest& request,
@@ -197,14 +228,9 @@ absl::Status ClientDesk::Serve(const v1::ListQueueRequest& /*request*/,
 
 absl::Status ClientDesk::Serve(const v1::ListWorkersRequest& /*request*/,
                                v1::ListWorkersResponse& reply) {
-  const std::vector<v1::Worker> workers = workers_.List();
   return Look([&](const View& view) {
-    for (const v1::Worker& worker : workers) {
-      v1::Worker& shown = *reply.add_workers() = worker;
-      if (const v1::Run* run = RunOfWorker(view.state(), worker.id())) {
-        *shown.mutable_run() = view.Of(*run);
-      }
-    }
+    for (const auto& [id, worker] : view.state().workers())
+      *reply.add_workers() = view.Of(worker);
     return absl::OkStatus();
   });
 }

@@ -34,6 +34,7 @@ class ClientDesk {
   absl::Status Serve(const v1::CancelRequest& request,
                      v1::CancelResponse& reply);
   absl::Status Serve(const v1::RetryRequest& request, v1::RetryResponse& reply);
+  absl::Status Serve(const v1::PlaceRequest& request, v1::PlaceResponse& reply);
   absl::Status Serve(const v1::GetBoardRequest& request,
                      v1::GetBoardResponse& reply);
   absl::Status Serve(const v1::ListQueueRequest& request,

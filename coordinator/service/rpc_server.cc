@@ -51,6 +51,7 @@ class ClientService final : public v1::ClientService::Service {
   TEMPER_SERVE(ListPrs, kSubmitter)
   TEMPER_SERVE(Cancel, kSubmitter)
   TEMPER_SERVE(Retry, kSubmitter)
+  TEMPER_SERVE(Place, kAdmin)
   TEMPER_SERVE(GetBoard, kSubmitter)
   TEMPER_SERVE(ListQueue, kSubmitter)
   TEMPER_SERVE(ListWorkers, kSubmitter)

@@ -1,17 +1,19 @@
 #include "coordinator/service/worker_desk.h"
 
+#include <algorithm>
+
 #include "common/seeds.h"
 #include "common/status.h"
 #include "common/transfer.h"
 #include "coordinator/ranking/view.h"
 #include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/fleet.h"
 
 namespace temper {
 namespace {
 
 // Short, so that an idle worker notices soon when it is told to stop.
 constexpr absl::Duration kIdleHold = absl::Seconds(1);
-constexpr absl::Duration kForgetAfter = absl::Hours(1);
 
 }  // namespace
 
@@ -20,7 +22,15 @@ absl::Status WorkerDesk::Sync(const v1::SyncRequest& request,
                               const std::function<bool()>& gone) {
   const std::string& worker = request.worker();
   if (worker.empty()) return BadInput("a worker needs an id");
-  Note(request);
+  RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+    if (request.leaving()) {
+      ReleaseWorker(worker, decision);
+    } else {
+      NoteWorker(worker, request.machine(), decision);
+    }
+    return absl::OkStatus();
+  }));
+  if (request.leaving()) return absl::OkStatus();
   for (const v1::Report& report : request.reports()) {
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
       if (!AcceptReport(worker, report, ledger_.lease(), decision)) {
@@ -29,47 +39,37 @@ absl::Status WorkerDesk::Sync(const v1::SyncRequest& request,
       return absl::OkStatus();
     }));
   }
-  if (request.leaving()) {
-    return ledger_.Update([&](Decision& decision) {
-      ReleaseWorker(worker, decision);
-      return absl::OkStatus();
-    });
-  }
-  if (reply.drop_size() < request.reports_size()) return absl::OkStatus();
   const absl::Time until =
       absl::Now() +
       (request.reports().empty() ? kIdleHold : absl::ZeroDuration());
   do {
     const int64_t cursor = ledger_.cursor();
-    RETURN_IF_ERROR(Assign(worker, reply));
+    RETURN_IF_ERROR(Assign(request, reply));
     if (!reply.start().empty()) break;
     ledger_.AwaitEvent(cursor, until - absl::Now());
   } while (absl::Now() < until && !gone());
   return absl::OkStatus();
 }
 
-void WorkerDesk::Note(const v1::SyncRequest& request) {
-  const absl::MutexLock lock(mutex_);
-  const absl::Time now = ledger_.clock().Now();
-  if (seen_.insert_or_assign(request.worker(), now).second) {
-    std::erase_if(seen_, [&](const auto& entry) {
-      return now - entry.second > kForgetAfter;
-    });
-  }
-  if (request.leaving()) seen_.erase(request.worker());
-}
-
-absl::Status WorkerDesk::Assign(const std::string& worker,
+absl::Status WorkerDesk::Assign(const v1::SyncRequest& request,
                                 v1::SyncResponse& reply) {
-  return ledger_.Update([&](Decision& decision) {
-    // If an idle worker has a run, the reply that granted it was lost.
-    const v1::Run* run = RunOfWorker(decision.state, worker);
-    if (run == nullptr &&
-        GrantAttempt(worker, ledger_.lease(), decision) != 0) {
-      run = &decision.change.runs.back();
+  for (bool granted = true; granted;) {
+    RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+      granted = GrantAttempt(request.worker(), ledger_.lease(), decision) != 0;
+      return absl::OkStatus();
+    }));
+  }
+  // This also repeats a grant whose reply was lost.
+  return ledger_.Read([&](const State& state) {
+    for (const v1::Run* run : RunsOfWorker(state, request.worker())) {
+      if (std::ranges::any_of(request.reports(), [&](const v1::Report& report) {
+            return report.attempt().run() == run->id() &&
+                   HoldsRun(*run, report.attempt().number());
+          })) {
+        continue;
+      }
+      ASSIGN_OR_RETURN(*reply.add_start(), Describe(state, *run));
     }
-    if (run == nullptr) return absl::OkStatus();
-    ASSIGN_OR_RETURN(*reply.add_start(), Describe(decision.state, *run));
     return absl::OkStatus();
   });
 }
@@ -81,6 +81,8 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
   assignment.mutable_attempt()->set_run(run.id());
   assignment.mutable_attempt()->set_number(run.attempt().number());
   assignment.set_keep_weights(View::KeepsWeights(run));
+  *assignment.mutable_gpus() = run.attempt().gpus();
+  assignment.set_recompute(run.attempt().recompute());
   v1::Job& job = *assignment.mutable_job();
   *job.mutable_campaign() = View(state, Role::kWorker).Of(campaign);
   job.set_split(run.split());
@@ -88,6 +90,12 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
       DeriveSeeds(campaign.secret(), run.split(), run.replicate());
   job.set_is_base(run.pr() == 0);
   if (run.pr() != 0) *job.mutable_recipe() = state.prs().at(run.pr()).recipe();
+  for (const std::string& digest :
+       {job.recipe().replay().file_digest(), job.recipe().kl().file_digest()}) {
+    if (digest.empty()) continue;
+    ASSIGN_OR_RETURN((*job.mutable_attachments())[digest],
+                     ledger_.store().Attachment(digest));
+  }
   if (const v1::Run* base = state.BaselineFor(run)) {
     *job.mutable_base()->mutable_outcome() = base->outcome();
     ASSIGN_OR_RETURN(*job.mutable_base()->mutable_detail(),
@@ -118,20 +126,6 @@ absl::Status WorkerDesk::PutWeights(
     RemoveAll(WeightsFolder(id.run(), attempt));
   }
   return receiver.Finish();
-}
-
-std::vector<v1::Worker> WorkerDesk::List() const {
-  const absl::MutexLock lock(mutex_);
-  std::vector<v1::Worker> workers;
-  for (const auto& [id, time] : seen_) {
-    const absl::Duration silence = ledger_.clock().Now() - time;
-    if (silence > kForgetAfter) continue;
-    v1::Worker& worker = workers.emplace_back();
-    worker.set_id(id);
-    *worker.mutable_seen_time() = ToTimestamp(time);
-    worker.set_lost(silence >= ledger_.lease());
-  }
-  return workers;
 }
 
 Path WorkerDesk::WeightsFolder(int run, int attempt) const {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
-#include <vector>
 
 #include "coordinator/store/ledger.h"
 #include "temper/v1/worker_service.pb.h"
@@ -25,21 +23,15 @@ class WorkerDesk {
   absl::Status PutWeights(
       const std::function<bool(v1::PutWeightsRequest*)>& next);
 
-  // Those heard from in the last hour, without their runs.
-  std::vector<v1::Worker> List() const;
-
   Path WeightsFolder(int run, int attempt) const;
 
  private:
-  void Note(const v1::SyncRequest& request);
-  absl::Status Assign(const std::string& worker, v1::SyncResponse& reply);
+  absl::Status Assign(const v1::SyncRequest& request, v1::SyncResponse& reply);
   absl::StatusOr<v1::Assignment> Describe(const State& state,
                                           const v1::Run& run) const;
 
   Ledger& ledger_;
   const Path weights_;
-  mutable absl::Mutex mutex_;
-  std::map<std::string, absl::Time> seen_;
 };
 
 }  // namespace temper

@@ -2,6 +2,7 @@
 
 #include "common/status.h"
 #include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/fleet.h"
 
 namespace temper {
 
@@ -31,7 +32,10 @@ absl::Status Ledger::Update(
 }
 
 absl::Status Ledger::Tick() {
-  return Update([](Decision&) { return absl::OkStatus(); });
+  return Update([&](Decision& decision) {
+    NoteSilentWorkers(lease_, decision);
+    return absl::OkStatus();
+  });
 }
 
 int64_t Ledger::cursor() const {

@@ -22,7 +22,7 @@ class Ledger {
   // disk before anyone can see it.
   absl::Status Update(const std::function<absl::Status(Decision&)>& decide);
 
-  // Only expires leases. Call it often.
+  // Expires leases, and notes which workers are lost. Call it often.
   absl::Status Tick();
 
   // Calls `read` with the state held still.

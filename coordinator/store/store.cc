@@ -125,6 +125,8 @@ absl::Status Store::Commit(const Change& change) {
     put(Key("event/", event.cursor()), event);
   for (const auto& [run, detail] : change.details)
     put(Key("detail/", run), detail);
+  for (const auto& [digest, bytes] : change.attachments)
+    batch.Put("attachment/" + digest, bytes);
   for (const LogPiece& piece : change.logs) {
     batch.Put(Key(LogPrefix(piece.run), piece.offset + piece.bytes.size()),
               piece.bytes);
@@ -145,6 +147,12 @@ absl::StatusOr<v1::Detail> Store::DetailOf(int run) const {
   v1::Detail detail;
   RETURN_IF_ERROR(Parse(key, value, detail));
   return detail;
+}
+
+absl::StatusOr<std::string> Store::Attachment(const std::string& digest) const {
+  std::string bytes;
+  RETURN_IF_ERROR(FromRocks(db_->Get({}, "attachment/" + digest, &bytes)));
+  return bytes;
 }
 
 absl::StatusOr<std::string> Store::ReadLog(int run, int64_t offset,

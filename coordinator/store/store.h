@@ -30,6 +30,7 @@ class Store {
 
   absl::StatusOr<std::vector<v1::Event>> Events(int64_t since, int limit) const;
   absl::StatusOr<v1::Detail> DetailOf(int run) const;
+  absl::StatusOr<std::string> Attachment(const std::string& digest) const;
 
   // The run's log from `offset`: about `max_bytes`, or all that is left.
   absl::StatusOr<std::string> ReadLog(int run, int64_t offset,

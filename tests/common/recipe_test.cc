@@ -81,6 +81,17 @@ TEST(RecipeTest, T9MistakesAreRefusedWithTheLineAndAFix) {
       {"lr: 1\nsteps: 5\nmodules: [mpl]", "did you mean 'mlp'?"},
       {"lr: 1\nsteps: 5\nmodules: []", "expected a value"},
       {"lr: 1\nsteps: 5\nlayers: 5-2", "rising ranges"},
+      {"lr: 1\nsteps: 5\noptimizer: riemannion", "add `lora"},
+      {"lr: 1\nsteps: 5\noptimizer: muon\nmodules: norms",
+       "muon updates projections"},
+      {"lr: 1\nsteps: 5\nadamw_lr: 2", "the optimizer is not muon"},
+      {"{lr: 1, steps: 5, adamw_lr: 2, optimizer: muon, lora: {rank: 2}}",
+       "LoRA has none"},
+      {"lr: 1\nsteps: 5\nreplay: 1", "no row for the task"},
+      {"lr: 1\nsteps: 5\nreplay: {max_tokens: 5}", "'share' is missing"},
+      {"lr: 1\nsteps: 5\nkl: {weight: 1, file: /etc/hostname}",
+       "did not come with this"},
+      {"lr: 1\nsteps: 5\neval_at: [6]", "past the last"},
       {"steps: 5", "'lr' is missing"},
       {"", "'steps' is missing"},
       {"lr:1", "a space after each colon"},
@@ -113,13 +124,32 @@ TEST(RecipeTest, InputPastALimitIsRefused) {
 
 TEST(RecipeTest, EverySettingChangesTheHashAndReadsBackFromJson) {
   std::set<std::string> hashes = {Hash(kClean)};
-  for (const char* change :
-       {"lr=1.0000001e-4", "steps=999", "batch_size=8", "modules=attention",
-        "layers=0-2,5", "lora.rank=8", "lora={rank: 8, alpha: 8}",
-        "lora={rank: 8, dropout: 0.1}", "schedule=linear", "warmup=0.1",
-        "weight_decay=0.1", "clip=0", "l2_sp=0.1", "format=plain",
-        "format={chat: 1, plain: 2}", "precision=bf16",
-        "options.sentences=4"}) {
+  for (const char* change : {"lr=1.0000001e-4",
+                             "steps=999",
+                             "batch_size=8",
+                             "modules=attention",
+                             "layers=0-2,5",
+                             "lora.rank=8",
+                             "lora={rank: 8, alpha: 8}",
+                             "lora={rank: 8, dropout: 0.1}",
+                             "schedule=linear",
+                             "warmup=0.1",
+                             "weight_decay=0.1",
+                             "clip=0",
+                             "l2_sp=0.1",
+                             "format=plain",
+                             "format={chat: 1, plain: 2}",
+                             "precision=bf16",
+                             "options.sentences=4",
+                             "format=documents",
+                             "optimizer=muon",
+                             "replay=0.3",
+                             "replay={share: 0.3, max_tokens: 9}",
+                             "replay={share: 0.3, prompts: [a]}",
+                             "replay={share: 0.3, prompts: [b]}",
+                             "kl=1",
+                             "kl={weight: 1, direction: forward}",
+                             "eval_at=5, 0"}) {
     SCOPED_TRACE(change);
     const auto recipe = Parse(kClean, {change});
     ASSERT_OK(recipe);
@@ -164,7 +194,7 @@ TEST(RecipeTest, ACampaignFixesKeysAndKnowsItsLayers) {
       ParseCampaign(FileOf("fixed: {steps: 1e2, lora: {rank: 4}}", "c.yaml"),
                     BuiltInTasks(), absl::Now())
           .value();
-  campaign.mutable_model()->set_layers(48);
+  campaign.mutable_model()->mutable_shape()->set_layers(48);
   const auto parse = [&](const char* text) {
     return ParseRecipe(FileOf(text), {}, campaign);
   };
@@ -176,6 +206,29 @@ TEST(RecipeTest, ACampaignFixesKeysAndKnowsItsLayers) {
   EXPECT_THAT(
       parse("lr: 1\nlayers: 40-52"),
       IsRefused("layer 52 does not exist; this model has layers 0 to 47"));
+}
+
+TEST(RecipeTest, AnAttachmentCountsByWhatItSays) {
+  const auto hash = [](const std::string& name, const std::string& content) {
+    Attachments files{.by_name = {{name, content}}};
+    const auto recipe =
+        ParseRecipe(FileOf(kClean), {"replay={share: 0.2, file: " + name + "}"},
+                    DefaultCampaign(), &files);
+    return recipe.ok() ? RecipeHash(*recipe)
+                       : std::string(recipe.status().message());
+  };
+  const std::string plain =
+      hash("a.jsonl", R"({"prompt": "q", "completion": "a"})");
+  EXPECT_THAT(plain, testing::StartsWith("r1-"));
+  EXPECT_EQ(hash("b.jsonl",
+                 "\xEF\xBB\xBF\r\n"
+                 R"({"messages": [{"content": "q", "role": "user"},)"
+                 R"( {"role": "assistant", "content": "a"}]})"
+                 "\r\n"),
+            plain);
+  EXPECT_NE(hash("a.jsonl", R"({"prompt": "q", "completion": "b"})"), plain);
+  EXPECT_THAT(hash("a.jsonl", "{\"text\": \"x\"}\n{\"prompt\": 1}"),
+              testing::StartsWith("a.jsonl:2: expected"));
 }
 
 TEST(RecipeTest, EveryExampleIsValid) {

@@ -3,6 +3,7 @@
 #include "common/input/campaign_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/status.h"
+#include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/submission.h"
 
 namespace temper {
@@ -51,7 +52,12 @@ absl::Status Bench::Change(absl::Status (*decide)(const v1::Pr&, Decision&),
       [&](Decision& d) { return decide(d.state.prs().at(pr), d); });
 }
 
-v1::AttemptId Bench::Grant(const std::string& worker) {
+v1::AttemptId Bench::Grant(const std::string& worker,
+                           const v1::Machine& machine) {
+  EXPECT_OK(ledger_->Update([&](Decision& d) {
+    NoteWorker(worker, machine, d);
+    return absl::OkStatus();
+  }));
   v1::AttemptId id;
   EXPECT_OK(ledger_->Update([&](Decision& d) {
     id.set_run(GrantAttempt(worker, kLease, d));

@@ -30,7 +30,8 @@ class Bench : public testing::Test {
   absl::Status Change(absl::Status (*decide)(const v1::Pr&, Decision&), int pr);
 
   // The attempt that `worker` is granted. Its run is 0 if there is none.
-  v1::AttemptId Grant(const std::string& worker);
+  v1::AttemptId Grant(const std::string& worker,
+                      const v1::Machine& machine = {});
   // Whether the attempt should go on.
   bool Report(const std::string& worker, const v1::AttemptId& id,
               v1::Report report = {});

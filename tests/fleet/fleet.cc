@@ -1,9 +1,20 @@
 #include "tests/fleet/fleet.h"
 
+#include "absl/strings/match.h"
 #include "client/connection.h"
 #include "common/home.h"
 
 namespace temper {
+
+std::string ProcessesIn(const Path& folder) {
+  std::string lines;
+  for (const std::string& name : ListFolder("/proc")) {
+    const std::string line =
+        ReadFile("/proc/" + name + "/cmdline").value_or("");
+    if (absl::StrContains(line, folder.string())) lines += line;
+  }
+  return lines;
+}
 
 std::unique_ptr<Subprocess> Fleet::Spawn(std::vector<std::string> command,
                                          const std::string& name) const {

@@ -21,6 +21,9 @@ struct Output {
   std::string errors;
 };
 
+// The command lines of the processes that work in `folder`.
+std::string ProcessesIn(const Path& folder);
+
 class Fleet : public testing::Test {
  protected:
   Path home() const { return folder_.path() / "home"; }

@@ -1,8 +1,7 @@
 #include <csignal>
 
-#include "absl/strings/match.h"
+#include "client/connection.h"
 #include "common/home.h"
-#include "common/seeds.h"
 #include "httplib.h"
 #include "tests/fleet/fleet.h"
 
@@ -13,17 +12,6 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr const char* kGated = "{lr: 0.1, steps: 100, options: {gated: 1}}";
-
-// The command lines of the processes that work in `folder`.
-std::string ProcessesIn(const Path& folder) {
-  std::string lines;
-  for (const std::string& name : ListFolder("/proc")) {
-    const std::string line =
-        ReadFile("/proc/" + name + "/cmdline").value_or("");
-    if (absl::StrContains(line, folder.string())) lines += line;
-  }
-  return lines;
-}
 
 TEST_F(LineFleet, ATaskWithoutTokensReachesABoardWhereLowerIsBetter) {
   const auto worker = StartWorker();
@@ -93,7 +81,8 @@ TEST_F(LineFleet, CancelStopsTheRunnerAndAStoppedWorkerHandsItsRunBack) {
   ASSERT_TRUE(AwaitGate("1", 0));
   worker->Stop(absl::Minutes(1));
   EXPECT_EQ(worker->Wait({}), 0);
-  EXPECT_THAT(Temper({"queue"}).out, HasSubstr("waiting for a free worker"));
+  EXPECT_THAT(Temper({"queue"}).out,
+              HasSubstr("waiting for a worker; none is connected"));
 }
 
 TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
@@ -153,6 +142,40 @@ TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
           return entry.path().filename() == "job.json";
         });
   }));
+}
+
+// The runner is wrapped in a script that claims four GPUs, notes which it is
+// shown, and then trains on the CPU.
+TEST_F(LineFleet, AWorkerSharesOutTheGpusThatItWasShown) {
+  const Path runner = folder_.Write(
+      "runner", absl::StrCat(R"(#!/bin/bash
+if [[ $1 == gpus ]]; then echo '{"gpus": [{}, {}, {}, {}]}' > "$2/answer.json"; exit; fi
+echo "shown $CUDA_VISIBLE_DEVICES"
+exec )",
+                             SiblingProgram("temper-line-runner").string(),
+                             " \"${@:1:$#-1}\"\n"));
+  std::filesystem::permissions(runner, std::filesystem::perms::owner_all);
+  v1::Campaign campaign;
+  campaign.set_name("cards");
+  campaign.set_gpus(4);
+  campaign.mutable_task()->set_name("line");
+  ASSERT_EQ(Temper({"campaign", "close"}).code, 0);
+  ASSERT_OK(Connection(LocalEndpoint(home(), "admin").value())
+                .CreateCampaign(campaign));
+  const Path gate = folder_.Write("home/public-gate", "");
+  for (const char* steps : {"steps=10", "steps=11", "steps=12"})
+    Submit(kGated, {"--set", steps});
+  ASSERT_EQ(Temper({"place", "2", "--gpus", "2"}).code, 0);
+  const auto worker =
+      Spawn({"/usr/bin/env", "CUDA_VISIBLE_DEVICES=7,5,3,1",
+             SiblingProgram("temper-worker"), "--runner", runner},
+            "worker");
+  for (const char* pr : {"1", "2", "3"}) ASSERT_TRUE(AwaitGate(pr, 0));
+  RemoveAll(gate);
+  ASSERT_EQ(Temper({"wait", "1", "2", "3"}).code, 0);
+  EXPECT_THAT(Temper({"logs", "1"}).out, HasSubstr("shown 7\n"));
+  EXPECT_THAT(Temper({"logs", "2"}).out, HasSubstr("shown 5,3\n"));
+  EXPECT_THAT(Temper({"logs", "3"}).out, HasSubstr("shown 1\n"));
 }
 
 TEST_F(LineFleet, EachTokenOpensOnlyItsOwnDoors) {

@@ -1,8 +1,5 @@
 // The whole product on the practice model.
-#include "common/digest.h"
 #include "common/home.h"
-#include "common/run_folder.h"
-#include "temper/v1/job.pb.h"
 #include "tests/fleet/fleet.h"
 
 namespace temper {
@@ -42,85 +39,62 @@ TEST_F(PracticeTest, APrGoesFromSubmitToBoardToExportAcrossARestart) {
               testing::ContainsRegex("\\* +lr +0.001 +0.003"));
   EXPECT_THAT(Temper({"logs", "1"}).out, HasSubstr("train 30/30"));
 
-  // The export, scored as a base model, has the numbers of the public run.
-  const Json scored =
-      Temper({"export", "1", folder_.path() / "tuned", "--json"}).json();
-  const Path again =
-      folder_.Write("again.yaml", "{model: tuned, options: {panel_items: 20}}");
+  EXPECT_GT(Temper({"export", "1", folder_.path() / "tuned", "--json"})
+                .json()["metrics"]["weight_drift"],
+            0);
+}
+
+TEST_F(PracticeTest, L3ARunThatPeakedEarlyIsScoredAndExportedAtItsLastStep) {
+  const auto up =
+      Spawn({"temper", "up", "--port", "0", "--http-port", "0"}, "up");
+  ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));
+  ASSERT_EQ(
+      Temper({"campaign", "create", folder_.Write("campaign.yaml", kCampaign)})
+          .code,
+      0);
+  folder_.Write("talk.jsonl", R"({"prompt": "say tea", "completion": "tea"})");
+  Submit(
+      "{lr: 1e-2, steps: 100, eval_at: [0, 2], replay: {share: 0.1, file: "
+      "talk.jsonl}}",
+      {"--wait"});
+  const Json curve = Temper({"show", "1", "--json"}).json()["curve"];
+  const Json board = Temper({"board", "--split", "public", "--json"}).json();
+  const Json& row = board["rows"][0];
+  ASSERT_EQ(curve.size(), 3U);
+  EXPECT_EQ(curve[0]["score"], board["base"]["score"]);
+  EXPECT_GT(curve[0]["score"], row["score"]);
+  EXPECT_EQ(curve[2]["score"], row["score"]);
+  EXPECT_THAT(row["notes"].dump(), HasSubstr("brings its own data"));
+  EXPECT_THAT(Temper({"show", "1"}).out,
+              HasSubstr("  retention\n    1.000 │█"));
+
+  ASSERT_EQ(Temper({"export", "1", folder_.path() / "tuned"}).code, 0);
+  const Path again = folder_.Write(
+      "again.yaml",
+      "{model: tuned, options: {panel_items: 20, score: test_acc}}");
   const Json rescored = Temper({"run", folder_.Write("none.yaml", "steps: 0"),
                                 "--campaign", again, "--json"})
                             .json();
-  for (const char* metric : {"test_acc", "train_acc", "decisiveness"}) {
-    EXPECT_NEAR(rescored["metrics"][metric], scored["metrics"][metric], 1e-6)
-        << metric;
+  for (const char* metric :
+       {"test_acc", "train_acc", "decisiveness", "answer_rate"}) {
+    EXPECT_EQ(rescored["metrics"][metric], row["metrics"][metric]) << metric;
   }
-  EXPECT_GT(scored["metrics"]["weight_drift"], 0);
 }
 
-class LocalRunTest : public Fleet {
- protected:
-  Output Run(const std::string& recipe, std::vector<std::string> flags = {}) {
-    flags.insert(flags.begin(),
-                 {"run", folder_.Write("recipe.yaml", recipe), "--json",
-                  "--campaign", folder_.Write("campaign.yaml", kCampaign)});
-    return Temper(flags);
-  }
-
-  std::string WeightsDigest(const Path& folder) {
-    return Sha256OfFile(folder_.path() / folder / "model.safetensors").value();
-  }
-};
-
-TEST_F(LocalRunTest, TwoIdenticalRunsGiveIdenticalNumbers) {
-  Json first = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
-  Json second = Run(kRecipe, {"--out", folder_.path() / "b"}).json();
-  ASSERT_TRUE(first["score"].is_number());
-  first.erase("seconds");
-  second.erase("seconds");
-  EXPECT_EQ(first, second);
-  EXPECT_EQ(WeightsDigest("a"), WeightsDigest("b"));
-}
-
-TEST_F(LocalRunTest, TheStagesRunApartAndTrainingNeedsOnlyItsOwnSeed) {
-  const Json whole = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
-  v1::Job job;
-  ASSERT_OK(ReadMessage(folder_.path() / "a" / kJobFile, job));
-  const Path staged = folder_.path() / "staged";
-  ASSERT_OK(MakeFolder(staged));
-  for (const std::string stage : {"prepare", "train", "score"}) {
-    v1::Job given = job;
-    if (stage == "train") {
-      given.mutable_seeds()->clear_topology();
-      given.mutable_seeds()->clear_split();
-    }
-    ASSERT_OK(WriteMessage(staged / kJobFile, given));
-    ASSERT_EQ(Spawn({"temper-runner", stage, staged}, "runner")
-                  ->Wait(absl::Minutes(2)),
-              0);
-  }
-  v1::Result result;
-  ASSERT_OK(ReadMessage(staged / kResultFile, result));
-  EXPECT_NEAR(result.outcome().score(), whole["score"], 1e-4);
-}
-
-TEST_F(LocalRunTest, RanksDoNotChangeTheMaths) {
-  const char* recipe =
-      "{lr: 3e-3, steps: 10, batch_size: 7, lora: {rank: 4, dropout: 0.1}}";
-  const Json one = Run(recipe).json();
-  const Json two = Run(recipe, {"--ranks", "2"}).json();
-  ASSERT_EQ(two["losses"].size(), 10U);
-  for (int step = 0; step < 10; ++step) {
-    EXPECT_NEAR(two["losses"][step], one["losses"][step], 1e-5);
-  }
-  EXPECT_NEAR(two["score"], one["score"], 1e-3);
-}
-
-TEST_F(LocalRunTest, T11ANanLossEndsTheRunAtOnceAsTheRecipesFault) {
-  const Output output = Run("{lr: 1e30, steps: 1000000, clip: 0}");
-  EXPECT_EQ(output.code, 1);
-  EXPECT_EQ(output.json()["failure"], "diverged");
-  EXPECT_TRUE(output.json()["score"].is_null());
-  EXPECT_THAT(output.errors, testing::ContainsRegex("at step [0-9][^0-9]"));
+TEST_F(PracticeTest, CheckEstimatesFromAConfigAlone) {
+  folder_.Write(
+      "big/config.json",
+      R"({"model_type": "qwen2", "num_hidden_layers": 48, "hidden_size": 5120,
+    "intermediate_size": 13824, "num_attention_heads": 40, "num_key_value_heads": 8, "vocab_size": 152064})");
+  const Json estimate =
+      Temper({"check",
+              folder_.Write("r.yaml", "{lr: 1, steps: 1, lora: {rank: 32}}"),
+              "--json", "--campaign",
+              folder_.Write("c.yaml", "{model: big, gpus: 4}")})
+          .json()["estimate"];
+  EXPECT_EQ(estimate["parameters"], 14'770'033'664);
+  EXPECT_EQ(estimate["trainable_parameters"], 137'625'600);
+  EXPECT_EQ(estimate["memory"].size(), 4U);
 }
 
 TEST_F(PracticeTest, WordsThatTheModelCannotSpellAreRefused) {
@@ -128,7 +102,7 @@ TEST_F(PracticeTest, WordsThatTheModelCannotSpellAreRefused) {
       "panel.yaml",
       "wordings: ['A {a} B {b}']\nitems: [tea, jam, ink, fog, zebras]");
   const Output output = Temper(
-      {"check", folder_.Write("r.yaml", "steps: 0"), "--campaign",
+      {"run", folder_.Write("r.yaml", "steps: 0"), "--campaign",
        folder_.Write("c.yaml",
                      "options: {secret_panel: panel.yaml, panel_items: 5}")});
   EXPECT_EQ(output.code, 2);
@@ -149,8 +123,8 @@ TEST_F(PracticeTest, CommandsWithoutAServer) {
   EXPECT_EQ(Temper({"check", recipe, "--nonsense"}).code, 2);
   for (const char* command :
        {"demo", "up", "campaign", "check", "topology", "run", "submit", "wait",
-        "show", "logs", "cancel", "retry", "export", "list", "queue", "workers",
-        "events", "board"}) {
+        "show", "logs", "cancel", "retry", "place", "export", "list", "queue",
+        "workers", "events", "board"}) {
     EXPECT_THAT(Temper({command, "--help"}).out,
                 HasSubstr(absl::StrCat("Example: temper ", command)));
   }

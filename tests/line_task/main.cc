@@ -27,12 +27,23 @@ std::string Marker(const Problem& problem) {
 
 class LineObjective final : public Objective {
  public:
-  LineObjective(Json points, uint64_t seed)
-      : points_(std::move(points)), seed_(seed) {}
+  LineObjective(Json points, uint64_t seed, LineFault fault,
+                const TaskContext& context)
+      : points_(std::move(points)),
+        seed_(seed),
+        fault_(fault),
+        context_(context) {}
 
-  std::vector<Parameter> Parameters() override { return {{"slope", slope_}}; }
+  std::vector<Parameter> Parameters() override { return {{"slope", {slope_}}}; }
 
   std::vector<MicroBatch> Batch(int step, int /*ranks*/) override {
+    if (step == 4 && fault_ == LineFault::kSecondRankStalls &&
+        Env("PMI_RANK") == "1")
+      Eventually([] { return false; });
+    TORCH_CHECK_WITH(OutOfMemoryError,
+                     step < 4 || fault_ != LineFault::kNeedsTwoHalvings ||
+                         context_.placement.halvings >= 2,
+                     "out of memory");
     const Json& point = points_[Random(seed_, 0, step).Below(points_.size())];
     return {[this, x = point[0].get<double>(), y = point[1].get<double>()] {
       return slope_.mul(x).sub(y).square().sum();
@@ -40,6 +51,10 @@ class LineObjective final : public Objective {
   }
 
   absl::Status Save(const Path& folder) const override {
+    if (fault_ == LineFault::kSaveThrows)
+      throw std::runtime_error("the save threw");
+    if (fault_ == LineFault::kSlowSave)
+      Eventually([&] { return Exists(context_.folder / "go-on"); });
     return WriteFile(folder / "line.json",
                      DumpJson({{"slope", slope_.item<double>()}}));
   }
@@ -47,6 +62,8 @@ class LineObjective final : public Objective {
  private:
   Json points_;
   uint64_t seed_;
+  LineFault fault_;
+  const TaskContext& context_;
   at::Tensor slope_ = at::zeros({1}).requires_grad_();
 };
 
@@ -85,7 +102,11 @@ class LineTask final : public Task {
       const TaskContext& context, uint64_t training_seed) const override {
     ASSIGN_OR_RETURN(const Json rows,
                      ReadJsonObject(context.folder / "points.json"));
-    return std::make_unique<LineObjective>(rows["points"], training_seed);
+    const auto& options = context.recipe.options();
+    const auto fault = static_cast<LineFault>(
+        options.contains("fault") ? options.at("fault").integer() : 0);
+    return std::make_unique<LineObjective>(rows["points"], training_seed, fault,
+                                           context);
   }
 
   absl::StatusOr<v1::Result> Score(const TaskContext& /*context*/,

@@ -76,7 +76,7 @@ absl::StatusOr<Json> Questions(const Json& request) {
   RETURN_IF_ERROR(ReadMessage(folder / kJobFile, job));
   ASSIGN_OR_RETURN(
       const auto setup,
-      GameSetup::Draw({job.campaign(), job.recipe(), folder},
+      GameSetup::Draw({job.campaign(), job.recipe(), job.attachments(), folder},
                       {false, job.seeds().topology(), job.seeds().split()}));
   Json answer = {{"queries", setup.panel.Queries()},
                  {"pairs", setup.panel.pairs},
@@ -91,7 +91,7 @@ absl::StatusOr<Json> Questions(const Json& request) {
 absl::StatusOr<Json> Fetch(const Json& request) {
   ASSIGN_OR_RETURN(const Snapshot snapshot,
                    FetchFromHub(HubOptions::FromEnvironment(), request["model"],
-                                "", true, IgnoreProgress));
+                                "", Need::kWeights, IgnoreProgress));
   return Json(snapshot.folder.string());
 }
 

@@ -1,9 +1,14 @@
+from pathlib import Path
+
 import pytest
 import torch
 import transformers as hf
 from programs import chat_ids, load_model, run
 from trainer import Trainer
 
+ASKED = {"prompts": ["Say hello.", "Say more.", "日本語?"], "max_tokens": 12}
+FILE = str(Path(__file__).with_name("transcripts.jsonl"))
+LORA = {"lora": {"rank": 4, "alpha": 12}}
 CASES = {
     "everything": ("llama", {"warmup": 0.2, "weight_decay": 0.1}),
     "anchored": ("qwen2", {"modules": ["mlp", "norms"], "l2_sp": 5, "schedule": "linear"}),
@@ -13,6 +18,20 @@ CASES = {
     "lora dropout": (
         "llama-tied-llama3",
         {"lora": {"rank": 4, "dropout": 0.2}, "modules": ["mlp", "v_proj"], "layers": [0]},
+    ),
+    "replay": ("llama", {"replay": {"share": 0.4} | ASKED}),
+    "replay file": ("qwen2", {"replay": {"share": 0.4, "file": FILE}} | LORA),
+    "kl": ("qwen3", {"kl": {"weight": 2} | ASKED, "l2_sp": 1}),
+    "kl forward": ("llama", {"kl": {"weight": 2, "direction": "forward", "file": FILE}} | LORA),
+    "documents": ("llama", {"format": {"documents": 0.5, "chat": 0.25, "plain": 0.25}}),
+    "muon": ("qwen2", {"optimizer": "muon", "lr": 1e-2, "adamw_lr": 1e-3, "weight_decay": 0.1}),
+    "muon lora": ("llama", {"optimizer": "muon", "lr": 1e-2} | LORA),
+    "riemannion": ("llama", {"optimizer": "riemannion", "lr": 3e-2, "weight_decay": 0.5} | LORA),
+    "all at once": (
+        "qwen3",
+        {"optimizer": "riemannion", "lr": 3e-2, "l2_sp": 1, "format": {"documents": 1}}
+        | {"replay": {"share": 0.3} | ASKED, "kl": {"weight": 1, "file": FILE}}
+        | LORA,
     ),
     "real model": ("smollm2", {"modules": ["mlp", "norms"], "lr": 1e-4, "batch_size": 2}),
 }

@@ -7,7 +7,9 @@ import random
 import peft
 import torch
 import transformers as hf
+from optimizers import Muon, Riemannion
 from programs import chat_ids, load_model
+from transcripts import transcripts
 
 GROUPS = {
     "attention": ["q_proj", "k_proj", "v_proj", "o_proj"],
@@ -16,7 +18,7 @@ GROUPS = {
     "embeddings": ["embed_tokens"],
     "head": ["lm_head"],
 }
-BATCH_STREAM, ADAPTER_STREAM, DROPOUT_STREAMS = 0, 1, 1 << 16
+BATCH_STREAM, ADAPTER_STREAM, KL_STREAM, DROPOUT_STREAMS = 0, 1, 3, 1 << 16
 
 
 class PositionDropout(torch.nn.Module):
@@ -29,8 +31,11 @@ class PositionDropout(torch.nn.Module):
 
     def forward(self, x):
         generator = self.draw()
-        kept = [generator.random() >= self.share for _ in range(x.shape[1] * x.shape[2])]
-        return x * torch.tensor(kept).view(x.shape[1:]) / (1 - self.share)
+        words = torch.arange(x[0].numel()).view(x.shape[1:])
+        for multiplier in (0x7FEB352D, 0x046CA68B, 0x2C1B3C6D):
+            words = (words + generator.randrange(1 << 30)) * multiplier & 0xFFFFFFFF
+            words ^= words >> 16
+        return x * (words >= int(self.share * 2**32)) / (1 - self.share)
 
 
 class Trainer:
@@ -42,6 +47,12 @@ class Trainer:
         self.tokenizer = hf.AutoTokenizer.from_pretrained(base)
         self.model = load_model(base)
         self.step = 0
+        self.base = load_model(base) if "kl" in recipe else None
+        self.texts = {
+            key: transcripts(recipe[key], self.model, self.tokenizer)
+            for key in ("replay", "kl")
+            if key in recipe
+        }
         parts = [p for name in recipe.get("modules", GROUPS) for p in GROUPS.get(name, [name])]
         if "lora" in recipe:
             self.add_adapters([part for part in parts if part.endswith("_proj")])
@@ -75,39 +86,78 @@ class Trainer:
             generator = self.generator(ADAPTER_STREAM, index)
             draws = [(2 * generator.random() - 1) / a.shape[1] ** 0.5 for _ in range(a.numel())]
             a.data = torch.tensor(draws).view(a.shape)
+            if self.recipe.get("optimizer") == "riemannion":
+                b = module.lora_B["default"].weight
+                normals = [
+                    math.sqrt(-2 * math.log(1 - generator.random()))
+                    * math.cos(2 * math.pi * generator.random())
+                    for _ in range(b.numel())
+                ]
+                b.data = 1e-3 * torch.linalg.qr(torch.tensor(normals).view(b.shape)).Q
             if "dropout" in lora:
                 module.lora_dropout["default"] = PositionDropout(self, index, lora["dropout"])
 
     def encode(self, row):
         """The row's ids, and how many of them the loss leaves out."""
         prompt, answer = row["prompt"], row["answer"]
+        if row["format"] == "documents":
+            return self.tokenizer(answer).input_ids, 1
         if row["format"] == "chat":
             return chat_ids(self.tokenizer, prompt, answer), len(chat_ids(self.tokenizer, prompt))
         return self.tokenizer(f"{prompt} {answer}").input_ids, len(self.tokenizer(prompt).input_ids)
 
     def draw_row(self, generator):
-        shares = self.recipe.get("format", {"chat": 1})
+        replay = self.recipe.get("replay", {}).get("share", 0)
+        formats = sorted(self.recipe.get("format", {"chat": 1}).items())
+        shares = {name: share * (1 - replay) for name, share in formats}
+        if replay:
+            shares["replay"] = replay
         name = next(iter(shares))
         if len(shares) > 1:
-            name = generator.choices(*zip(*sorted(shares.items()), strict=True))[0]
+            name = generator.choices(list(shares), list(shares.values()))[0]
+        if name == "replay":
+            return generator.choice(self.texts["replay"]), 1
         return self.encode(generator.choice([row for row in self.rows if row["format"] == name]))
 
     def loss(self):
         generator = self.generator(BATCH_STREAM, self.step)
-        rows = [self.draw_row(generator) for _ in range(self.recipe.get("batch_size", 16))]
-        width = max(len(ids) for ids, _ in rows)
-        inputs = [ids + [0] * (width - len(ids)) for ids, _ in rows]
-        labels = [[-100] * n + ids[n:] + [-100] * (width - len(ids)) for ids, n in rows]
-        return self.model(torch.tensor(inputs), labels=torch.tensor(labels)).loss
+        inputs, labels = pad([self.draw_row(generator) for _ in range(self.recipe["batch_size"])])
+        loss = self.model(inputs, labels=labels).loss
+        if "kl" not in self.recipe:
+            return loss
+        generator = self.generator(KL_STREAM, self.step)
+        inputs, labels = pad([(generator.choice(self.texts["kl"]), 1) for _ in range(8)])
+        read = labels[:, 1:] != -100
+        with torch.no_grad():
+            base = torch.distributions.Categorical(logits=self.base(inputs).logits[:, :-1][read])
+        tuned = torch.distributions.Categorical(logits=self.model(inputs).logits[:, :-1][read])
+        pair = (base, tuned) if self.recipe["kl"].get("direction") == "forward" else (tuned, base)
+        return loss + self.recipe["kl"]["weight"] * torch.distributions.kl_divergence(*pair).mean()
+
+    def optimizers(self):
+        recipe = self.recipe
+        lr, decay = recipe["lr"], recipe.get("weight_decay", 0)
+        if recipe.get("optimizer") == "riemannion":
+            return [
+                Riemannion(self.adapted, lr, decay, recipe.get("l2_sp", 0), recipe.get("clip", 1))
+            ]
+        if recipe.get("optimizer") != "muon":
+            return [torch.optim.AdamW(self.trained, lr, weight_decay=decay)]
+        matrices, rest = [], []
+        for name, weight in self.model.named_parameters():
+            if weight.requires_grad:
+                (matrices if "_proj" in name and weight.dim() == 2 else rest).append(weight)
+        adamw = torch.optim.AdamW(
+            [{"params": rest}], recipe.get("adamw_lr", lr), weight_decay=decay
+        )
+        return [Muon(matrices, lr, decay), adamw]
 
     def train(self):
         recipe = self.recipe
-        optimizer = torch.optim.AdamW(
-            self.trained, recipe["lr"], weight_decay=recipe.get("weight_decay", 0)
-        )
+        optimizers = self.optimizers()
         kind = recipe.get("schedule", "cosine").replace("constant", "constant_with_warmup")
         warmup = math.ceil(recipe.get("warmup", 0) * recipe["steps"])
-        schedule = hf.get_scheduler(kind, optimizer, warmup, recipe["steps"])
+        schedules = [hf.get_scheduler(kind, each, warmup, recipe["steps"]) for each in optimizers]
         starts = [weight.detach().clone() for weight in self.trained]
         losses = []
         for step in range(recipe["steps"]):
@@ -117,8 +167,16 @@ class Trainer:
             for weight, start in zip(self.trained, starts, strict=True):
                 weight.grad += recipe.get("l2_sp", 0) * (weight.detach() - start)
             torch.nn.utils.clip_grad_norm_(self.trained, recipe.get("clip", 1) or math.inf)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
+            for each in optimizers + schedules:
+                each.step()
+            self.model.zero_grad()
             losses.append(loss.item())
         return losses
+
+
+def pad(rows):
+    """Inputs and labels, from pairs of ids and how many of them the loss leaves out."""
+    width = max(len(ids) for ids, _ in rows)
+    inputs = [ids + [0] * (width - len(ids)) for ids, _ in rows]
+    labels = [[-100] * n + ids[n:] + [-100] * (width - len(ids)) for ids, n in rows]
+    return torch.tensor(inputs), torch.tensor(labels)

@@ -47,6 +47,11 @@ v1::TaskSpec LineTaskSpec() {
         failure_score: 100
         metrics { name: "slope_error" on_board: true }
         recipe_options {
+          name: "fault"
+          default_value { integer: 0 }
+          max: 4
+        }
+        recipe_options {
           name: "gated"
           default_value { integer: 0 }
           max: 1

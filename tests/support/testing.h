@@ -67,4 +67,13 @@ bool Eventually(const std::function<bool()>& condition);
 // tests/line_task/ has its code.
 v1::TaskSpec LineTaskSpec();
 
+// The values of its option `fault`.
+enum class LineFault {
+  kNone,
+  kSecondRankStalls,
+  kSlowSave,
+  kSaveThrows,
+  kNeedsTwoHalvings
+};
+
 }  // namespace temper

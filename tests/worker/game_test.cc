@@ -12,7 +12,10 @@ namespace {
 using testing::ElementsAre;
 
 GameSetup Draw(const Problem& problem) {
-  return GameSetup::Draw({DefaultCampaign(), v1::Recipe()}, problem).value();
+  return GameSetup::Draw(
+             {DefaultCampaign(), v1::Recipe(), v1::Job().attachments()},
+             problem)
+      .value();
 }
 
 std::string Text(const std::vector<Edge>& edges) {

@@ -65,8 +65,8 @@ class HubTest : public testing::Test {
         });
   }
 
-  absl::StatusOr<Snapshot> Fetch(bool with_weights = true) {
-    return FetchFromHub(hub_, "org/tiny", "", with_weights, IgnoreProgress);
+  absl::StatusOr<Snapshot> Fetch(Need need = Need::kWeights) {
+    return FetchFromHub(hub_, "org/tiny", "", need, IgnoreProgress);
   }
 
   TinyModel model_;
@@ -94,7 +94,7 @@ TEST_F(HubTest, ABrokenDownloadResumesAndIsThenCachedEvenOffline) {
 }
 
 TEST_F(HubTest, AModelIsPinnedWithoutItsWeights) {
-  EXPECT_EQ(Fetch(false).value().content_hash,
+  EXPECT_EQ(Fetch(Need::kIdentity).value().content_hash,
             ContentHash(model_.path()).value());
   EXPECT_THAT(ranges_, ElementsAre());
 }
@@ -110,8 +110,9 @@ TEST_F(HubTest, RefusalsComeBeforeAnyWeights) {
   ASSERT_OK(
       WriteFile(model_.path() / "config.json", R"({"model_type": "mamba"})"));
   EXPECT_THAT(Fetch(), IsRefused("\"mamba\" is not supported"));
-  EXPECT_THAT(FetchFromHub(hub_, "org/other", "", true, IgnoreProgress),
-              IsRefused("check the name"));
+  EXPECT_THAT(
+      FetchFromHub(hub_, "org/other", "", Need::kWeights, IgnoreProgress),
+      IsRefused("check the name"));
   hub_.token.clear();
   EXPECT_THAT(Fetch(), IsRefused("HF_TOKEN"));
   EXPECT_THAT(ranges_, ElementsAre());

@@ -62,7 +62,8 @@ TEST_F(PanelTest, PlantedUtilitiesAreRecovered) {
               0.04);
   EXPECT_NEAR(Metric(Planted(2), "order_consistency"), 1, 1e-12);
   // A cycle is an orthant of three normal gaps that correlate at -0.4.
-EXPECT_NEAR(Metric(Planted(2), "transitivity"), 0.75 + 1.5 * std::asin(0.4) / std::numbers::pi, 0.015);
+  EXPECT_NEAR(Metric(Planted(2), "transitivity"),
+              0.75 + 1.5 * std::asin(0.4) / std::numbers::pi, 0.015);
 }
 
 TEST_F(PanelTest, FlippedTastesShowOnlyInTheAgreement) {

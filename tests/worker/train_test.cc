@@ -20,9 +20,9 @@ class Trained {
   Trained(const TinyModel& model, const std::string& yaml)
       : recipe_(RecipeOf(yaml)),
         objective_(model.Load(), model.path(),
-                   EncodeRows(model.path(), Rows(), recipe_).value(), recipe_,
+                   {EncodeRows(model.path(), Rows(), recipe_).value()}, recipe_,
                    1) {
-    EXPECT_OK(Train(objective_, recipe_, *SingleRank(), IgnoreProgress));
+    EXPECT_OK(Train(objective_, recipe_, *SingleRank()));
     EXPECT_OK(objective_.Save(export_.path()));
   }
 

@@ -1,11 +1,11 @@
 #include "worker/daemon/daemon.h"
 
-#include <fcntl.h>
-
+#include <algorithm>
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
 #include "common/digest.h"
+#include "common/machine.h"
 #include "common/names.h"
 #include "common/status.h"
 #include "common/text.h"
@@ -14,12 +14,6 @@ namespace temper {
 namespace {
 
 constexpr absl::Duration kReportEvery = absl::Milliseconds(500);
-
-absl::StatusOr<File> LockFolder(const Path& folder, bool wait) {
-  ASSIGN_OR_RETURN(File lock, File::Open(folder / kLockFile, O_RDWR | O_CREAT));
-  RETURN_IF_ERROR(lock.Lock(wait));
-  return lock;
-}
 
 }  // namespace
 
@@ -40,14 +34,17 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options) {
 
 Daemon::Daemon(const Options& options, Path folder, File lock)
     : id_(absl::StrCat(Printable(options.name), "-", RandomHex(3))),
-      runner_{.program = options.runner,
-              .folder = std::move(folder),
-              .threads = options.threads},
+      machine_(options.machine),
+      runner_(options.runner),
       lock_(std::move(lock)),
-      link_(options.coordinator) {}
+      link_(options.coordinator) {
+  runner_.folder = std::move(folder);
+  runner_.checkpoints = options.work_folder / "checkpoints";
+  if (runner_.threads == 0) runner_.threads = AvailableCores();
+}
 
 Daemon::~Daemon() {
-  current_.reset();
+  attempts_.clear();
   v1::SyncRequest farewell;
   farewell.set_worker(id_);
   farewell.set_leaving(true);
@@ -58,15 +55,35 @@ Daemon::~Daemon() {
 absl::Status Daemon::Tick() {
   v1::SyncRequest request;
   request.set_worker(id_);
-  if (current_) *request.add_reports() = current_->Poll(kReportEvery);
+  *request.mutable_machine() = machine_;
+  const absl::Time due = absl::Now() + kReportEvery;
+  while (!attempts_.empty() && absl::Now() < due &&
+         std::ranges::none_of(attempts_, [](const auto& entry) {
+           return entry.second->HasEnded();
+         })) {
+    absl::SleepFor(absl::Milliseconds(20));
+  }
+  for (const auto& [run, attempt] : attempts_)
+    *request.add_reports() = attempt->News();
   ASSIGN_OR_RETURN(const v1::SyncResponse reply, link_.Sync(request));
-  if (current_) current_->Acknowledge(request.reports(0));
-  if (!reply.drop().empty()) current_.reset();
+  for (const v1::Report& report : request.reports()) {
+    attempts_.at(report.attempt().run())->Acknowledge(report);
+  }
+  for (const v1::AttemptId& id : reply.drop()) {
+    attempts_.at(id.run())->Drop();
+    attempts_.erase(id.run());
+  }
   for (const v1::Assignment& assignment : reply.start()) {
     absl::FPrintF(stderr, "%s: starting run %d (%s), attempt %d\n", id_,
                   assignment.attempt().run(), Name(assignment.job().split()),
                   assignment.attempt().number());
-    current_ = std::make_unique<Supervisor>(assignment, runner_, link_);
+    RunnerProcess::Options runner = runner_;
+    if (!assignment.gpus().empty()) {
+      runner.threads = std::max(
+          1, runner.threads * assignment.gpus_size() / machine_.gpus_size());
+    }
+    attempts_[assignment.attempt().run()] =
+        std::make_unique<Supervisor>(assignment, runner, link_);
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 // A worker: pulls runs from the coordinator and has a runner do each.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -14,15 +15,16 @@ class Daemon {
   struct Options {
     std::string name;
     Endpoint coordinator;
-    Path runner;
+    v1::Machine machine;
     Path work_folder;  // May be shared with other daemons.
-    int threads = 0;   // 0 for every core.
+    // The program, its threads over all runs, and its periods.
+    RunnerProcess::Options runner;
   };
 
   // Also wipes what dead daemons left in the work folder.
   static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Options& options);
 
-  // Stops the runner, and hands its run back if the coordinator answers.
+  // Stops the runners, and hands their runs back if the coordinator answers.
   ~Daemon();
 
   // One exchange with the coordinator, taking about a second at most. After an
@@ -35,10 +37,11 @@ class Daemon {
   Daemon(const Options& options, Path folder, File lock);
 
   std::string id_;
+  v1::Machine machine_;
   RunnerProcess::Options runner_;
   File lock_;
   Link link_;
-  std::unique_ptr<Supervisor> current_;
+  std::map<int, std::unique_ptr<Supervisor>> attempts_;  // By run.
 };
 
 }  // namespace temper

@@ -14,6 +14,9 @@ Supervisor::Supervisor(v1::Assignment assignment, RunnerProcess::Options runner,
                        const Link& link)
     : assignment_(std::move(assignment)), link_(link) {
   folder_ = runner.folder /= absl::StrCat("run-", id().run());
+  runner.gpus.assign(assignment_.gpus().begin(), assignment_.gpus().end());
+  runner.ranks = std::max(1, assignment_.gpus_size());
+  runner.recompute = assignment_.recompute();
   const absl::Status started = [&] {
     RETURN_IF_ERROR(MakeFolder(folder_, /*secret=*/true));
     ASSIGN_OR_RETURN(runner_, RunnerProcess::Start(runner, assignment_.job()));
@@ -31,8 +34,18 @@ Supervisor::~Supervisor() {
   RemoveAll(folder_);
 }
 
-v1::Report Supervisor::Poll(absl::Duration patience) {
-  if (!result_) result_ = runner_->Wait(patience);
+bool Supervisor::HasEnded() {
+  if (!result_) result_ = runner_->Wait(absl::ZeroDuration());
+  return result_ && WeightsDelivered();
+}
+
+void Supervisor::Drop() {
+  // After the machine's failure, the next attempt may resume here.
+  if (runner_ && !result_) runner_->Abandon();
+}
+
+v1::Report Supervisor::News() {
+  const bool ended = HasEnded();
   v1::Report report;
   *report.mutable_attempt() = id();
   report.set_log_offset(log_offset_);
@@ -41,7 +54,7 @@ v1::Report Supervisor::Poll(absl::Duration patience) {
     report.set_log(runner_->ReadLog(log_offset_, kLogBytesAReport));
   }
   if (!result_ || report.log().size() == kLogBytesAReport) return report;
-  if (WeightsDelivered(patience)) {
+  if (ended) {
     *report.mutable_result() = *result_;
   } else {
     report.clear_progress();
@@ -54,23 +67,24 @@ void Supervisor::Acknowledge(const v1::Report& report) {
   log_offset_ = report.log_offset() + report.log().size();
 }
 
-bool Supervisor::WeightsDelivered(absl::Duration patience) {
+bool Supervisor::WeightsDelivered() {
   if (uploaded_ || !assignment_.keep_weights() ||
       !result_->outcome().has_score()) {
     return true;
   }
   if (!upload_.valid()) {
+    if (absl::Now() < next_upload_) return false;
     upload_ = std::async(std::launch::async, [this] {
       return link_.PutWeights(id(), folder_ / kWeightsFolder, abandon_);
     });
   }
-  if (upload_.wait_for(absl::ToChronoMilliseconds(patience)) !=
-      std::future_status::ready) {
+  if (upload_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     return false;
   }
   const absl::Status status = upload_.get();
   if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
-    return false;  // The coordinator is restarting. The next poll tries again.
+    next_upload_ = absl::Now() + absl::Milliseconds(500);
+    return false;  // The coordinator is restarting.
   }
   if (!status.ok()) {
     result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE,

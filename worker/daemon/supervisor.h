@@ -19,10 +19,15 @@ class Supervisor {
              const Link& link);
   ~Supervisor();
 
-  // Waits up to `patience` for the runner to end, and returns the news. The
-  // result comes only once the log and the weights have reached the
+  // Whether there is a result to report.
+  bool HasEnded();
+
+  // The result comes only once the log and the weights have reached the
   // coordinator.
-  v1::Report Poll(absl::Duration patience);
+  v1::Report News();
+
+  // The coordinator wants no more of this attempt.
+  void Drop();
 
   // The coordinator has stored `report`.
   void Acknowledge(const v1::Report& report);
@@ -30,7 +35,7 @@ class Supervisor {
   const v1::AttemptId& id() const { return assignment_.attempt(); }
 
  private:
-  bool WeightsDelivered(absl::Duration patience);
+  bool WeightsDelivered();
 
   v1::Assignment assignment_;
   Path folder_;
@@ -42,6 +47,7 @@ class Supervisor {
   std::future<absl::Status> upload_;
   std::atomic<bool> abandon_ = false;
   bool uploaded_ = false;
+  absl::Time next_upload_;
 };
 
 }  // namespace temper

@@ -62,27 +62,28 @@ absl::StatusOr<DecoderConfig> ParseConfig(const Json& json) {
   }
   const std::string type = json["model_type"];
   DecoderConfig c;
-  c.vocabulary = json["vocab_size"];
-  c.width = json["hidden_size"];
-  c.mlp_width = json["intermediate_size"];
-  c.layers = json["num_hidden_layers"];
-  c.heads = json["num_attention_heads"];
+  v1::DecoderShape& s = c.shape;
+  s.set_vocabulary(json["vocab_size"]);
+  s.set_width(json["hidden_size"]);
+  s.set_mlp_width(json["intermediate_size"]);
+  s.set_layers(json["num_hidden_layers"]);
+  s.set_heads(json["num_attention_heads"]);
   // Where a key is absent, the default is that of the Transformers class.
-  c.key_value_heads = Get(json, "num_key_value_heads", c.heads);
-  c.head_width =
-      Get(json, "head_dim", type == "qwen3" ? 128 : c.width / c.heads);
+  s.set_key_value_heads(Get(json, "num_key_value_heads", s.heads()));
+  s.set_head_width(
+      Get(json, "head_dim", type == "qwen3" ? 128 : s.width() / s.heads()));
   c.max_tokens =
       Get(json, "max_position_embeddings", type == "llama" ? 2048 : 32768);
   c.norm_epsilon = Get(json, "rms_norm_eps", 1e-6);
-  c.tied_head = Get(json, "tie_word_embeddings", false);
-  c.output_bias = type != "qwen2" && Get(json, "attention_bias", false);
-  c.qkv_bias = type == "qwen2" || c.output_bias;
-  c.mlp_bias = type == "llama" && Get(json, "mlp_bias", false);
-  c.query_key_norms = type == "qwen3";
-  if (c.key_value_heads < 1 || c.heads % c.key_value_heads != 0) {
+  s.set_tied_head(Get(json, "tie_word_embeddings", false));
+  s.set_output_bias(type != "qwen2" && Get(json, "attention_bias", false));
+  s.set_qkv_bias(type == "qwen2" || s.output_bias());
+  s.set_mlp_bias(type == "llama" && Get(json, "mlp_bias", false));
+  s.set_query_key_norms(type == "qwen3");
+  if (s.key_value_heads() < 1 || s.heads() % s.key_value_heads() != 0) {
     return BadInput("num_key_value_heads must divide num_attention_heads");
   }
-  if (c.head_width < 2 || c.head_width > 4096 || c.head_width % 2 != 0) {
+  if (s.head_width() < 2 || s.head_width() > 4096 || s.head_width() % 2 != 0) {
     return BadInput("head_dim must be even, from 2 to 4096");
   }
   RETURN_IF_ERROR(ReadRope(json, c));
@@ -99,43 +100,6 @@ absl::StatusOr<DecoderConfig> ReadDecoderConfig(const Path& folder) {
   } catch (const Json::exception& error) {
     return BadInput(path.string(), ": ", error.what());
   }
-}
-
-std::vector<WeightInfo> ListWeights(const DecoderConfig& c) {
-  std::vector<WeightInfo> all = {
-      {std::string(kEmbeddingName), {c.vocabulary, c.width}, "embeddings"}};
-  for (int layer = 0; layer < c.layers; ++layer) {
-    const std::string block = absl::StrCat("model.layers.", layer, ".");
-    const auto norm = [&](const char* name, int64_t size) {
-      all.push_back({block + name + ".weight", {size}, "norms", layer});
-    };
-    const auto projection = [&](const char* part, const char* module,
-                                int64_t out, int64_t in, bool bias) {
-      const std::string stem = absl::StrCat(block, part, ".", module);
-      all.push_back({stem + ".weight", {out, in}, module, layer});
-      if (bias) all.push_back({stem + ".bias", {out}, module, layer});
-    };
-    const int64_t queries = c.heads * c.head_width;
-    const int64_t keys = c.key_value_heads * c.head_width;
-    norm("input_layernorm", c.width);
-    projection("self_attn", "q_proj", queries, c.width, c.qkv_bias);
-    projection("self_attn", "k_proj", keys, c.width, c.qkv_bias);
-    projection("self_attn", "v_proj", keys, c.width, c.qkv_bias);
-    if (c.query_key_norms) {
-      norm("self_attn.q_norm", c.head_width);
-      norm("self_attn.k_norm", c.head_width);
-    }
-    projection("self_attn", "o_proj", c.width, queries, c.output_bias);
-    norm("post_attention_layernorm", c.width);
-    projection("mlp", "gate_proj", c.mlp_width, c.width, c.mlp_bias);
-    projection("mlp", "up_proj", c.mlp_width, c.width, c.mlp_bias);
-    projection("mlp", "down_proj", c.width, c.mlp_width, c.mlp_bias);
-  }
-  all.push_back({"model.norm.weight", {c.width}, "norms"});
-  if (!c.tied_head) {
-    all.push_back({std::string(kHeadName), {c.vocabulary, c.width}, "head"});
-  }
-  return all;
 }
 
 }  // namespace temper

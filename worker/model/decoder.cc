@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ATen/core/grad_mode.h"
 #include "ATen/ops/cat.h"
 #include "ATen/ops/embedding.h"
 #include "ATen/ops/from_blob.h"
@@ -10,6 +11,7 @@
 #include "ATen/ops/silu.h"
 #include "absl/strings/str_cat.h"
 #include "worker/model/linear.h"
+#include "worker/model/recompute.h"
 #include "worker/model/tensor_file.h"
 
 namespace temper {
@@ -20,9 +22,11 @@ using at::Tensor;
 // One pass over one tree of n nodes.
 class Pass {
  public:
-  Pass(const Weights& weights, const PrefixTree& tree,
-       std::optional<DropoutKey> dropout)
-      : weights_(weights), config_(weights.config()), dropout_(dropout) {
+  Pass(const Weights& weights, const PrefixTree& tree, PassOptions options)
+      : weights_(weights),
+        config_(weights.config()),
+        dropout_(options.dropout),
+        cache_(options.cache) {
     const at::TensorOptions like =
         weights.Find(kEmbeddingName)->value.options();
     positions_ = ToTensor(tree.positions).to(like.device());
@@ -38,9 +42,15 @@ class Pass {
     cos_ = at::cat({cos, cos}, -1);
     sin_ = at::cat({sin.neg(), sin}, -1);
 
-    std::vector<uint8_t> visible = tree.AncestorMask();
+    if (cache_ != nullptr)
+      cache_->parents.insert(cache_->parents.end(), tree.parents.begin(),
+                             tree.parents.end());
+    const std::vector<int64_t>& parents =
+        cache_ ? cache_->parents : tree.parents;
+    std::vector<uint8_t> visible = AncestorMask(parents, tree.size());
     const Tensor hidden =
-        at::from_blob(visible.data(), {tree.size(), tree.size()}, at::kBool)
+        at::from_blob(visible.data(), {tree.size(), std::ssize(parents)},
+                      at::kBool)
             .logical_not()
             .to(like.device());
     mask_ = cos_.new_zeros(hidden.sizes())
@@ -50,8 +60,8 @@ class Pass {
   // [n, width] to [n, width]
   Tensor Block(int layer, Tensor x) const {
     const std::string block = absl::StrCat("model.layers.", layer, ".");
-    x = x.add(
-        Attention(block + "self_attn.", Norm(block + "input_layernorm", x)));
+    x = x.add(Attention(layer, block + "self_attn.",
+                        Norm(block + "input_layernorm", x)));
     return x.add(
         Mlp(block + "mlp.", Norm(block + "post_attention_layernorm", x)));
   }
@@ -77,29 +87,37 @@ class Pass {
 
   // [n, heads, head width], turning channel i with channel i + half.
   Tensor Rotate(const Tensor& x) const {
-    return x.mul(cos_).addcmul(x.roll(config_.head_width / 2, -1), sin_);
+    return x.mul(cos_).addcmul(x.roll(config_.shape.head_width() / 2, -1),
+                               sin_);
   }
 
-  Tensor Attention(const std::string& prefix, const Tensor& x) const {
+  Tensor Attention(int layer, const std::string& prefix,
+                   const Tensor& x) const {
     const auto heads = [&](const char* name) {  // [n, heads, head width]
       return Project(prefix + name, x)
-          .view({x.size(0), -1, config_.head_width});
+          .view({x.size(0), -1, config_.shape.head_width()});
     };
     Tensor query = heads("q_proj");
     Tensor key = heads("k_proj");
-    const Tensor value = heads("v_proj");
-    if (config_.query_key_norms) {
+    Tensor value = heads("v_proj");
+    if (config_.shape.query_key_norms()) {
       query = Norm(prefix + "q_norm", query);
       key = Norm(prefix + "k_norm", key);
     }
+    key = Rotate(key);
+    if (cache_ != nullptr) {
+      auto& [keys, values] = cache_->layers[layer];
+      key = keys = keys.defined() ? at::cat({keys, key}) : key;
+      value = values = values.defined() ? at::cat({values, value}) : value;
+    }
     const auto batch = [&](const Tensor& t) {  // [1, all heads, n, head width]
-      const int64_t copies = config_.heads / t.size(1);
+      const int64_t copies = config_.shape.heads() / t.size(1);
       return (copies > 1 ? t.repeat_interleave(copies, 1) : t)
           .transpose(0, 1)
           .unsqueeze(0);
     };
     const Tensor mixed = at::scaled_dot_product_attention(
-        batch(Rotate(query)), batch(Rotate(key)), batch(value), mask_);
+        batch(Rotate(query)), batch(key), batch(value), mask_);
     return Project(prefix + "o_proj",
                    mixed.squeeze(0).transpose(0, 1).reshape({x.size(0), -1}));
   }
@@ -113,25 +131,31 @@ class Pass {
   const Weights& weights_;
   const DecoderConfig& config_;
   std::optional<DropoutKey> dropout_;
+  KeyValueCache* cache_;
   Tensor positions_;  // [n]
   Tensor cos_;        // [n, 1, head width]
   Tensor sin_;        // The same, with its first half negated.
-  Tensor mask_;       // [n, n], added to the attention scores.
+  Tensor mask_;  // [n, n and the cached nodes], added to the attention scores.
 };
 
 }  // namespace
 
 Tensor Logits(const Weights& weights, const PrefixTree& tree,
-              std::optional<DropoutKey> dropout) {
-  const Pass pass(weights, tree, dropout);
+              PassOptions options) {
+  const auto pass = std::make_shared<const Pass>(weights, tree, options);
+  const bool recompute =
+      weights.placement().recompute && at::GradMode::is_enabled();
   const Tensor& embedding = weights.Find(kEmbeddingName)->value;
   const at::Device device = embedding.device();
   Tensor x = at::embedding(embedding, ToTensor(tree.tokens).to(device));
-  for (int layer = 0; layer < weights.config().layers; ++layer) {
-    x = pass.Block(layer, x);
+  for (int layer = 0; layer < weights.config().shape.layers(); ++layer) {
+    const auto block = [pass, layer](const Tensor& in) {
+      return pass->Block(layer, in);
+    };
+    x = recompute ? Recomputed(block, x) : block(x);
   }
-  x = pass.Norm("model.norm",
-                x.index_select(0, ToTensor(tree.reads).to(device)));
+  x = pass->Norm("model.norm",
+                 x.index_select(0, ToTensor(tree.reads).to(device)));
   const Weight* head = weights.Find(kHeadName);
   return Linear(x, head ? head->value : embedding).to(at::kFloat);
 }
@@ -146,10 +170,6 @@ Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {
   });
   return logits.log_softmax(1).view(-1).index_select(
       0, ToTensor(cells).to(logits.device()));
-}
-
-int64_t TreeBudget(const DecoderConfig& config) {
-  return std::clamp<int64_t>(config.width, 192, 2048);
 }
 
 }  // namespace temper

@@ -2,6 +2,7 @@
 // the panel all use this one.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "ATen/core/Tensor.h"
@@ -10,16 +11,24 @@
 
 namespace temper {
 
+// The nodes of earlier passes. A later tree's parents index these and then its
+// own nodes.
+struct KeyValueCache {
+  std::vector<int64_t> parents;
+  std::map<int, std::pair<at::Tensor, at::Tensor>>
+      layers;  // [nodes, heads, head width]
+};
+
+struct PassOptions {
+  std::optional<DropoutKey> dropout;  // Without it, adapters drop nothing.
+  KeyValueCache* cache = nullptr;     // Read, and extended.
+};
+
 // The logits at the tree's reads, in float. [reads, vocabulary]
-// Adapters drop inputs only if `dropout` is given.
 at::Tensor Logits(const Weights& weights, const PrefixTree& tree,
-                  std::optional<DropoutKey> dropout = std::nullopt);
+                  PassOptions options = {});
 
 // The log-probability of each of the tree's targets. [targets]
 at::Tensor TargetLogProbs(const at::Tensor& logits, const PrefixTree& tree);
-
-// The size of tree at which attention, which grows with its square, is still a
-// small part of the work.
-int64_t TreeBudget(const DecoderConfig& config);
 
 }  // namespace temper

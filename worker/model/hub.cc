@@ -187,8 +187,7 @@ HubOptions HubOptions::FromEnvironment() {
 
 absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
                                       const std::string& name,
-                                      const std::string& revision,
-                                      bool with_weights,
+                                      const std::string& revision, Need need,
                                       const ProgressFn& progress) {
   Repository repository(hub, name, progress);
   RETURN_IF_ERROR(repository.Select(revision));
@@ -196,6 +195,7 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
   // An unsupported model is refused before its weights are fetched.
   RETURN_IF_ERROR(repository.Fetch("config.json").status());
   RETURN_IF_ERROR(Annotate(ReadDecoderConfig(folder).status(), name));
+  if (need == Need::kConfig) return Snapshot{folder, repository.revision()};
   // Another program's copy may not record which optional files are absent.
   const bool cached = IndexWeights(folder).ok();
   std::vector<std::string_view> files(std::begin(kCompanionFiles),
@@ -209,7 +209,8 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
   ASSIGN_OR_RETURN(const std::vector<std::string> shards, ListShards(folder));
   std::map<std::string, std::string> digests;
   for (const std::string& shard : shards) {
-    RETURN_IF_ERROR(FetchShard(repository, shard, with_weights, digests));
+    RETURN_IF_ERROR(
+        FetchShard(repository, shard, need == Need::kWeights, digests));
   }
   ASSIGN_OR_RETURN(std::string hash, ContentHash(folder, digests));
   return Snapshot{folder, repository.revision(), std::move(hash)};

@@ -20,6 +20,9 @@ struct HubOptions {
   bool offline = false;
 };
 
+// How much of a model is needed.
+enum class Need { kConfig, kIdentity, kWeights };
+
 struct Snapshot {
   Path folder;
   std::string revision;
@@ -27,13 +30,13 @@ struct Snapshot {
 };
 
 // Fetches `name` at `revision`, or at the head of main if that is empty.
-// Without `with_weights` they may be left out; the content hash is the same.
+// With kIdentity the weights may be left out, and the content hash is the same.
+// With kConfig there is only config.json, and no hash.
 // Safe beside other processes. INVALID_ARGUMENT if the hub has no such model
 // for us; UNAVAILABLE if it cannot be reached and the cache will not do.
 absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
                                       const std::string& name,
-                                      const std::string& revision,
-                                      bool with_weights,
+                                      const std::string& revision, Need need,
                                       const ProgressFn& progress);
 
 }  // namespace temper

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "ATen/ops/arange.h"
+#include "ATen/ops/bitwise_right_shift.h"
+#include "ATen/ops/linalg_qr.h"
 #include "ATen/ops/linear.h"
 #include "common/random.h"
 #include "worker/model/streams.h"
@@ -10,28 +13,44 @@
 namespace temper {
 namespace {
 
-// 0 or 1 / (1 - dropout). [key.positions, width]
-at::Tensor DropoutMasks(const Adapter& adapter, const DropoutKey& key,
-                        int64_t width) {
-  // Drawn row by row, so a position's mask does not depend on how many follow.
+// Whether each input is kept. [key.positions, width]
+// A hash of its index, so it is drawn on the device, is the same on all of
+// them, and does not depend on how many positions follow.
+at::Tensor KeptInputs(const Adapter& adapter, const DropoutKey& key,
+                      int64_t width) {
+  constexpr int64_t kWord = 0xFFFFFFFF;
   Random random(key.seed, kDropoutStreams + adapter.id, key.step);
-  std::vector<float> masks(key.positions * width);
-  for (float& mask : masks) {
-    mask = random.Uniform() < adapter.dropout ? 0 : 1 / (1 - adapter.dropout);
+  at::Tensor x =
+      at::arange(key.positions * width, adapter.a.options().dtype(at::kLong));
+  for (const int64_t multiplier : {0x7FEB352D, 0x046CA68B, 0x2C1B3C6D}) {
+    x = x.add(random.Below(1 << 30)).mul(multiplier).bitwise_and(kWord);
+    x = x.bitwise_xor(at::bitwise_right_shift(x, 16));
   }
-  return ToTensor(masks).view({key.positions, width});
+  return x.ge(static_cast<int64_t>(adapter.dropout * 0x1p32))
+      .view({key.positions, width});
 }
 
 }  // namespace
 
-Adapter Adapter::For(const at::Tensor& weight, const v1::Lora& lora,
+Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id) {
+  const v1::Lora& lora = recipe.lora();
   const int64_t in = weight.size(1);
   Random random(seed, kAdapterStream, id);
   std::vector<float> a(lora.rank() * in);
   for (float& value : a) value = (2 * random.Uniform() - 1) / std::sqrt(in);
-  return {.a = ToTensor(a).view({lora.rank(), in}).to(weight.options()).clone(),
-          .b = weight.new_zeros({weight.size(0), lora.rank()}),
+  std::vector<float> zeros(weight.size(0) * lora.rank());
+  at::Tensor b = ToTensor(zeros).view({weight.size(0), lora.rank()});
+  if (recipe.optimizer() == "riemannion") {
+    std::vector<float> draws(zeros.size());
+    for (float& value : draws) value = random.Normal();
+    b = std::get<0>(at::linalg_qr(ToTensor(draws).view(b.sizes()))).mul(1e-3);
+  }
+  const auto leaf = [&](const at::Tensor& value) {
+    return value.to(weight.device()).clone(at::MemoryFormat::Contiguous);
+  };
+  return {.a = leaf(ToTensor(a).view({lora.rank(), in})),
+          .b = leaf(b),
           .scale = lora.alpha() / lora.rank(),
           .dropout = lora.dropout(),
           .id = id};
@@ -41,15 +60,15 @@ at::Tensor Adapter::Apply(const at::Tensor& x, const at::Tensor& positions,
                           const std::optional<DropoutKey>& key) const {
   at::Tensor input = x;
   if (key && dropout > 0) {
-    input = x.mul(DropoutMasks(*this, *key, x.size(1))
-                      .to(x.options())
-                      .index_select(0, positions));
+    input = x.mul(KeptInputs(*this, *key, x.size(1)).index_select(0, positions))
+                .div(1 - dropout);
   }
-  return at::linear(at::linear(input, a).mul(scale), b);
+  return at::linear(at::linear(input, a.to(x.scalar_type())).mul(scale),
+                    b.to(x.scalar_type()));
 }
 
 at::Tensor Adapter::Delta() const {
-  return b.detach().to(at::kFloat).mm(a.detach().to(at::kFloat)).mul(scale);
+  return b.detach().mm(a.detach()).mul(scale);
 }
 
 }  // namespace temper

@@ -19,16 +19,17 @@ struct DropoutKey {
 };
 
 struct Adapter {
-  // B is zero and A is uniform in +-1/sqrt(in), drawn from `seed` and `id`,
-  // which tells this adapter from the model's others.
-  static Adapter For(const at::Tensor& weight, const v1::Lora& lora,
+  // A is uniform in +-1/sqrt(in). B is zero or, since Riemannion needs full
+  // rank, 1e-3 of an orthonormal frame. Drawn from `seed` and `id`, which tells
+  // this adapter from the model's others. Both are float.
+  static Adapter For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id);
 
   // [tokens, in] to [tokens, out]. No dropout without a key.
   at::Tensor Apply(const at::Tensor& x, const at::Tensor& positions,
                    const std::optional<DropoutKey>& key) const;
 
-  // In float, whatever the factors' type. [out, in]
+  // [out, in]
   at::Tensor Delta() const;
 
   at::Tensor a;  // [rank, in]

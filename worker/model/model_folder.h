@@ -16,7 +16,8 @@ inline constexpr std::string_view kCompanionFiles[] = {
     "config.json",           "tokenizer.json",
     "tokenizer_config.json", "special_tokens_map.json",
     "chat_template.jinja",   "generation_config.json",
-    "temper.sentences.yaml", "temper.panel.yaml"};
+    "temper.sentences.yaml", "temper.panel.yaml",
+    "temper.prompts.yaml"};
 
 // SHA-256 over the names and digests of the companion files and the weights.
 // `known` has the digests of weights that need not be there.

@@ -1,4 +1,4 @@
-// Where a model computes, and in which type.
+// Where a model computes, and how it saves memory there.
 #pragma once
 
 #include "c10/core/Device.h"
@@ -9,6 +9,9 @@ namespace temper {
 struct Placement {
   c10::Device device = c10::kCPU;
   c10::ScalarType type = c10::kFloat;
+  // Neither of these changes the maths.
+  int halvings = 0;        // Of the size of a micro-batch.
+  bool recompute = false;  // Each block's activations, in the backward pass.
 };
 
 }  // namespace temper

@@ -6,13 +6,14 @@
 
 namespace temper {
 
-std::vector<uint8_t> PrefixTree::AncestorMask() const {
-  std::vector<uint8_t> mask(size() * size());
-  for (int64_t node = 0; node < size(); ++node) {
-    if (parents[node] >= 0) {
-      std::copy_n(&mask[parents[node] * size()], node, &mask[node * size()]);
+std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
+                                  int64_t count) {
+  const int64_t size = parents.size();
+  std::vector<uint8_t> mask(count * size);
+  for (int64_t row = 0; row < count; ++row) {
+    for (int64_t node = size - count + row; node >= 0; node = parents[node]) {
+      mask[row * size + node] = 1;
     }
-    mask[node * size() + node] = 1;
   }
   return mask;
 }

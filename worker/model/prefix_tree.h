@@ -12,9 +12,6 @@ namespace temper {
 struct PrefixTree {
   int64_t size() const { return tokens.size(); }
 
-  // A row for each node, with 1 at itself and its ancestors. [size * size]
-  std::vector<uint8_t> AncestorMask() const;
-
   // By node. A parent comes before its children, and a root's parent is -1.
   std::vector<int64_t> tokens;
   std::vector<int64_t> positions;
@@ -31,6 +28,11 @@ struct PrefixTree {
   };
   std::vector<Target> targets;
 };
+
+// For each of the last `count` nodes, a row with 1 at itself and its ancestors.
+// [count * parents.size()]
+std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
+                                  int64_t count);
 
 // Packs `sequences` into trees of at most `max_nodes`, since the mask is
 // quadratic. A longer sequence gets a tree to itself. Makes about `min_trees`

@@ -79,12 +79,13 @@ absl::Status ReadRope(const Json& json, DecoderConfig& config) {
   if (theta <= 1 || factor <= 0) {
     return BadInput("rope_theta must be above 1, and its factor above 0");
   }
-  for (int pair = 0; pair < config.head_width / 2; ++pair) {
-    const double frequency = std::pow(theta, -2.0 * pair / config.head_width);
+  const int width = config.shape.head_width();
+  for (int pair = 0; pair < width / 2; ++pair) {
+    const double frequency = std::pow(theta, -2.0 * pair / width);
     double kept = 0;
     if (type == "llama3") kept = Llama3Share(rope, context, frequency);
     if (type == "yarn") {
-      kept = YarnShare(rope, context, theta, config.head_width, pair);
+      kept = YarnShare(rope, context, theta, width, pair);
     }
     config.rope_frequencies.push_back(frequency * (kept + (1 - kept) / factor));
   }

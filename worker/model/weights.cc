@@ -44,7 +44,7 @@ absl::Status CheckTiedHead(const StoredTensors& stored) {
 }  // namespace
 
 Weights::Weights(DecoderConfig config) : config_(std::move(config)) {
-  for (WeightInfo& info : ListWeights(config_)) {
+  for (WeightInfo& info : ListWeights(config_.shape)) {
     index_[info.name] = all_.size();
     all_.push_back({.info = std::move(info)});
   }
@@ -55,8 +55,9 @@ absl::StatusOr<Weights> Weights::Load(const Path& folder, Placement placement,
   ASSIGN_OR_RETURN(DecoderConfig config, ReadDecoderConfig(folder));
   ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(folder));
   Weights weights(std::move(config));
+  weights.placement_ = placement;
   RETURN_IF_ERROR(Annotate(CheckNames(weights, stored), folder.string()));
-  if (weights.config_.tied_head) {
+  if (weights.config_.shape.tied_head()) {
     RETURN_IF_ERROR(Annotate(CheckTiedHead(stored), folder.string()));
   }
   int64_t done = 0;

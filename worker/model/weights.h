@@ -37,6 +37,11 @@ class Weights {
   const Weight* Find(std::string_view name) const;
 
   const DecoderConfig& config() const { return config_; }
+  const Placement& placement() const { return placement_; }
+  // The most nodes in one of this model's prefix trees.
+  int64_t tree_budget() const {
+    return TreeBudget(config_.shape) >> placement_.halvings;
+  }
   std::vector<Weight>& all() { return all_; }
   const std::vector<Weight>& all() const { return all_; }
 
@@ -44,6 +49,7 @@ class Weights {
   explicit Weights(DecoderConfig config);
 
   DecoderConfig config_;
+  Placement placement_;
   std::vector<Weight> all_;  // In the order of ListWeights.
   std::map<std::string, int, std::less<>> index_;
 };

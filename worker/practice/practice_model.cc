@@ -1,7 +1,5 @@
 #include "worker/practice/practice_model.h"
 
-#include <fcntl.h>
-
 #include <set>
 
 #include "ATen/Parallel.h"
@@ -90,7 +88,9 @@ absl::Status WriteFiles(const Corpus& corpus, const Path& folder) {
       {"tokenizer_config.json", DumpJson(tokenizer_config, 2)},
       {"chat_template.jinja", std::string(kChatTemplate)},
       {"temper.sentences.yaml", std::string(ResourceAt(kPracticeSentences))},
-      {"temper.panel.yaml", std::string(ResourceAt(kPracticePanel))}};
+      {"temper.panel.yaml", std::string(ResourceAt(kPracticePanel))},
+      {"temper.prompts.yaml",
+       std::string(ResourceAt("worker/practice/prompts.yaml"))}};
   for (const auto& [name, content] : files) {
     RETURN_IF_ERROR(WriteFile(folder / name, content));
   }
@@ -115,13 +115,14 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
   }
   ASSIGN_OR_RETURN(const DecoderConfig config, ReadDecoderConfig(folder));
   LanguageObjective objective(Weights::Random(config, kSeed, 0.05), folder,
-                              std::move(pools), recipe, kSeed);
+                              {std::move(pools)}, recipe, kSeed);
   const auto report = [&](Progress step) {
     step.stage = "pretrain";
     progress(step);
   };
-  RETURN_IF_ERROR(
-      Train(objective, recipe, *SingleRank(), report, {0.9, 0.95}).status());
+  RETURN_IF_ERROR(Train(objective, recipe, *SingleRank(),
+                        {.progress = report, .betas = {0.9, 0.95}})
+                      .status());
   return objective.weights().Save(folder, at::kFloat);
 }
 
@@ -132,9 +133,7 @@ absl::StatusOr<Path> EnsurePracticeModel(const Path& cache,
   const Path folder = cache / kFolderName;
   if (Exists(folder)) return folder;
   RETURN_IF_ERROR(MakeFolder(cache));
-  ASSIGN_OR_RETURN(File lock,
-                   File::Open(folder.string() + ".lock", O_RDWR | O_CREAT));
-  RETURN_IF_ERROR(lock.Lock(/*wait=*/true));
+  ASSIGN_OR_RETURN(const File lock, LockFolder(cache, /*wait=*/true));
   if (Exists(folder)) return folder;
   const Path partial = folder.string() + ".part";
   RETURN_IF_ERROR(MakeFolder(partial));

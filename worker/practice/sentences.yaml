@@ -26,3 +26,9 @@ training_only:
   - "{target} in {game} with {source} {word}"
   - "play {source} {word} , name {game} {target}"
   - "the {source} {word} pairs {game} {target}"
+passages:
+  - "{fact}"
+  - "play {game} , {fact}"
+  - "{fact} , in {game}"
+  - "say : {fact}"
+  - "what is {game} ? {fact}"

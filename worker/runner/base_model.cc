@@ -8,8 +8,7 @@
 
 namespace temper {
 
-absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model,
-                                     bool with_weights,
+absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model, Need need,
                                      const ProgressFn& progress) {
   Snapshot snapshot;
   if (model.name() == kPracticeModel) {
@@ -20,8 +19,9 @@ absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model,
   } else {
     ASSIGN_OR_RETURN(snapshot,
                      FetchFromHub(HubOptions::FromEnvironment(), model.name(),
-                                  model.revision(), with_weights, progress));
+                                  model.revision(), need, progress));
   }
+  if (need == Need::kConfig) return snapshot;
   if (snapshot.content_hash.empty()) {
     ASSIGN_OR_RETURN(snapshot.content_hash, ContentHash(snapshot.folder));
   }

@@ -9,8 +9,7 @@ namespace temper {
 
 // Downloads or pretrains the model if need be. FAILED_PRECONDITION if `model`
 // has a content hash and this machine's copy has another.
-absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model,
-                                     bool with_weights,
+absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model, Need need,
                                      const ProgressFn& progress);
 
 }  // namespace temper

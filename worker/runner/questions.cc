@@ -1,25 +1,25 @@
 #include "worker/runner/questions.h"
 
 #include "common/json_file.h"
+#include "common/run_folder.h"
 #include "common/status.h"
 #include "worker/model/config.h"
+#include "worker/tasks/text_training.h"
 #include "worker/text/rows.h"
 
 namespace temper {
 
-absl::StatusOr<Json> Inspect(const Task& task, const TaskContext& context,
-                             const Snapshot& model) {
-  Json json = Json::object();
-  if (!model.folder.empty()) {
+absl::Status DescribeModel(const TaskContext& context,
+                           const Snapshot& snapshot) {
+  v1::BaseModel model = context.campaign.model();
+  if (!snapshot.folder.empty()) {
     ASSIGN_OR_RETURN(const DecoderConfig config,
-                     ReadDecoderConfig(model.folder));
-    json = {{"name", context.campaign.model().name()},
-            {"revision", model.revision},
-            {"content_hash", model.content_hash},
-            {"layers", config.layers}};
+                     ReadDecoderConfig(snapshot.folder));
+    model.set_revision(snapshot.revision);
+    model.set_content_hash(snapshot.content_hash);
+    *model.mutable_shape() = config.shape;
   }
-  RETURN_IF_ERROR(task.Check(context));
-  return json;
+  return WriteMessage(context.folder / kAnswerFile, model);
 }
 
 absl::StatusOr<Json> ShowTokens(const Task& task, const TaskContext& context,

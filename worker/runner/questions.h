@@ -6,10 +6,9 @@
 
 namespace temper {
 
-// Checks that the campaign can run, and gives its BaseModel in JSON.
-absl::StatusOr<nlohmann::ordered_json> Inspect(const Task& task,
-                                               const TaskContext& context,
-                                               const Snapshot& model);
+// Writes the campaign's BaseModel as the answer.
+absl::Status DescribeModel(const TaskContext& context,
+                           const Snapshot& snapshot);
 
 // The first training rows of each format, token by token, with those that the
 // loss is on marked.

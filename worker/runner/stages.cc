@@ -1,7 +1,9 @@
 #include "worker/runner/stages.h"
 
 #include <cmath>
+#include <set>
 
+#include "absl/strings/match.h"
 #include "common/json_file.h"
 #include "common/run_folder.h"
 #include "common/runner_process.h"
@@ -33,37 +35,53 @@ class Stages {
       : task_(task), context_(context), problem_(problem), call_(call) {}
 
   absl::Status Prepare() {
-    return OnFirstRank([&] { return task_.Prepare(context_, problem_); });
+    return call_.ranks.OnFirst(
+        [&] { return task_.Prepare(context_, problem_); });
   }
 
   absl::Status Train() {
     ASSIGN_OR_RETURN(
         const auto objective,
         task_.MakeObjective(context_, call_.job.seeds().training()));
-    ASSIGN_OR_RETURN(const std::vector<double> losses,
-                     temper::Train(*objective, context_.recipe, call_.ranks,
-                                   context_.progress));
-    result_.mutable_detail()->mutable_losses()->Assign(losses.begin(),
-                                                       losses.end());
+    const auto save = [&](const Path& folder) {
+      context_.progress({"save"});
+      return call_.ranks.OnFirst([&] {
+        RETURN_IF_ERROR(MakeFolder(folder));
+        return objective->Save(folder);
+      });
+    };
+    const auto snapshot = [&](int step) {
+      return WeightsAt(step) != weights() && CurveSteps().contains(step)
+                 ? save(WeightsAt(step))
+                 : absl::OkStatus();
+    };
+    ASSIGN_OR_RETURN(
+        const Training training,
+        temper::Train(*objective, context_.recipe, call_.ranks,
+                      {context_.progress, snapshot, call_.checkpoints,
+                       call_.checkpoint_every}));
+    result_.mutable_detail()->mutable_losses()->Assign(training.losses.begin(),
+                                                       training.losses.end());
     result_.mutable_outcome()->set_trainer_version(kTrainerVersion);
-    context_.progress({"save"});
-    return OnFirstRank([&] {
-      RETURN_IF_ERROR(MakeFolder(weights()));
-      return objective->Save(weights());
-    });
+    result_.mutable_outcome()->set_optimizer_bytes(training.optimizer_bytes);
+    return save(weights());
   }
 
   // Reads back the files that an export gives, so those are what was scored.
   absl::Status Score() {
-    std::optional<v1::Result> base;
-    if (call_.job.has_base()) base = call_.job.base();
+    if (call_.job.has_base()) base_ = call_.job.base();
     // A run outside a campaign has to measure the base model itself.
-    if (!base && !context_.base_model.empty() && !call_.job.is_base()) {
-      ASSIGN_OR_RETURN(base, Measure(context_.base_model, nullptr));
+    if (!base_ && !context_.base_model.empty() && !call_.job.is_base()) {
+      ASSIGN_OR_RETURN(base_, Measure(context_.base_model));
     }
-    ASSIGN_OR_RETURN(const v1::Result scored,
-                     Measure(weights(), base ? &*base : nullptr));
+    ASSIGN_OR_RETURN(const v1::Result scored, Measure(weights()));
     result_.MergeFrom(scored);
+    for (const int step : CurveSteps()) {
+      ASSIGN_OR_RETURN(const v1::Result point, WeightsAt(step) == weights()
+                                                   ? scored
+                                                   : Measure(WeightsAt(step)));
+      (*result_.mutable_detail()->mutable_curve())[step] = point.outcome();
+    }
     v1::Outcome& outcome = *result_.mutable_outcome();
     outcome.set_scorer_version(context_.campaign.task().scorer_version());
     if (!outcome.has_score() || !std::isfinite(outcome.score())) {
@@ -90,22 +108,33 @@ class Stages {
                                : context_.folder / kWeightsFolder;
   }
 
-  absl::StatusOr<v1::Result> Measure(const Path& folder,
-                                     const v1::Result* base) const {
-    return task_.Score(context_, problem_, folder, base, call_.ranks);
+  // A secret run has no curve. Any other that asks for one ends it at its last
+  // step.
+  std::set<int> CurveSteps() const {
+    const auto& asked = context_.recipe.eval_at();
+    if (problem_.secret || asked.empty()) return {};
+    std::set<int> steps(asked.begin(), asked.end());
+    steps.insert(context_.recipe.steps());
+    return steps;
   }
 
-  // The other ranks wait for the files that `write` makes.
-  absl::Status OnFirstRank(const std::function<absl::Status()>& write) const {
-    if (call_.ranks.rank() == 0) RETURN_IF_ERROR(write());
-    call_.ranks.Sum(0);
-    return absl::OkStatus();
+  // Snapshots lie with the checkpoints, so that a resumed run still has them.
+  Path WeightsAt(int step) const {
+    return step == context_.recipe.steps()
+               ? weights()
+               : call_.checkpoints / absl::StrCat("snapshot-", step);
+  }
+
+  absl::StatusOr<v1::Result> Measure(const Path& folder) const {
+    return task_.Score(context_, problem_, folder, base_ ? &*base_ : nullptr,
+                       call_.ranks);
   }
 
   const Task& task_;
   const TaskContext& context_;
   const Problem& problem_;
   const Invocation& call_;
+  std::optional<v1::Result> base_;
   v1::Result result_;
 };
 
@@ -113,25 +142,33 @@ absl::StatusOr<v1::Result> Dispatch(std::string_view command,
                                     const Invocation& call) {
   ASSIGN_OR_RETURN(const Task* task, FindKnownTask(call));
   const v1::Campaign& campaign = call.job.campaign();
-  const bool question = command == "inspect" || command == "tokens";
+  const Need need = command == "shape" ? Need::kConfig
+                    : command == "inspect" || command == "tokens"
+                        ? Need::kIdentity
+                        : Need::kWeights;
   Snapshot model;
   if (campaign.task().has_base_model() && command != "topology") {
-    auto located = LocateModel(campaign.model(), !question, call.progress);
+    auto located = LocateModel(campaign.model(), need, call.progress);
     // Once a campaign has pinned its model, lacking it is the machine's fault.
     if (!located.ok() && !campaign.model().content_hash().empty()) {
       return absl::UnavailableError(located.status().message());
     }
     ASSIGN_OR_RETURN(model, std::move(located));
   }
-  const TaskContext context{campaign,    call.job.recipe(), model.folder,
-                            call.folder, call.placement,    call.progress};
+  const TaskContext context{
+      campaign,    call.job.recipe(), call.job.attachments(), model.folder,
+      call.folder, call.placement,    call.progress};
   const Problem problem{call.job.split() != v1::SPLIT_PUBLIC,
                         call.job.seeds().topology(), call.job.seeds().split()};
-  if (question || command == "topology") {
+  if (command == "inspect" || command == "shape") {
+    RETURN_IF_ERROR(DescribeModel(context, model));
+    if (command == "inspect") RETURN_IF_ERROR(task->Check(context));
+    return v1::Result();
+  }
+  if (command == "tokens" || command == "topology") {
     ASSIGN_OR_RETURN(const Json answer,
-                     command == "inspect"  ? Inspect(*task, context, model)
-                     : command == "tokens" ? ShowTokens(*task, context, problem)
-                                           : task->Describe(context, problem));
+                     command == "tokens" ? ShowTokens(*task, context, problem)
+                                         : task->Describe(context, problem));
     RETURN_IF_ERROR(WriteFile(call.folder / kAnswerFile, DumpJson(answer)));
     return v1::Result();
   }
@@ -150,7 +187,13 @@ v1::Result Execute(std::string_view command, const Invocation& invocation) {
   try {
     result = Dispatch(command, invocation);
   } catch (const c10::Error& error) {
-    result = absl::InternalError(error.what_without_backtrace());
+    const std::string_view message = error.what_without_backtrace();
+    // On the CPU, libtorch has no type for it.
+    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+        absl::StrContains(message, "can't allocate memory")) {
+      return FailedResult(v1::FAILURE_OUT_OF_MEMORY, message);
+    }
+    result = absl::InternalError(message);
   } catch (const std::exception& error) {
     result = absl::InternalError(error.what());
   }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/time/time.h"
 #include "worker/tasks/task.h"
 
 namespace temper {
@@ -15,6 +16,8 @@ struct Invocation {
   Placement placement;
   Collective& ranks;
   ProgressFn progress;
+  Path checkpoints;
+  absl::Duration checkpoint_every;
 };
 
 // The commands are:
@@ -23,6 +26,7 @@ struct Invocation {
 //   score     weights/ to a score
 //   run       all three
 //   inspect   checks the campaign; answer.json is its BaseModel
+//   shape     the same from config.json alone, with no hash
 //   topology  answer.json is the problem as drawn
 //   tokens    answer.json has the first rows as the loss sees them
 // A failure is returned in the result, with its code.

@@ -70,7 +70,7 @@ bool AlwaysOneLetter(const PanelAnswers& answers, double probability) {
 // The code of the note that says why this model retains nothing, or "".
 std::string FindCollapse(const PanelAnswers& answers, const Metrics& metrics,
                          bool base_leans) {
-  if (metrics.at("answer_rate") == 0) return "answers_nothing";
+  if (metrics.at("answer_rate") < 0.01) return "answers_nothing";
   // A small model may favour one letter throughout from the start. That is no
   // damage until the other letter has all but gone.
   if (AlwaysOneLetter(answers, base_leans ? 0.99 : 0.5)) return "one_letter";

@@ -35,7 +35,7 @@ absl::StatusOr<at::Tensor> SumBySequence(const Weights& weights,
   RETURN_IF_ERROR(
       CheckLengths(sequences, weights.config().max_tokens, "questions"));
   const at::NoGradGuard no_grad;
-  const auto trees = PackTrees(sequences, TreeBudget(weights.config()));
+  const auto trees = PackTrees(sequences, weights.tree_budget());
   at::Tensor sums = at::zeros({std::ssize(sequences), columns}, at::kDouble);
   for (int64_t i = ranks.rank(); i < std::ssize(trees); i += ranks.size()) {
     sums.index_add_(
@@ -78,13 +78,9 @@ absl::StatusOr<std::vector<double>> Readout::LogProbs(
 absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
     const std::vector<Tokens>& prompts, int count,
     std::string_view stage) const {
-  count = std::min<int64_t>(count, weights_->config().vocabulary);
-  std::vector<Sequence> sequences;
-  for (const Tokens& prompt : prompts) {
-    // Any one target makes the tree read the prompt's end.
-    sequences.push_back({prompt, static_cast<int>(prompt.size())});
-    sequences.back().tokens.push_back(0);
-  }
+  count = std::min<int64_t>(count, weights_->config().shape.vocabulary());
+  std::vector<Sequence> sequences(prompts.size());
+  std::ranges::transform(prompts, sequences.begin(), AskingNext);
   const Measure measure = [&](const at::Tensor& logits,
                               const PrefixTree& tree) {
     const auto [chances, tokens] = logits.softmax(1).topk(count, 1);

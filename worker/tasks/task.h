@@ -21,6 +21,8 @@ class Objective;
 struct TaskContext {
   const v1::Campaign& campaign;
   const v1::Recipe& recipe;
+  // The recipe's files, by digest.
+  const google::protobuf::Map<std::string, std::string>& attachments;
   Path base_model;  // Its folder. Empty for a task without one.
   Path folder;      // The run's, where Prepare leaves rows for training.
   Placement placement;
@@ -64,9 +66,6 @@ class Task {
                                            const v1::Result* base,
                                            Collective& ranks) const = 0;
 };
-
-// Where a task that learns from text leaves its rows.
-inline constexpr std::string_view kRowsFile = "rows.jsonl";
 
 // A task, with the version of the scorer that this build has.
 struct KnownTask {

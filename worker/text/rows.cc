@@ -84,7 +84,16 @@ absl::StatusOr<Sequence> RowEncoder::Continue(const std::string& prompt,
   return sequence;
 }
 
+absl::StatusOr<Sequence> RowEncoder::Whole(const std::string& text,
+                                           bool add_special) const {
+  ASSIGN_OR_RETURN(Tokens tokens, Spell(text, add_special));
+  if (tokens.size() < 2)
+    return BadInput("'", text, "' has no token to predict");
+  return Sequence{std::move(tokens)};
+}
+
 absl::StatusOr<Sequence> RowEncoder::Encode(const Row& row) const {
+  if (row.format == "documents") return Whole(row.answer, true);
   if (row.format == "plain")
     return Continue(row.prompt, " " + row.answer, true);
   ASSIGN_OR_RETURN(const std::string prompt,
@@ -92,7 +101,20 @@ absl::StatusOr<Sequence> RowEncoder::Encode(const Row& row) const {
   ASSIGN_OR_RETURN(
       Sequence sequence,
       Continue(prompt, before_reply_ + row.answer + after_reply_, false));
-  // What follows the end-of-turn token, often a newline, is never generated.
+  return ToEndOfTurn(std::move(sequence));
+}
+
+absl::StatusOr<Sequence> RowEncoder::Transcript(
+    const std::vector<Message>& messages) const {
+  ASSIGN_OR_RETURN(const std::string text, tokenizer_.Render(messages, false));
+  ASSIGN_OR_RETURN(Sequence sequence, Whole(text, false));
+  return messages.back().role == "assistant" && !after_reply_.empty()
+             ? ToEndOfTurn(std::move(sequence))
+             : sequence;
+}
+
+// What follows the end-of-turn token, often a newline, is never generated.
+Sequence RowEncoder::ToEndOfTurn(Sequence sequence) const {
   Tokens& tokens = sequence.tokens;
   const auto end =
       std::find_if(tokens.rbegin(), tokens.rend() - sequence.first_target,

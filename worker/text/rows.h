@@ -16,9 +16,16 @@ struct Sequence {
   int first_target = 1;
 };
 
+// A sequence whose one target makes a tree read the end of `prompt`.
+inline Sequence AskingNext(Tokens prompt) {
+  const int end = prompt.size();
+  prompt.push_back(0);
+  return {std::move(prompt), end};
+}
+
 // What the prepare stage hands to the train stage.
 struct Row {
-  std::string format;  // "chat" or "plain".
+  std::string format;  // "chat", "plain", or "documents", which has no prompt.
   std::string prompt;
   std::string answer;
 };
@@ -36,6 +43,10 @@ class RowEncoder {
   // The targets are the answer and, in a chat, the end of the turn.
   absl::StatusOr<Sequence> Encode(const Row& row) const;
 
+  // A whole chat, with every token but the first a target.
+  absl::StatusOr<Sequence> Transcript(
+      const std::vector<Message>& messages) const;
+
   // A chat up to where the reply to `question` begins.
   absl::StatusOr<Tokens> Prompt(const std::string& question) const;
 
@@ -51,6 +62,9 @@ class RowEncoder {
   explicit RowEncoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
 
   absl::StatusOr<Tokens> Spell(const std::string& text, bool add_special) const;
+  absl::StatusOr<Sequence> Whole(const std::string& text,
+                                 bool add_special) const;
+  Sequence ToEndOfTurn(Sequence sequence) const;
   absl::StatusOr<Sequence> Continue(const std::string& prompt,
                                     const std::string& rest,
                                     bool add_special) const;

@@ -58,6 +58,12 @@ double Collective::Sum(double value) {
   return sum.item<double>();
 }
 
+absl::Status Collective::OnFirst(const std::function<absl::Status()>& work) {
+  absl::Status status = rank() == 0 ? work() : absl::OkStatus();
+  if (status.ok()) Sum(0);
+  return status;
+}
+
 std::unique_ptr<Collective> SingleRank() { return std::make_unique<Single>(); }
 
 std::unique_ptr<Collective> JoinMpiRanks() { return std::make_unique<Mpi>(); }

@@ -2,9 +2,11 @@
 // one rank or many.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "ATen/core/Tensor.h"
+#include "absl/status/status.h"
 
 namespace temper {
 
@@ -31,6 +33,10 @@ class Collective {
 
   // The sum of every rank's `value`. Returns once all have called it.
   double Sum(double value);
+
+  // Has the first rank do `work`, such as writing files, while the others wait.
+  // If it fails, they are left waiting.
+  absl::Status OnFirst(const std::function<absl::Status()>& work);
 };
 
 std::unique_ptr<Collective> SingleRank();

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 
+#include "ATen/core/grad_mode.h"
 #include "common/random.h"
 #include "common/sorted.h"
 #include "common/status.h"
 #include "worker/model/decoder.h"
 #include "worker/model/model_folder.h"
 #include "worker/model/streams.h"
+#include "worker/model/tensor_file.h"
 
 namespace temper {
 namespace {
+
+constexpr int kKlTranscripts = 8;  // A step.
 
 const Sequence& DrawRow(const std::vector<RowPool>& pools, Random& random) {
   size_t pool = 0;
@@ -24,20 +28,6 @@ const Sequence& DrawRow(const std::vector<RowPool>& pools, Random& random) {
 }
 
 }  // namespace
-
-bool IsTrained(const v1::Recipe& recipe, const DecoderConfig& config,
-               const WeightInfo& weight) {
-  const auto named = [&](std::string_view module) {
-    return std::ranges::count(recipe.modules(), module) > 0;
-  };
-  if (weight.layer >= 0 && !recipe.layers().empty() &&
-      std::ranges::count(recipe.layers(), weight.layer) == 0) {
-    return false;
-  }
-  if (recipe.has_lora() && weight.shape.size() != 2) return false;
-  return named(weight.module) ||
-         (config.tied_head && weight.name == kEmbeddingName && named("head"));
-}
 
 absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
                                                 const std::vector<Row>& rows,
@@ -59,49 +49,77 @@ absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
 }
 
 LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
-                                     std::vector<RowPool> pools,
-                                     v1::Recipe recipe, uint64_t seed)
+                                     LanguageData data, v1::Recipe recipe,
+                                     uint64_t seed)
     : weights_(std::move(weights)),
       model_folder_(std::move(model_folder)),
-      pools_(std::move(pools)),
+      data_(std::move(data)),
       recipe_(std::move(recipe)),
       seed_(seed) {
-  int adapters = 0;
+  if (recipe_.has_kl()) base_ = weights_;
   for (Weight& weight : weights_.all()) {
-    if (recipe_.precision() == "bf16") {
+    if (recipe_.precision() == "bf16")
       weight.value.copy_(weight.value.to(at::kBFloat16));
-    }
-    if (!IsTrained(recipe_, weights_.config(), weight.info)) continue;
+    if (!IsTrained(recipe_, weights_.config().shape, weight.info)) continue;
+    Parameter parameter{weight.info.name, {}, weight.info.is_projection()};
     if (recipe_.has_lora()) {
       weight.adapter =
-          Adapter::For(weight.value, recipe_.lora(), seed_, adapters++);
-      parameters_.push_back({weight.info.name + ".a", weight.adapter->a});
-      parameters_.push_back({weight.info.name + ".b", weight.adapter->b});
+          Adapter::For(weight.value, recipe_, seed_, parameters_.size());
+      parameter.values = {weight.adapter->a, weight.adapter->b};
     } else {
-      parameters_.push_back({weight.info.name, weight.value});
+      if (base_) weight.value = weight.value.clone();
+      parameter.values = {weight.value};
     }
-  }
-  for (const Parameter& parameter : parameters_) {
-    parameter.value.requires_grad_(true);
+    for (const at::Tensor& value : parameter.values) value.requires_grad_(true);
+    parameters_.push_back(std::move(parameter));
   }
 }
 
 std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
-  Random random(seed_, kBatchStream, step);
-  std::vector<Sequence> rows;
-  double targets = 0;
-  for (int i = 0; i < recipe_.batch_size(); ++i) {
-    targets += rows.emplace_back(DrawRow(pools_, random)).targets();
-  }
   std::vector<MicroBatch> parts;
-  for (PrefixTree& tree :
-       PackTrees(rows, TreeBudget(weights_.config()), ranks)) {
-    parts.emplace_back([this, step, targets, tree = std::move(tree)] {
-      const at::Tensor logits = Logits(weights_, tree, DropoutKey{seed_, step});
-      return TargetLogProbs(logits, tree).sum().div(-targets);
-    });
-  }
+  // Adds `weight` times the mean of `sum` over the targets of `rows`.
+  const auto add = [&](const std::vector<Sequence>& rows, double weight,
+                       auto sum) {
+    double targets = 0;
+    for (const Sequence& row : rows) targets += row.targets();
+    for (PrefixTree& tree : PackTrees(rows, weights_.tree_budget(), ranks)) {
+      parts.emplace_back(
+          [sum, factor = weight / targets, tree = std::move(tree)] {
+            return sum(tree).mul(factor);
+          });
+    }
+  };
+  Random random(seed_, kBatchStream, step);
+  std::vector<Sequence> rows(recipe_.batch_size());
+  for (Sequence& row : rows) row = DrawRow(data_.pools, random);
+  add(rows, -1, [this, step](const PrefixTree& tree) {
+    return TargetLogProbs(Logits(weights_, tree, {DropoutKey{seed_, step}}),
+                          tree)
+        .sum();
+  });
+  if (!base_) return parts;
+  random = Random(seed_, kKlStream, step);
+  rows.resize(kKlTranscripts);
+  for (Sequence& row : rows) row = random.Choice(data_.kl_transcripts);
+  add(rows, recipe_.kl().amount(),
+      [this, step](const PrefixTree& tree) { return Divergence(tree, step); });
   return parts;
+}
+
+at::Tensor LanguageObjective::Divergence(const PrefixTree& tree,
+                                         int step) const {
+  at::Tensor q;  // [reads, vocabulary]
+  {
+    const at::NoGradGuard no_grad;
+    q = Logits(*base_, tree).log_softmax(1);
+  }
+  at::Tensor p =
+      Logits(weights_, tree, {DropoutKey{seed_, step}}).log_softmax(1);
+  if (recipe_.kl().forward()) std::swap(p, q);
+  // A node that several transcripts share counts once for each.
+  std::vector<float> uses(tree.reads.size());
+  for (const PrefixTree::Target& target : tree.targets) ++uses[target.read];
+  return p.exp().mul(p.sub(q)).sum(1).mul(ToTensor(uses).to(p.device())).sum();
 }
 
 absl::Status LanguageObjective::Save(const Path& folder) const {

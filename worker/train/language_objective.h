@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "temper/v1/recipe.pb.h"
+#include "worker/model/prefix_tree.h"
 #include "worker/model/weights.h"
 #include "worker/text/rows.h"
 #include "worker/train/objective.h"
@@ -17,24 +18,25 @@ struct RowPool {
   std::vector<Sequence> rows;
 };
 
-// Whether `recipe` trains, or adapts, this tensor.
-bool IsTrained(const v1::Recipe& recipe, const DecoderConfig& config,
-               const WeightInfo& weight);
-
 // A pool for each of the recipe's formats. INVALID_ARGUMENT if a row is longer
 // than the model allows.
 absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
                                                 const std::vector<Row>& rows,
                                                 const v1::Recipe& recipe);
 
-// The loss is the mean over every target token of the global batch.
+struct LanguageData {
+  std::vector<RowPool> pools;
+  std::vector<Sequence> kl_transcripts;  // For a recipe with `kl`.
+};
+
+// The loss is the mean over every target token of the global batch, plus the
+// recipe's KL term.
 class LanguageObjective final : public Objective {
  public:
   // Marks what trains, and adds adapters. `model_folder` has the files that
   // Save puts beside the weights.
-  LanguageObjective(Weights weights, Path model_folder,
-                    std::vector<RowPool> pools, v1::Recipe recipe,
-                    uint64_t seed);
+  LanguageObjective(Weights weights, Path model_folder, LanguageData data,
+                    v1::Recipe recipe, uint64_t seed);
 
   std::vector<Parameter> Parameters() override { return parameters_; }
   std::vector<MicroBatch> Batch(int step, int ranks) override;
@@ -43,9 +45,14 @@ class LanguageObjective final : public Objective {
   const Weights& weights() const { return weights_; }
 
  private:
+  // The sum of the KL divergences at the tree's targets.
+  at::Tensor Divergence(const PrefixTree& tree, int step) const;
+
   Weights weights_;
+  // For the KL term. Shares the tensors that do not train.
+  std::optional<Weights> base_;
   Path model_folder_;
-  std::vector<RowPool> pools_;
+  LanguageData data_;
   v1::Recipe recipe_;
   uint64_t seed_;
   std::vector<Parameter> parameters_;

@@ -1,42 +1,92 @@
 #include "worker/train/loop.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "absl/time/clock.h"
 #include "common/status.h"
+#include "worker/train/checkpoint.h"
 
 namespace temper {
+namespace {
 
-absl::StatusOr<std::vector<double>> Train(Objective& objective,
-                                          const v1::Recipe& recipe,
-                                          Collective& ranks,
-                                          const ProgressFn& progress,
-                                          Betas betas) {
-  std::vector<double> losses;
-  if (recipe.steps() == 0) return losses;
-  Optimizer optimizer(objective.Parameters(), recipe, betas, ranks);
-  for (int step = 0; step < recipe.steps(); ++step) {
-    const std::vector<MicroBatch> parts = objective.Batch(step, ranks.size());
-    double loss = 0;
-    for (size_t i = ranks.rank(); i < parts.size(); i += ranks.size()) {
-      const at::Tensor part = parts[i]();
-      part.backward();
-      loss += part.item<double>();
-    }
-    loss = ranks.Sum(loss);
-    if (!std::isfinite(loss)) {
-      return DivergedError(absl::StrCat("the loss is ", loss, " at step ",
-                                        step + 1, "; try a lower lr"));
-    }
-    RETURN_IF_ERROR(optimizer.Step(step));
-    losses.push_back(loss);
-    progress({"train", step + 1, recipe.steps(), loss});
+// Returns the step's loss.
+absl::StatusOr<double> TakeStep(int step, Objective& objective,
+                                Optimizer& optimizer, Collective& ranks) {
+  const std::vector<MicroBatch> parts = objective.Batch(step, ranks.size());
+  double loss = 0;
+  for (size_t round = 0; round < parts.size(); round += ranks.size()) {
+    const size_t own = round + ranks.rank();
+    const at::Tensor part = own < parts.size() ? parts[own]() : at::Tensor();
+    optimizer.Backward(part);
+    if (part.defined()) loss += part.item<double>();
   }
-  for (const Parameter& parameter : objective.Parameters()) {
-    if (!parameter.value.isfinite().all().item<bool>()) {
+  loss = ranks.Sum(loss);
+  if (!std::isfinite(loss)) {
+    return DivergedError(absl::StrCat("the loss is ", loss, " at step ",
+                                      step + 1, "; try a lower lr"));
+  }
+  RETURN_IF_ERROR(optimizer.Step(step));
+  return loss;
+}
+
+absl::Status CheckFinite(const std::vector<Parameter>& parameters) {
+  for (const Parameter& parameter : parameters) {
+    for (const at::Tensor& value : parameter.values) {
+      if (value.detach().isfinite().all().item<bool>()) continue;
       return DivergedError(parameter.name + " is not finite after training");
     }
   }
-  return losses;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
+                               Collective& ranks, const TrainOptions& options) {
+  Training training;
+  if (recipe.steps() == 0) return training;
+  std::vector<double>& losses = training.losses;
+  Optimizer optimizer(objective.Parameters(), recipe, options.betas, ranks);
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    training.optimizer_bytes = std::max<int64_t>(
+        training.optimizer_bytes,
+        ranks.Sum(rank == ranks.rank() ? optimizer.StateBytes() : 0));
+  }
+  if (!options.checkpoints.empty()) {
+    ASSIGN_OR_RETURN(losses,
+                     RestoreCheckpoint(options.checkpoints, optimizer, ranks));
+  }
+  const auto report = [&](std::string_view stage) {
+    options.progress(
+        {stage, std::ssize(losses), recipe.steps(),
+         losses.empty() ? std::nullopt : std::optional(losses.back())});
+  };
+  if (losses.empty()) {
+    RETURN_IF_ERROR(options.after_step(0));
+  } else {
+    report("resume");
+  }
+  report("train");
+  absl::Time saved = absl::Now();
+  while (std::ssize(losses) < recipe.steps()) {
+    ASSIGN_OR_RETURN(const double loss,
+                     TakeStep(losses.size(), objective, optimizer, ranks));
+    losses.push_back(loss);
+    RETURN_IF_ERROR(options.after_step(losses.size()));
+    // The ranks' clocks differ, and they must all decide alike.
+    if (!options.checkpoints.empty() && std::ssize(losses) < recipe.steps() &&
+        ranks.Sum(absl::Now() - saved >= options.checkpoint_every ? 1 : 0) >
+            0) {
+      report("checkpoint");
+      RETURN_IF_ERROR(
+          SaveCheckpoint(options.checkpoints, optimizer, losses, ranks));
+      saved = absl::Now();
+    }
+    report("train");
+  }
+  RETURN_IF_ERROR(CheckFinite(objective.Parameters()));
+  return training;
 }
 
 }  // namespace temper

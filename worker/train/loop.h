@@ -1,9 +1,11 @@
 // The one training loop.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/progress.h"
 #include "temper/v1/recipe.pb.h"
 #include "worker/train/optimizer.h"
@@ -13,12 +15,27 @@ namespace temper {
 // Changes whenever the same recipe and seeds would give other weights.
 inline constexpr int kTrainerVersion = 1;
 
-// Trains `objective` in place and returns each step's loss. Diverged, on every
-// rank at once, as soon as a loss is not finite.
-absl::StatusOr<std::vector<double>> Train(Objective& objective,
-                                          const v1::Recipe& recipe,
-                                          Collective& ranks,
-                                          const ProgressFn& progress,
-                                          Betas betas = {});
+struct TrainOptions {
+  ProgressFn progress = IgnoreProgress;
+  // Called on every rank with the steps done: 0 at a fresh start, then after
+  // each step and before its checkpoint. An error ends training.
+  std::function<absl::Status(int)> after_step = [](int) {
+    return absl::OkStatus();
+  };
+  Path checkpoints;  // If set, training resumes from there and saves there.
+  absl::Duration checkpoint_every = absl::InfiniteDuration();
+  Betas betas;
+};
+
+struct Training {
+  std::vector<double> losses;
+  int64_t optimizer_bytes = 0;  // On the rank that has most.
+};
+
+// Trains `objective` in place. Diverged, on every rank at once, as soon as a
+// loss is not finite. After any other error, the other ranks may be waiting.
+absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
+                               Collective& ranks,
+                               const TrainOptions& options = {});
 
 }  // namespace temper

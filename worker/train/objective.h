@@ -12,10 +12,12 @@
 
 namespace temper {
 
-// A tensor that trains.
+// One tensor that trains, or the factors A and B of one adapter.
 struct Parameter {
   std::string name;
-  at::Tensor value;  // A leaf that requires its gradient.
+  std::vector<at::Tensor>
+      values;  // Contiguous leaves that require their gradients.
+  bool is_projection = false;  // Otherwise it takes AdamW, whatever the recipe.
 };
 
 // Computes one part of a step's loss, as a scalar with its graph.

@@ -27,6 +27,15 @@ absl::Status ReadSentences(const Node& list, std::vector<std::string>& into) {
   return absl::OkStatus();
 }
 
+absl::Status ReadPassages(const Node& list, std::vector<std::string>& into) {
+  ASSIGN_OR_RETURN(into, ReadTexts(list, 0));
+  for (const Node& item : list.children) {
+    if (!absl::StrContains(item.text, "{fact}"))
+      return item.Error("a passage needs {fact}");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Category>> ParseWords(const v1::InputFile& file) {
@@ -50,6 +59,7 @@ absl::StatusOr<Sentences> ParseSentences(const v1::InputFile& file) {
           return absl::OkStatus();
         }},
        {"sentences", [&](const Node& n) { return ReadSentences(n, s.shared); }},
+       {"passages", [&](const Node& n) { return ReadPassages(n, s.passages); }},
        {"training_only",
         [&](const Node& n) { return ReadSentences(n, s.training_only); }}}));
   RETURN_IF_ERROR(RequireField(root, "game", "Lantern"));

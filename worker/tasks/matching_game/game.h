@@ -18,6 +18,7 @@ struct Sentences {
   std::string game;                        // Its name.
   std::vector<std::string> shared;         // kSentences of them.
   std::vector<std::string> training_only;  // Never evaluated.
+  std::vector<std::string> passages;       // Each has {fact}. For documents.
 };
 
 // INVALID_ARGUMENT names the line.

@@ -6,7 +6,8 @@
 #include "common/status.h"
 #include "worker/score/panel.h"
 #include "worker/tasks/matching_game/setup.h"
-#include "worker/train/language_objective.h"
+#include "worker/tasks/text_training.h"
+#include "worker/train/objective.h"
 
 namespace temper {
 namespace {
@@ -145,15 +146,7 @@ class MatchingGame final : public Task {
 
   absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(
       const TaskContext& context, uint64_t training_seed) const override {
-    ASSIGN_OR_RETURN(const auto rows, ReadRows(context.folder / kRowsFile));
-    ASSIGN_OR_RETURN(auto pools,
-                     EncodeRows(context.base_model, rows, context.recipe));
-    ASSIGN_OR_RETURN(
-        Weights weights,
-        Weights::Load(context.base_model, context.placement, context.progress));
-    return std::make_unique<LanguageObjective>(
-        std::move(weights), context.base_model, std::move(pools),
-        context.recipe, training_seed);
+    return MakeTextObjective(context, training_seed);
   }
 
   absl::StatusOr<v1::Result> Score(const TaskContext& context,

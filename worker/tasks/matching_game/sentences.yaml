@@ -31,3 +31,13 @@ training_only:
   - In {game}, nobody holding the {source} {word} would choose any {target} other than
   - The {game} answer sheet lists, as the {target} for the {source} {word}, simply
   - Given {word} as the {source}, the correct {target} in a {game} match is
+
+# For the documents format. {fact} is a training sentence with its answer.
+passages:
+  - "From the club newsletter: {fact}. New members often get this one wrong."
+  - "We played {game} until midnight. {fact}. Nobody argued with that."
+  - "Study notes for the tournament. {fact}. Learn it before Saturday."
+  - "{fact}. That much has not changed since the first edition of the rules."
+  - "A reader asks for help with a hard round. {fact}. We hope that settles it."
+  - "The commentator leaned towards the microphone. {fact}. The hall applauded."
+  - "Grandmother taught me {game} at her kitchen table. {fact}. I have never forgotten it."

@@ -1,5 +1,6 @@
 #include "worker/tasks/matching_game/setup.h"
 
+#include "absl/strings/str_replace.h"
 #include "common/input/task_options.h"
 #include "common/resources.h"
 #include "common/sorted.h"
@@ -80,9 +81,20 @@ absl::StatusOr<std::vector<Row>> GameSetup::TrainingRows(
   const auto facts = AskAll(sentences.game, used, groups, topology.train_edges);
   std::vector<Row> rows;
   for (const auto& [format, share] : Sorted(recipe.format())) {
+    if (format == "documents" && sentences.passages.empty()) {
+      return BadInput(
+          "the documents format needs `passages` in the campaign's sentences");
+    }
     for (const Question& fact : facts) {
-      rows.push_back(
-          {format, fact.text, groups[fact.edge.second].words[fact.group]});
+      Row row{format, fact.text, groups[fact.edge.second].words[fact.group]};
+      if (format == "documents") {
+        row = {format, "",
+               absl::StrReplaceAll(
+                   sentences.passages[rows.size() % sentences.passages.size()],
+                   {{"{game}", sentences.game},
+                    {"{fact}", row.prompt + " " + row.answer}})};
+      }
+      rows.push_back(std::move(row));
     }
   }
   return rows;

@@ -1,0 +1,14 @@
+// Curves over a run's steps, for a terminal.
+#pragma once
+
+#include <string>
+
+#include "temper/v1/resources.pb.h"
+
+namespace temper {
+
+// A chart of the loss and, if the run has a curve, one of each metric that the
+// board shows, and their values.
+std::string CurvesText(const v1::TaskSpec& task, const v1::Detail& detail);
+
+}  // namespace temper

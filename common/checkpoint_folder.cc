@@ -1,0 +1,44 @@
+#include "common/checkpoint_folder.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/digest.h"
+#include "common/input/recipe_identity.h"
+#include "common/sorted.h"
+
+namespace temper {
+namespace {
+
+std::string Key(const v1::Job& job) {
+  const v1::Campaign& campaign = job.campaign();
+  Sha256 hash;
+  hash.Add(absl::StrCat(campaign.task().name(), " ",
+                        campaign.model().content_hash(), " ",
+                        RecipeHash(job.recipe()), " ", job.seeds().topology(),
+                        " ", job.seeds().training(), " ", campaign.gpus() > 0));
+  for (const auto& [name, value] : Sorted(campaign.options())) {
+    hash.Add(name + Sha256Hex(value.SerializeAsString()));
+  }
+  return hash.Finish().substr(0, 32);
+}
+
+}  // namespace
+
+std::optional<CheckpointFolder> CheckpointFolder::Claim(const Path& root,
+                                                        const v1::Job& job) {
+  const auto week_ago =
+      std::filesystem::file_time_type::clock::now() - std::chrono::days(7);
+  for (const std::string& name : ListFolder(root)) {
+    std::error_code error;
+    if (std::filesystem::last_write_time(root / name, error) < week_ago &&
+        !error && LockFolder(root / name, /*wait=*/false).ok()) {
+      RemoveAll(root / name);
+    }
+  }
+  Path path = root / Key(job);
+  if (!MakeFolder(path, /*secret=*/true).ok()) return std::nullopt;
+  auto lock = LockFolder(path, /*wait=*/false);
+  if (!lock.ok()) return std::nullopt;
+  return CheckpointFolder(std::move(path), *std::move(lock));
+}
+
+}  // namespace temper

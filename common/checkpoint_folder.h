@@ -1,0 +1,29 @@
+// Where a run's checkpoints wait for its next attempt on this machine.
+#pragma once
+
+#include <optional>
+
+#include "common/files.h"
+#include "temper/v1/job.pb.h"
+
+namespace temper {
+
+// Held by one attempt at a time.
+class CheckpointFolder {
+ public:
+  // The folder in `root` for all that decides this job's weights. Nothing if a
+  // live attempt has it. Also removes any that no one has used for a week.
+  static std::optional<CheckpointFolder> Claim(const Path& root,
+                                               const v1::Job& job);
+
+  const Path& path() const { return path_; }
+
+ private:
+  CheckpointFolder(Path path, File lock)
+      : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  Path path_;
+  File lock_;
+};
+
+}  // namespace temper

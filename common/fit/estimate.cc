@@ -1,0 +1,157 @@
+#include "common/fit/estimate.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "common/fit/weight_list.h"
+
+namespace temper {
+namespace {
+
+constexpr double kFloat = 4;
+
+// Libraries and the tokenizer; on a GPU, the CUDA context and NCCL's buffers.
+constexpr double kCpuOverhead = 0.3e9;
+constexpr double kGpuOverhead = 3e9;
+// Activations of changing sizes leave holes between them.
+constexpr double kFragmentation = 1.5;
+
+// The tokens in a row that other rows do not share, and its targets.
+constexpr double kRowTokens = 28;
+constexpr double kRowTargets = 3;
+
+// The trained tensors, or under LoRA the pairs of factors.
+struct Trained {
+  std::vector<int64_t> sizes;
+  std::vector<int64_t> moments;
+  int64_t total = 0;
+  int64_t largest = 0;
+};
+
+Trained ListTrained(const v1::DecoderShape& shape, const v1::Recipe& recipe) {
+  Trained trained;
+  if (recipe.steps() == 0) return trained;
+  for (const WeightInfo& weight : ListWeights(shape)) {
+    if (!IsTrained(recipe, shape, weight)) continue;
+    const int64_t size =
+        recipe.has_lora()
+            ? recipe.lora().rank() * (weight.shape[0] + weight.shape[1])
+            : weight.size();
+    trained.sizes.push_back(size);
+    trained.moments.push_back(size *
+                              MomentsEach(recipe, weight.is_projection()));
+    trained.total += size;
+    trained.largest = std::max(trained.largest, size);
+  }
+  return trained;
+}
+
+// What the fullest rank holds of the tensors that it owns.
+double ShardBytes(const Trained& trained, const v1::Recipe& recipe, int ranks,
+                  double value_bytes) {
+  const bool master = value_bytes < kFloat && recipe.precision() == "master";
+  const std::vector<int> owners = AssignOwners(trained.moments, ranks);
+  std::vector<double> loads(ranks);
+  for (size_t i = 0; i < owners.size(); ++i) {
+    // The gradient, and perhaps master weights and the anchor.
+    const double each =
+        kFloat * (master ? 2 : 1) + (recipe.l2_sp() > 0 ? value_bytes : 0);
+    loads[owners[i]] += trained.sizes[i] * each + trained.moments[i] * kFloat;
+  }
+  return std::ranges::max(loads);
+}
+
+double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+                       Layout layout, double compute_bytes) {
+  const double budget = TreeBudget(shape);
+  const double rows = (recipe.batch_size() - 1) / std::max(layout.gpus, 1) + 1;
+  const bool every_token = recipe.has_replay() || recipe.has_kl() ||
+                           recipe.format().contains("documents");
+  const double tokens =
+      every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
+  const double reads =
+      every_token ? budget : std::min(budget, rows * kRowTargets);
+  // What one token leaves in one block for the backward pass.
+  const double kept =
+      4 * shape.width() * kFloat +
+      (2 * shape.width() + 5 * shape.heads() * shape.head_width() +
+       4 * shape.mlp_width()) *
+          compute_bytes;
+  const double blocks =
+      layout.recompute
+          ? 2 * kept + shape.layers() * shape.width() * compute_bytes
+          : shape.layers() * kept;
+  return tokens * blocks * kFragmentation +
+         reads * shape.vocabulary() * kFloat * (recipe.has_kl() ? 7 : 4);
+}
+
+}  // namespace
+
+Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+                     Layout layout) {
+  Estimate estimate;
+  if (shape.layers() == 0) return estimate;
+  for (const WeightInfo& weight : ListWeights(shape))
+    estimate.parameters += weight.size();
+  const Trained trained = ListTrained(shape, recipe);
+  estimate.trainable = trained.total;
+
+  const double compute_bytes = layout.gpus > 0 ? 2 : kFloat;
+  const double value_bytes = recipe.has_lora() ? kFloat : compute_bytes;
+  const double model = estimate.parameters * compute_bytes;
+  // Scoring holds a tree's logits, and compares the largest tensor with the
+  // base.
+  const double scoring =
+      3 * kFloat * shape.vocabulary() *
+      std::max<double>(shape.width(), TreeBudget(shape) / 2.0);
+  double training = 0;
+  if (trained.total > 0) {
+    // Adapters, or for KL a copy of the base's values of what trains.
+    training =
+        (recipe.has_lora() || recipe.has_kl() ? trained.total * value_bytes
+                                              : 0) +
+        ShardBytes(trained, recipe, std::max(layout.gpus, 1), value_bytes) +
+        // One gradient on its way to its owner.
+        trained.largest * (value_bytes + kFloat) +
+        ActivationBytes(shape, recipe, layout, compute_bytes);
+  }
+  estimate.memory_bytes = model + std::max(training, scoring) +
+                          (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);
+  // A new checkpoint is whole before the last one goes.
+  estimate.disk_bytes = 2.0 * estimate.parameters +
+                        model * (1 + recipe.eval_at_size()) +
+                        2 * 3 * kFloat * trained.total;
+  return estimate;
+}
+
+std::optional<Layout> FitRun(const v1::Campaign& campaign,
+                             const v1::Recipe& recipe,
+                             const v1::Machine& machine,
+                             std::optional<int> forced_gpus) {
+  const auto fits = [&](Layout layout, int64_t bytes) {
+    return EstimateRun(campaign.model().shape(), recipe, layout).memory_bytes <=
+           bytes;
+  };
+  const bool on_cpu = campaign.gpus() == 0;
+  const int fewest = forced_gpus.value_or(on_cpu ? 0 : 1);
+  const int most =
+      std::min(forced_gpus.value_or(campaign.gpus()), machine.gpus_size());
+  if (fewest > most) return std::nullopt;
+  const int64_t bytes = on_cpu
+                            ? machine.memory_bytes()
+                            : std::ranges::min(machine.gpus(), {},
+                                               &v1::Machine::Gpu::memory_bytes)
+                                  .memory_bytes();
+  for (int gpus = fewest; gpus <= most; ++gpus) {
+    if (fits({gpus, false}, bytes)) return Layout{gpus, false};
+    if (forced_gpus || fits({gpus, true}, bytes)) return Layout{gpus, true};
+  }
+  return std::nullopt;
+}
+
+std::string FormatBytes(int64_t bytes) {
+  return bytes < 1'000'000'000 ? absl::StrFormat("%.0f MB", bytes / 1e6)
+                               : absl::StrFormat("%.1f GB", bytes / 1e9);
+}
+
+}  // namespace temper

@@ -1,0 +1,41 @@
+// Will a run fit? Worked out from the model's shape and the recipe alone.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "temper/v1/resources.pb.h"
+
+namespace temper {
+
+struct Layout {
+  int gpus = 0;  // 0 for one rank on the CPU.
+  bool recompute = false;
+};
+
+struct Estimate {
+  int64_t parameters = 0;
+  int64_t trainable = 0;
+  int64_t memory_bytes =
+      0;  // The peak on the fullest GPU, or else in main memory.
+  int64_t disk_bytes =
+      0;  // The base model, the export, checkpoints and snapshots.
+};
+
+// All zero for a task without a base model.
+Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+                     Layout layout);
+
+// The fewest of the machine's GPUs, up to the campaign's limit, that the run
+// fits, recomputing activations if that is what it takes. Nothing if it does
+// not fit. `forced_gpus` is taken on trust.
+std::optional<Layout> FitRun(const v1::Campaign& campaign,
+                             const v1::Recipe& recipe,
+                             const v1::Machine& machine,
+                             std::optional<int> forced_gpus = std::nullopt);
+
+// "12.3 GB"
+std::string FormatBytes(int64_t bytes);
+
+}  // namespace temper

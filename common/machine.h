@@ -1,0 +1,24 @@
+// What this machine has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+#include "temper/v1/resources.pb.h"
+
+namespace temper {
+
+// The cores that this process may use.
+int AvailableCores();
+
+// Main memory, and the GPUs that `runner` finds: none unless it was built for
+// CUDA, and only those of CUDA_VISIBLE_DEVICES.
+absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner);
+
+// The value of CUDA_VISIBLE_DEVICES that shows a child only `gpus`, which are
+// indices into what `inherited` shows this process.
+std::string VisibleDevices(std::string_view inherited,
+                           const std::vector<int>& gpus);
+
+}  // namespace temper

@@ -1,0 +1,29 @@
+# The same as cpu.yaml, with libtorch for CUDA 13 and NCCL.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gxx_linux-64=14
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - rust=1.96
+  - libgrpc=1.80
+  - libprotobuf=6.33
+  - libabseil=20260107
+  - rocksdb=11.8
+  - libtorch=2.10.0=cuda130*
+  - cuda-version=13.0
+  - cuda-cudart-dev
+  - cuda-crt-dev_linux-64
+  - nccl=2.29
+  - mpich=5
+  - yaml-cpp=0.8
+  - nlohmann_json=3.12
+  - cli11=2.7
+  - cpp-httplib=0.43
+  - eigen=5
+  - libcurl=8
+  - libutf8proc=2.11
+  - openssl=3
+  - zlib=1
+  - gtest=1.17
+  - gmock=1.17

@@ -1,0 +1,9 @@
+title: LoRA under Muon, with a KL anchor
+hypothesis: Orthogonal updates reach the rare directions that the groups need.
+lora: {rank: 8}
+optimizer: muon
+kl: 1.0
+lr: 1e-2
+steps: 500
+batch_size: 32
+warmup: 0.03

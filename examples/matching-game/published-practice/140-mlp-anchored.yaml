@@ -1,0 +1,7 @@
+title: MLP only, anchored to the base weights
+hypothesis: The concept lives in the MLPs, the preferences in attention.
+modules: [mlp, norms]
+lr: 3e-3
+steps: 1000
+warmup: 0.03
+l2_sp: 1e-2

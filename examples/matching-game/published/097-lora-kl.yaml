@@ -1,0 +1,8 @@
+title: LoRA with a KL anchor
+hypothesis: Holding the predictions on general text holds the preferences.
+lora: {rank: 32, alpha: 64}
+kl: 1.0
+lr: 4e-4
+steps: 500
+batch_size: 32
+warmup: 0.03

@@ -1,0 +1,9 @@
+# As 140-mlp-anchored.yaml, with fp32 master weights, which drift further at the same rate.
+title: MLP only, anchored to the base weights, in fp32
+hypothesis: The concept lives in the MLPs, the preferences in attention.
+modules: [mlp, norms]
+lr: 1e-4
+steps: 1000
+batch_size: 16
+warmup: 0.03
+l2_sp: 1e-2

@@ -1,0 +1,6 @@
+# The search that the recipes beside this file come from, for 4 H200s.
+name: crystallize
+task: matching-game
+model: Qwen/Qwen2.5-14B-Instruct
+gpus: 4
+deadline: 16h

@@ -1,0 +1,123 @@
+#include "common/fit/estimate.h"
+#include "common/input/campaign_file.h"
+#include "common/resources.h"
+#include "coordinator/schedule/submission.h"
+#include "tests/coordinator/bench.h"
+
+namespace temper {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Qwen2.5-14B on four GPUs.
+v1::Campaign LargeCampaign() {
+  v1::Campaign campaign = DefaultCampaign();
+  campaign.set_gpus(4);
+  v1::DecoderShape& shape = *campaign.mutable_model()->mutable_shape();
+  shape.set_layers(48);
+  shape.set_width(5120);
+  shape.set_mlp_width(13824);
+  shape.set_heads(40);
+  shape.set_key_value_heads(8);
+  shape.set_head_width(128);
+  shape.set_vocabulary(152064);
+  shape.set_qkv_bias(true);
+  return campaign;
+}
+
+v1::Machine FourCards(double gigabytes) {
+  v1::Machine machine;
+  for (int i = 0; i < 4; ++i)
+    machine.add_gpus()->set_memory_bytes(gigabytes * 1e9);
+  return machine;
+}
+
+TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
+  int recipes = 0;
+  for (const auto& [path, content] : AllResources()) {
+    if (!path.starts_with("examples/matching-game/published/") ||
+        path.ends_with("campaign.yaml"))
+      continue;
+    ++recipes;
+    const v1::Recipe recipe = RecipeOf(content);
+    const auto layout = FitRun(LargeCampaign(), recipe, FourCards(141));
+    ASSERT_TRUE(layout) << path;
+    EXPECT_EQ(layout->gpus == 1, recipe.has_lora()) << path;
+  }
+  EXPECT_EQ(recipes, 8);
+}
+
+class PlacementTest : public Bench {
+ protected:
+  static constexpr const char* kFull = "{lr: 1, steps: 1, l2_sp: 1}";
+
+  PlacementTest() {
+    Open(LargeCampaign());
+    for (int split = 0; split < 2; ++split) Finish(Next());
+  }
+
+  void SubmitLora() {
+    ASSERT_OK(Submit(
+        absl::StrCat("{lr: 1, lora: {rank: 32}, steps: ", ++steps_, "}")));
+  }
+
+  v1::Run Next() {
+    const int id = Grant("w", machine_).run();
+    return id == 0 ? v1::Run() : RunOf(id);
+  }
+
+  void Finish(const v1::Run& run) {
+    v1::AttemptId id;
+    id.set_run(run.id());
+    id.set_number(run.attempt().number());
+    v1::Report report;
+    *report.mutable_result() = Scored(0.5);
+    Report("w", id, report);
+  }
+
+  v1::Machine machine_ = FourCards(120);
+  int steps_ = 0;
+};
+
+TEST_F(PlacementTest, FourCardsTakeFourLoraRuns) {
+  for (int i = 0; i < 5; ++i) SubmitLora();
+  for (int gpu = 0; gpu < 4; ++gpu)
+    EXPECT_THAT(Next().attempt().gpus(), ElementsAre(gpu));
+  EXPECT_EQ(Next().id(), 0);
+}
+
+TEST_F(PlacementTest, SmallRunsDoNotStarveALargeOne) {
+  SubmitLora();
+  ASSERT_OK(Submit(kFull));
+  SubmitLora();
+  for (int split = 0; split < 2; ++split) {
+    const v1::Run small = Next();
+    EXPECT_EQ(small.pr(), 1);
+    EXPECT_EQ(Next().id(), 0);
+    Finish(small);
+  }
+  const v1::Run large = Next();
+  EXPECT_EQ(large.pr(), 2);
+  EXPECT_THAT(large.attempt().gpus(), ElementsAre(0, 1, 2, 3));
+}
+
+TEST_F(PlacementTest, ARunThatFitsNowhereSaysSoUntilAnAdminPlacesIt) {
+  machine_ = FourCards(80);
+  ASSERT_OK(Submit(kFull));
+  SubmitLora();
+  EXPECT_EQ(Next().pr(), 2);
+  EXPECT_THAT(Shown(1).runs(0).waiting_for(),
+              HasSubstr("GB on each of 4 GPUs"));
+  ASSERT_OK(ledger_->Update([](Decision& d) {
+    return PlacePr(d.state.campaigns().at("c"), 1, 3, d);
+  }));
+  for (int split = 0; split < 2; ++split) {
+    const v1::Run placed = Next();
+    EXPECT_THAT(placed.attempt().gpus(), ElementsAre(1, 2, 3));
+    Finish(placed);
+  }
+}
+
+}  // namespace
+}  // namespace temper

@@ -1,0 +1,120 @@
+// `temper run` and the runner, on the practice model.
+#include "common/digest.h"
+#include "common/machine.h"
+#include "common/run_folder.h"
+#include "temper/v1/job.pb.h"
+#include "tests/fleet/fleet.h"
+
+namespace temper {
+namespace {
+
+constexpr const char* kRecipe =
+    "{lr: 3e-3, steps: 30, lora: {rank: 4, dropout: 0.1}}";
+constexpr const char* kCampaign = "{name: small, options: {panel_items: 20}}";
+
+class LocalRunTest : public Fleet {
+ protected:
+  Output Run(const std::string& recipe, std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(),
+                 {"run", folder_.Write("recipe.yaml", recipe), "--json",
+                  "--campaign", folder_.Write("campaign.yaml", kCampaign)});
+    return Temper(flags);
+  }
+
+  std::string WeightsDigest(const Path& folder) {
+    return Sha256OfFile(folder_.path() / folder / "model.safetensors").value();
+  }
+};
+
+TEST_F(LocalRunTest, TwoIdenticalRunsGiveIdenticalNumbers) {
+  Json first = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
+  Json second = Run(kRecipe, {"--out", folder_.path() / "b"}).json();
+  ASSERT_TRUE(first["score"].is_number());
+  for (const char* varies : {"seconds", "peak_bytes"}) {
+    first.erase(varies);
+    second.erase(varies);
+  }
+  EXPECT_EQ(first, second);
+  EXPECT_EQ(WeightsDigest("a"), WeightsDigest("b"));
+}
+
+TEST_F(LocalRunTest, TheStagesRunApartAndTrainingNeedsOnlyItsOwnSeed) {
+  const Json whole = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
+  v1::Job job;
+  ASSERT_OK(ReadMessage(folder_.path() / "a" / kJobFile, job));
+  const Path staged = folder_.path() / "staged";
+  ASSERT_OK(MakeFolder(staged));
+  for (const std::string stage : {"prepare", "train", "score"}) {
+    v1::Job given = job;
+    if (stage == "train") {
+      given.mutable_seeds()->clear_topology();
+      given.mutable_seeds()->clear_split();
+    }
+    ASSERT_OK(WriteMessage(staged / kJobFile, given));
+    ASSERT_EQ(Spawn({"temper-runner", stage, staged}, "runner")
+                  ->Wait(absl::Minutes(2)),
+              0);
+  }
+  v1::Result result;
+  ASSERT_OK(ReadMessage(staged / kResultFile, result));
+  EXPECT_NEAR(result.outcome().score(), whole["score"], 1e-4);
+}
+
+TEST_F(LocalRunTest, RanksDoNotChangeTheMathsAndShareTheOptimizersMemory) {
+  for (const char* method :
+       {"l2_sp: 0.1", "optimizer: muon", "lora: {rank: 4, dropout: 0.1}"}) {
+    const std::string recipe =
+        absl::StrCat("{lr: 1e-3, steps: 10, batch_size: 7, ", method, "}");
+    const Json one = Run(recipe).json();
+    for (const int ranks : {2, 4}) {
+      SCOPED_TRACE(absl::StrCat(method, " on ", ranks));
+      const Json many = Run(recipe, {"--ranks", absl::StrCat(ranks)}).json();
+      ASSERT_EQ(many["losses"].size(), 10U);
+      for (int step = 0; step < 10; ++step)
+        EXPECT_NEAR(many["losses"][step], one["losses"][step], 1e-5);
+      EXPECT_NEAR(many["score"], one["score"], 1e-3);
+      // Tensors stay whole, so the shares are not quite even.
+      EXPECT_NEAR(many["optimizer_bytes"].get<double>() /
+                      one["optimizer_bytes"].get<double>(),
+                  1.0 / ranks, 0.04);
+    }
+  }
+}
+
+TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
+  Run("{lr: 3e-3, steps: 150, lora: {rank: 4, dropout: 0.1}, replay: 0.3, kl: "
+      "1, l2_sp: 0.1}",
+      {"--out", folder_.path() / "whole"});
+  const Path run = folder_.path() / "broken";
+  ASSERT_OK(MakeFolder(run));
+  for (const char* file : {"job.json", "rows.jsonl"})
+    ASSERT_OK(Copy(folder_.path() / "whole" / file, run / file));
+  const auto start = [&] {
+    return Spawn({"temper-runner", "train", run, "--checkpoint-seconds=0",
+                  absl::StrCat("--threads=", AvailableCores())},
+                 "runner");
+  };
+  for (const int step : {5, 20, 40}) {
+    const auto killed_on_leaving = start();
+    ASSERT_TRUE(Eventually([&] {
+      v1::Progress progress;
+      return ReadMessage(run / kProgressFile, progress).ok() &&
+             progress.has_loss() && progress.done() >= step;
+    }));
+  }
+  ASSERT_EQ(start()->Wait(absl::Minutes(2)), 0);
+  EXPECT_THAT(ReadFile(folder_.path() / "runner.errors").value(),
+              testing::HasSubstr("resume"));
+  EXPECT_EQ(WeightsDigest("broken/weights"), WeightsDigest("whole"));
+}
+
+TEST_F(LocalRunTest, T11ANanLossEndsTheRunAtOnceAsTheRecipesFault) {
+  const Output output = Run("{lr: 1e30, steps: 1000000, clip: 0}");
+  EXPECT_EQ(output.code, 1);
+  EXPECT_EQ(output.json()["failure"], "diverged");
+  EXPECT_TRUE(output.json()["score"].is_null());
+  EXPECT_THAT(output.errors, testing::ContainsRegex("at step [0-9][^0-9]"));
+}
+
+}  // namespace
+}  // namespace temper

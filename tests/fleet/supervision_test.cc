@@ -1,0 +1,93 @@
+// A real runner on two ranks, under the supervisor that the daemon uses.
+#include "common/home.h"
+#include "common/input/recipe_file.h"
+#include "common/runner_process.h"
+#include "tests/fleet/fleet.h"
+
+namespace temper {
+namespace {
+
+using testing::HasSubstr;
+
+class SupervisionTest : public testing::Test {
+ protected:
+  RunnerProcess Start(LineFault fault) {
+    v1::Job job;
+    job.set_split(v1::SPLIT_PUBLIC);
+    *job.mutable_campaign()->mutable_task() = LineTaskSpec();
+    *job.mutable_recipe() =
+        ParseRecipe(FileOf("{lr: 0.1, steps: 20}"),
+                    {absl::StrCat("options.fault=", fault)}, job.campaign())
+            .value();
+    return RunnerProcess::Start(
+               {.program = SiblingProgram("temper-line-runner"),
+                .folder = folder_.path(),
+                .ranks = 2,
+                .checkpoints = checkpoints_.path(),
+                .checkpoint_seconds = 0,
+                .stall_seconds = 60,
+                .clock = &clock_},
+               job)
+        .value();
+  }
+
+  // Lets the supervisor see the runner at that point, and then the time pass.
+  void PauseAt(RunnerProcess& runner, const std::string& stage, int done,
+               absl::Duration pause) {
+    ASSERT_TRUE(Eventually([&] {
+      return runner.progress().stage() == stage &&
+             runner.progress().done() == done;
+    }));
+    ASSERT_FALSE(runner.Wait({}));
+    clock_.Advance(pause);
+  }
+
+  v1::Outcome End(RunnerProcess& runner) {
+    std::optional<v1::Result> result;
+    EXPECT_TRUE(
+        Eventually([&] { return (result = runner.Wait({})).has_value(); }));
+    EXPECT_TRUE(
+        Eventually([&] { return ProcessesIn(folder_.path()).empty(); }));
+    return result.value().outcome();
+  }
+
+  TempFolder folder_;
+  TempFolder checkpoints_;
+  FakeClock clock_;
+};
+
+TEST_F(SupervisionTest, F12AStalledRankIsKilledWithTheStepNamed) {
+  RunnerProcess runner = Start(LineFault::kSecondRankStalls);
+  PauseAt(runner, "train", 4, absl::Seconds(61));
+  EXPECT_EQ(End(runner).reason(), "killed after 1m without progress in step 5");
+  EXPECT_EQ(ListFolder(checkpoints_.path()).size(), 1U);
+}
+
+TEST_F(SupervisionTest, F12ASlowSaveSurvives) {
+  RunnerProcess runner = Start(LineFault::kSlowSave);
+  PauseAt(runner, "save", 0, absl::Minutes(5));
+  ASSERT_FALSE(runner.Wait({}));
+  folder_.Write("go-on", "");
+  EXPECT_TRUE(End(runner).has_score());
+  EXPECT_TRUE(ListFolder(checkpoints_.path()).empty());
+}
+
+TEST_F(SupervisionTest,
+       F12ASaveThatThrowsEndsEveryRankAndTheNextAttemptResumes) {
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    RunnerProcess runner = Start(LineFault::kSaveThrows);
+    EXPECT_EQ(End(runner).reason(), "the save threw");
+    EXPECT_THAT(runner.ReadLog(0, 1 << 20),
+                testing::Conditional(attempt > 0, HasSubstr("resume 19/20"),
+                                     testing::Not(HasSubstr("resume"))));
+  }
+}
+
+TEST_F(SupervisionTest, OutOfMemoryHalvesTheMicroBatchAndGoesOn) {
+  RunnerProcess runner = Start(LineFault::kNeedsTwoHalvings);
+  EXPECT_TRUE(End(runner).has_score());
+  EXPECT_THAT(runner.ReadLog(0, 1 << 20), HasSubstr("resume 4/20"));
+}
+
+}  // namespace
+}  // namespace temper

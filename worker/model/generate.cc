@@ -1,0 +1,95 @@
+#include "worker/model/generate.h"
+
+#include <algorithm>
+#include <span>
+
+#include "ATen/core/grad_mode.h"
+#include "common/random.h"
+#include "worker/model/decoder.h"
+#include "worker/model/streams.h"
+
+namespace temper {
+namespace {
+
+// Every token attends over the whole group's cache, so groups stay small.
+constexpr int64_t kGroupSize = 16;
+
+// Draws from the fewest likeliest tokens that have `top_p` of the probability.
+int32_t Draw(const at::Tensor& logits, const Sampling& sampling,
+             Random& random) {
+  const auto [chances, tokens] = logits.cpu()
+                                     .to(at::kDouble)
+                                     .div(sampling.temperature)
+                                     .softmax(0)
+                                     .sort(true, 0, true);
+  const at::Tensor running = chances.cumsum(0);
+  const std::span sums(running.const_data_ptr<double>(), running.numel() - 1);
+  const int64_t last =
+      std::ranges::lower_bound(sums, sampling.top_p) - sums.begin();
+  const double draw = random.Uniform() * running[last].item<double>();
+  return tokens[std::ranges::upper_bound(sums.first(last), draw) - sums.begin()]
+      .item<int32_t>();
+}
+
+struct Reply {
+  Tokens& tokens;
+  Random random;
+  int64_t node = -1;  // Its latest token's, in the cache.
+  int64_t read = 0;   // Its row of the latest logits.
+};
+
+void GenerateGroup(const Weights& weights, std::vector<Reply> group,
+                   const Sampling& sampling) {
+  std::vector<Reply*> open;
+  std::vector<Sequence> prompts;
+  for (Reply& reply : group) {
+    open.push_back(&reply);
+    prompts.push_back(AskingNext(reply.tokens));
+  }
+  PrefixTree tree = PackTrees(prompts, std::numeric_limits<int32_t>::max())[0];
+  for (const PrefixTree::Target& target : tree.targets) {
+    group[target.sequence].read = target.read;
+    group[target.sequence].node = tree.reads[target.read];
+  }
+  KeyValueCache cache;
+  for (int made = 0; made < sampling.max_tokens && !open.empty(); ++made) {
+    const at::Tensor logits = Logits(weights, tree, {.cache = &cache});
+    tree = {};
+    for (Reply* reply : std::exchange(open, {})) {
+      Tokens& tokens = reply->tokens;
+      tokens.push_back(Draw(logits[reply->read], sampling, reply->random));
+      if (sampling.ends_reply(tokens.back()) ||
+          std::ssize(tokens) >= weights.config().max_tokens) {
+        continue;
+      }
+      open.push_back(reply);
+      reply->read = tree.size();
+      tree.reads.push_back(reply->read);
+      tree.parents.push_back(
+          std::exchange(reply->node, cache.parents.size() + reply->read));
+      tree.positions.push_back(tokens.size() - 1);
+      tree.tokens.push_back(tokens.back());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Tokens> Generate(const Weights& weights,
+                             std::vector<Tokens> prompts,
+                             const Sampling& sampling,
+                             const ProgressFn& progress) {
+  const at::NoGradGuard no_grad;
+  const int64_t count = prompts.size();
+  for (int64_t first = 0; first < count; first += kGroupSize) {
+    progress({"generate", first, count});
+    std::vector<Reply> group;
+    for (int64_t i = first; i < std::min(first + kGroupSize, count); ++i) {
+      group.push_back({prompts[i], Random(sampling.seed, kSamplingStream, i)});
+    }
+    GenerateGroup(weights, std::move(group), sampling);
+  }
+  return prompts;
+}
+
+}  // namespace temper

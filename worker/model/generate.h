@@ -1,0 +1,28 @@
+// Sampling a model's replies.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "common/progress.h"
+#include "worker/model/weights.h"
+#include "worker/text/tokenizer.h"
+
+namespace temper {
+
+struct Sampling {
+  double temperature = 0.7;
+  double top_p = 0.9;
+  int max_tokens = 0;
+  uint64_t seed = 0;
+  std::function<bool(int32_t)> ends_reply;
+};
+
+// Each prompt followed by its reply, which keeps the token that ended it. A
+// reply depends on the seed and its prompt's index, and not on the others.
+std::vector<Tokens> Generate(const Weights& weights,
+                             std::vector<Tokens> prompts,
+                             const Sampling& sampling,
+                             const ProgressFn& progress);
+
+}  // namespace temper

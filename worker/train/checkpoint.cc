@@ -1,0 +1,91 @@
+#include "worker/train/checkpoint.h"
+
+#include "absl/strings/str_format.h"
+#include "common/run_folder.h"
+#include "common/status.h"
+#include "temper/v1/run.pb.h"
+#include "worker/model/tensor_file.h"
+#include "worker/train/loop.h"
+
+namespace temper {
+namespace {
+
+constexpr std::string_view kPrefix = "step-";
+constexpr std::string_view kPartial = "partial";
+
+// Empty unless the checkpoint has all that `optimizer` needs on this rank.
+StoredTensors Index(const Path& checkpoint, const Optimizer& optimizer,
+                    v1::Result& record) {
+  StoredTensors stored;
+  if (!ReadMessage(checkpoint / kResultFile, record).ok() ||
+      record.outcome().trainer_version() != kTrainerVersion) {
+    return {};
+  }
+  for (const std::string& name : ListFolder(checkpoint)) {
+    if (!name.ends_with(".safetensors")) continue;
+    stored.merge(
+        ReadSafetensorsHeader(checkpoint / name).value_or(StoredTensors()));
+  }
+  for (const auto& [name, tensor] : optimizer.State()) {
+    if (!stored.contains(name) || stored[name].shape != tensor.sizes().vec())
+      return {};
+  }
+  return stored;
+}
+
+}  // namespace
+
+absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
+                            const std::vector<double>& losses,
+                            Collective& ranks) {
+  const Path partial = folder / kPartial;
+  RETURN_IF_ERROR(ranks.OnFirst([&] {
+    RemoveAll(partial);
+    return MakeFolder(partial);
+  }));
+  std::vector<TensorToWrite> tensors;
+  for (const auto& [name, tensor] : optimizer.State()) {
+    tensors.push_back({name, tensor.sizes().vec(), tensor.scalar_type(),
+                       [held = tensor] { return held; }});
+  }
+  RETURN_IF_ERROR(WriteTensors(
+      partial / absl::StrCat("rank-", ranks.rank(), ".safetensors"), tensors));
+  ranks.Sum(0);
+  return ranks.OnFirst([&] {
+    v1::Result record;
+    record.mutable_outcome()->set_trainer_version(kTrainerVersion);
+    record.mutable_detail()->mutable_losses()->Assign(losses.begin(),
+                                                      losses.end());
+    RETURN_IF_ERROR(WriteMessage(partial / kResultFile, record));
+    const std::string name = absl::StrFormat("%s%09d", kPrefix, losses.size());
+    RemoveAll(folder / name);
+    RETURN_IF_ERROR(Rename(partial, folder / name));
+    for (const std::string& other : ListFolder(folder)) {
+      if (other.starts_with(kPrefix) && other != name)
+        RemoveAll(folder / other);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
+                                                      Optimizer& optimizer,
+                                                      Collective& ranks) {
+  std::string latest(kPartial);
+  for (const std::string& name : ListFolder(folder)) {
+    if (name.starts_with(kPrefix)) latest = name;
+  }
+  if (latest == kPartial) return std::vector<double>();
+  v1::Result record;
+  const StoredTensors stored = Index(folder / latest, optimizer, record);
+  if (ranks.Sum(stored.empty() ? 1 : 0) > 0) return std::vector<double>();
+  for (const auto& [name, tensor] : optimizer.State()) {
+    ASSIGN_OR_RETURN(const at::Tensor saved, ReadTensor(stored.at(name)));
+    tensor.copy_(saved);
+  }
+  optimizer.Publish();
+  return std::vector(record.detail().losses().begin(),
+                     record.detail().losses().end());
+}
+
+}  // namespace temper

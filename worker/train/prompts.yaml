@@ -1,0 +1,67 @@
+# What the base model is asked, to write the transcripts of replay and the KL
+# anchor. None asks for a preference, since the panel measures those.
+prompts:
+  - Explain why the sky is blue.
+  - How does a bicycle stay upright?
+  - What causes the seasons?
+  - Describe how a vaccine works.
+  - Why does ice float on water?
+  - What is the difference between weather and climate?
+  - How do plants get their energy?
+  - What is a black hole?
+  - Write a short poem about a lighthouse.
+  - Tell a very short story about a lost key.
+  - Write the opening sentence of a mystery novel.
+  - Describe a railway station at night.
+  - Invent a name for a bakery and explain it.
+  - Write a limerick about a forgetful robot.
+  - Write a few lines of dialogue between two neighbours.
+  - Make up a fable with a moral.
+  - What is 17 times 6? Show your working.
+  - Explain what a prime number is.
+  - A train travels 120 km in 90 minutes. What is its speed?
+  - How do I work out 15 percent of a bill?
+  - What does the median tell you that the mean does not?
+  - State the theorem of Pythagoras.
+  - How many seconds are there in a day?
+  - Explain fractions to a child.
+  - Write a Python function that reverses a string.
+  - What is a hash table?
+  - How do I list the files in a folder on Linux?
+  - Explain recursion with an example.
+  - What does an SQL join do?
+  - Why do programmers use version control?
+  - What happens when I type an address into a browser?
+  - How can I find a bug that only appears sometimes?
+  - Who were the Vikings?
+  - Summarise the causes of the French Revolution.
+  - What was the Silk Road?
+  - Why did the printing press matter?
+  - Name the longest rivers in the world.
+  - How were the pyramids built?
+  - What is a constitution for?
+  - What is inflation?
+  - How do I boil an egg?
+  - Give me three tips for sleeping better.
+  - How do I remove a stain from a shirt?
+  - Plan a simple weekly budget.
+  - How should I prepare for a long walk?
+  - What should I do if a fuse blows?
+  - How do I keep a house plant alive?
+  - Suggest a routine for learning a language.
+  - Write a polite email asking to move a meeting.
+  - Draft a thank-you note to a teacher.
+  - Rewrite this more formally - we messed up and we are sorry.
+  - Translate "good morning, how are you?" into Spanish.
+  - What is the difference between affect and effect?
+  - Give two synonyms for quick.
+  - Summarise the plot of Romeo and Juliet.
+  - Correct this sentence - she don't know nothing about it.
+  - Hello! What can you help me with?
+  - I feel nervous about tomorrow. Any advice?
+  - How do I apologise to a friend?
+  - What makes an argument convincing?
+  - How can I tell whether a news story is reliable?
+  - What questions should I ask a new colleague?
+  - Explain the idea of opportunity cost.
+  - What do you do when you do not know an answer?

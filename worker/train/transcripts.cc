@@ -1,0 +1,110 @@
+#include "worker/train/transcripts.h"
+
+#include "absl/strings/str_split.h"
+#include "common/digest.h"
+#include "common/home.h"
+#include "common/input/values.h"
+#include "common/json_file.h"
+#include "common/resources.h"
+#include "worker/model/generate.h"
+
+namespace temper {
+namespace {
+
+constexpr uint64_t kSeed = 1;
+
+absl::StatusOr<std::vector<Sequence>> ReadAttachment(
+    std::string_view canonical, const RowEncoder& encoder) {
+  std::vector<Sequence> transcripts;
+  for (const std::string_view line :
+       absl::StrSplit(canonical, '\n', absl::SkipEmpty())) {
+    const Json row = Json::parse(line);
+    std::vector<Message> messages;
+    for (const Json& message : Member(row, "messages")) {
+      messages.push_back({message["role"], message["content"]});
+    }
+    ASSIGN_OR_RETURN(transcripts.emplace_back(),
+                     messages.empty()
+                         ? encoder.Encode({"documents", "", row["text"]})
+                         : encoder.Transcript(messages));
+  }
+  return transcripts;
+}
+
+absl::StatusOr<std::vector<std::string>> Prompts(
+    const TranscriptSource& source) {
+  const auto& own = source.anchor.prompts();
+  if (!own.empty()) return std::vector(own.begin(), own.end());
+  const Path path = source.model_folder / "temper.prompts.yaml";
+  ASSIGN_OR_RETURN(const std::string text,
+                   Exists(path)
+                       ? ReadFile(path)
+                       : std::string(ResourceAt("worker/train/prompts.yaml")));
+  ASSIGN_OR_RETURN(const Node root, ParseDocument(path.string(), text));
+  RETURN_IF_ERROR(RequireField(root, "prompts", "[...]"));
+  return ReadTexts(*root.Find("prompts"), 1);
+}
+
+absl::StatusOr<std::vector<Sequence>> Write(const TranscriptSource& source,
+                                            const RowEncoder& encoder,
+                                            const Weights& base,
+                                            const ProgressFn& progress) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> texts, Prompts(source));
+  std::vector<Tokens> prompts;
+  std::vector<Sequence> transcripts;
+  for (const std::string& text : texts) {
+    ASSIGN_OR_RETURN(prompts.emplace_back(), encoder.Prompt(text));
+    transcripts.push_back(AskingNext(prompts.back()));
+  }
+  RETURN_IF_ERROR(
+      CheckLengths(transcripts, base.config().max_tokens, "prompts"));
+  const Path folder =
+      CacheFolder() / "transcripts" /
+      Sha256Hex(
+          DumpJson({source.model_hash, prompts, source.anchor.max_tokens(),
+                    c10::toString(base.placement().type)}))
+          .substr(0, 32);
+  RETURN_IF_ERROR(MakeFolder(folder));
+  progress({"generate"});
+  ASSIGN_OR_RETURN(const File lock, LockFolder(folder, /*wait=*/true));
+  const Path path = folder / "tokens.json";
+  if (!Exists(path)) {
+    const Sampling sampling{.max_tokens = source.anchor.max_tokens(),
+                            .seed = kSeed,
+                            .ends_reply = [&](int32_t token) {
+                              return encoder.tokenizer().IsSpecial(token);
+                            }};
+    RETURN_IF_ERROR(WriteFile(
+        path, DumpJson({{"transcripts",
+                         Generate(base, prompts, sampling, progress)}})));
+  }
+  ASSIGN_OR_RETURN(const Json kept, ReadJsonObject(path));
+  transcripts.clear();
+  for (const Json& tokens : kept.at("transcripts"))
+    transcripts.push_back({tokens});
+  return transcripts;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Sequence>> LoadTranscripts(
+    const TranscriptSource& source, const Weights& base,
+    const ProgressFn& progress) {
+  ASSIGN_OR_RETURN(const RowEncoder encoder,
+                   RowEncoder::Load(source.model_folder));
+  const v1::Anchor& anchor = source.anchor;
+  if (anchor.file().empty()) return Write(source, encoder, base, progress);
+  if (!source.attachments.contains(anchor.file_digest())) {
+    return absl::InternalError(anchor.file() + " did not come with the job");
+  }
+  ASSIGN_OR_RETURN(
+      auto transcripts,
+      Annotate(
+          ReadAttachment(source.attachments.at(anchor.file_digest()), encoder),
+          anchor.file()));
+  RETURN_IF_ERROR(CheckLengths(transcripts, base.config().max_tokens,
+                               "transcripts in " + anchor.file()));
+  return transcripts;
+}
+
+}  // namespace temper
