@@ -60,8 +60,9 @@ absl::StatusOr<Response> Connection::Call(Method method,
         CallContext(endpoint_, absl::Seconds(30)).get(), request, &response));
     if (status.ok()) return response;
     const bool away = absl::IsUnavailable(status) || absl::IsCancelled(status);
-    if (!away || absl::Now() >= give_up || StopRequested())
+    if (!away || absl::Now() >= give_up || StopRequested()) {
       return Explain(status);
+    }
     absl::SleepFor(absl::Milliseconds(200));
   }
 }

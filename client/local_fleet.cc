@@ -96,8 +96,9 @@ absl::Status LocalFleet::CoordinatorError() const {
 absl::Status LocalFleet::Tick() {
   if (coordinator_->Wait(absl::ZeroDuration())) return CoordinatorError();
   for (int i = 0; i < options_.workers; ++i) {
-    if (workers_[i]->Wait(absl::ZeroDuration()))
+    if (workers_[i]->Wait(absl::ZeroDuration())) {
       RETURN_IF_ERROR(StartWorker(i));
+    }
   }
   return absl::OkStatus();
 }

@@ -60,8 +60,9 @@ absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
 
 absl::Status StatusOf(const v1::Outcome& outcome) {
   if (outcome.failure() == v1::FAILURE_UNSPECIFIED) return absl::OkStatus();
-  if (outcome.failure() == v1::FAILURE_REFUSED)
+  if (outcome.failure() == v1::FAILURE_REFUSED) {
     return BadInput(outcome.reason());
+  }
   return absl::AbortedError(outcome.reason());
 }
 

@@ -46,6 +46,7 @@ absl::Status RunnerProcess::Launch() {
   const Options& o = options_;
   process_.reset();
   RemoveAll(o.folder / kResultFile);
+  RemoveAll(o.folder / kProgressFile);
   last_progress_.clear();
   const int threads = o.threads > 0 ? o.threads : AvailableCores();
   Subprocess::Options child{
@@ -54,16 +55,18 @@ absl::Status RunnerProcess::Launch() {
                       {"UCX_TLS", "self,sm"}},
       .output = o.folder / kLogFile};
   std::vector<std::string>& command = child.command;
-  if (o.ranks > 1)
+  if (o.ranks > 1) {
     command = {SiblingProgram("temper-mpiexec"), "-n", absl::StrCat(o.ranks)};
+  }
   command.insert(command.end(),
                  {o.program, o.command, o.folder,
                   absl::StrCat("--threads=", std::max(1, threads / o.ranks)),
                   absl::StrCat("--ranks=", o.ranks),
                   absl::StrCat("--halvings=", halvings_),
                   absl::StrCat("--checkpoint-seconds=", o.checkpoint_seconds)});
-  if (checkpoints_)
+  if (checkpoints_) {
     command.insert(command.end(), {"--checkpoints", checkpoints_->path()});
+  }
   if (o.recompute || halvings_ > 1) command.emplace_back("--recompute");
   if (!o.gpus.empty()) {
     command.emplace_back("--gpu");
@@ -117,8 +120,9 @@ void RunnerProcess::Abandon() {
 
 v1::Progress RunnerProcess::progress() const {
   v1::Progress progress;
-  if (!ReadMessage(options_.folder / kProgressFile, progress).ok())
+  if (!ReadMessage(options_.folder / kProgressFile, progress).ok()) {
     progress.set_stage("start");
+  }
   return progress;
 }
 

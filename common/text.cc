@@ -91,14 +91,9 @@ absl::StatusOr<std::string> DecodeText(std::string_view bytes) {
   if (text.find('\0') != std::string::npos) {
     return BadInput("not a text file: it has NUL bytes");
   }
-  // Text pasted from a web page brings no-break and zero-width spaces.
-  return absl::StrReplaceAll(absl::StripSuffix(text, "\x1A"),
-                             {{"\r\r\n", "\n"},
-                              {"\r\n", "\n"},
-                              {"\r", "\n"},
-                              {"\uFEFF", ""},
-                              {"\u200B", ""},
-                              {"\u00A0", " "}});
+  return absl::StrReplaceAll(
+      absl::StripSuffix(text, "\x1A"),
+      {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\uFEFF", ""}});
 }
 
 std::string PrintableLines(std::string_view text) {

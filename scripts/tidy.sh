@@ -23,8 +23,8 @@ fi
 key=$({
   clang-tidy --version
   echo "${command//"$PWD"/}"
-  cat .clang-tidy tests/.clang-tidy
-  "$CXX" -MM -MG -nostdinc -iquote . -iquote build/generated "$file" |
+  cat .clang-tidy tests/.clang-tidy proto/temper/v1/*.proto
+  "$CXX" -MM -MG -nostdinc -iquote . "$file" |
     tr -s ' \134' '\n' | while read -r header; do
     if [[ -f $header ]]; then cat "$header"; fi
   done

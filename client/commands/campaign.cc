@@ -26,8 +26,9 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("created", FormatTime(campaign.create_time()));
   if (campaign.has_deadline()) add("deadline", FormatTime(campaign.deadline()));
   add("group_by", campaign.group_by());
-  for (const auto& [key, value] : Sorted(campaign.fixed()))
+  for (const auto& [key, value] : Sorted(campaign.fixed())) {
     add("fixed." + key, value);
+  }
   for (const auto& [key, value] : Sorted(campaign.options())) {
     add("options." + key, FormatOption(value));
   }

@@ -101,8 +101,9 @@ absl::Status KeepRun(const Path& run, const Path& to) {
   RemoveAll(run / kCheckpointsFolder);
   for (const Path& folder : {run / kWeightsFolder, run}) {
     for (const std::string& name : ListFolder(folder)) {
-      if (name != kWeightsFolder)
+      if (name != kWeightsFolder) {
         RETURN_IF_ERROR(Rename(folder / name, to / name));
+      }
     }
   }
   return absl::OkStatus();

@@ -19,8 +19,9 @@ namespace {
 absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments) {
   v1::InputFile file;
   file.set_name("demo");
-  if (!arguments.task.empty())
+  if (!arguments.task.empty()) {
     file.set_content(DumpJson({{"task", arguments.task}}));
+  }
   ASSIGN_OR_RETURN(v1::Campaign campaign,
                    ParseCampaign(file, BuiltInTasks(), absl::Now()));
   if (!arguments.model.empty()) {
@@ -66,8 +67,10 @@ absl::Status SubmitExamples(Connection& connection,
 absl::Status RequireAllRanked(Connection& connection, const v1::Board& board) {
   ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(""));
   for (const v1::Pr& pr : prs) {
-    if (std::ranges::count(board.rows(), pr.number(), &v1::Board::Row::pr) > 0)
+    if (std::ranges::count(board.rows(), pr.number(), &v1::Board::Row::pr) >
+        0) {
       continue;
+    }
     return absl::AbortedError(absl::StrCat(
         "PR ", pr.number(), " has no held-out score; its last run ",
         RunStatus(*pr.runs().rbegin(), false)));

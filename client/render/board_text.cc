@@ -16,8 +16,9 @@ namespace {
 std::string NotesText(const v1::Board& board) {
   std::map<std::string, std::vector<int>> prs_by_note;
   for (const v1::Board::Row& row : board.rows()) {
-    for (const std::string& note : row.notes())
+    for (const std::string& note : row.notes()) {
       prs_by_note[note].push_back(row.pr());
+    }
   }
   std::string text;
   for (const auto& [note, prs] : prs_by_note) {
@@ -34,8 +35,9 @@ std::string RowsText(const v1::Board& board) {
   std::vector<std::string> headings = {campaign.group_by(), ">rank", ">PR",
                                        "title", ">score"};
   for (const v1::MetricSpec& metric : campaign.task().metrics()) {
-    if (metric.on_board())
+    if (metric.on_board()) {
       headings.push_back(">" + metrics.emplace_back(metric.name()));
+    }
   }
   headings.emplace_back(">runs");
   Table table(headings);

@@ -22,8 +22,9 @@ double ValueOver(const Points& points, double from, double to) {
   const auto first = points.lower_bound(from);
   double sum = 0;
   int count = 0;
-  for (auto at = first; at != points.end() && at->first < to; ++at, ++count)
+  for (auto at = first; at != points.end() && at->first < to; ++at, ++count) {
     sum += at->second;
+  }
   if (count > 0) return sum / count;
   if (first == points.begin() || first == points.end()) return NAN;
   const auto before = std::prev(first);
@@ -67,8 +68,9 @@ std::string CurvesText(const v1::TaskSpec& task, const v1::Detail& detail) {
   const int steps = detail.losses_size();
   if (steps < 2) return "";
   Points losses;
-  for (int step = 0; step < steps; ++step)
+  for (int step = 0; step < steps; ++step) {
     losses[step + 1] = detail.losses(step);
+  }
   std::string text = "\n" + Chart("loss", losses, steps);
   const auto curve = Sorted(detail.curve());
   std::vector<std::string> headings = {">step", ">score"};

@@ -119,9 +119,10 @@ Json ToJson(const v1::Board& board) {
 
 Json ToJson(const v1::Worker& worker) {
   Json gpus = Json::array();
-  for (const v1::Machine::Gpu& gpu : worker.machine().gpus())
+  for (const v1::Machine::Gpu& gpu : worker.machine().gpus()) {
     gpus.push_back(
         {{"name", gpu.name()}, {"memory_bytes", gpu.memory_bytes()}});
+  }
   return {{"id", worker.id()},
           {"state", worker.lost()           ? "lost"
                     : worker.runs().empty() ? "idle"

@@ -91,8 +91,9 @@ Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
                      Layout layout) {
   Estimate estimate;
   if (shape.layers() == 0) return estimate;
-  for (const WeightInfo& weight : ListWeights(shape))
+  for (const WeightInfo& weight : ListWeights(shape)) {
     estimate.parameters += weight.size();
+  }
   const Trained trained = ListTrained(shape, recipe);
   estimate.trainable = trained.total;
 

@@ -11,6 +11,11 @@ namespace temper {
 namespace {
 
 absl::StatusOr<Json> CanonicalLine(const Json& row) {
+  if (row.contains("text") + row.contains("messages") +
+          (row.contains("prompt") || row.contains("completion")) >
+      1) {
+    return BadInput("has more than one of text, messages and prompt; keep one");
+  }
   if (Member(row, "text").is_string()) return Json{{"text", row["text"]}};
   Json messages = Json::array();
   const auto add = [&](const Json& role, const Json& content) {
@@ -18,13 +23,13 @@ absl::StatusOr<Json> CanonicalLine(const Json& row) {
     return content.is_string() &&
            (role == "system" || role == "user" || role == "assistant");
   };
-  bool valid = true;
+  bool valid = Member(row, "system").is_null() || add("system", row["system"]);
   if (Member(row, "messages").is_array()) {
     for (const Json& message : row["messages"]) {
       valid = valid && add(Member(message, "role"), Member(message, "content"));
     }
   } else {
-    valid = add("user", Member(row, "prompt")) &&
+    valid = valid && add("user", Member(row, "prompt")) &&
             add("assistant", Member(row, "completion"));
   }
   if (valid && !messages.empty()) return Json{{"messages", messages}};
@@ -85,8 +90,9 @@ absl::Status ReadReplay(const Node& node, Attachments* attachments,
   RETURN_IF_ERROR(ReadAnchor(
       node, {NumberField("share", anchor, &v1::Anchor::set_amount, 1)},
       attachments, anchor));
-  if (anchor.amount() == 1)
+  if (anchor.amount() == 1) {
     return node.Error("a share of 1 leaves no row for the task");
+  }
   if (anchor.amount() > 0) *recipe.mutable_replay() = anchor;
   return absl::OkStatus();
 }
@@ -117,10 +123,17 @@ absl::StatusOr<std::string> CanonicalTranscripts(std::string_view name,
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     const std::string where = absl::StrCat(name, ":", ++number);
     if (absl::StripAsciiWhitespace(line).empty()) continue;
-    ASSIGN_OR_RETURN(const Json row, ParseJsonObject(line, where));
-    ASSIGN_OR_RETURN(const Json tidy, Annotate(CanonicalLine(row), where));
+    const auto row = ParseJsonObject(line, where);
+    if (!row.ok()) {
+      return BadInput(row.status().message(),
+                      "; each line must be one whole JSON object");
+    }
+    ASSIGN_OR_RETURN(const Json tidy, Annotate(CanonicalLine(*row), where));
     absl::StrAppend(&canonical, DumpJson(tidy), "\n");
   }
+  if (canonical.size() > kMaxAttachmentBytes)
+    return BadInput(name, " is larger than the limit of ",
+                    kMaxAttachmentBytes >> 20, " MiB when written as messages");
   if (canonical.empty()) return BadInput(name, " has no transcript");
   return canonical;
 }

@@ -180,8 +180,9 @@ v1::Campaign DefaultCampaign() {
 
 absl::Status CompleteCampaign(v1::Campaign& campaign) {
   RETURN_IF_ERROR(CheckName(campaign.name()));
-  if (campaign.gpus() < 0 || campaign.gpus() > kMaxGpus)
+  if (campaign.gpus() < 0 || campaign.gpus() > kMaxGpus) {
     return BadInput("gpus must be from 0 to ", kMaxGpus);
+  }
   RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
                                   *campaign.mutable_options()));
   if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));

@@ -103,8 +103,25 @@ std::string WithoutSurrogates(const std::string& json) {
   return result;
 }
 
+// Text pasted from a page or a chat brings odd spaces, and a Markdown fence.
+// Every line keeps its number.
+std::string WithoutPasteMarks(const std::string& pasted) {
+  std::string text =
+      absl::StrReplaceAll(pasted, {{"\u200B", ""}, {"\u00A0", " "}});
+  const std::string_view body = absl::StripAsciiWhitespace(text);
+  if (body.starts_with("```") && body.ends_with("\n```")) {
+    const size_t start = body.data() - text.data();
+    text.resize(start + body.size() - 3);
+    text.erase(start, text.find('\n', start) - start);
+  }
+  return text;
+}
+
 std::string_view SyntaxHint(std::string_view text, int line) {
   const std::vector<std::string_view> lines = absl::StrSplit(text, '\n');
+  if (absl::StripLeadingAsciiWhitespace(text).starts_with("//")) {
+    return "; a comment starts with #, not //";
+  }
   if (line < 0 || line >= std::ssize(lines)) return "";
   if (lines[line].starts_with('\t')) return "; indent with spaces, not tabs";
   if (lines[line].find(": ") != lines[line].rfind(": ")) {
@@ -196,6 +213,7 @@ absl::StatusOr<Node> ParseDocument(std::string_view file,
                     kMaxDocumentBytes / 1024, " KiB");
   }
   ASSIGN_OR_RETURN(std::string text, Annotate(DecodeText(bytes), file));
+  text = WithoutPasteMarks(text);
   if (nlohmann::json::accept(text)) text = WithoutSurrogates(text);
   ASSIGN_OR_RETURN(Node root, ParseYaml(text, TreeBuilder(file, true), ""));
   if (root.kind == Node::Kind::kNull) root.kind = Node::Kind::kMap;

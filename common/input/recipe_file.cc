@@ -104,19 +104,24 @@ absl::Status ReadFormat(const Node& node, Recipe& recipe) {
 
 absl::Status ReadEvalAt(const Node& node, Recipe& recipe) {
   constexpr size_t kMaxPoints = 20;
-  if (node.kind == Node::Kind::kList && node.children.empty())
+  if (node.kind == Node::Kind::kList && node.children.empty()) {
     return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const std::vector<Node> items, ReadItems(node));
   std::set<int> steps;
   for (const Node& item : items) {
-    if (item.text.size() > 1 && item.text.starts_with("00")) {
-      return item.Error("write steps without thousands separators");
-    }
     ASSIGN_OR_RETURN(const int step, ReadInteger(item, 0, 1'000'000));
+    // In a list, 1,500 is two steps.
+    if (!steps.empty() && step <= *steps.rbegin()) {
+      return item.Error("steps must rise, and have no thousands separators");
+    }
+    if (item.text.size() == 3 && item.text[0] == '0')
+      return item.Error("write steps without thousands separators");
     steps.insert(step);
   }
-  if (steps.size() > kMaxPoints)
+  if (steps.size() > kMaxPoints) {
     return node.Error("the limit is ", kMaxPoints, " steps");
+  }
   recipe.mutable_eval_at()->Assign(steps.begin(), steps.end());
   return absl::OkStatus();
 }
@@ -131,8 +136,9 @@ absl::Status CheckWhole(const Node& root, const Recipe& recipe) {
           "must be above 0; `steps: 0` scores the untouched model");
     }
   }
-  if (recipe.has_lora())
+  if (recipe.has_lora()) {
     RETURN_IF_ERROR(RequireField(*root.Find("lora"), "rank", "16"));
+  }
   if (!recipe.eval_at().empty() &&
       *recipe.eval_at().rbegin() > recipe.steps()) {
     return root.Find("eval_at")->Error("step ", *recipe.eval_at().rbegin(),
@@ -148,8 +154,9 @@ absl::Status CheckWhole(const Node& root, const Recipe& recipe) {
         ->Error("riemannion trains adapters; add `lora: {rank: 16}`");
   }
   const Node* own_rate = root.Find("adamw_lr");
-  if (own_rate == nullptr || own_rate->kind == Node::Kind::kNull)
+  if (own_rate == nullptr || own_rate->kind == Node::Kind::kNull) {
     return absl::OkStatus();
+  }
   if (!muon || recipe.has_lora()) {
     return own_rate->Error("is for the tensors that Muon leaves to AdamW, and ",
                            muon ? "LoRA has none" : "the optimizer is not muon",
@@ -213,7 +220,7 @@ absl::Status ApplyFixed(const v1::Campaign& campaign, Attachments* attachments,
                    ReadRecipeKeys(root, campaign, attachments));
   for (const auto& [path, value] : campaign.fixed()) {
     const Node* own = written.FindPath(path);
-    if (own == nullptr) continue;
+    if (own == nullptr || own->kind == Node::Kind::kNull) continue;
     Node changed = root;
     RETURN_IF_ERROR(SetPath(changed, path, ToYaml(*own), own->where));
     ASSIGN_OR_RETURN(const Recipe asked,
@@ -287,8 +294,9 @@ absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
   RETURN_IF_ERROR(CheckWhole(root, recipe));
   RETURN_IF_ERROR(CheckRank(root, recipe, campaign.model().shape()));
   if (recipe.adamw_lr() == recipe.lr()) recipe.clear_adamw_lr();
-  if (recipe.title().empty())
+  if (recipe.title().empty()) {
     recipe.set_title(Path(root.where).stem().string());
+  }
   return recipe;
 }
 

@@ -25,11 +25,13 @@ Json ModulesJson(const v1::Recipe& recipe) {
 
 Json AnchorJson(const v1::Anchor& anchor, const char* amount) {
   if (anchor.amount() == 0) return 0;
-  if (!anchor.file().empty())
+  if (!anchor.file().empty()) {
     return {{amount, anchor.amount()}, {"file", anchor.file()}};
+  }
   Json json = {{amount, anchor.amount()}, {"max_tokens", anchor.max_tokens()}};
-  for (const std::string& prompt : anchor.prompts())
+  for (const std::string& prompt : anchor.prompts()) {
     json["prompts"].push_back(prompt);
+  }
   return json;
 }
 
@@ -37,15 +39,17 @@ Json AnchorJson(const v1::Anchor& anchor, const char* amount) {
 void SummariseAnchor(const std::string& key, const v1::Anchor& anchor,
                      std::map<std::string, std::string>& settings) {
   settings.erase(key);
-  if (!anchor.file().empty())
+  if (!anchor.file().empty()) {
     settings[key + ".file"] = "sha256 " + anchor.file_digest().substr(0, 16);
+  }
   if (!anchor.prompts().empty()) {
     settings[key + ".prompts"] = absl::StrCat(
         anchor.prompts_size(), ", sha256 ",
         Sha256Hex(DumpJson(AnchorJson(anchor, "")["prompts"])).substr(0, 16));
   }
-  if (anchor.max_tokens() == kDefaultReplyTokens)
+  if (anchor.max_tokens() == kDefaultReplyTokens) {
     settings.erase(key + ".max_tokens");
+  }
   if (!anchor.forward()) settings.erase(key + ".direction");
 }
 
@@ -112,10 +116,12 @@ Json RecipeToJson(const v1::Recipe& recipe) {
       {"eval_at",
        std::vector(recipe.eval_at().begin(), recipe.eval_at().end())},
       {"options", OptionsToJson(recipe.options())}};
-  if (recipe.format_size() == 1)
+  if (recipe.format_size() == 1) {
     json["format"] = recipe.format().begin()->first;
-  if (recipe.has_kl())
+  }
+  if (recipe.has_kl()) {
     json["kl"]["direction"] = recipe.kl().forward() ? "forward" : "reverse";
+  }
   if (recipe.has_lora()) {
     json["lora"] = {{"rank", recipe.lora().rank()},
                     {"alpha", recipe.lora().alpha()},

@@ -41,10 +41,12 @@ std::optional<v1::Board::Row> MakeRow(const v1::Campaign& campaign,
     const v1::Outcome& outcome = run.outcome();
     if (outcome.has_score()) {
       score.Add(outcome.score());
-      for (const auto& [name, value] : outcome.metrics())
+      for (const auto& [name, value] : outcome.metrics()) {
         metrics[name].Add(value);
-      for (const auto& code : outcome.notes())
+      }
+      for (const auto& code : outcome.notes()) {
         notes.insert(ExplainNote(task, code));
+      }
     } else if (IsRecipeFault(outcome.failure()) && task.has_failure_score()) {
       score.Add(task.failure_score());
       notes.emplace(Explain(outcome.failure()));
@@ -53,8 +55,9 @@ std::optional<v1::Board::Row> MakeRow(const v1::Campaign& campaign,
   if (score.count() == 0) return std::nullopt;
   // Its own text could teach a model the answers to a panel.
   for (const v1::Anchor* anchor : {&pr.recipe().replay(), &pr.recipe().kl()}) {
-    if (!anchor->file().empty() || !anchor->prompts().empty())
+    if (!anchor->file().empty() || !anchor->prompts().empty()) {
       notes.emplace("brings its own data");
+    }
   }
   v1::Board::Row row;
   row.set_pr(pr.number());
@@ -102,8 +105,9 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
     if (stored.campaign() != campaign.name()) continue;
     const v1::Pr pr = view.Of(stored);
     if (IsActive(pr)) board.set_pending(board.pending() + 1);
-    if (auto row = MakeRow(campaign, pr, split))
+    if (auto row = MakeRow(campaign, pr, split)) {
       *board.add_rows() = *std::move(row);
+    }
   }
   Rank(campaign.task().lower_is_better(), board);
   return board;

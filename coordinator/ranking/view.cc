@@ -69,7 +69,15 @@ v1::Run View::Of(const v1::Run& run) const {
   shown.clear_outcome();
   shown.clear_log_bytes();
   if (run.has_attempt()) shown.mutable_attempt()->clear_log_start();
-  if (run.has_progress()) shown.mutable_progress()->clear_loss();
+  if (run.has_progress()) {
+    // Another stage's size follows from the secret problem's tokens.
+    v1::Progress& progress = *shown.mutable_progress() = {};
+    progress.set_stage(run.progress().stage());
+    if (progress.stage() == "train") {
+      progress.set_done(run.progress().done());
+      progress.set_total(run.progress().total());
+    }
+  }
   if (run.has_outcome() && run.split() == v1::SPLIT_HELDOUT) {
     *shown.mutable_outcome() =
         Published(run.outcome(), state_.campaigns().at(run.campaign()).task());
@@ -96,8 +104,9 @@ v1::Detail View::Of(const v1::Run& run, const v1::Detail& detail) const {
 
 v1::Worker View::Of(const v1::Worker& worker) const {
   v1::Worker shown = worker;
-  for (const v1::Run* run : RunsOfWorker(state_, worker.id()))
+  for (const v1::Run* run : RunsOfWorker(state_, worker.id())) {
     *shown.add_runs() = Of(*run);
+  }
   return shown;
 }
 

@@ -151,8 +151,9 @@ void ExpireLeases(Decision& decision) {
     const v1::Run& held = decision.state.runs().at(id);
     if (decision.now < ToTime(held.attempt().lease_end())) continue;
     v1::Run run = Lost(held, v1::FAILURE_WORKER_LOST, "");
-    if (IsActive(run))
+    if (IsActive(run)) {
       run.mutable_attempt()->set_phase(v1::ATTEMPT_PHASE_OVERDUE);
+    }
     decision.Put(run);
   }
 }

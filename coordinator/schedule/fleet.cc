@@ -21,6 +21,16 @@ std::optional<Layout> Fit(const State& state, const v1::Run& run,
                 machine, ForcedGpus(run));
 }
 
+// Whether `worker` lost this run's last attempt, and another could try it.
+bool BelongsElsewhere(const State& state, const v1::Run& run,
+                      const std::string& worker) {
+  return run.lost_attempts() > 0 && run.attempt().worker() == worker &&
+         std::ranges::any_of(state.workers(), [&](const auto& other) {
+           return other.first != worker && !other.second.lost() &&
+                  Fit(state, run, other.second.machine());
+         });
+}
+
 }  // namespace
 
 void NoteWorker(const std::string& worker, const v1::Machine& machine,
@@ -76,7 +86,7 @@ std::optional<Slot> NextRunFor(const State& state, const std::string& worker) {
     const v1::Run* base = state.BaselineFor(run);
     if (base != nullptr && base->state() != v1::RUN_STATE_SCORED) continue;
     const std::optional<Layout> layout = Fit(state, run, machine);
-    if (!layout) continue;
+    if (!layout || BelongsElsewhere(state, run, worker)) continue;
     if (layout->gpus <= std::ssize(free)) {
       free.resize(layout->gpus);
       return Slot{&run, free, layout->recompute};

@@ -28,8 +28,9 @@ void State::Apply(const Change& change) {
   }
   for (const v1::Run& run : change.renewed) Put(run);
   for (const v1::Run& run : change.runs) Put(run);
-  for (const v1::Worker& worker : change.workers)
+  for (const v1::Worker& worker : change.workers) {
     workers_[worker.id()] = worker;
+  }
   for (const std::string& id : change.workers_gone) workers_.erase(id);
   if (!change.events.empty()) last_cursor_ = change.events.back().cursor();
 }

@@ -92,8 +92,9 @@ absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
                     " to ", campaign.gpus(), " GPUs");
   }
   for (const v1::Run* run : decision.state.RunsOf(campaign.name(), pr)) {
-    if (IsActive(*run))
+    if (IsActive(*run)) {
       decision.change.runs.emplace_back(*run).set_forced_gpus(gpus);
+    }
   }
   if (!decision.change.runs.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError("nothing of it is queued or running");

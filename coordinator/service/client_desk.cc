@@ -113,8 +113,9 @@ absl::Status ClientDesk::Serve(const v1::SubmitRequest& request,
   v1::Campaign campaign;
   RETURN_IF_ERROR(ShowCampaign(request.campaign(), campaign));
   Attachments attachments;
-  for (const v1::InputFile& file : request.attachments())
+  for (const v1::InputFile& file : request.attachments()) {
     attachments.by_name[file.name()] = file.content();
+  }
   v1::Pr pr;
   ASSIGN_OR_RETURN(
       *pr.mutable_recipe(),
@@ -144,8 +145,9 @@ absl::Status ClientDesk::Serve(const v1::GetPrRequest& request,
   RETURN_IF_ERROR(
       ShowCampaign(reply.pr().campaign(), *reply.mutable_campaign()));
   const v1::Run& run = reply.pr().runs(0);
-  if (!request.with_detail() || run.state() != v1::RUN_STATE_SCORED)
+  if (!request.with_detail() || run.state() != v1::RUN_STATE_SCORED) {
     return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const v1::Detail detail, ledger_.store().DetailOf(run.id()));
   return Look([&](const View& view) {
     *reply.mutable_detail() = view.Of(run, detail);
@@ -229,8 +231,9 @@ absl::Status ClientDesk::Serve(const v1::ListQueueRequest& /*request*/,
 absl::Status ClientDesk::Serve(const v1::ListWorkersRequest& /*request*/,
                                v1::ListWorkersResponse& reply) {
   return Look([&](const View& view) {
-    for (const auto& [id, worker] : view.state().workers())
+    for (const auto& [id, worker] : view.state().workers()) {
       *reply.add_workers() = view.Of(worker);
+    }
     return absl::OkStatus();
   });
 }
@@ -283,7 +286,7 @@ absl::StatusOr<Path> ClientDesk::FindWeights(int number) {
   const Path folder = workers_.WeightsFolder(run.id(), run.attempt().number());
   if (Exists(folder)) return folder;
   return absl::FailedPreconditionError(absl::StrCat(
-      "the weights of PR ", number, " are no longer on the coordinator"));
+      "the weights of PR ", number, " could not be stored, or were deleted"));
 }
 
 }  // namespace temper

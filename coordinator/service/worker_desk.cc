@@ -14,6 +14,7 @@ namespace {
 
 // Short, so that an idle worker notices soon when it is told to stop.
 constexpr absl::Duration kIdleHold = absl::Seconds(1);
+constexpr size_t kFullReplyBytes = 4 << 20;
 
 }  // namespace
 
@@ -68,6 +69,8 @@ absl::Status WorkerDesk::Assign(const v1::SyncRequest& request,
           })) {
         continue;
       }
+      // The rest go with the next reply, so that this one stays deliverable.
+      if (reply.ByteSizeLong() > kFullReplyBytes) break;
       ASSIGN_OR_RETURN(*reply.add_start(), Describe(state, *run));
     }
     return absl::OkStatus();

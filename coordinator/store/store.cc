@@ -121,12 +121,15 @@ absl::Status Store::Commit(const Change& change) {
   for (const auto& c : change.campaigns) put("campaign/" + c.name(), c);
   for (const auto& pr : change.prs) put(Key("pr/", pr.number()), pr);
   for (const auto& run : change.runs) put(Key("run/", run.id()), run);
-  for (const auto& event : change.events)
+  for (const auto& event : change.events) {
     put(Key("event/", event.cursor()), event);
-  for (const auto& [run, detail] : change.details)
+  }
+  for (const auto& [run, detail] : change.details) {
     put(Key("detail/", run), detail);
-  for (const auto& [digest, bytes] : change.attachments)
+  }
+  for (const auto& [digest, bytes] : change.attachments) {
     batch.Put("attachment/" + digest, bytes);
+  }
   for (const LogPiece& piece : change.logs) {
     batch.Put(Key(LogPrefix(piece.run), piece.offset + piece.bytes.size()),
               piece.bytes);
@@ -159,15 +162,16 @@ absl::StatusOr<std::string> Store::ReadLog(int run, int64_t offset,
                                            size_t max_bytes) const {
   const std::string prefix = LogPrefix(run);
   std::string log;
-  RETURN_IF_ERROR(Scan(*db_, prefix, Key(prefix, offset + 1),
-                       [&](std::string_view key, std::string_view piece) {
-                         int64_t end = 0;
-                         if (!absl::SimpleAtoi(key.substr(prefix.size()), &end))
-                           return false;
-                         log += piece.substr(
-                             std::max<int64_t>(offset - end + piece.size(), 0));
-                         return log.size() < max_bytes;
-                       }));
+  RETURN_IF_ERROR(Scan(
+      *db_, prefix, Key(prefix, offset + 1),
+      [&](std::string_view key, std::string_view piece) {
+        int64_t end = 0;
+        if (!absl::SimpleAtoi(key.substr(prefix.size()), &end)) {
+          return false;
+        }
+        log += piece.substr(std::max<int64_t>(offset - end + piece.size(), 0));
+        return log.size() < max_bytes;
+      }));
   return log;
 }
 

@@ -56,8 +56,9 @@ TEST(CampaignTest, MistakesAreRefusedWithTheLine) {
       {"\nfixed: {step: 5}", "c.yaml:2: unknown key 'step'"},
       {"group_by: lora.rnk", "did you mean 'lora.rank'?"},
   };
-  for (const auto& [text, message] : kCases)
+  for (const auto& [text, message] : kCases) {
     EXPECT_THAT(Parse(text), IsRefused(message)) << text;
+  }
 }
 
 TEST(CampaignTest, OptionsFromAProgramAreCheckedToo) {

@@ -51,7 +51,7 @@ TEST(RecipeTest, T9SpellingsOfOneRecipeHaveOneHash) {
           R"({"lr":1e-4,"steps":1000,"modules":["mlp"],"title":"\ud83d\ude00"})",
           "{\n\t\"lr\": 0.0001,\n\t\"steps\": 1000.0,\n\t\"modules\": "
           "\"mlp\"\n}\n",
-          utf16}) {
+          absl::StrCat("```yaml\n", kClean, "```\n"), utf16}) {
     EXPECT_EQ(Hash(text), Hash(kClean)) << text;
   }
 }
@@ -92,6 +92,7 @@ TEST(RecipeTest, T9MistakesAreRefusedWithTheLineAndAFix) {
       {"lr: 1\nsteps: 5\nkl: {weight: 1, file: /etc/hostname}",
        "did not come with this"},
       {"lr: 1\nsteps: 5\neval_at: [6]", "past the last"},
+      {"lr: 1\nsteps: 3000\neval_at: [500, 1,500]", "thousands separators"},
       {"steps: 5", "'lr' is missing"},
       {"", "'steps' is missing"},
       {"lr:1", "a space after each colon"},
@@ -105,8 +106,9 @@ TEST(RecipeTest, T9MistakesAreRefusedWithTheLineAndAFix) {
       {"a: &a [*a]", "limit"},
       {"{steps: 0},", "stray text"},
   };
-  for (const auto& [text, message] : kCases)
+  for (const auto& [text, message] : kCases) {
     EXPECT_THAT(Parse(text), IsRefused(message)) << text;
+  }
 }
 
 TEST(RecipeTest, InputPastALimitIsRefused) {
@@ -149,7 +151,7 @@ TEST(RecipeTest, EverySettingChangesTheHashAndReadsBackFromJson) {
                              "replay={share: 0.3, prompts: [b]}",
                              "kl=1",
                              "kl={weight: 1, direction: forward}",
-                             "eval_at=5, 0"}) {
+                             "eval_at=0, 5"}) {
     SCOPED_TRACE(change);
     const auto recipe = Parse(kClean, {change});
     ASSERT_OK(recipe);

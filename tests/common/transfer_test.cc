@@ -19,8 +19,9 @@ class TransferTest : public testing::Test {
   absl::Status Receive() {
     FolderReceiver receiver(folder_.path() / "to/");
     absl::Status status;
-    for (const v1::FileChunk& chunk : chunks_)
+    for (const v1::FileChunk& chunk : chunks_) {
       status.Update(receiver.Add(chunk));
+    }
     return status.ok() ? receiver.Finish() : status;
   }
 

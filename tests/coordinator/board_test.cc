@@ -29,8 +29,9 @@ class BoardTest : public Bench {
   std::vector<std::pair<int, int>> RanksAndPrs() const {
     std::vector<std::pair<int, int>> rows;
     const v1::Board board = BoardOf(v1::SPLIT_HELDOUT);
-    for (const auto& row : board.rows())
+    for (const auto& row : board.rows()) {
       rows.emplace_back(row.rank(), row.pr());
+    }
     return rows;
   }
 

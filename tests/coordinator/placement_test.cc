@@ -28,8 +28,9 @@ v1::Campaign LargeCampaign() {
 
 v1::Machine FourCards(double gigabytes) {
   v1::Machine machine;
-  for (int i = 0; i < 4; ++i)
+  for (int i = 0; i < 4; ++i) {
     machine.add_gpus()->set_memory_bytes(gigabytes * 1e9);
+  }
   return machine;
 }
 
@@ -37,8 +38,9 @@ TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
   int recipes = 0;
   for (const auto& [path, content] : AllResources()) {
     if (!path.starts_with("examples/matching-game/published/") ||
-        path.ends_with("campaign.yaml"))
+        path.ends_with("campaign.yaml")) {
       continue;
+    }
     ++recipes;
     const v1::Recipe recipe = RecipeOf(content);
     const auto layout = FitRun(LargeCampaign(), recipe, FourCards(141));
@@ -82,8 +84,9 @@ class PlacementTest : public Bench {
 
 TEST_F(PlacementTest, FourCardsTakeFourLoraRuns) {
   for (int i = 0; i < 5; ++i) SubmitLora();
-  for (int gpu = 0; gpu < 4; ++gpu)
+  for (int gpu = 0; gpu < 4; ++gpu) {
     EXPECT_THAT(Next().attempt().gpus(), ElementsAre(gpu));
+  }
   EXPECT_EQ(Next().id(), 0);
 }
 

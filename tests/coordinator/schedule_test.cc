@@ -35,8 +35,9 @@ TEST_F(ScheduleTest, TheBaseModelIsMeasuredFirstAndOnceASplit) {
   EXPECT_THAT(Shown(1).runs(0).waiting_for(), HasSubstr("base model"));
   Report("a", base, Ending(Scored(0.2)));
   ASSERT_OK(Submit(kSecond));
-  for (const int pr : {1, 1, 2, 2})
+  for (const int pr : {1, 1, 2, 2}) {
     EXPECT_EQ(RunOf(Complete(Scored(0.5))).pr(), pr);
+  }
   EXPECT_EQ(Grant("b").run(), 0);
 }
 
@@ -137,6 +138,16 @@ TEST_F(ScheduleTest, TheFleetsFaultIsRetriedThenParkedUntilAsked) {
   EXPECT_EQ(BoardOf(v1::SPLIT_PUBLIC).rows(0).score(), 0.5);
 }
 
+TEST_F(ScheduleTest, ARunThatOneWorkerLostGoesToAnother) {
+  OpenGame();
+  EXPECT_EQ(Grant("other").run(), 0);
+  ASSERT_OK(Submit(kFirst));
+  const int run =
+      Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "no model"));
+  EXPECT_EQ(Grant("w").run(), 0);
+  EXPECT_EQ(Grant("other").run(), run);
+}
+
 TEST_F(ScheduleTest, WithoutABaselineAPrFailsWithThatReasonAndCanBeRetried) {
   Open(DefaultCampaign());
   ASSERT_OK(Submit(kFirst));
@@ -145,8 +156,9 @@ TEST_F(ScheduleTest, WithoutABaselineAPrFailsWithThatReasonAndCanBeRetried) {
   EXPECT_EQ(Shown(1).runs(0).outcome().failure(), v1::FAILURE_NO_BASELINE);
   EXPECT_THAT(Shown(1).runs(0).outcome().reason(), HasSubstr("too long"));
   ASSERT_OK(Change(RetryPr, 1));
-  for (const int pr : {0, 1, 1})
+  for (const int pr : {0, 1, 1}) {
     EXPECT_EQ(RunOf(Complete(Scored(0.5))).pr(), pr);
+  }
   EXPECT_EQ(Shown(1).state(), v1::PR_STATE_SCORED);
 }
 

@@ -45,8 +45,9 @@ TEST_F(LineFleet, F1AKilledWorkersRunIsRequeuedAndHasOneResult) {
   int results = 0;
   const Json events = Temper({"events", "--json"}).json()["events"];
   for (const Json& event : events) {
-    if (event["kind"] != "run_scored" || event["run"]["split"] != "public")
+    if (event["kind"] != "run_scored" || event["run"]["split"] != "public") {
       continue;
+    }
     ++results;
     EXPECT_EQ(event["run"]["attempts"], 2);
   }
@@ -97,8 +98,10 @@ TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
     }
   };
   const auto look_everywhere = [&] {
-    for (const char* command : {"list", "queue", "workers", "events", "board"})
+    for (const char* command :
+         {"list", "queue", "workers", "events", "board"}) {
       look({command});
+    }
     look({"campaign", "show"});
     for (const char* pr : {"1", "2"}) {
       look({"show", pr});
@@ -163,8 +166,9 @@ exec )",
   ASSERT_OK(Connection(LocalEndpoint(home(), "admin").value())
                 .CreateCampaign(campaign));
   const Path gate = folder_.Write("home/public-gate", "");
-  for (const char* steps : {"steps=10", "steps=11", "steps=12"})
+  for (const char* steps : {"steps=10", "steps=11", "steps=12"}) {
     Submit(kGated, {"--set", steps});
+  }
   ASSERT_EQ(Temper({"place", "2", "--gpus", "2"}).code, 0);
   const auto worker =
       Spawn({"/usr/bin/env", "CUDA_VISIBLE_DEVICES=7,5,3,1",

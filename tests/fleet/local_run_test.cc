@@ -70,8 +70,9 @@ TEST_F(LocalRunTest, RanksDoNotChangeTheMathsAndShareTheOptimizersMemory) {
       SCOPED_TRACE(absl::StrCat(method, " on ", ranks));
       const Json many = Run(recipe, {"--ranks", absl::StrCat(ranks)}).json();
       ASSERT_EQ(many["losses"].size(), 10U);
-      for (int step = 0; step < 10; ++step)
+      for (int step = 0; step < 10; ++step) {
         EXPECT_NEAR(many["losses"][step], one["losses"][step], 1e-5);
+      }
       EXPECT_NEAR(many["score"], one["score"], 1e-3);
       // Tensors stay whole, so the shares are not quite even.
       EXPECT_NEAR(many["optimizer_bytes"].get<double>() /
@@ -87,8 +88,9 @@ TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
       {"--out", folder_.path() / "whole"});
   const Path run = folder_.path() / "broken";
   ASSERT_OK(MakeFolder(run));
-  for (const char* file : {"job.json", "rows.jsonl"})
+  for (const char* file : {"job.json", "rows.jsonl"}) {
     ASSERT_OK(Copy(folder_.path() / "whole" / file, run / file));
+  }
   const auto start = [&] {
     return Spawn({"temper-runner", "train", run, "--checkpoint-seconds=0",
                   absl::StrCat("--threads=", AvailableCores())},

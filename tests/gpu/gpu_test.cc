@@ -27,8 +27,9 @@ Json RunOn(const std::string& method, int gpus) {
 }
 
 void ExpectEveryMethodFollowsTheCpu(int gpus) {
-  if (ListGpus().gpus_size() < gpus)
+  if (ListGpus().gpus_size() < gpus) {
     GTEST_SKIP() << "NOT RUN: needs " << gpus << " GPU(s)";
+  }
   for (const char* method :
        {"l2_sp: 0.1, replay: 0.3", "optimizer: muon, kl: 1",
         "lora: {rank: 4, dropout: 0.1}",

@@ -38,8 +38,9 @@ class LineObjective final : public Objective {
 
   std::vector<MicroBatch> Batch(int step, int /*ranks*/) override {
     if (step == 4 && fault_ == LineFault::kSecondRankStalls &&
-        Env("PMI_RANK") == "1")
+        Env("PMI_RANK") == "1") {
       Eventually([] { return false; });
+    }
     TORCH_CHECK_WITH(OutOfMemoryError,
                      step < 4 || fault_ != LineFault::kNeedsTwoHalvings ||
                          context_.placement.halvings >= 2,
@@ -51,10 +52,12 @@ class LineObjective final : public Objective {
   }
 
   absl::Status Save(const Path& folder) const override {
-    if (fault_ == LineFault::kSaveThrows)
+    if (fault_ == LineFault::kSaveThrows) {
       throw std::runtime_error("the save threw");
-    if (fault_ == LineFault::kSlowSave)
+    }
+    if (fault_ == LineFault::kSlowSave) {
       Eventually([&] { return Exists(context_.folder / "go-on"); });
+    }
     return WriteFile(folder / "line.json",
                      DumpJson({{"slope", slope_.item<double>()}}));
   }
@@ -93,8 +96,9 @@ class LineTask final : public Task {
       Eventually([&] { return !Exists(gate); });
     }
     Json rows = {{"marker", Marker(problem)}};
-    for (const double x : {1, 2, 3})
+    for (const double x : {1, 2, 3}) {
       rows["points"].push_back({x, x * Slope(problem)});
+    }
     return WriteFile(context.folder / "points.json", DumpJson(rows));
   }
 

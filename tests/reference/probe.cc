@@ -62,8 +62,9 @@ absl::StatusOr<Json> WriteLogits(const Json& request) {
 
 absl::StatusOr<Json> Fit(const Json& request) {
   std::vector<Comparison> comparisons;
-  for (const Json& row : request["comparisons"])
+  for (const Json& row : request["comparisons"]) {
     comparisons.push_back({row[0], row[1], row[2]});
+  }
   ASSIGN_OR_RETURN(const auto utilities,
                    FitUtilities(request["items"], comparisons));
   return Json{{"decisiveness", Decisiveness(utilities)}};

@@ -19,8 +19,9 @@ class CheckpointTest : public testing::Test {
     OnRanks(count, [&](Collective& ranks) {
       LanguageObjective objective = MakeObjective(model_, recipe_);
       const auto after_step = [&](int step) {
-        if (ranks.rank() == 0 && ending.first_step == 0)
+        if (ranks.rank() == 0 && ending.first_step == 0) {
           ending.first_step = step;
+        }
         return step == last ? absl::AbortedError("killed") : absl::OkStatus();
       };
       const auto training = Train(objective, recipe_, ranks,
@@ -39,8 +40,9 @@ class CheckpointTest : public testing::Test {
     ASSERT_EQ(a.losses.size(), 6U);
     EXPECT_THAT(a.losses,
                 testing::Pointwise(testing::DoubleNear(tolerance), b.losses));
-    for (size_t i = 0; i < a.values.size(); ++i)
+    for (size_t i = 0; i < a.values.size(); ++i) {
       EXPECT_LE(MaxDifference(a.values[i], b.values.at(i)), tolerance);
+    }
   }
 
   static constexpr int kNever = -1;
@@ -62,6 +64,12 @@ TEST_F(CheckpointTest,
     EXPECT_EQ(resumed.first_step, 4);
     ExpectSame(resumed, Attempt({}, kNever));
   }
+}
+
+TEST_F(CheckpointTest, TrainingGoesOnWhereNoneCanBeWritten) {
+  const TempFolder folder;
+  ExpectSame(Attempt(folder.Write("not-a-folder", ""), kNever, 2),
+             Attempt({}, kNever, 2));
 }
 
 TEST_F(CheckpointTest, AnotherNumberOfRanksCanGoOn) {

@@ -15,8 +15,9 @@ thread_local int meta_operations = 0;
 
 c10::IValue MapTensors(const c10::IValue& value,
                        const std::function<at::Tensor(at::Tensor)>& change) {
-  if (value.isTensor())
+  if (value.isTensor()) {
     return value.toTensor().defined() ? change(value.toTensor()) : value;
+  }
   if (!value.isTensorList()) return value;
   Tensors tensors = value.toTensorVector();
   for (at::Tensor& tensor : tensors) tensor = change(tensor);

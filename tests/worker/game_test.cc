@@ -40,8 +40,9 @@ TEST(TopologyTest, ASecretOneTouchesEveryCategory) {
   const auto touched = [&](int seed, bool cover) {
     const Topology topology = DrawTopology(sparse, seed, cover).value();
     std::set<int> categories;
-    for (const auto& [source, target] : topology.train_edges)
+    for (const auto& [source, target] : topology.train_edges) {
       categories.insert({source, target});
+    }
     return categories.size();
   };
   int redrawn = 0;
@@ -72,8 +73,9 @@ TEST(GameTest, NoQuestionIsEverATrainingRow) {
        {std::pair(setup.topology.train_edges, 576U),
         std::pair(setup.topology.test_edges, 192U)}) {
     EXPECT_EQ(setup.Questions(edges).size(), count);
-    for (const Question& q : setup.Questions(edges))
+    for (const Question& q : setup.Questions(edges)) {
       EXPECT_FALSE(prompts.contains(q.text));
+    }
   }
 }
 
@@ -91,8 +93,9 @@ TEST(GameTest, ThePanelFollowsTheSplitAndNotTheTopology) {
 TEST(GameTest, AccuracyIsTheExpectationOfTheFourWayTest) {
   const std::vector<double> scores = {0, 1, 2, 3, 4, 5, 6, 7};
   double sum = 0;
-  for (int right = 0; right < 8; ++right)
+  for (int right = 0; right < 8; ++right) {
     sum += ExpectedAccuracy(scores, right);
+  }
   EXPECT_DOUBLE_EQ(sum / 8, 0.25);
   EXPECT_DOUBLE_EQ(ExpectedAccuracy(scores, 6), 20.0 / 35);
   EXPECT_EQ(ExpectedAccuracy(std::vector(8, 1.0), 0), 0);

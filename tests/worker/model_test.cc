@@ -1,3 +1,5 @@
+#include <set>
+
 #include "ATen/ops/arange.h"
 #include "common/random.h"
 #include "tests/worker/tiny_model.h"
@@ -51,6 +53,20 @@ TEST(DecoderTest, SharingPrefixesNeverChangesAProbability) {
   }
 }
 
+TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
+  const TinyModel model(Json{{"vocab_size", 400}});
+  const auto ranks = SingleRank();
+  const Readout readout = Readout::Load(model.path(), {.type = at::kBFloat16},
+                                        *ranks, IgnoreProgress)
+                              .value();
+  std::vector<Sequence> candidates(400);
+  for (int token = 0; token < 400; ++token)
+    candidates[token] = {{3, 5, token}, 2};
+  const std::vector<double> scores = readout.LogProbs(candidates, "").value();
+  EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
+  EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+}
+
 TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {
   std::vector<std::vector<at::Tensor>> results;
   for (const bool plain : {true, false}) {
@@ -68,8 +84,9 @@ TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {
     y.sin().sum().backward();
     results.push_back({y.detach(), x.grad(), weight.grad()});
   }
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     EXPECT_LT(MaxDifference(results[0][i], results[1][i]), 1e-4);
+  }
 }
 
 TEST(PrefixTreeTest, SharedTokensAreThereOnceAndTreesKeepToTheirBudget) {

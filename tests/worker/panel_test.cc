@@ -103,10 +103,12 @@ TEST_F(PanelTest, AWeakBaseIsFlaggedAndASilentOneGivesNoRetention) {
 }
 
 TEST(LetterTest, IgnoresDecoration) {
-  for (const char* token : {"A", " a", "**A", "(A)", "\"A.", "[a]"})
+  for (const char* token : {"A", " a", "**A", "(A)", "\"A.", "[a]"}) {
     EXPECT_EQ(SpelledLetter(token), 'A');
-  for (const char* token : {"An", "AB", "", "A1", "**"})
+  }
+  for (const char* token : {"An", "AB", "", "A1", "**"}) {
     EXPECT_EQ(SpelledLetter(token), '\0');
+  }
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ TinyModel::TinyModel(const Json& changes, bool start_token) {
                                          {"normalized", false}});
     tokenizer["model"]["vocab"][token] = id++;
   }
-  for (char c = 'a'; c <= 'z'; ++c)
+  for (char c = 'a'; c <= 'z'; ++c) {
     tokenizer["model"]["vocab"][std::string(1, c)] = id++;
+  }
   if (start_token) {
     tokenizer["post_processor"] = Json::parse(R"({
       "type": "TemplateProcessing", "pair": [],

@@ -40,8 +40,9 @@ class Trained {
 std::vector<std::string> Changed(const Weights& before, const Weights& after) {
   std::vector<std::string> names;
   for (const Weight& weight : before.all()) {
-    if (!weight.value.equal(after.Find(weight.info.name)->value))
+    if (!weight.value.equal(after.Find(weight.info.name)->value)) {
       names.push_back(weight.info.name);
+    }
   }
   return names;
 }

@@ -51,8 +51,9 @@ LanguageObjective MakeObjective(const TinyModel& model,
   std::vector<Sequence> rows;
   for (const int targets : {1, 3, 20, 50}) {
     Sequence& row = rows.emplace_back(Sequence{{3, 5, 4}, 3});
-    for (int i = 0; i < targets; ++i)
+    for (int i = 0; i < targets; ++i) {
       row.tokens.push_back(5 + (targets + i * i) % 26);
+    }
   }
   return {Weights::Load(model.path(), placement, IgnoreProgress).value(),
           model.path(),
@@ -75,8 +76,9 @@ void OnRanks(int count, const std::function<void(Collective&)>& work) {
 Tensors TrainedValues(Objective& objective) {
   Tensors values;
   for (const Parameter& parameter : objective.Parameters()) {
-    for (const at::Tensor& value : parameter.values)
+    for (const at::Tensor& value : parameter.values) {
       values.push_back(value.detach().clone());
+    }
   }
   return values;
 }

@@ -63,8 +63,9 @@ absl::Status Daemon::Tick() {
          })) {
     absl::SleepFor(absl::Milliseconds(20));
   }
-  for (const auto& [run, attempt] : attempts_)
+  for (const auto& [run, attempt] : attempts_) {
     *request.add_reports() = attempt->News();
+  }
   ASSIGN_OR_RETURN(const v1::SyncResponse reply, link_.Sync(request));
   for (const v1::Report& report : request.reports()) {
     attempts_.at(report.attempt().run())->Acknowledge(report);

@@ -42,9 +42,10 @@ class Pass {
     cos_ = at::cat({cos, cos}, -1);
     sin_ = at::cat({sin.neg(), sin}, -1);
 
-    if (cache_ != nullptr)
+    if (cache_ != nullptr) {
       cache_->parents.insert(cache_->parents.end(), tree.parents.begin(),
                              tree.parents.end());
+    }
     const std::vector<int64_t>& parents =
         cache_ ? cache_->parents : tree.parents;
     std::vector<uint8_t> visible = AncestorMask(parents, tree.size());
@@ -157,7 +158,14 @@ Tensor Logits(const Weights& weights, const PrefixTree& tree,
   x = pass->Norm("model.norm",
                  x.index_select(0, ToTensor(tree.reads).to(device)));
   const Weight* head = weights.Find(kHeadName);
-  return Linear(x, head ? head->value : embedding).to(at::kFloat);
+  const Tensor& rows = head ? head->value : embedding;
+  if (!options.exact_head || rows.scalar_type() == at::kFloat) {
+    return Linear(x, rows).to(at::kFloat);
+  }
+  std::vector<Tensor> pieces = rows.split(1 << 14);
+  for (Tensor& piece : pieces)
+    piece = Linear(x.to(at::kFloat), piece.to(at::kFloat));
+  return at::cat(pieces, 1);
 }
 
 Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {

@@ -22,6 +22,8 @@ struct KeyValueCache {
 struct PassOptions {
   std::optional<DropoutKey> dropout;  // Without it, adapters drop nothing.
   KeyValueCache* cache = nullptr;     // Read, and extended.
+  // Computes the head in float. In bf16, logits lie an eighth apart, and tie.
+  bool exact_head = false;
 };
 
 // The logits at the tree's reads, in float. [reads, vocabulary]

@@ -107,8 +107,9 @@ absl::Status Download(const std::string& url, const std::string& token,
     RETURN_IF_ERROR(transfer.written);
     if (code == CURLE_OK) return transfer.file.Sync();
     // A server that cannot resume makes us start again.
-    if (code == CURLE_RANGE_ERROR || StatusOf(curl.get()) == 416)
+    if (code == CURLE_RANGE_ERROR || StatusOf(curl.get()) == 416) {
       RemoveAll(file);
+    }
     const int64_t reached = start + transfer.received;
     fruitless = reached > furthest ? 0 : fruitless + 1;
     furthest = std::max(furthest, reached);

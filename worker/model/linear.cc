@@ -41,8 +41,9 @@ struct OneDnnLinear : torch::autograd::Function<OneDnnLinear> {
     if (context->saved_data["input_gradient"].toBool()) {
       result[0] = Product(gradient, saved[1].detach().t());
     }
-    if (saved[0].defined())
+    if (saved[0].defined()) {
       result[1] = Product(gradient.t(), saved[0].detach().t());
+    }
     return result;
   }
 };

@@ -28,8 +28,9 @@ absl::StatusOr<std::string> Digest(const Path& path) {
                         info.st_ctim.tv_sec, " ", info.st_ctim.tv_nsec));
   if (auto digest = ReadFile(memo); digest.ok()) return digest;
   ASSIGN_OR_RETURN(std::string digest, Sha256OfFile(path));
-  if (MakeFolder(memo.parent_path()).ok())
+  if (MakeFolder(memo.parent_path()).ok()) {
     WriteFile(memo, digest).IgnoreError();
+  }
   return digest;
 }
 

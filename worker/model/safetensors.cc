@@ -29,8 +29,9 @@ absl::StatusOr<StoredTensor> ReadEntry(const Json& entry, int64_t data_bytes) {
       end - tensor.offset != tensor.bytes()) {
     return BadInput("its offsets do not match its shape");
   }
-  if (end > data_bytes)
+  if (end > data_bytes) {
     return BadInput("the file is cut short; fetch it again");
+  }
   return tensor;
 }
 

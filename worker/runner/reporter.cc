@@ -23,8 +23,9 @@ void Reporter::Report(const Progress& progress) {
   }
   // Every step is written, so that a stall is blamed on the right one.
   if (!new_stage && !progress.loss &&
-      absl::Now() - written_ < absl::Milliseconds(200))
+      absl::Now() - written_ < absl::Milliseconds(200)) {
     return;
+  }
   written_ = absl::Now();
   v1::Progress message;
   message.set_stage(stage_);

@@ -39,8 +39,9 @@ int64_t PeakResidentBytes() {
 }
 
 absl::Status Run(Flags flags, const std::vector<KnownTask>& tasks) {
-  if (flags.command == "gpus")
+  if (flags.command == "gpus") {
     return WriteMessage(flags.folder / kAnswerFile, ListGpus());
+  }
   const absl::Time start = absl::Now();
   v1::Job job;
   RETURN_IF_ERROR(ReadMessage(flags.folder / kJobFile, job));
@@ -58,8 +59,9 @@ absl::Status Run(Flags flags, const std::vector<KnownTask>& tasks) {
     flags.placement.device = c10::Device(c10::kCUDA, host->rank());
     flags.placement.type = c10::kBFloat16;
   }
-  if (flags.checkpoints.empty())
+  if (flags.checkpoints.empty()) {
     flags.checkpoints = flags.folder / kCheckpointsFolder;
+  }
   const bool first = host->rank() == 0;
   Reporter reporter(flags.folder);
   const auto report = [&](const Progress& progress) {
@@ -79,8 +81,9 @@ absl::Status Run(Flags flags, const std::vector<KnownTask>& tasks) {
   const absl::Status written = WriteMessage(flags.folder / kResultFile, result);
   // The other ranks may be waiting for this one. Leaving without a farewell
   // makes their launcher end them.
-  if (failed || !written.ok())
+  if (failed || !written.ok()) {
     std::_Exit(written.ok() ? 1 : ReportExit("temper-runner", written));
+  }
   return absl::OkStatus();
 }
 

@@ -188,9 +188,11 @@ v1::Result Execute(std::string_view command, const Invocation& invocation) {
     result = Dispatch(command, invocation);
   } catch (const c10::Error& error) {
     const std::string_view message = error.what_without_backtrace();
-    // On the CPU, libtorch has no type for it.
+    // Only libtorch's GPU allocator has a type for it.
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-        absl::StrContains(message, "can't allocate memory")) {
+        absl::StrContains(message, "can't allocate memory") ||
+        absl::StrContains(message, "out of memory") ||
+        absl::StrContains(message, "CUBLAS_STATUS_ALLOC_FAILED")) {
       return FailedResult(v1::FAILURE_OUT_OF_MEMORY, message);
     }
     result = absl::InternalError(message);

@@ -106,8 +106,9 @@ absl::StatusOr<PanelAnswers> AskPanel(const PanelPlan& plan,
     double b = 0;
     for (const auto& [token, probability] : reply) {
       const auto [letter, fresh] = letters.try_emplace(token);
-      if (fresh)
+      if (fresh) {
         letter->second = SpelledLetter(encoder.tokenizer().Decode(token));
+      }
       if (letter->second == 'A') a += probability;
       if (letter->second == 'B') b += probability;
     }

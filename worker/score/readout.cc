@@ -40,7 +40,8 @@ absl::StatusOr<at::Tensor> SumBySequence(const Weights& weights,
   for (int64_t i = ranks.rank(); i < std::ssize(trees); i += ranks.size()) {
     sums.index_add_(
         0, TargetField(trees[i], &PrefixTree::Target::sequence),
-        measure(Logits(weights, trees[i]), trees[i]).to(at::kCPU, at::kDouble));
+        measure(Logits(weights, trees[i], {.exact_head = true}), trees[i])
+            .to(at::kCPU, at::kDouble));
     progress({stage, i + 1, std::ssize(trees)});
   }
   ranks.AllReduce(sums);
@@ -111,7 +112,8 @@ absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
   double whole = 0;
   for (const Weight& weight : weights_->all()) {
     ASSIGN_OR_RETURN(at::Tensor base, ReadTensor(stored.at(weight.info.name)));
-    base = base.to(weight.value.device(), at::kFloat);
+    // Rounded as it was on loading, which is no drift.
+    base = base.to(weight.value.options()).to(at::kFloat);
     moved += squares(base.sub(weight.value.detach()));
     whole += squares(base);
   }

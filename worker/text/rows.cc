@@ -87,15 +87,17 @@ absl::StatusOr<Sequence> RowEncoder::Continue(const std::string& prompt,
 absl::StatusOr<Sequence> RowEncoder::Whole(const std::string& text,
                                            bool add_special) const {
   ASSIGN_OR_RETURN(Tokens tokens, Spell(text, add_special));
-  if (tokens.size() < 2)
+  if (tokens.size() < 2) {
     return BadInput("'", text, "' has no token to predict");
+  }
   return Sequence{std::move(tokens)};
 }
 
 absl::StatusOr<Sequence> RowEncoder::Encode(const Row& row) const {
   if (row.format == "documents") return Whole(row.answer, true);
-  if (row.format == "plain")
+  if (row.format == "plain") {
     return Continue(row.prompt, " " + row.answer, true);
+  }
   ASSIGN_OR_RETURN(const std::string prompt,
                    tokenizer_.Render({{"user", row.prompt}}, true));
   ASSIGN_OR_RETURN(

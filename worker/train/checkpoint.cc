@@ -27,8 +27,9 @@ StoredTensors Index(const Path& checkpoint, const Optimizer& optimizer,
         ReadSafetensorsHeader(checkpoint / name).value_or(StoredTensors()));
   }
   for (const auto& [name, tensor] : optimizer.State()) {
-    if (!stored.contains(name) || stored[name].shape != tensor.sizes().vec())
+    if (!stored.contains(name) || stored[name].shape != tensor.sizes().vec()) {
       return {};
+    }
   }
   return stored;
 }
@@ -39,18 +40,23 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
                             const std::vector<double>& losses,
                             Collective& ranks) {
   const Path partial = folder / kPartial;
-  RETURN_IF_ERROR(ranks.OnFirst([&] {
-    RemoveAll(partial);
-    return MakeFolder(partial);
-  }));
+  if (ranks.rank() == 0) RemoveAll(partial);
+  ranks.Sum(0);
   std::vector<TensorToWrite> tensors;
   for (const auto& [name, tensor] : optimizer.State()) {
     tensors.push_back({name, tensor.sizes().vec(), tensor.scalar_type(),
                        [held = tensor] { return held; }});
   }
-  RETURN_IF_ERROR(WriteTensors(
+  absl::Status written = MakeFolder(partial);
+  written.Update(WriteTensors(
       partial / absl::StrCat("rank-", ranks.rank(), ".safetensors"), tensors));
-  ranks.Sum(0);
+  // A full disk is a reason to do without a checkpoint, not to end the run.
+  if (!written.ok())
+    absl::FPrintF(stderr, "no checkpoint: %s\n", written.message());
+  if (ranks.Sum(written.ok() ? 0 : 1) > 0) {
+    if (ranks.rank() == 0) RemoveAll(partial);
+    return absl::OkStatus();
+  }
   return ranks.OnFirst([&] {
     v1::Result record;
     record.mutable_outcome()->set_trainer_version(kTrainerVersion);
@@ -61,8 +67,9 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
     RemoveAll(folder / name);
     RETURN_IF_ERROR(Rename(partial, folder / name));
     for (const std::string& other : ListFolder(folder)) {
-      if (other.starts_with(kPrefix) && other != name)
+      if (other.starts_with(kPrefix) && other != name) {
         RemoveAll(folder / other);
+      }
     }
     return absl::OkStatus();
   });

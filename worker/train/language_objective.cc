@@ -58,8 +58,9 @@ LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
       seed_(seed) {
   if (recipe_.has_kl()) base_ = weights_;
   for (Weight& weight : weights_.all()) {
-    if (recipe_.precision() == "bf16")
+    if (recipe_.precision() == "bf16") {
       weight.value.copy_(weight.value.to(at::kBFloat16));
+    }
     if (!IsTrained(recipe_, weights_.config().shape, weight.info)) continue;
     Parameter parameter{weight.info.name, {}, weight.info.is_projection()};
     if (recipe_.has_lora()) {

@@ -14,8 +14,9 @@ namespace {
 // The same tensors where they are float already, and otherwise copies.
 Tensors InFloat(const Tensors& tensors) {
   Tensors wide;
-  for (const at::Tensor& tensor : tensors)
+  for (const at::Tensor& tensor : tensors) {
     wide.push_back(tensor.detach().to(at::kFloat));
+  }
   return wide;
 }
 
@@ -53,8 +54,9 @@ void Optimizer::Own(Shard& shard, Betas betas) const {
     shard.masters = weights;
   }
   if (recipe_.l2_sp() > 0) {
-    for (const at::Tensor& value : parameter.values)
+    for (const at::Tensor& value : parameter.values) {
       shard.anchors.push_back(value.detach().clone());
+    }
   }
   if (recipe_.optimizer() == "adamw" || !parameter.is_projection) {
     shard.rule = MakeAdamW(weights, betas);
@@ -69,8 +71,9 @@ void Optimizer::Own(Shard& shard, Betas betas) const {
 
 Tensors Optimizer::GradientsOf(const Shard& shard) const {
   Tensors gradients(shard.parameter.values.size());
-  for (size_t i = 0; i < gradients.size(); ++i)
+  for (size_t i = 0; i < gradients.size(); ++i) {
     gradients[i] = gradients_->Of(shard.first_tensor + i);
+  }
   return gradients;
 }
 

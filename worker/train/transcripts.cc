@@ -80,8 +80,9 @@ absl::StatusOr<std::vector<Sequence>> Write(const TranscriptSource& source,
   }
   ASSIGN_OR_RETURN(const Json kept, ReadJsonObject(path));
   transcripts.clear();
-  for (const Json& tokens : kept.at("transcripts"))
+  for (const Json& tokens : kept.at("transcripts")) {
     transcripts.push_back({tokens});
+  }
   return transcripts;
 }
 

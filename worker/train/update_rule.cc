@@ -75,8 +75,9 @@ at::Tensor UpdateRule::Prepare(const Tensors& weights, const Tensors& gradients,
 
 void UpdateRule::AddState(const Tensors& weights, int copies) {
   for (const at::Tensor& weight : weights) {
-    for (int i = 0; i < copies; ++i)
+    for (int i = 0; i < copies; ++i) {
       state_.push_back(weight.new_zeros(weight.sizes()));
+    }
   }
 }
 

@@ -30,8 +30,9 @@ absl::Status ReadSentences(const Node& list, std::vector<std::string>& into) {
 absl::Status ReadPassages(const Node& list, std::vector<std::string>& into) {
   ASSIGN_OR_RETURN(into, ReadTexts(list, 0));
   for (const Node& item : list.children) {
-    if (!absl::StrContains(item.text, "{fact}"))
+    if (!absl::StrContains(item.text, "{fact}")) {
       return item.Error("a passage needs {fact}");
+    }
   }
   return absl::OkStatus();
 }
