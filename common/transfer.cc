@@ -27,9 +27,9 @@ absl::Status SendFolder(const Path& folder,
   return absl::OkStatus();
 }
 
-FolderReceiver::FolderReceiver(Path target)
+FolderReceiver::FolderReceiver(const Path& target)
     : target_(std::filesystem::weakly_canonical(
-          std::filesystem::absolute(std::move(target)))) {
+          std::filesystem::absolute(target))) {
   if (!target_.has_filename()) target_ = target_.parent_path();
   partial_ = absl::StrCat(target_.string(), ".", RandomHex(4), ".part");
 }

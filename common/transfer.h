@@ -19,7 +19,7 @@ absl::Status SendFolder(const Path& folder,
 // Builds a folder beside `target`, which appears whole or not at all.
 class FolderReceiver {
  public:
-  explicit FolderReceiver(Path target);
+  explicit FolderReceiver(const Path& target);
   ~FolderReceiver() { RemoveAll(partial_); }
 
   // INVALID_ARGUMENT for a name that is a path; DATA_LOSS for a bad checksum.

@@ -34,8 +34,7 @@ absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments) {
 // A home of its own, so that a demo never touches real campaigns.
 absl::StatusOr<Path> MakeDemoHome() {
   RETURN_IF_ERROR(MakeFolder(HomeFolder(), /*secret=*/true));
-  ASSIGN_OR_RETURN(const Path home,
-                   MakeUniqueFolder(HomeFolder() / "demos", ""));
+  ASSIGN_OR_RETURN(Path home, MakeUniqueFolder(HomeFolder() / "demos", ""));
   const Path link = HomeFolder() / kDemoLink;
   std::error_code ignored;  // Without the link, commands need TEMPER_HOME.
   std::filesystem::remove(link, ignored);

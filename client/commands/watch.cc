@@ -17,8 +17,7 @@ absl::StatusOr<v1::Board> WatchBoard(
   connection.BePatient();
   LiveDisplay display;
   while (true) {
-    ASSIGN_OR_RETURN(const v1::Board board,
-                     connection.GetBoard(campaign, split));
+    ASSIGN_OR_RETURN(v1::Board board, connection.GetBoard(campaign, split));
     ASSIGN_OR_RETURN(const bool finished, done(board));
     if (finished || StopRequested()) return board;
     if (display.on_terminal()) {

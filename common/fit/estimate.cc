@@ -1,6 +1,7 @@
 #include "common/fit/estimate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "common/fit/weight_list.h"
@@ -64,7 +65,8 @@ double ShardBytes(const Trained& trained, const v1::Recipe& recipe, int ranks,
 double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
                        Layout layout, double compute_bytes) {
   const double budget = TreeBudget(shape);
-  const double rows = (recipe.batch_size() - 1) / std::max(layout.gpus, 1) + 1;
+  const double rows =
+      std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
   const bool every_token = recipe.has_replay() || recipe.has_kl() ||
                            recipe.format().contains("documents");
   const double tokens =

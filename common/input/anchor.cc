@@ -131,9 +131,10 @@ absl::StatusOr<std::string> CanonicalTranscripts(std::string_view name,
     ASSIGN_OR_RETURN(const Json tidy, Annotate(CanonicalLine(*row), where));
     absl::StrAppend(&canonical, DumpJson(tidy), "\n");
   }
-  if (canonical.size() > kMaxAttachmentBytes)
+  if (canonical.size() > kMaxAttachmentBytes) {
     return BadInput(name, " is larger than the limit of ",
                     kMaxAttachmentBytes >> 20, " MiB when written as messages");
+  }
   if (canonical.empty()) return BadInput(name, " has no transcript");
   return canonical;
 }

@@ -115,8 +115,9 @@ absl::Status ReadEvalAt(const Node& node, Recipe& recipe) {
     if (!steps.empty() && step <= *steps.rbegin()) {
       return item.Error("steps must rise, and have no thousands separators");
     }
-    if (item.text.size() == 3 && item.text[0] == '0')
+    if (item.text.size() == 3 && item.text[0] == '0') {
       return item.Error("write steps without thousands separators");
+    }
     steps.insert(step);
   }
   if (steps.size() > kMaxPoints) {

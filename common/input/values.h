@@ -45,8 +45,9 @@ absl::Status RequireField(const Node& node, std::string_view name,
 // Passes a value that was read to `store`, or returns its error.
 template <typename T, typename Store>
 absl::Status Then(absl::StatusOr<T> value, Store store) {
-  if (value.ok()) store(*std::move(value));
-  return value.status();
+  if (!value.ok()) return value.status();
+  store(*std::move(value));
+  return absl::OkStatus();
 }
 
 }  // namespace temper

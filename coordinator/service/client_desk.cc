@@ -283,7 +283,7 @@ absl::StatusOr<Path> ClientDesk::FindWeights(int number) {
         absl::StrCat("PR ", number, " has no weights: its public run is ",
                      Name(run.state())));
   }
-  const Path folder = workers_.WeightsFolder(run.id(), run.attempt().number());
+  Path folder = workers_.WeightsFolder(run.id(), run.attempt().number());
   if (Exists(folder)) return folder;
   return absl::FailedPreconditionError(absl::StrCat(
       "the weights of PR ", number, " could not be stored, or were deleted"));

@@ -24,7 +24,8 @@ absl::StatusOr<Tokens> Tokens::Load(const Path& home) {
       RETURN_IF_ERROR(WriteFile(file, RandomHex(24) + "\n", {.secret = true}));
     }
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
-    if ((tokens.tokens_[role] = absl::StripAsciiWhitespace(text)).size() < 16) {
+    tokens.tokens_[role] = absl::StripAsciiWhitespace(text);
+    if (tokens.tokens_[role].size() < 16) {
       return BadInput(file.string(),
                       " is too short; delete it to get a new one");
     }

@@ -5,7 +5,7 @@
 namespace temper {
 namespace {
 
-const absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
+constexpr absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
 
 absl::StatusOr<v1::Campaign> Parse(std::string_view text,
                                    const Path& name = "c.yaml") {

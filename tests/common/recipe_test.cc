@@ -42,8 +42,7 @@ TEST(RecipeTest, T9SpellingsOfOneRecipeHaveOneHash) {
           "\xEF\xBB\xBFlr: 1E-04\r\nsteps: '1000'\r\nmodules:\r\n- mlp\r\n",
           "---\nLR: .0001 # note\nSteps: +1000\nBatch-Size: 16\nmodules: "
           "mlp\n---\n",
-          "lr:\xC2\xA0"
-          "1e-4\nsteps: 1000\nmodules: up_proj, down_proj, gate-proj\n",
+          "lr:\u00A01e-4\nsteps: 1000\nmodules: up_proj,down_proj,gate-proj",
           "title: caf\xE9\nlr: 1e-4\nsteps: 1000\nmodules: mlp\nlora:\nlayers: "
           "all\n",
           "lr: 1e-4\nsteps: 1000\nmodules: mlp\nformat: {chat: 3}\noptions: "

@@ -12,11 +12,9 @@
 
 namespace temper {
 
-inline const absl::Status& GetStatus(const absl::Status& status) {
-  return status;
-}
+inline absl::Status GetStatus(absl::Status status) { return status; }
 template <typename T>
-const absl::Status& GetStatus(const absl::StatusOr<T>& value) {
+absl::Status GetStatus(const absl::StatusOr<T>& value) {
   return value.status();
 }
 
@@ -25,7 +23,7 @@ const absl::Status& GetStatus(const absl::StatusOr<T>& value) {
 
 // INVALID_ARGUMENT with `text` in its message.
 MATCHER_P(IsRefused, text, "") {
-  const absl::Status& status = GetStatus(arg);
+  const absl::Status status = GetStatus(arg);
   *result_listener << status;
   return absl::IsInvalidArgument(status) &&
          status.message().find(text) != std::string_view::npos;

@@ -60,8 +60,9 @@ TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
                                         *ranks, IgnoreProgress)
                               .value();
   std::vector<Sequence> candidates(400);
-  for (int token = 0; token < 400; ++token)
+  for (int token = 0; token < 400; ++token) {
     candidates[token] = {{3, 5, token}, 2};
+  }
   const std::vector<double> scores = readout.LogProbs(candidates, "").value();
   EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
   EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);

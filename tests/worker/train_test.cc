@@ -8,7 +8,9 @@ namespace {
 
 using testing::ElementsAre;
 
-const Tokens kProbe = {3, 5, 9, 4};
+at::Tensor Probe(const Weights& weights) {
+  return AllLogits(weights, {3, 5, 9, 4});
+}
 
 std::vector<Row> Rows() {
   return {
@@ -52,9 +54,7 @@ TEST(TrainTest, T2TheHeadOfATiedModelTrainsAndReloads) {
   const Trained trained(model, "{lr: 1e-2, steps: 5, modules: head}");
   EXPECT_THAT(Changed(model.Load(), trained.Reloaded()),
               ElementsAre(kEmbeddingName));
-  EXPECT_EQ(MaxDifference(AllLogits(trained.live(), kProbe),
-                          AllLogits(trained.Reloaded(), kProbe)),
-            0);
+  EXPECT_EQ(MaxDifference(Probe(trained.live()), Probe(trained.Reloaded())), 0);
 }
 
 TEST(TrainTest, T3AdapterMergedAndReloadedLogitsAgree) {
@@ -68,11 +68,10 @@ TEST(TrainTest, T3AdapterMergedAndReloadedLogitsAgree) {
     weight.value = weight.value.add(weight.adapter->b.mm(weight.adapter->a), 3);
     weight.adapter.reset();
   }
-  const at::Tensor adapted = AllLogits(trained.live(), kProbe);
-  EXPECT_LT(MaxDifference(adapted, AllLogits(merged, kProbe)), 1e-4);
-  EXPECT_LT(MaxDifference(adapted, AllLogits(trained.Reloaded(), kProbe)),
-            1e-4);
-  EXPECT_GT(MaxDifference(adapted, AllLogits(model.Load(), kProbe)), 0.1);
+  const at::Tensor adapted = Probe(trained.live());
+  EXPECT_LT(MaxDifference(adapted, Probe(merged)), 1e-4);
+  EXPECT_LT(MaxDifference(adapted, Probe(trained.Reloaded())), 1e-4);
+  EXPECT_GT(MaxDifference(adapted, Probe(model.Load())), 0.1);
 }
 
 TEST(TrainTest, OnlyTheChosenModulesAndLayersMove) {

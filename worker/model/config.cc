@@ -8,7 +8,7 @@ namespace temper {
 namespace {
 
 template <typename T>
-T Get(const Json& json, const char* key, T otherwise) {
+T Get(const Json& json, const char* key, const T& otherwise) {
   const Json& value = Member(json, key);
   return value.is_null() ? otherwise : value.get<T>();
 }

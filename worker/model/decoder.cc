@@ -163,8 +163,9 @@ Tensor Logits(const Weights& weights, const PrefixTree& tree,
     return Linear(x, rows).to(at::kFloat);
   }
   std::vector<Tensor> pieces = rows.split(1 << 14);
-  for (Tensor& piece : pieces)
+  for (Tensor& piece : pieces) {
     piece = Linear(x.to(at::kFloat), piece.to(at::kFloat));
+  }
   return at::cat(pieces, 1);
 }
 

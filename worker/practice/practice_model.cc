@@ -130,7 +130,7 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
 
 absl::StatusOr<Path> EnsurePracticeModel(const Path& cache,
                                          const ProgressFn& progress) {
-  const Path folder = cache / kFolderName;
+  Path folder = cache / kFolderName;
   if (Exists(folder)) return folder;
   RETURN_IF_ERROR(MakeFolder(cache));
   ASSIGN_OR_RETURN(const File lock, LockFolder(cache, /*wait=*/true));

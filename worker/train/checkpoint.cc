@@ -51,8 +51,9 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
   written.Update(WriteTensors(
       partial / absl::StrCat("rank-", ranks.rank(), ".safetensors"), tensors));
   // A full disk is a reason to do without a checkpoint, not to end the run.
-  if (!written.ok())
+  if (!written.ok()) {
     absl::FPrintF(stderr, "no checkpoint: %s\n", written.message());
+  }
   if (ranks.Sum(written.ok() ? 0 : 1) > 0) {
     if (ranks.rank() == 0) RemoveAll(partial);
     return absl::OkStatus();
