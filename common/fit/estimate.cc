@@ -48,22 +48,31 @@ Trained ListTrained(const v1::DecoderShape& shape, const v1::Recipe& recipe) {
 }
 
 // What the fullest rank holds of the tensors that it owns.
-double ShardBytes(const Trained& trained, const v1::Recipe& recipe, int ranks,
-                  double value_bytes) {
+struct Shard {
+  double state_bytes = 0;
+  double gradient_bytes = 0;
+};
+
+Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
+                   double value_bytes) {
   const bool master = value_bytes < kFloat && recipe.precision() == "master";
+  const double each =
+      (master ? kFloat : 0) + (recipe.l2_sp() > 0 ? value_bytes : 0);
   const std::vector<int> owners = AssignOwners(trained.moments, ranks);
-  std::vector<double> loads(ranks);
+  std::vector<Shard> shards(ranks);
   for (size_t i = 0; i < owners.size(); ++i) {
-    // The gradient, and perhaps master weights and the anchor.
-    const double each =
-        kFloat * (master ? 2 : 1) + (recipe.l2_sp() > 0 ? value_bytes : 0);
-    loads[owners[i]] += trained.sizes[i] * each + trained.moments[i] * kFloat;
+    shards[owners[i]].state_bytes +=
+        trained.sizes[i] * each + trained.moments[i] * kFloat;
+    shards[owners[i]].gradient_bytes += trained.sizes[i] * kFloat;
   }
-  return std::ranges::max(loads);
+  return std::ranges::max(shards, {}, [](const Shard& shard) {
+    return shard.state_bytes + shard.gradient_bytes;
+  });
 }
 
-double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
-                       Layout layout, double compute_bytes) {
+// The peak of a step's activations and its `gradient_bytes` together.
+double StepBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+                 Layout layout, double compute_bytes, double gradient_bytes) {
   const double budget = TreeBudget(shape);
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
@@ -83,8 +92,13 @@ double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
       layout.recompute
           ? 2 * kept + shape.layers() * shape.width() * compute_bytes
           : shape.layers() * kept;
-  return tokens * blocks * kFragmentation +
-         reads * shape.vocabulary() * kFloat * (recipe.has_kl() ? 7 : 4);
+  const double activations =
+      tokens * blocks * kFragmentation +
+      reads * shape.vocabulary() * kFloat * (recipe.has_kl() ? 7 : 4);
+  // In a step of one micro-batch, gradients take the room that activations
+  // leave.
+  return tokens < budget ? std::max(activations, gradient_bytes)
+                         : activations + gradient_bytes;
 }
 
 }  // namespace
@@ -109,14 +123,15 @@ Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
       std::max<double>(shape.width(), TreeBudget(shape) / 2.0);
   double training = 0;
   if (trained.total > 0) {
+    const Shard shard =
+        FullestShard(trained, recipe, std::max(layout.gpus, 1), value_bytes);
     // Adapters, or for KL a copy of the base's values of what trains.
-    training =
-        (recipe.has_lora() || recipe.has_kl() ? trained.total * value_bytes
-                                              : 0) +
-        ShardBytes(trained, recipe, std::max(layout.gpus, 1), value_bytes) +
-        // One gradient on its way to its owner.
-        trained.largest * (value_bytes + kFloat) +
-        ActivationBytes(shape, recipe, layout, compute_bytes);
+    const double copies =
+        recipe.has_lora() || recipe.has_kl() ? trained.total * value_bytes : 0;
+    const double in_transit = trained.largest * (value_bytes + kFloat);
+    training = copies + shard.state_bytes +
+               StepBytes(shape, recipe, layout, compute_bytes,
+                         shard.gradient_bytes + in_transit);
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
                           (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);

@@ -35,22 +35,20 @@ TEST(RecipeTest, HashIsStable) {
 TEST(RecipeTest, T9SpellingsOfOneRecipeHaveOneHash) {
   std::string utf16 = "\xFF\xFE";
   for (const char c : kClean) utf16 += {c, '\0'};
-  for (
-      const std::string& text : std::vector<std::string>{
-          "lr: 1e-4\nsteps: 1_000\nmodules: mlp",
-          "steps: 1e3\nmodules: [MLP]\nlr: 1.0e-4\noptimizer: AdamW\n",
-          "\xEF\xBB\xBFlr: 1E-04\r\nsteps: '1000'\r\nmodules:\r\n- mlp\r\n",
-          "---\nLR: .0001 # note\nSteps: +1000\nBatch-Size: 16\nmodules: "
-          "mlp\n---\n",
-          "lr:\u00A01e-4\nsteps: 1000\nmodules: up_proj,down_proj,gate-proj",
-          "title: caf\xE9\nlr: 1e-4\nsteps: 1000\nmodules: mlp\nlora:\nlayers: "
-          "all\n",
-          "lr: 1e-4\nsteps: 1000\nmodules: mlp\nformat: {chat: 3}\noptions: "
-          "{sentences: 8}",
-          R"({"lr":1e-4,"steps":1000,"modules":["mlp"],"title":"\ud83d\ude00"})",
-          "{\n\t\"lr\": 0.0001,\n\t\"steps\": 1000.0,\n\t\"modules\": "
-          "\"mlp\"\n}\n",
-          absl::StrCat("```yaml\n", kClean, "```\n"), utf16}) {
+  const std::string base = "lr: 1e-4\nsteps: 1000\nmodules: mlp\n";
+  const std::vector<std::string> spellings = {
+      "lr: 1e-4\nsteps: 1_000\nmodules: mlp",
+      "steps: 1e3\nmodules: [MLP]\nlr: 1.0e-4\noptimizer: AdamW\n",
+      "\xEF\xBB\xBFlr: 1E-04\r\nsteps: '1000'\r\nmodules:\r\n- mlp\r\n",
+      "---\nLR: .0001 # n\nSteps: +1000\nBatch-Size: 16\nmodules: mlp\n---\n",
+      "lr:\u00A01e-4\nsteps: 1000\nmodules: up_proj, down_proj, gate-proj",
+      base + "title: caf\xE9\nlora:\nlayers: all\n",
+      base + "format: {chat: 3}\noptions: {sentences: 8}",
+      R"({"lr":1e-4,"steps":1000,"modules":["mlp"],"title":"\ud83d\ude00"})",
+      "{\n\t\"lr\": 0.0001,\n\t\"steps\": 1000.0,\n\t\"modules\": \"mlp\"\n}",
+      "```yaml\n" + base + "```\n",
+      utf16};
+  for (const std::string& text : spellings) {
     EXPECT_EQ(Hash(text), Hash(kClean)) << text;
   }
 }
