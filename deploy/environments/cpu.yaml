@@ -17,6 +17,8 @@ dependencies:
   - cli11=2.7
   - cpp-httplib=0.43
   - eigen=5
+  - libboost-headers=1.90
+  - prometheus-cpp=1.3
   - libcurl=8
   - libutf8proc=2.11
   - openssl=3
