@@ -15,7 +15,17 @@ add_compile_options(-O1)
 add_compile_definitions(NDEBUG)
 add_link_options(LINKER:--as-needed LINKER:--allow-shlib-undefined)
 
+# The libraries are prebuilt without sanitizers, so their headers must not
+# notice ours: Abseil would lay out its hash tables differently.
+set(TEMPER_SANITIZE "" CACHE STRING "For -fsanitize=")
+if(TEMPER_SANITIZE)
+  add_compile_options(-fsanitize=${TEMPER_SANITIZE} -fno-sanitize-recover=all -g1
+    -U__SANITIZE_ADDRESS__ -DNDEBUG_SANITIZER -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TEMPER_SANITIZE})
+endif()
+
 find_package(absl CONFIG REQUIRED)
+find_path(BOOST_HEADERS boost/math/distributions.hpp REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
@@ -25,6 +35,7 @@ find_library(ICONV_LIBRARY iconv REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
@@ -53,27 +64,35 @@ target_compile_options(temper_options INTERFACE -Wall -Wextra -Werror
   -Wno-missing-field-initializers)
 
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  examples/*.yaml worker/*.txtpb worker/*.yaml)
+  examples/*.yaml page/*.css page/*.html page/*.js worker/*.txtpb worker/*.yaml)
 add_custom_command(OUTPUT ${GENERATED}/resources.cc
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${resources}"
           -DOUTPUT=${GENERATED}/resources.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${resources} cmake/embed.cmake COMMENT "Embedding data files" VERBATIM)
 
 temper_library(temper_common FOLDERS common
-  LINKS temper_proto absl::check absl::log absl::log_initialize absl::status absl::statusor absl::strings
+  LINKS temper_proto absl::check absl::crc32c absl::log absl::log_initialize absl::status absl::statusor absl::strings
         absl::str_format absl::synchronization absl::time nlohmann_json::nlohmann_json
         ${ICONV_LIBRARY} OpenSSL::Crypto utf8proc::utf8proc yaml-cpp::yaml-cpp gRPC::grpc++)
 target_sources(temper_common PRIVATE ${GENERATED}/resources.cc)
+target_include_directories(temper_common SYSTEM PRIVATE ${BOOST_HEADERS})
+target_link_libraries(temper_common PRIVATE Eigen3::Eigen httplib::httplib prometheus-cpp::core)
+set_source_files_properties(common/home.cc
+  PROPERTIES COMPILE_DEFINITIONS TEMPER_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(common/statistics/joint_fit.cc coordinator/ranking/standing.cc
+  PROPERTIES COMPILE_OPTIONS -O2)
 
 temper_library(temper_coordinator FOLDERS coordinator
-  LINKS temper_common temper_grpc httplib::httplib RocksDB::rocksdb-shared)
+  LINKS temper_common temper_grpc gRPC::grpc++_reflection RocksDB::rocksdb-shared)
 temper_program(temper-coordinator coordinator/main.cc temper_coordinator)
 
 temper_library(temper_client FOLDERS client LINKS temper_common temper_grpc)
 temper_program(temper client/main.cc temper_client)
 
 add_subdirectory(worker)
-add_custom_target(programs DEPENDS temper temper-coordinator temper-runner temper-worker)
+add_custom_target(light-programs DEPENDS temper temper-coordinator temper-keeper temper-worker)
+add_custom_target(programs DEPENDS light-programs temper-runner)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
+add_subdirectory(benchmarks EXCLUDE_FROM_ALL)

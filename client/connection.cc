@@ -1,40 +1,57 @@
 #include "client/connection.h"
 
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "common/digest.h"
+#include "common/limits.h"
 #include "common/rpc.h"
-#include "common/status.h"
 #include "common/subprocess.h"
-#include "common/text.h"
+#include "grpcpp/generic/generic_stub.h"
 #include "temper/v1/client_service.grpc.pb.h"
 
 namespace temper {
 namespace {
 
-using Service = v1::ClientService::Stub;
+using google::protobuf::Message;
 
-template <typename Request>
-Request About(const std::string& campaign) {
-  Request request;
-  request.set_campaign(Printable(campaign));
-  return request;
+// Whether it now has one.
+bool GiveRequestId(Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("request_id");
+  if (field == nullptr) return false;
+  if (request.GetReflection()->GetString(request, field).empty()) {
+    request.GetReflection()->SetString(&request, field, RandomHex(16));
+  }
+  return true;
 }
 
-template <typename Request>
-Request About(int pr) {
-  Request request;
-  request.set_pr(pr);
-  return request;
+template <typename Piece>
+absl::Status Download(grpc::ClientContext& context,
+                      grpc::ClientReader<Piece>& stream,
+                      const Connection::TakeChunk& take) {
+  absl::Status status;
+  for (Piece piece; status.ok() && stream.Read(&piece);)
+    status = take(piece.chunk());
+  if (!status.ok()) context.TryCancel();
+  status.Update(FromGrpc(stream.Finish()));
+  return status;
 }
 
 }  // namespace
 
-struct Connection::Stub {
-  Service service;
+struct Connection::Stubs {
+  explicit Stubs(const std::shared_ptr<grpc::Channel>& channel)
+      : any(channel), streams(channel) {}
+
+  grpc::TemplatedGenericStub<Message, Message> any;
+  v1::ClientService::Stub streams;
 };
 
 Connection::Connection(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      stub_(new Stub{Service(OpenChannel(endpoint_))}) {}
+      stubs_(std::make_unique<Stubs>(OpenChannel(endpoint_))) {}
 Connection::Connection(Connection&&) noexcept = default;
 Connection::~Connection() = default;
 
@@ -45,22 +62,45 @@ absl::StatusOr<Connection> Connection::Find() {
 
 absl::Status Connection::Explain(const absl::Status& status) const {
   if (!absl::IsUnavailable(status)) return status;
+  const bool tls = endpoint_.address.starts_with("tls://");
+  const bool refused =
+      absl::StrContains(status.message(), "Connection refused");
   return absl::UnavailableError(
       absl::StrCat("cannot reach the coordinator at ", endpoint_.address,
-                   "; is `temper up` running? (", status.message(), ")"));
+                   refused ? "; is `temper up` running?"
+                   : tls ? "; does it serve TLS under that name, and does "
+                           "TEMPER_CA vouch for it?"
+                         : "; is `temper up` running? If it serves TLS, start "
+                           "TEMPER_SERVER with tls://",
+                   " (", status.message(), ")"));
 }
 
-template <typename Response, typename Method, typename Request>
-absl::StatusOr<Response> Connection::Call(Method method,
-                                          const Request& request) {
-  const absl::Time give_up = absl::Now() + patience_;
+absl::Status Connection::Exchange(Message& request, Message& response) {
+  const std::string method = absl::StrCat(
+      "/", v1::ClientService::service_full_name(), "/",
+      absl::StripSuffix(request.GetDescriptor()->name(), "Request"));
+  const absl::Duration least = absl::Seconds(GiveRequestId(request) ? 2 : 0);
+  std::optional<absl::Time> first_failure;
   while (true) {
-    Response response;
-    const absl::Status status = FromGrpc((stub_->service.*method)(
-        CallContext(endpoint_, absl::Seconds(30)).get(), request, &response));
-    if (status.ok()) return response;
-    const bool away = absl::IsUnavailable(status) || absl::IsCancelled(status);
-    if (!away || absl::Now() >= give_up || StopRequested()) {
+    absl::Status status;
+    absl::Notification done;
+    const auto context = CallContext(endpoint_, absl::Seconds(30));
+    stubs_->any.UnaryCall(context.get(), method, {}, &request, &response,
+                          [&](const grpc::Status& answer) {
+                            status = FromGrpc(answer);
+                            done.Notify();
+                          });
+    done.WaitForNotification();
+    const bool away = absl::IsUnavailable(status) ||
+                      absl::IsCancelled(status) ||
+                      absl::IsDeadlineExceeded(status);
+    const bool hasty = absl::IsResourceExhausted(status) &&
+                       status.message().starts_with(kTooManyCalls);
+    if (!away && !hasty) return status;
+    if (!first_failure) first_failure = absl::Now();
+    if (StopRequested() ||
+        absl::Now() - *first_failure >=
+            std::max(patience_, hasty ? absl::Seconds(2) : least)) {
       return Explain(status);
     }
     absl::SleepFor(absl::Milliseconds(200));
@@ -71,8 +111,7 @@ absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
     const v1::Campaign& campaign) {
   v1::CreateCampaignRequest request;
   *request.mutable_campaign() = campaign;
-  ASSIGN_OR_RETURN(const auto reply, Call<v1::CreateCampaignResponse>(
-                                         &Service::CreateCampaign, request));
+  ASSIGN_OR_RETURN(const auto reply, Call<v1::CreateCampaignResponse>(request));
   return reply.campaign();
 }
 
@@ -80,32 +119,25 @@ absl::StatusOr<v1::Campaign> Connection::CloseCampaign(
     const std::string& name) {
   ASSIGN_OR_RETURN(
       const auto reply,
-      Call<v1::CloseCampaignResponse>(&Service::CloseCampaign,
-                                      About<v1::CloseCampaignRequest>(name)));
+      Call<v1::CloseCampaignResponse>(About<v1::CloseCampaignRequest>(name)));
   return reply.campaign();
-}
-
-absl::StatusOr<v1::ListCampaignsResponse> Connection::ListCampaigns() {
-  return Call<v1::ListCampaignsResponse>(&Service::ListCampaigns,
-                                         v1::ListCampaignsRequest());
 }
 
 absl::StatusOr<v1::GetCampaignResponse> Connection::GetCampaign(
     const std::string& name) {
-  return Call<v1::GetCampaignResponse>(&Service::GetCampaign,
-                                       About<v1::GetCampaignRequest>(name));
+  return Call<v1::GetCampaignResponse>(About<v1::GetCampaignRequest>(name));
 }
 
 absl::StatusOr<v1::SubmitResponse> Connection::Submit(
     const v1::SubmitRequest& request) {
-  return Call<v1::SubmitResponse>(&Service::Submit, request);
+  return Call<v1::SubmitResponse>(request);
 }
 
 absl::StatusOr<v1::GetPrResponse> Connection::GetPr(int number,
                                                     bool with_detail) {
   auto request = About<v1::GetPrRequest>(number);
   request.set_with_detail(with_detail);
-  return Call<v1::GetPrResponse>(&Service::GetPr, request);
+  return Call<v1::GetPrResponse>(request);
 }
 
 absl::StatusOr<std::vector<v1::Pr>> Connection::ListPrs(
@@ -113,53 +145,38 @@ absl::StatusOr<std::vector<v1::Pr>> Connection::ListPrs(
   auto request = About<v1::ListPrsRequest>(campaign);
   std::vector<v1::Pr> prs;
   while (true) {
-    ASSIGN_OR_RETURN(const auto page,
-                     Call<v1::ListPrsResponse>(&Service::ListPrs, request));
+    ASSIGN_OR_RETURN(const auto page, Call<v1::ListPrsResponse>(request));
     if (page.prs().empty()) return prs;
     prs.insert(prs.end(), page.prs().begin(), page.prs().end());
     request.set_after(prs.back().number());
+    request.set_campaign(prs.back().campaign());
   }
 }
 
-absl::StatusOr<v1::Pr> Connection::Cancel(int number) {
-  ASSIGN_OR_RETURN(const auto reply,
-                   Call<v1::CancelResponse>(&Service::Cancel,
-                                            About<v1::CancelRequest>(number)));
-  return reply.pr();
-}
-
-absl::StatusOr<v1::Pr> Connection::Retry(int number) {
-  ASSIGN_OR_RETURN(const auto reply,
-                   Call<v1::RetryResponse>(&Service::Retry,
-                                           About<v1::RetryRequest>(number)));
-  return reply.pr();
-}
-
-absl::StatusOr<v1::PlaceResponse> Connection::Place(const std::string& campaign,
-                                                    int number, int gpus) {
-  auto request = About<v1::PlaceRequest>(campaign);
-  request.set_pr(number);
-  request.set_gpus(gpus);
-  return Call<v1::PlaceResponse>(&Service::Place, request);
-}
-
 absl::StatusOr<v1::Board> Connection::GetBoard(const std::string& campaign,
-                                               v1::Split split) {
+                                               v1::Split split, int limit) {
   auto request = About<v1::GetBoardRequest>(campaign);
   request.set_split(split);
-  ASSIGN_OR_RETURN(const auto reply,
-                   Call<v1::GetBoardResponse>(&Service::GetBoard, request));
-  return reply.board();
+  v1::Board board;
+  std::set<int> seen;  // A new score between pages may move a row across them.
+  for (bool more = true; more;) {
+    request.set_limit(limit == 0 ? 0 : limit - request.offset());
+    ASSIGN_OR_RETURN(auto page, Call<v1::GetBoardResponse>(request));
+    auto rows = std::move(*page.mutable_board()->mutable_rows());
+    if (request.offset() == 0) (board = page.board()).clear_rows();
+    for (v1::Board::Row& row : rows) {
+      if (seen.insert(row.pr()).second) *board.add_rows() = std::move(row);
+    }
+    request.set_campaign(board.campaign().name());
+    request.set_offset(request.offset() + rows.size());
+    more = !rows.empty() && request.offset() < page.board().total() &&
+           request.offset() != limit;
+  }
+  return board;
 }
 
 absl::StatusOr<v1::ListQueueResponse> Connection::ListQueue() {
-  return Call<v1::ListQueueResponse>(&Service::ListQueue,
-                                     v1::ListQueueRequest());
-}
-
-absl::StatusOr<v1::ListWorkersResponse> Connection::ListWorkers() {
-  return Call<v1::ListWorkersResponse>(&Service::ListWorkers,
-                                       v1::ListWorkersRequest());
+  return Call<v1::ListQueueResponse>(v1::ListQueueRequest());
 }
 
 absl::StatusOr<v1::ListEventsResponse> Connection::ListEvents(
@@ -167,7 +184,7 @@ absl::StatusOr<v1::ListEventsResponse> Connection::ListEvents(
   v1::ListEventsRequest request;
   request.set_since(since);
   request.set_wait_ms(absl::ToInt64Milliseconds(wait));
-  return Call<v1::ListEventsResponse>(&Service::ListEvents, request);
+  return Call<v1::ListEventsResponse>(request);
 }
 
 absl::StatusOr<v1::ReadLogResponse> Connection::ReadLog(int run,
@@ -175,21 +192,25 @@ absl::StatusOr<v1::ReadLogResponse> Connection::ReadLog(int run,
   v1::ReadLogRequest request;
   request.set_run(run);
   request.set_offset(offset);
-  return Call<v1::ReadLogResponse>(&Service::ReadLog, request);
+  ASSIGN_OR_RETURN(auto page, Call<v1::ReadLogResponse>(request));
+  if (page.crc32c() == Crc32c(page.data())) return page;
+  return absl::DataLossError(
+      "a piece of the log was damaged on its way; try again");
 }
 
-absl::Status Connection::GetWeights(
-    int number, const std::function<absl::Status(const v1::FileChunk&)>& take) {
+absl::Status Connection::GetWeights(int number, const TakeChunk& take) {
   const auto context = CallContext(endpoint_, absl::Hours(6));
-  const auto stream = stub_->service.GetWeights(
-      context.get(), About<v1::GetWeightsRequest>(number));
-  absl::Status status;
-  for (v1::GetWeightsResponse piece; status.ok() && stream->Read(&piece);) {
-    status = take(piece.chunk());
-  }
-  if (!status.ok()) context->TryCancel();
-  status.Update(Explain(FromGrpc(stream->Finish())));
-  return status;
+  return Explain(
+      Download(*context,
+               *stubs_->streams.GetWeights(
+                   context.get(), About<v1::GetWeightsRequest>(number)),
+               take));
+}
+
+absl::Status Connection::Backup(const TakeChunk& take) {
+  const auto context = CallContext(endpoint_, absl::Hours(6));
+  return Explain(
+      Download(*context, *stubs_->streams.Backup(context.get(), {}), take));
 }
 
 }  // namespace temper

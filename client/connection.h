@@ -6,14 +6,17 @@
 
 #include "absl/time/time.h"
 #include "common/home.h"
+#include "common/status.h"
+#include "common/text.h"
 #include "temper/v1/client_service.pb.h"
 
 namespace temper {
 
-// One method for each call of client_service.proto. UNAVAILABLE says how to
-// start a coordinator. Not thread-safe.
+// UNAVAILABLE says how to start a coordinator. Not thread-safe.
 class Connection {
  public:
+  using TakeChunk = std::function<absl::Status(const v1::FileChunk&)>;
+
   explicit Connection(Endpoint endpoint);
   Connection(Connection&&) noexcept;
   ~Connection();
@@ -24,38 +27,60 @@ class Connection {
   // For commands that wait: ride out a restart of the coordinator.
   void BePatient() { patience_ = absl::Minutes(1); }
 
+  // Makes the call of client_service.proto that takes `request`. One that
+  // changes something is given a request id, and sent again if its reply is
+  // lost. Slows down if the coordinator asks it to.
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> Call(Request request) {
+    Response response;
+    RETURN_IF_ERROR(Exchange(request, response));
+    return response;
+  }
+
+  // The calls that many commands make.
   absl::StatusOr<v1::Campaign> CreateCampaign(const v1::Campaign& campaign);
   absl::StatusOr<v1::Campaign> CloseCampaign(const std::string& name);
-  absl::StatusOr<v1::ListCampaignsResponse> ListCampaigns();
   absl::StatusOr<v1::GetCampaignResponse> GetCampaign(const std::string& name);
   absl::StatusOr<v1::SubmitResponse> Submit(const v1::SubmitRequest& request);
   absl::StatusOr<v1::GetPrResponse> GetPr(int number, bool with_detail = false);
   absl::StatusOr<std::vector<v1::Pr>> ListPrs(const std::string& campaign);
-  absl::StatusOr<v1::Pr> Cancel(int number);
-  absl::StatusOr<v1::Pr> Retry(int number);
-  absl::StatusOr<v1::PlaceResponse> Place(const std::string& campaign,
-                                          int number, int gpus);
+  // The first `limit` rows, or all for 0.
   absl::StatusOr<v1::Board> GetBoard(const std::string& campaign,
-                                     v1::Split split);
+                                     v1::Split split, int limit = 0);
   absl::StatusOr<v1::ListQueueResponse> ListQueue();
-  absl::StatusOr<v1::ListWorkersResponse> ListWorkers();
   absl::StatusOr<v1::ListEventsResponse> ListEvents(int64_t since,
                                                     absl::Duration wait);
   absl::StatusOr<v1::ReadLogResponse> ReadLog(int run, int64_t offset);
-  absl::Status GetWeights(
-      int number,
-      const std::function<absl::Status(const v1::FileChunk&)>& take);
+  absl::Status GetWeights(int number, const TakeChunk& take);
+  absl::Status Backup(const TakeChunk& take);
+
+  const Endpoint& endpoint() const { return endpoint_; }
 
  private:
-  struct Stub;
+  struct Stubs;
 
-  template <typename Response, typename Method, typename Request>
-  absl::StatusOr<Response> Call(Method method, const Request& request);
+  absl::Status Exchange(google::protobuf::Message& request,
+                        google::protobuf::Message& response);
   absl::Status Explain(const absl::Status& status) const;
 
   Endpoint endpoint_;
-  std::unique_ptr<Stub> stub_;
+  std::unique_ptr<Stubs> stubs_;
   absl::Duration patience_;
 };
+
+// A request about one campaign, or one PR.
+template <typename Request>
+Request About(const std::string& campaign) {
+  Request request;
+  request.set_campaign(Printable(campaign));
+  return request;
+}
+
+template <typename Request>
+Request About(int pr) {
+  Request request;
+  request.set_pr(pr);
+  return request;
+}
 
 }  // namespace temper

@@ -30,6 +30,7 @@ absl::Status ClearHome(const Path& home) {
 absl::StatusOr<std::unique_ptr<LocalFleet>> LocalFleet::Start(
     const Options& options) {
   CatchStopSignals();
+  RETURN_IF_ERROR(options.serve.Check());
   std::unique_ptr<LocalFleet> fleet(new LocalFleet(options));
   RETURN_IF_ERROR(fleet->StartCoordinator());
   fleet->workers_.resize(options.workers);
@@ -41,7 +42,8 @@ absl::StatusOr<std::unique_ptr<LocalFleet>> LocalFleet::Start(
 
 LocalFleet::~LocalFleet() {
   std::erase(workers_, nullptr);
-  for (const auto& worker : workers_) worker->Stop(absl::ZeroDuration());
+  for (const auto& worker : workers_)
+    worker->Stop(absl::ZeroDuration(), SIGINT);
   for (const auto& worker : workers_) worker->Wait(kGrace);
   if (coordinator_) coordinator_->Stop(kGrace);
 }
@@ -49,14 +51,12 @@ LocalFleet::~LocalFleet() {
 absl::Status LocalFleet::StartCoordinator() {
   const Path& home = options_.home;
   RETURN_IF_ERROR(ClearHome(home));
-  ASSIGN_OR_RETURN(
-      coordinator_,
-      Subprocess::Start(
-          {.command = {SiblingProgram("temper-coordinator"), "--host",
-                       options_.host, "--port", absl::StrCat(options_.port),
-                       "--http-port", absl::StrCat(options_.http_port)},
-           .environment = {{"TEMPER_HOME", home}},
-           .output = home / kCoordinatorLog}));
+  std::vector<std::string> command = options_.serve.ToFlags();
+  command.insert(command.begin(), SiblingProgram("temper-coordinator"));
+  ASSIGN_OR_RETURN(coordinator_,
+                   Subprocess::Start({.command = command,
+                                      .environment = {{"TEMPER_HOME", home}},
+                                      .output = home / kCoordinatorLog}));
   while (!Exists(home / kAddressFile)) {
     if (coordinator_->Wait(absl::Milliseconds(20))) return CoordinatorError();
     if (StopRequested()) return absl::CancelledError("interrupted");
@@ -96,7 +96,7 @@ absl::Status LocalFleet::CoordinatorError() const {
 absl::Status LocalFleet::Tick() {
   if (coordinator_->Wait(absl::ZeroDuration())) return CoordinatorError();
   for (int i = 0; i < options_.workers; ++i) {
-    if (workers_[i]->Wait(absl::ZeroDuration())) {
+    if (workers_[i]->Wait(absl::ZeroDuration()).value_or(0) != 0) {
       RETURN_IF_ERROR(StartWorker(i));
     }
   }

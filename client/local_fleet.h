@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/home.h"
+#include "common/serve_options.h"
 #include "common/subprocess.h"
 
 namespace temper {
@@ -17,9 +18,7 @@ class LocalFleet {
   struct Options {
     Path home;
     int workers = 1;
-    std::string host = "127.0.0.1";
-    int port = 0;
-    int http_port = 0;
+    ServeOptions serve;
   };
 
   // Returns once the coordinator serves. The children log to files in the home.
@@ -27,7 +26,8 @@ class LocalFleet {
       const Options& options);
   ~LocalFleet();
 
-  // Replaces a worker that died. An error if the coordinator did.
+  // Replaces a worker that died, but not one that was drained. An error if the
+  // coordinator did.
   absl::Status Tick();
 
   // Ticks until the user interrupts.

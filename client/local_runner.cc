@@ -46,7 +46,7 @@ absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
     if (auto result = runner.Wait(absl::Milliseconds(100))) {
       // The folder may not outlive this call, so show the log now.
       if (result->outcome().failure() == v1::FAILURE_INFRASTRUCTURE) {
-        display.Print(runner.ReadLog(0, 1 << 16));
+        display.Print(ReadRunLog(options.folder, 0, 1 << 16));
       }
       return *std::move(result);
     }

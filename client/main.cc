@@ -1,5 +1,6 @@
 #include "client/commands/commands.h"
-#include "common/command_line.h"
+#include "common/limits.h"
+#include "common/serve_flags.h"
 #include "common/status.h"
 
 namespace temper {
@@ -18,6 +19,12 @@ class Grammar {
     AddLocalCommands(app);
     AddPrCommands(app);
     AddOverviewCommands(app);
+    AddRankingCommands(app);
+    AddHypothesisCommands(
+        *app.add_subcommand("hypothesis", "Freeze a rule, then test it"));
+    AddTokenCommands(*app.add_subcommand(
+        "token", "Give people, agents and workers their own tokens"));
+    AddUpkeepCommands(app);
   }
 
  private:
@@ -57,6 +64,27 @@ class Grammar {
     return app;
   }
 
+  CLI::App& WithSubmission(CLI::App& app) {
+    WithCampaignName(WithRecipe(app));
+    app.add_option("--parent", a_.parent, "The PR it builds on")
+        ->type_name("N");
+    app.add_option("--author", a_.author,
+                   "For an admin; anyone else is their token's name");
+    app.add_option("--priority", a_.priority,
+                   "From -100 to 100; above 0 needs an admin");
+    app.add_flag("--post-hoc", a_.post_hoc,
+                 "If it cannot make the deadline, run it outside the contest");
+    app.add_flag("--wait", a_.wait, "Wait for the scores");
+    return app;
+  }
+
+  CLI::App& WithRuns(CLI::App& app, const char* description, int fewest = 1) {
+    app.add_option("--runs", a_.runs, description)
+        ->type_name("K")
+        ->check(CLI::Range(fewest, kMaxTopologies).description(""));
+    return app;
+  }
+
   void AddFleetCommands(CLI::App& app) {
     CLI::App& demo =
         Add(app, "demo", Demo, "Run a whole campaign on this machine",
@@ -68,13 +96,7 @@ class Grammar {
     up.option_defaults()->always_capture_default();
     up.add_option("--workers", a_.fleet.workers, "They share the cores")
         ->check(CLI::Range(0, 1024));
-    up.add_option("--host", a_.fleet.host,
-                  "Where gRPC listens. Calls are not encrypted");
-    up.add_option("--port", a_.fleet.port, "For gRPC; 0 picks a free one")
-        ->check(CLI::Range(0, 65535));
-    up.add_option("--http-port", a_.fleet.http_port,
-                  "For the board's page, on loopback")
-        ->check(CLI::Range(0, 65535));
+    AddServeFlags(up, a_.fleet.serve);
   }
 
   void AddCampaignCommands(CLI::App& app) {
@@ -89,9 +111,25 @@ class Grammar {
         Add(app, "show", ShowCampaign, "Show its settings and base model",
             "campaign show crystallize"),
         "NAME,--campaign");
-    WithCampaignName(Add(app, "close", CloseCampaign, "Take no more PRs",
-                         "campaign close crystallize"),
-                     "NAME,--campaign");
+    const char* name = "NAME,--campaign";
+    WithCampaignName(Add(app, "close", CloseCampaign,
+                         "Finish its PRs, then hold the sealed final",
+                         "campaign close crystallize --wait"),
+                     name)
+        .add_flag("--wait", a_.wait, "Wait for the verdict");
+    WithCampaignName(Add(app, "pause", PauseCampaign, "Start none of its runs",
+                         "campaign pause crystallize"),
+                     name);
+    WithCampaignName(Add(app, "resume", ResumeCampaign, "Start them again",
+                         "campaign resume crystallize"),
+                     name);
+    WithCampaignName(
+        Add(app, "unseal", UnsealCampaign,
+            "After the final, export its seeds and per-item results",
+            "campaign unseal crystallize --out published"),
+        name)
+        .add_option("--out", a_.folder, "By default, NAME-unsealed")
+        ->type_name("DIR");
   }
 
   void AddLocalCommands(CLI::App& app) {
@@ -117,13 +155,10 @@ class Grammar {
   }
 
   void AddPrCommands(CLI::App& app) {
-    CLI::App& submit = WithCampaignName(
-        WithRecipe(Add(app, "submit", Submit, "Submit a recipe as a PR",
-                       "submit recipe.yaml --set lr=3e-3 --parent 4 --wait")));
-    submit.add_option("--parent", a_.parent, "The PR it builds on")
-        ->type_name("N");
-    submit.add_option("--author", a_.author, "By default, $USER");
-    submit.add_flag("--wait", a_.wait, "Wait for both scores");
+    WithRuns(WithSubmission(
+                 Add(app, "submit", Submit, "Submit a recipe as a PR",
+                     "submit recipe.yaml --set lr=3e-3 --parent 4 --wait")),
+             "Held-out runs; by default, 1");
     Add(app, "wait", Wait, "Wait for PRs; exit 1 unless all are scored",
         "wait 3 4")
         .add_option("N", a_.prs, "Their numbers")
@@ -133,6 +168,8 @@ class Grammar {
         WithPr(Add(app, "logs", Logs, "Print a run's log", "logs 3 -f"));
     logs.add_flag("-f,--follow", a_.follow, "Go on until the run ends");
     logs.add_option("--split", a_.split, "public, or for an admin heldout");
+    logs.add_option("--topology", a_.topology,
+                    "Which of that split's runs, from 1");
     WithPr(Add(app, "cancel", Cancel, "Stop a PR's runs", "cancel 3"));
     WithPr(Add(app, "retry", Retry, "Queue a cancelled or stranded PR again",
                "retry 3"));
@@ -142,6 +179,11 @@ class Grammar {
                    "place 3 --gpus 4")))
         .add_option("--gpus", a_.gpus,
                     "How many it gets; 0 in a campaign on the CPU");
+    WithPr(Add(app, "priority", Prioritize, "Move a PR in the queue",
+               "priority 3 10"))
+        .add_option("PRIORITY", a_.priority,
+                    "From -100 to 100; above 0 needs an admin")
+        ->required();
     WithPr(Add(app, "export", Export,
                "Write the public run's weights as a model folder",
                "export 3 tuned"))
@@ -161,8 +203,151 @@ class Grammar {
     events.add_flag("--wait", a_.wait, "Wait until there is one");
     CLI::App& board = WithCampaignName(
         Add(app, "board", ShowBoard, "Show the leaderboard", "board --watch"));
-    board.add_option("--split", a_.split, "heldout (the default) or public");
+    board.add_option("--split", a_.split,
+                     "heldout (the default), public or sealed");
+    board
+        .add_option(
+            "--limit", a_.limit,
+            "Rows to show, or 0 for all; by default 50, and all as JSON")
+        ->check(CLI::NonNegativeNumber.description(""));
     board.add_flag("--watch", a_.follow, "Keep it up to date");
+    CLI::App& report = WithCampaignName(Add(app, "report", Report,
+                                            "Write the campaign's report",
+                                            "report report.html"));
+    report.add_option(
+        "FILE,--out", a_.file,
+        "By default, NAME-report.html, and standard output for other formats");
+    report.add_option("--format", a_.format,
+                      "html, markdown, csv or json; by default, as FILE ends");
+  }
+
+  void AddRankingCommands(CLI::App& app) {
+    WithRuns(
+        WithPr(Add(app, "replicate", Replicate, "Give a PR more held-out runs",
+                   "replicate 3 --runs 4 --wait")),
+        "How many more; by default, 1")
+        .add_flag("--wait", a_.wait, "Wait for their scores");
+    CLI::App& calibrate = WithCampaignName(WithRuns(
+        Add(app, "calibrate", Calibrate, "Measure chance, noise and throughput",
+            "calibrate reference.yaml --runs 5"),
+        "Topologies; by default, 5", 3));
+    calibrate.add_option(
+        "RECIPE", a_.file,
+        "The reference; by default the leader, or else an example");
+    CLI::App& compare =
+        Add(app, "compare", Compare, "Say whether B is better than A",
+            "compare 3 4   or   temper compare --files a.csv b.csv");
+    compare.add_option("A_B", a_.pair, "Two PRs, or two files")
+        ->required()
+        ->expected(2);
+    CLI::Option* files = compare.add_flag(
+        "--files", a_.files, "Compare files of id and score, with no server");
+    compare
+        .add_option("--margin", a_.margin, "A difference too small to matter")
+        ->capture_default_str();
+    compare.add_flag("--lower-is-better", a_.lower_is_better, "As for a loss")
+        ->needs(files);
+    compare
+        .add_flag("--shared-only", a_.shared_only,
+                  "Leave out ids that only one file has")
+        ->needs(files);
+    CLI::App& sweep = WithRuns(
+        WithSubmission(Add(app, "sweep", Sweep,
+                           "Submit variations of a recipe as one study",
+                           "sweep recipe.yaml --vary lr=1e-3,3e-3 --vary "
+                           "l2_sp=0,0.01 --factorial")),
+        "Held-out runs of each; by default 1, and 3 in a factorial design");
+    sweep
+        .add_option(
+            "--vary", a_.design.vary,
+            "A key and its values, or with --random LOW..HIGH; may be repeated")
+        ->required()
+        ->type_name("K=V1,V2")
+        ->allow_extra_args(false);
+    CLI::Option* random =
+        sweep
+            .add_option("--random", a_.design.random,
+                        "Draw this many instead of the whole grid")
+            ->check(CLI::PositiveNumber.description(""));
+    sweep
+        .add_flag("--factorial", a_.design.factorial,
+                  "Two values of each key, with replicates")
+        ->excludes(random);
+    sweep.add_option("--seed", a_.design.seed, "For the draws")->needs(random);
+    sweep.add_option("--study", a_.name, "Its name");
+    CLI::App& analyze =
+        WithCampaignName(Add(app, "analyze", AnalyzeStudy,
+                             "Give a study's main effects and interactions",
+                             "analyze --metric retention"));
+    analyze.add_option("STUDY", a_.name, "By default, the newest");
+    analyze.add_option("--metric", a_.metric, "What to explain")
+        ->capture_default_str();
+  }
+
+  void AddHypothesisCommands(CLI::App& app) {
+    app.require_subcommand(1);
+    app.footer("Example: temper hypothesis register rule.yaml");
+    CLI::App& first = Add(app, "register", RegisterHypothesis,
+                          "Freeze a rule and queue its runs",
+                          "hypothesis register rule.yaml --wait");
+    CLI::App& later = Add(app, "supersede", RegisterHypothesis,
+                          "Register a later reading; the earlier stays",
+                          "hypothesis supersede 1 more-seeds.yaml");
+    CLI::App& show =
+        Add(app, "show", ShowHypothesis,
+            "Show one with its evidence, or list all", "hypothesis show 1");
+    later.add_option("N", a_.hypothesis, "The earlier one's number")
+        ->required()
+        ->check(CLI::PositiveNumber.description(""));
+    show.add_option("N", a_.hypothesis, "Its number");
+    for (CLI::App* command : {&first, &later})
+      command->add_option("FILE", a_.file, "A YAML or JSON file")->required();
+    for (CLI::App* command : {&first, &later, &show})
+      WithCampaignName(*command).add_flag("--wait", a_.wait,
+                                          "Wait for the verdict");
+  }
+
+  void AddTokenCommands(CLI::App& app) {
+    app.require_subcommand(1);
+    app.footer("Example: temper token create agent-1 > agent-1.env");
+    CLI::App& create = Add(app, "create", CreateToken,
+                           "Make one, and print it as environment variables",
+                           "token create gpu-box --role heldout-worker");
+    create
+        .add_option("NAME", a_.name, "A submitter's is the author of its PRs")
+        ->required();
+    create
+        .add_option("--role", a_.role,
+                    "viewer, submitter, worker, heldout-worker or admin")
+        ->capture_default_str();
+    Add(app, "list", ListTokens, "List them", "token list");
+    Add(app, "revoke", RevokeToken, "End one at once", "token revoke agent-1")
+        .add_option("NAME", a_.name, "Its name")
+        ->required();
+  }
+
+  void AddUpkeepCommands(CLI::App& app) {
+    Add(app, "drain", Drain, "Have a worker finish its runs and exit",
+        "drain gpu-box")
+        .add_option("WORKER", a_.name, "Its id, or a name for all that have it")
+        ->required();
+    CLI::App& backup = Add(app, "backup", Backup,
+                           "Copy a running coordinator's store and weights",
+                           "backup backups/monday");
+    backup.add_option("DIR", a_.folder, "A new or empty folder")->required();
+    backup.add_flag("--no-weights", a_.no_weights, "Only the store");
+    CLI::App& restore =
+        Add(app, "restore", Restore, "Put a backup in TEMPER_HOME",
+            "restore backups/monday");
+    restore.add_option("DIR", a_.folder, "What `temper backup` wrote")
+        ->required();
+    restore.add_flag("--force", a_.force, "Set aside the store that is there");
+    Add(app, "doctor", CheckMachine,
+        "Check this machine, and its way to the coordinator",
+        "doctor --campaign campaign.yaml")
+        .add_option("--campaign", a_.campaign,
+                    "Also fetch and check this campaign's model")
+        ->type_name("FILE");
   }
 
   Arguments& a_;

@@ -5,6 +5,7 @@
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 
+#include "absl/crc/crc32c.h"
 #include "absl/log/absl_check.h"
 #include "absl/strings/escaping.h"
 #include "common/status.h"
@@ -57,6 +58,10 @@ std::string HmacSha256(std::string_view key, std::string_view message) {
                   reinterpret_cast<const unsigned char*>(message.data()),
                   message.size(), Writable(digest), nullptr));
   return digest;
+}
+
+uint32_t Crc32c(std::string_view bytes) {
+  return static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
 }
 
 std::string RandomHex(int bytes) {

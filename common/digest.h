@@ -25,6 +25,7 @@ class Sha256 {
 };
 
 std::string Sha256Hex(std::string_view bytes);
+uint32_t Crc32c(std::string_view bytes);
 absl::StatusOr<std::string> Sha256OfFile(const Path& path);
 
 // 32 raw bytes.

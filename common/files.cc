@@ -103,7 +103,10 @@ absl::Status WriteFile(const Path& path, std::string_view bytes,
   const Path partial = absl::StrCat(path.string(), ".", gettid(), ".part");
   ASSIGN_OR_RETURN(File file, File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC,
                                          options.secret));
-  RETURN_IF_ERROR(file.Write(bytes));
+  if (absl::Status written = file.Write(bytes); !written.ok()) {
+    RemoveAll(partial);
+    return written;
+  }
   if (!options.sync) {
     return FileError(rename(partial.c_str(), path.c_str()) != 0 ? errno : 0,
                      "replace", path);
@@ -164,6 +167,23 @@ bool Exists(const Path& path) {
 void RemoveAll(const Path& path) {
   std::error_code error;
   fs::remove_all(path, error);
+}
+
+int64_t FreeDiskBytes(const Path& path) {
+  std::error_code error;
+  const fs::space_info space = fs::space(path, error);
+  if (!error) return space.available;
+  return path.has_relative_path() ? FreeDiskBytes(path.parent_path()) : 0;
+}
+
+int64_t FolderBytes(const Path& folder) {
+  int64_t total = 0;
+  for (const std::string& name : ListFolder(folder)) {
+    std::error_code error;
+    const int64_t bytes = fs::file_size(folder / name, error);
+    if (!error) total += bytes;
+  }
+  return total;
 }
 
 std::vector<std::string> ListFolder(const Path& path) {

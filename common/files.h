@@ -92,6 +92,13 @@ absl::Status Copy(const Path& from, const Path& to);
 bool Exists(const Path& path);
 void RemoveAll(const Path& path);
 
+// What is left to this user on the disk of `path`, or of its nearest ancestor
+// that exists.
+int64_t FreeDiskBytes(const Path& path);
+
+// The size of the files directly in `folder`.
+int64_t FolderBytes(const Path& folder);
+
 // The names in a folder, sorted. Empty if it is missing.
 std::vector<std::string> ListFolder(const Path& path);
 

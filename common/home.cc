@@ -1,5 +1,7 @@
 #include "common/home.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -42,6 +44,19 @@ Path SiblingProgram(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
+std::string_view Version() { return TEMPER_VERSION; }
+
+bool IsLoopback(std::string_view host) {
+  in_addr address{};
+  return host == "localhost" || host == "::1" || host == "[::1]" ||
+         (inet_pton(AF_INET, std::string(host).c_str(), &address) == 1 &&
+          ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+std::string WeightsName(int run, int attempt) {
+  return absl::StrCat("run-", run, "-attempt-", attempt);
+}
+
 Path TokenFile(const Path& home, std::string_view role) {
   return home / absl::StrCat(role, ".token");
 }
@@ -65,9 +80,20 @@ absl::StatusOr<Endpoint> FindEndpoint(std::string_view role) {
     return BadInput("TEMPER_TOKEN has characters that no token has");
   }
   if (!endpoint.address.empty()) {
-    if (!endpoint.token.empty()) return endpoint;
-    return BadInput("TEMPER_SERVER is set but TEMPER_TOKEN is not; copy ", role,
-                    ".token from the coordinator's TEMPER_HOME");
+    if (endpoint.token.empty()) {
+      return BadInput(
+          "TEMPER_SERVER is set but TEMPER_TOKEN is not; an admin makes one "
+          "with `temper token create`");
+    }
+    if (const std::string file = Env("TEMPER_CA"); !file.empty()) {
+      if (!endpoint.address.starts_with("tls://")) {
+        return BadInput(
+            "TEMPER_CA is set, so TEMPER_SERVER must start with tls://");
+      }
+      ASSIGN_OR_RETURN(endpoint.authority,
+                       Annotate(ReadFile(file), "TEMPER_CA"));
+    }
+    return endpoint;
   }
   Path home = HomeFolder();
   if (!Exists(home / kAddressFile) && Exists(home / kDemoLink / kAddressFile)) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/files.h"
 
 namespace temper {
@@ -24,8 +25,21 @@ Path CacheFolder();
 // The path of another of Temper's programs, beside the running one.
 Path SiblingProgram(std::string_view name);
 
+// The version of this build.
+std::string_view Version();
+
 inline constexpr int kDefaultPort = 7410;
 inline constexpr int kDefaultHttpPort = 7411;
+
+// Whether only this machine can reach a listener on `host`.
+bool IsLoopback(std::string_view host);
+
+// The folders of a coordinator's home.
+inline constexpr std::string_view kStoreFolder = "store";
+inline constexpr std::string_view kShelfFolder = "weights";
+inline constexpr std::string_view kScratchFolder = "scratch";
+// The name, on the shelf, of what an attempt trained.
+std::string WeightsName(int run, int attempt);
 
 // The files that a running coordinator leaves in its home.
 
@@ -35,16 +49,19 @@ Path TokenFile(const Path& home, std::string_view role);
 
 // A coordinator, and the token to call it with.
 struct Endpoint {
-  std::string address;
+  std::string address;  // "host:port", or "tls://host:port".
   std::string token;
+  std::string authority;  // In PEM, whom TLS trusts instead of the system's.
+  absl::Duration keepalive = absl::Seconds(30);
 };
 
 // What the coordinator of `home` left there for `role`. UNAVAILABLE, with the
 // way to start one, if there is nothing.
 absl::StatusOr<Endpoint> LocalEndpoint(const Path& home, std::string_view role);
 
-// TEMPER_SERVER and TEMPER_TOKEN if they are set. Otherwise the coordinator of
-// TEMPER_HOME or, failing that, a demo that is being served from it.
+// TEMPER_SERVER, TEMPER_TOKEN and TEMPER_CA if they are set. Otherwise the
+// coordinator of TEMPER_HOME or, failing that, a demo that is being served from
+// it.
 absl::StatusOr<Endpoint> FindEndpoint(std::string_view role);
 
 // A link from a home to the home of its latest demo.

@@ -13,6 +13,20 @@ std::string Word(std::string_view name, std::string_view prefix) {
   return absl::AsciiStrToLower(absl::StripPrefix(name, prefix));
 }
 
+template <typename Enum>
+absl::StatusOr<Enum> Parse(std::string_view name, const char* what, Enum last) {
+  const auto bare = [](std::string_view word) {
+    return absl::StrReplaceAll(absl::AsciiStrToLower(word),
+                               {{"-", ""}, {"_", ""}, {" ", ""}});
+  };
+  std::vector<std::string> known;
+  for (int number = 1; number <= last; ++number) {
+    const auto value = static_cast<Enum>(number);
+    if (bare(known.emplace_back(Name(value))) == bare(name)) return value;
+  }
+  return BadInput("unknown ", what, " '", name, "'; ", Suggest(name, known));
+}
+
 }  // namespace
 
 std::string Name(v1::Split split) {
@@ -31,15 +45,37 @@ std::string Name(v1::EventKind kind) {
   return Word(v1::EventKind_Name(kind), "EVENT_KIND_");
 }
 
+std::string Name(v1::Origin origin) {
+  return origin == v1::ORIGIN_UNSPECIFIED
+             ? "submitted"
+             : Word(v1::Origin_Name(origin), "ORIGIN_");
+}
+std::string Name(v1::Role role) {
+  return absl::StrReplaceAll(Word(v1::Role_Name(role), "ROLE_"), {{"_", "-"}});
+}
+
 absl::StatusOr<v1::Split> ParseSplit(std::string_view name) {
-  const std::string word =
-      absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", ""}, {"_", ""}});
-  std::vector<std::string> known;
-  for (const auto split :
-       {v1::SPLIT_PUBLIC, v1::SPLIT_HELDOUT, v1::SPLIT_SEALED}) {
-    if (known.emplace_back(Name(split)) == word) return split;
+  return Parse(name, "split", v1::Split_MAX);
+}
+absl::StatusOr<v1::Role> ParseRole(std::string_view name) {
+  return Parse(name, "role", v1::Role_MAX);
+}
+
+std::optional<double> CountedScore(const v1::TaskSpec& task,
+                                   const v1::Outcome& outcome) {
+  if (outcome.has_score()) return outcome.score();
+  if (IsRecipeFault(outcome.failure()) && task.has_failure_score()) {
+    return task.failure_score();
   }
-  return BadInput("unknown split '", name, "'; ", Suggest(word, known));
+  return std::nullopt;
+}
+
+double CountedMetric(const v1::TaskSpec& task, const v1::Outcome& outcome,
+                     const std::string& metric) {
+  if (metric == "score" && outcome.has_score()) return outcome.score();
+  const auto found = outcome.metrics().find(metric);
+  return found == outcome.metrics().end() ? task.failure_score()
+                                          : found->second;
 }
 
 std::string_view Explain(v1::Failure failure) {
@@ -48,6 +84,8 @@ std::string_view Explain(v1::Failure failure) {
       return "training diverged";
     case v1::FAILURE_REFUSED:
       return "the recipe does not suit this model or data";
+    case v1::FAILURE_TIME_LIMIT:
+      return "it outlasted the campaign's time limit";
     case v1::FAILURE_SCORER:
       return "the scorer gave no usable number";
     case v1::FAILURE_WORKER_LOST:

@@ -1,10 +1,12 @@
 // The protos' enums in the words that users see.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "temper/v1/access.pb.h"
 #include "temper/v1/resources.pb.h"
 
 namespace temper {
@@ -15,14 +17,45 @@ std::string Name(v1::RunState state);
 std::string Name(v1::PrState state);
 std::string Name(v1::Failure failure);
 std::string Name(v1::EventKind kind);
+std::string Name(v1::Origin origin);
+// With a dash, as it is typed: "heldout-worker".
+std::string Name(v1::Role role);
 
 absl::StatusOr<v1::Split> ParseSplit(std::string_view name);
+absl::StatusOr<v1::Role> ParseRole(std::string_view name);
 
 // What a failure code means, in words that tell nothing else about the run.
 std::string_view Explain(v1::Failure failure);
 
 // A note's text, or its code if the task does not list it.
 std::string ExplainNote(const v1::TaskSpec& task, const std::string& code);
+
+// Whether the same recipe would fail the same way again.
+inline bool IsRecipeFault(v1::Failure failure) {
+  return failure == v1::FAILURE_DIVERGED || failure == v1::FAILURE_REFUSED ||
+         failure == v1::FAILURE_TIME_LIMIT;
+}
+
+// Whether `run` failed, and might not if it were tried again.
+inline bool IsParked(const v1::Run& run) {
+  return run.state() == v1::RUN_STATE_FAILED &&
+         !IsRecipeFault(run.outcome().failure());
+}
+
+// What `outcome` counts as: its score or, after its recipe's fault, the task's
+// failure score. Any other failure does not count.
+std::optional<double> CountedScore(const v1::TaskSpec& task,
+                                   const v1::Outcome& outcome);
+
+// One of its metrics, or "score". What it lacks counts as the failure score.
+double CountedMetric(const v1::TaskSpec& task, const v1::Outcome& outcome,
+                     const std::string& metric);
+
+// Whether the PR's author asked for `run`, so that the PR waits for it.
+inline bool IsAuthors(const v1::Run& run) {
+  return run.origin() == v1::ORIGIN_UNSPECIFIED ||
+         run.origin() == v1::ORIGIN_ASKED;
+}
 
 inline bool IsActive(const v1::Run& run) {
   return run.state() == v1::RUN_STATE_QUEUED ||

@@ -13,6 +13,7 @@ struct Progress {
   int64_t done = 0;
   int64_t total = 0;  // 0 if unknown.
   std::optional<double> loss;
+  double tokens_per_second = 0;  // 0 if unknown.
 };
 
 // Cheap enough to call at every step.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "common/home.h"
 #include "grpcpp/client_context.h"
@@ -34,8 +35,18 @@ inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return grpc::CreateCustomChannel(
-      endpoint.address, grpc::InsecureChannelCredentials(), arguments);
+  // Notices a peer that vanished without closing the connection.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS,
+                   absl::ToInt64Milliseconds(endpoint.keepalive));
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  std::string_view address = endpoint.address;
+  const auto credentials =
+      absl::ConsumePrefix(&address, "tls://")
+          ? grpc::SslCredentials({.pem_root_certs = endpoint.authority})
+          : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel(std::string(address), credentials,
+                                   arguments);
 }
 
 // The context of one call to `endpoint`.

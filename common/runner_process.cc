@@ -35,6 +35,7 @@ absl::StatusOr<RunnerProcess> RunnerProcess::Start(const Options& options,
   RETURN_IF_ERROR(WriteMessage(options.folder / kJobFile, job,
                                {.secret = true, .sync = false}));
   RunnerProcess runner(options);
+  runner.start_ = runner.Now();
   if (!options.checkpoints.empty()) {
     runner.checkpoints_ = CheckpointFolder::Claim(options.checkpoints, job);
   }
@@ -53,7 +54,8 @@ absl::Status RunnerProcess::Launch() {
       .environment = {{"TEMPER_TOKEN", ""},
                       // Ranks talk through shared memory only.
                       {"UCX_TLS", "self,sm"}},
-      .output = o.folder / kLogFile};
+      .output = o.folder / kLogFile,
+      .keep_tree = true};
   std::vector<std::string>& command = child.command;
   if (o.ranks > 1) {
     command = {SiblingProgram("temper-mpiexec"), "-n", absl::StrCat(o.ranks)};
@@ -79,7 +81,7 @@ absl::Status RunnerProcess::Launch() {
 
 std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
   const std::optional<int> code = process_->Wait(timeout);
-  if (!code) return KillIfStalled();
+  if (!code) return KillIfLate();
   v1::Result result;
   // A score counts only after a clean exit; a stated failure, after any.
   if (!ReadMessage(options_.folder / kResultFile, result).ok() ||
@@ -95,8 +97,19 @@ std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
   return result;
 }
 
-std::optional<v1::Result> RunnerProcess::KillIfStalled() {
-  const absl::Time now = options_.clock ? options_.clock->Now() : absl::Now();
+absl::Time RunnerProcess::Now() const {
+  return options_.clock ? options_.clock->Now() : absl::Now();
+}
+
+std::optional<v1::Result> RunnerProcess::KillIfLate() {
+  const absl::Time now = Now();
+  const double allowed = options_.time_limit_seconds;
+  if (allowed > 0 && now - start_ > absl::Seconds(allowed)) {
+    Abandon();
+    return FailedResult(
+        v1::FAILURE_TIME_LIMIT,
+        "stopped at the time limit of " + FormatSeconds(allowed));
+  }
   const v1::Progress at = progress();
   const std::string seen = absl::StrCat(at.stage(), " ", at.done());
   if (std::exchange(last_progress_, seen) != seen) last_change_ = now;
@@ -126,8 +139,8 @@ v1::Progress RunnerProcess::progress() const {
   return progress;
 }
 
-std::string RunnerProcess::ReadLog(int64_t offset, size_t max_bytes) const {
-  auto file = File::Open(options_.folder / kLogFile, O_RDONLY);
+std::string ReadRunLog(const Path& folder, int64_t offset, size_t max_bytes) {
+  auto file = File::Open(folder / kLogFile, O_RDONLY);
   if (!file.ok() || !file->Seek(offset).ok()) return "";
   return file->Read(max_bytes).value_or("");
 }

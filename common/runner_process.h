@@ -31,7 +31,8 @@ class RunnerProcess {
     double checkpoint_seconds = 600;
     // A training step may take this long, and anything else ten times as long.
     double stall_seconds = 600;
-    const Clock* clock = nullptr;  // By default, the system's.
+    double time_limit_seconds = 0;  // 0 for none.
+    const Clock* clock = nullptr;   // By default, the system's.
   };
 
   static absl::StatusOr<RunnerProcess> Start(const Options& options,
@@ -39,9 +40,15 @@ class RunnerProcess {
 
   // Nothing if it is still running after `timeout`. A runner that runs out of
   // memory is started again with micro-batches of half the size. One that dies,
-  // stalls, or exits without a result, gives FAILURE_INFRASTRUCTURE. Any other
-  // result removes the checkpoints.
+  // stalls, or exits without a result, gives FAILURE_INFRASTRUCTURE, and one
+  // past its time limit FAILURE_TIME_LIMIT. Any result but the first kind
+  // removes the checkpoints.
   std::optional<v1::Result> Wait(absl::Duration timeout);
+
+  // Cheap. If true, Wait has something to do.
+  bool HasExited() const {
+    return process_->Wait(absl::ZeroDuration()).has_value();
+  }
 
   // For a run that will not be tried again: kills it and removes its
   // checkpoints.
@@ -49,14 +56,12 @@ class RunnerProcess {
 
   v1::Progress progress() const;
 
-  // Up to `max_bytes` of its output, from `offset`.
-  std::string ReadLog(int64_t offset, size_t max_bytes) const;
-
  private:
   explicit RunnerProcess(Options options) : options_(std::move(options)) {}
 
   absl::Status Launch();
-  std::optional<v1::Result> KillIfStalled();
+  std::optional<v1::Result> KillIfLate();
+  absl::Time Now() const;
 
   Options options_;
   std::optional<CheckpointFolder> checkpoints_;
@@ -64,7 +69,11 @@ class RunnerProcess {
   int halvings_ = 0;
   std::string last_progress_;
   absl::Time last_change_;
+  absl::Time start_;
 };
+
+// Up to `max_bytes` of the output of the runner in `folder`, from `offset`.
+std::string ReadRunLog(const Path& folder, int64_t offset, size_t max_bytes);
 
 // The result of a run that failed.
 v1::Result FailedResult(v1::Failure failure, std::string_view reason);

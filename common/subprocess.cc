@@ -9,12 +9,14 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
+#include "common/home.h"
 #include "common/status.h"
 
 namespace temper {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+// A SIGTERM adds one, and any other signal two.
+std::atomic<int> urgency = 0;
 
 std::vector<std::string> ChildEnvironment(
     const std::map<std::string, std::string>& changes) {
@@ -50,9 +52,13 @@ absl::StatusOr<int> OutputTo(const Path& path, int otherwise,
 absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
     const Options& options) {
   std::vector<std::string> command = options.command;
-  if (access(command[0].c_str(), X_OK) != 0) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "cannot run ", command[0], "; build it with `./run build`"));
+  if (options.keep_tree) {
+    command.insert(command.begin(), SiblingProgram("temper-keeper"));
+  }
+  for (const std::string& program : {command[0], options.command[0]}) {
+    if (access(program.c_str(), X_OK) == 0) continue;
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot run ", program, "; build it with `./run build`"));
   }
   std::vector<std::string> environment = ChildEnvironment(options.environment);
   const std::vector<char*> argv = Pointers(command);
@@ -70,17 +76,18 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
   if (pid < 0) return absl::ErrnoToStatus(errno, "cannot start a process");
   if (pid == 0) {
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, options.keep_tree ? SIGTERM : SIGKILL);
     if (getppid() == parent && dup2(input.fd(), STDIN_FILENO) >= 0 &&
         dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
       execve(argv[0], argv.data(), envp.data());
     }
     _exit(127);
   }
-  return std::unique_ptr<Subprocess>(new Subprocess(pid));
+  return std::unique_ptr<Subprocess>(new Subprocess(pid, options.keep_tree));
 }
 
 Subprocess::~Subprocess() {
+  if (kept_) Stop(absl::Seconds(10));
   kill(-pid_, SIGKILL);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -88,6 +95,7 @@ Subprocess::~Subprocess() {
 
 std::optional<int> Subprocess::Wait(absl::Duration timeout) {
   const absl::Time deadline = absl::Now() + timeout;
+  absl::Duration pause = absl::Microseconds(200);
   while (true) {
     // Reaping is left to the destructor, so that the id stays ours until then.
     siginfo_t info{};
@@ -96,18 +104,19 @@ std::optional<int> Subprocess::Wait(absl::Duration timeout) {
       return info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
     }
     if (absl::Now() >= deadline) return std::nullopt;
-    absl::SleepFor(absl::Milliseconds(10));
+    absl::SleepFor(pause);
+    pause = std::min(2 * pause, absl::Milliseconds(10));
   }
 }
 
-void Subprocess::Stop(absl::Duration grace) {
-  kill(pid_, SIGTERM);
+void Subprocess::Stop(absl::Duration grace, int signal) {
+  kill(pid_, signal);
   Wait(grace);
 }
 
 void CatchStopSignals() {
   struct sigaction action{};
-  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_handler = [](int signal) { urgency += signal == SIGTERM ? 1 : 2; };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction previous{};
@@ -118,6 +127,7 @@ void CatchStopSignals() {
   }
 }
 
-bool StopRequested() { return stop_requested; }
+bool StopRequested() { return urgency > 0; }
+bool StopIsGentle() { return urgency == 1; }
 
 }  // namespace temper

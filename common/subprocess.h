@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,6 +27,9 @@ class Subprocess {
     std::map<std::string, std::string> environment;
     Path output;  // Appended to. If empty, this process's standard error.
     Path errors;  // If set, standard error goes here instead of to `output`.
+    // Runs it under temper-keeper, so that no descendant survives it, even one
+    // that left its group, and even if this process is killed.
+    bool keep_tree = false;
   };
 
   static absl::StatusOr<std::unique_ptr<Subprocess>> Start(
@@ -36,19 +40,22 @@ class Subprocess {
   // still running after `timeout`.
   std::optional<int> Wait(absl::Duration timeout);
 
-  // Sends SIGTERM, and waits up to `grace` for it to end.
-  void Stop(absl::Duration grace);
+  // Sends `signal`, and waits up to `grace` for it to end.
+  void Stop(absl::Duration grace, int signal = SIGTERM);
 
   pid_t pid() const { return pid_; }
 
  private:
-  explicit Subprocess(pid_t pid) : pid_(pid) {}
+  Subprocess(pid_t pid, bool kept) : pid_(pid), kept_(kept) {}
 
   pid_t pid_;
+  bool kept_;
 };
 
 // Makes SIGINT, SIGTERM and SIGHUP set a flag instead of ending this process.
 void CatchStopSignals();
 bool StopRequested();
+// Whether the only one so far is a SIGTERM, which leaves time to finish.
+bool StopIsGentle();
 
 }  // namespace temper

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -154,6 +156,28 @@ std::string FormatNumber(double value) {
   return {text, std::to_chars(text, text + sizeof(text), value,
                               std::chars_format::general)
                     .ptr};
+}
+
+std::string FormatSeconds(double seconds) {
+  if (seconds < 90) return absl::StrFormat("%.0f s", seconds);
+  if (seconds < 90 * 60) return absl::StrFormat("%.0f min", seconds / 60);
+  return absl::StrFormat("%.1f h", seconds / 3600);
+}
+
+std::string Count(int64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+absl::Status CheckName(std::string_view name, std::string_view what) {
+  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
+      std::ranges::all_of(name, [](char c) {
+        return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+      })) {
+    return absl::OkStatus();
+  }
+  return BadInput(
+      "'", Shorten(Printable(name.substr(0, 300)), 70), "' cannot name ", what,
+      "; use up to 64 letters, digits, dots, dashes and underscores");
 }
 
 }  // namespace temper

@@ -33,4 +33,15 @@ std::string Suggest(std::string_view word,
 // The shortest text that reads back as `value`.
 std::string FormatNumber(double value);
 
+// Roughly, in one unit: "40 s", "12 min", "3.5 h".
+std::string FormatSeconds(double seconds);
+
+// "1 run", "3 runs".
+std::string Count(int64_t count, std::string_view noun);
+
+// Whether `name` is up to 64 letters, digits, dots, dashes and underscores, and
+// starts with a letter or digit. INVALID_ARGUMENT says that it cannot name
+// `what`.
+absl::Status CheckName(std::string_view name, std::string_view what);
+
 }  // namespace temper

@@ -27,8 +27,36 @@ absl::Status SendFolder(const Path& folder,
   return absl::OkStatus();
 }
 
-FolderReceiver::FolderReceiver(const Path& target)
-    : target_(std::filesystem::weakly_canonical(
+absl::Status CheckFileName(std::string_view name) {
+  if (!name.empty() && name[0] != '.' &&
+      name.find_first_of(std::string_view("/\0", 2)) ==
+          std::string_view::npos) {
+    return absl::OkStatus();
+  }
+  return BadInput("'", name, "' is not a plain file name");
+}
+
+absl::Status LinkFolder(const Path& from, const Path& to) {
+  RemoveAll(to);
+  RETURN_IF_ERROR(MakeFolder(to));
+  for (const std::string& name : ListFolder(from)) {
+    std::error_code error;
+    std::filesystem::create_hard_link(from / name, to / name, error);
+    if (error) RETURN_IF_ERROR(Copy(from / name, to / name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VerifyFile(const Path& path, std::string_view sha256) {
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY | O_NOFOLLOW));
+  ASSIGN_OR_RETURN(const std::string found, Sha256OfFile(path));
+  if (found == sha256) return file.Sync();
+  return absl::DataLossError(path.string() + " is damaged");
+}
+
+FolderReceiver::FolderReceiver(const Path& target, bool secret)
+    : secret_(secret),
+      target_(std::filesystem::weakly_canonical(
           std::filesystem::absolute(target))) {
   if (!target_.has_filename()) target_ = target_.parent_path();
   partial_ = absl::StrCat(target_.string(), ".", RandomHex(4), ".part");
@@ -37,10 +65,8 @@ FolderReceiver::FolderReceiver(const Path& target)
 absl::Status FolderReceiver::Add(const v1::FileChunk& chunk) {
   const std::string& name = chunk.name();
   if (!file_) {
-    if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) {
-      return BadInput("'", name, "' is not a plain file name");
-    }
-    RETURN_IF_ERROR(MakeFolder(partial_));
+    RETURN_IF_ERROR(CheckFileName(name));
+    RETURN_IF_ERROR(MakeFolder(partial_, secret_));
     ASSIGN_OR_RETURN(file_,
                      File::Open(partial_ / name, O_WRONLY | O_CREAT | O_EXCL));
   }

@@ -16,10 +16,20 @@ namespace temper {
 absl::Status SendFolder(const Path& folder,
                         const std::function<bool(v1::FileChunk)>& send);
 
+// INVALID_ARGUMENT unless `name` can only mean a file directly in a folder.
+absl::Status CheckFileName(std::string_view name);
+
+// Puts the files of `from` in the new folder `to`, as hard links if it can.
+absl::Status LinkFolder(const Path& from, const Path& to);
+
+// Makes the file durable. DATA_LOSS unless it has that SHA-256.
+absl::Status VerifyFile(const Path& path, std::string_view sha256);
+
 // Builds a folder beside `target`, which appears whole or not at all.
 class FolderReceiver {
  public:
-  explicit FolderReceiver(const Path& target);
+  // If `secret`, only its owner may enter it.
+  explicit FolderReceiver(const Path& target, bool secret = false);
   ~FolderReceiver() { RemoveAll(partial_); }
 
   // INVALID_ARGUMENT for a name that is a path; DATA_LOSS for a bad checksum.
@@ -29,6 +39,7 @@ class FolderReceiver {
   absl::Status Finish();
 
  private:
+  bool secret_;
   Path target_;
   Path partial_;
   std::optional<File> file_;

@@ -1,35 +1,68 @@
 #include "coordinator/coordinator.h"
 
+#include "common/digest.h"
 #include "common/home.h"
 #include "common/status.h"
+#include "coordinator/web/gauges.h"
 
 namespace temper {
+namespace {
+
+std::string Reachable(const std::string& host) {
+  return host == "0.0.0.0" || host == "[::]" ? "127.0.0.1" : host;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
     Options options, const Clock& clock) {
-  const Path home = options.home;
-  RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
-  ASSIGN_OR_RETURN(File lock, Annotate(LockFolder(home, /*wait=*/false),
+  RETURN_IF_ERROR(options.serve.Check());
+  RETURN_IF_ERROR(MakeFolder(options.home, /*secret=*/true));
+  ASSIGN_OR_RETURN(File lock, Annotate(LockFolder(options.home, /*wait=*/false),
                                        "a coordinator is already running"));
   std::unique_ptr<Coordinator> self(
       new Coordinator(std::move(options), std::move(lock)));
-  const Options& o = self->options_;
-  ASSIGN_OR_RETURN(self->tokens_, Tokens::Load(home));
-  ASSIGN_OR_RETURN(auto store, Store::Open(home / "store"));
-  ASSIGN_OR_RETURN(self->ledger_,
-                   Ledger::Open(std::move(store), clock, o.lease));
-  for (const std::string& name : ListFolder(home / "weights")) {
-    if (name.ends_with(".part")) RemoveAll(home / "weights" / name);
-  }
-  self->workers_.emplace(*self->ledger_, home / "weights");
-  ASSIGN_OR_RETURN(
-      self->rpc_, RpcServer::Start(
-                      {*self->ledger_, *self->workers_, self->tokens_, o.tasks},
-                      o.host, o.port));
-  ASSIGN_OR_RETURN(self->web_, WebServer::Start(*self->ledger_, o.http_port));
-  RETURN_IF_ERROR(WriteFile(home / kPageFile, self->page()));
-  RETURN_IF_ERROR(WriteFile(home / kAddressFile, self->address()));
+  RETURN_IF_ERROR(self->Open(clock));
+  RETURN_IF_ERROR(self->Listen());
   return self;
+}
+
+absl::Status Coordinator::Open(const Clock& clock) {
+  const Path& home = options_.home;
+  const ServeOptions& serve = options_.serve;
+  RemoveAll(home / kScratchFolder);
+  ASSIGN_OR_RETURN(auto store, Store::Open(home / kStoreFolder));
+  ASSIGN_OR_RETURN(ledger_,
+                   Ledger::Open(std::move(store), clock,
+                                {absl::Seconds(serve.lease_seconds),
+                                 absl::Seconds(serve.backoff_seconds)}));
+  shelf_.emplace(home / kShelfFolder, serve.weights_gigabytes * 1e9);
+  office_.emplace(*ledger_, *shelf_, options_.tasks, home);
+  ASSIGN_OR_RETURN(gate_, Gate::Open(home, *ledger_, serve.calls_per_second));
+  workers_.emplace(*ledger_, *shelf_);
+  site_.emplace(*office_, *gate_, totals_,
+                serve.http_token || !IsLoopback(serve.http_host));
+  ticked_ = clock.Now();
+  return absl::OkStatus();
+}
+
+absl::Status Coordinator::Listen() {
+  const ServeOptions& serve = options_.serve;
+  auto http = HttpServer::Start(
+      serve.http_host, serve.http_port, serve.tls,
+      [this](const HttpRequest& request) { return site_->Answer(request); });
+  if (absl::IsFailedPrecondition(http.status())) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(http.status().message(),
+                     "; if it is in use, choose another --http-port"));
+  }
+  ASSIGN_OR_RETURN(http_, std::move(http));
+  ASSIGN_OR_RETURN(rpc_,
+                   RpcServer::Start({*office_, *workers_, *gate_, totals_},
+                                    {serve.host, serve.port, serve.tls,
+                                     serve.tls.enabled() ? address() : ""}));
+  RETURN_IF_ERROR(WriteFile(options_.home / kPageFile, page()));
+  return WriteFile(options_.home / kAddressFile, address());
 }
 
 Coordinator::~Coordinator() {
@@ -37,14 +70,28 @@ Coordinator::~Coordinator() {
   RemoveAll(options_.home / kPageFile);
 }
 
+absl::Status Coordinator::Tick() {
+  absl::Status status = ledger_->Tick();
+  rpc_->SetServing(status.ok());
+  shelf_->Prune(*ledger_);
+  const absl::Time now = ledger_->clock().Now();
+  CountIdleTime(*ledger_, now - std::exchange(ticked_, now), totals_);
+  return status;
+}
+
 std::string Coordinator::address() const {
-  const bool everywhere = options_.host == "0.0.0.0" || options_.host == "[::]";
-  return absl::StrCat(everywhere ? "127.0.0.1" : options_.host, ":",
-                      rpc_->port());
+  // The certificate need not name this machine as it knows itself.
+  if (options_.serve.tls.enabled()) {
+    return "unix-abstract:temper-" +
+           Sha256Hex(options_.home.string()).substr(0, 24);
+  }
+  return absl::StrCat(Reachable(options_.serve.host), ":", port());
 }
 
 std::string Coordinator::page() const {
-  return absl::StrCat("http://127.0.0.1:", web_->port(), "/");
+  return absl::StrCat(options_.serve.tls.enabled() ? "https://" : "http://",
+                      Reachable(options_.serve.http_host), ":", http_->port(),
+                      "/");
 }
 
 }  // namespace temper

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/schedule/attempt.h"
+#include "common/serve_options.h"
 #include "coordinator/service/rpc_server.h"
-#include "coordinator/web/web_server.h"
+#include "coordinator/web/site.h"
 
 namespace temper {
 
@@ -17,10 +17,7 @@ class Coordinator {
  public:
   struct Options {
     Path home;
-    std::string host = "127.0.0.1";
-    int port = 0;
-    int http_port = 0;
-    absl::Duration lease = kDefaultLease;
+    ServeOptions serve;
     std::vector<v1::TaskSpec> tasks;
   };
 
@@ -29,24 +26,33 @@ class Coordinator {
                                                             const Clock& clock);
   ~Coordinator();
 
-  // Expires leases. Call it several times a second.
-  absl::Status Tick() { return ledger_->Tick(); }
+  // Does all that follows from time passing. Call it several times a second.
+  absl::Status Tick();
 
   // For clients on this machine.
   std::string address() const;
   std::string page() const;
+  int port() const { return rpc_->port(); }
 
  private:
   Coordinator(Options options, File lock)
       : options_(std::move(options)), lock_(std::move(lock)) {}
 
+  absl::Status Open(const Clock& clock);
+  absl::Status Listen();
+
   Options options_;
   File lock_;
-  Tokens tokens_;
+  Metrics totals_;
+  absl::Time ticked_;
   std::unique_ptr<Ledger> ledger_;
+  std::optional<Shelf> shelf_;
+  std::optional<Office> office_;
+  std::unique_ptr<Gate> gate_;
   std::optional<WorkerDesk> workers_;
+  std::optional<Site> site_;
+  std::unique_ptr<HttpServer> http_;
   std::unique_ptr<RpcServer> rpc_;
-  std::unique_ptr<WebServer> web_;
 };
 
 }  // namespace temper

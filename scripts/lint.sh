@@ -17,6 +17,7 @@ lint() {
     sources '*.cc' '*.h' | xargs clang-format -i
     buf format --write proto
     ruff format --quiet .
+    biome check --write
     cargo fmt --manifest-path "$crate"
   fi
   say "clang-format, buf, shellcheck, ruff"
@@ -26,6 +27,9 @@ lint() {
   sources run .ci/run '*.sh' | xargs shellcheck --external-sources
   ruff check --quiet --no-cache .
   ruff format --quiet --no-cache --check .
+  say "biome, tsc"
+  biome ci --error-on-warnings
+  tsc --project page
   say "clippy"
   cargo fmt --check --manifest-path "$crate"
   cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings

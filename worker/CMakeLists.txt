@@ -1,5 +1,7 @@
 temper_library(temper_daemon FOLDERS daemon LINKS temper_common temper_grpc)
 temper_program(temper-worker daemon/main.cc temper_daemon)
+add_executable(temper-keeper keeper/main.cc)
+target_link_libraries(temper-keeper PRIVATE temper_options)
 
 # Everything below is the runner's. No other program links libtorch.
 find_program(CARGO cargo REQUIRED)

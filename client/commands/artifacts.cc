@@ -18,7 +18,9 @@ absl::Status Logs(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments.pr));
   const auto& runs = reply.pr().runs();
-  const auto run = std::ranges::find(runs, split, &v1::Run::split);
+  const auto run = std::ranges::find_if(runs, [&](const v1::Run& r) {
+    return r.split() == split && r.replicate() == arguments.topology - 1;
+  });
   if (run == runs.end()) {
     return absl::NotFoundError(
         absl::StrCat("PR ", arguments.pr, " has no ", Name(split), " run"));

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/local_fleet.h"
+#include "client/study/design.h"
 #include "common/seeds.h"
 
 namespace temper {
@@ -29,11 +31,28 @@ struct Arguments {
   bool wait = false;
   bool follow = false;
   std::string split;
+  int topology = 1;
   int64_t since = 0;
   std::string model;
   std::string task;
-  LocalFleet::Options fleet{.port = kDefaultPort,
-                            .http_port = kDefaultHttpPort};
+  LocalFleet::Options fleet;
+  std::string name;  // Of a token, a worker or a study.
+  std::string role = "submitter";
+  int priority = 0;
+  bool post_hoc = false;
+  std::optional<int> limit;
+  std::optional<int> runs;
+  std::vector<std::string> pair;
+  bool files = false;
+  bool shared_only = false;
+  bool lower_is_better = false;
+  double margin = 0.01;
+  Design design;
+  std::string metric = "score";
+  int hypothesis = 0;
+  std::string format;
+  bool no_weights = false;
+  bool force = false;
 };
 
 // Each prints its result on standard output, as one JSON document if asked.
@@ -44,6 +63,10 @@ absl::Status CreateCampaign(const Arguments& arguments);
 absl::Status ListCampaigns(const Arguments& arguments);
 absl::Status ShowCampaign(const Arguments& arguments);
 absl::Status CloseCampaign(const Arguments& arguments);
+absl::Status PauseCampaign(const Arguments& arguments);
+absl::Status ResumeCampaign(const Arguments& arguments);
+absl::Status UnsealCampaign(const Arguments& arguments);
+absl::Status Report(const Arguments& arguments);
 
 absl::Status Check(const Arguments& arguments);
 absl::Status ShowTopology(const Arguments& arguments);
@@ -55,6 +78,8 @@ absl::Status Show(const Arguments& arguments);
 absl::Status Cancel(const Arguments& arguments);
 absl::Status Retry(const Arguments& arguments);
 absl::Status Place(const Arguments& arguments);
+absl::Status Prioritize(const Arguments& arguments);
+absl::Status Replicate(const Arguments& arguments);
 absl::Status List(const Arguments& arguments);
 
 absl::Status Logs(const Arguments& arguments);
@@ -64,5 +89,20 @@ absl::Status ShowBoard(const Arguments& arguments);
 absl::Status Queue(const Arguments& arguments);
 absl::Status Workers(const Arguments& arguments);
 absl::Status Events(const Arguments& arguments);
+
+absl::Status Calibrate(const Arguments& arguments);
+absl::Status Compare(const Arguments& arguments);
+absl::Status Sweep(const Arguments& arguments);
+absl::Status AnalyzeStudy(const Arguments& arguments);
+absl::Status RegisterHypothesis(const Arguments& arguments);
+absl::Status ShowHypothesis(const Arguments& arguments);
+
+absl::Status Drain(const Arguments& arguments);
+absl::Status CreateToken(const Arguments& arguments);
+absl::Status ListTokens(const Arguments& arguments);
+absl::Status RevokeToken(const Arguments& arguments);
+absl::Status Backup(const Arguments& arguments);
+absl::Status Restore(const Arguments& arguments);
+absl::Status CheckMachine(const Arguments& arguments);
 
 }  // namespace temper

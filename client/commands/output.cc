@@ -9,8 +9,12 @@ namespace temper {
 
 absl::Status Emit(const Arguments& arguments, const Json& json,
                   std::string_view text) {
-  const int written = absl::PrintF(
-      "%s", arguments.json ? DumpJson(json, 2) + "\n" : PrintableLines(text));
+  return EmitAsItIs(arguments.json ? DumpJson(json, 2) + "\n"
+                                   : PrintableLines(text));
+}
+
+absl::Status EmitAsItIs(std::string_view text) {
+  const int written = absl::PrintF("%s", text);
   if (written >= 0 && std::fflush(stdout) == 0) return absl::OkStatus();
   return absl::ErrnoToStatus(errno, "cannot write the output");
 }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "client/commands/commands.h"
-#include "client/render/json.h"
+#include "common/records_json.h"
 #include "common/status.h"
 
 namespace temper {
@@ -13,5 +13,8 @@ namespace temper {
 // on a full disk.
 absl::Status Emit(const Arguments& arguments, const Json& json,
                   std::string_view text);
+
+// For a file's contents, whose own format keeps users' text harmless.
+absl::Status EmitAsItIs(std::string_view text);
 
 }  // namespace temper

@@ -15,12 +15,16 @@ absl::Status ShowBoard(const Arguments& arguments) {
       ParseSplit(arguments.split.empty() ? "heldout" : arguments.split));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   const auto over = [](const v1::Board& board) {
-    return board.campaign().closed() && board.pending() == 0;
+    return board.campaign().final().has_end_time() && board.pending() == 0;
   };
-  ASSIGN_OR_RETURN(const v1::Board board,
-                   arguments.follow
-                       ? WatchBoard(connection, arguments.campaign, split, over)
-                       : connection.GetBoard(arguments.campaign, split));
+  constexpr int kRowsOnAScreen = 50;
+  const int limit =
+      arguments.limit.value_or(arguments.json ? 0 : kRowsOnAScreen);
+  ASSIGN_OR_RETURN(
+      const v1::Board board,
+      arguments.follow
+          ? WatchBoard(connection, arguments.campaign, split, limit, over)
+          : connection.GetBoard(arguments.campaign, split, limit));
   return Emit(arguments, ToJson(board), BoardText(board));
 }
 
@@ -35,27 +39,45 @@ absl::Status Queue(const Arguments& arguments) {
 
 absl::Status Workers(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply, connection.ListWorkers());
+  ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::ListWorkersResponse>(
+                                         v1::ListWorkersRequest()));
   const Json list = ToJsonList(reply.workers());
-  Table table({"worker", "state", "memory", "for", "split", "status"});
-  for (int i = 0; i < reply.workers_size(); ++i) {
-    const v1::Worker& worker = reply.workers(i);
+  Table table({"worker", "state", "takes", "memory", "for", "split", "status"});
+  std::string reasons;
+  for (const v1::Worker& worker : reply.workers()) {
+    if (!worker.reason().empty()) {
+      absl::StrAppend(&reasons, reasons.empty() ? "\n" : "",
+                      Printable(worker.id()), " is ", worker.state(), ": ",
+                      Printable(worker.reason()), "\n");
+    }
     const auto& gpus = worker.machine().gpus();
     std::vector<std::string> cells = {
-        worker.id(), list[i]["state"],
+        worker.id(), worker.state(), worker.held_out() ? "all" : "public",
         gpus.empty() ? FormatBytes(worker.machine().memory_bytes())
                      : absl::StrCat(gpus.size(), " GPUs of ",
                                     FormatBytes(gpus[0].memory_bytes()))};
     if (worker.runs().empty()) table.Add(cells);
     for (const v1::Run& run : worker.runs()) {
       cells.insert(cells.end(),
-                   {RunOwner(run), Name(run.split()), RunStatus(run, true)});
-      table.Add(std::exchange(cells, {"", "", ""}));
+                   {RunOwner(run), RunKind(run), RunStatus(run, true)});
+      table.Add(std::exchange(cells, {"", "", "", ""}));
     }
   }
   return Emit(arguments, {{"workers", list}},
               list.empty() ? "No worker. Start one with `temper-worker`.\n"
-                           : table.Render());
+                           : table.Render() + reasons);
+}
+
+absl::Status Drain(const Arguments& arguments) {
+  v1::DrainWorkerRequest request;
+  request.set_worker(Printable(arguments.name));
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto reply,
+                   connection.Call<v1::DrainWorkerResponse>(request));
+  return Emit(
+      arguments, {{"workers", ToJsonList(reply.workers())}},
+      request.worker() +
+          " will take no more runs, and exit when its own have ended.\n");
 }
 
 absl::Status Events(const Arguments& arguments) {

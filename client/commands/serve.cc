@@ -7,11 +7,12 @@
 #include "absl/time/clock.h"
 #include "client/commands/output.h"
 #include "client/commands/watch.h"
+#include "client/examples.h"
 #include "client/local_runner.h"
 #include "client/render/board_text.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
-#include "common/resources.h"
+#include "common/names.h"
 
 namespace temper {
 namespace {
@@ -28,6 +29,10 @@ absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments) {
     ASSIGN_OR_RETURN(*campaign.mutable_model()->mutable_name(),
                      ResolveModelName(arguments.model, "."));
   }
+  // So few PRs earn enough replicates to show intervals only at a large share.
+  // On a real model they would take too long.
+  campaign.set_replicate_share(campaign.model().name() == kPracticeModel ? 0.5
+                                                                         : 0);
   return campaign;
 }
 
@@ -44,20 +49,24 @@ absl::StatusOr<Path> MakeDemoHome() {
 
 absl::Status SubmitExamples(Connection& connection,
                             const v1::Campaign& campaign) {
-  const std::string folder = absl::StrCat(
-      "examples/", campaign.task().name(), "/",
-      campaign.model().name() == kPracticeModel ? "practice/" : "smollm2/");
-  for (const Resource& example : AllResources()) {
-    if (!example.path.starts_with(folder) ||
-        example.path.ends_with("/campaign.yaml")) {
-      continue;
-    }
-    v1::SubmitRequest request;
-    request.mutable_recipe()->set_name(example.path);
-    request.mutable_recipe()->set_content(example.content);
-    request.set_author("demo");
+  for (const v1::SubmitRequest& request : ExampleSubmissions(campaign)) {
     ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
-    absl::FPrintF(stderr, "  PR %d  %s\n", reply.pr().number(), example.path);
+    absl::FPrintF(stderr, "  PR %d  %s\n", reply.pr().number(),
+                  request.recipe().name());
+  }
+  return absl::OkStatus();
+}
+
+// The final would wait for ever for a run that the fleet gave up on.
+absl::Status RequireNoneParked(Connection& connection,
+                               const v1::Campaign& campaign) {
+  ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
+  for (const v1::Pr& pr : prs) {
+    for (const v1::Run& run : pr.runs()) {
+      if (run.split() != v1::SPLIT_SEALED || !IsParked(run)) continue;
+      return absl::AbortedError(absl::StrCat("a sealed run of PR ", pr.number(),
+                                             " ", RunStatus(run, false)));
+    }
   }
   return absl::OkStatus();
 }
@@ -113,17 +122,24 @@ absl::Status Demo(const Arguments& arguments) {
   Connection connection(fleet->endpoint());
   RETURN_IF_ERROR(connection.CreateCampaign(campaign).status());
   RETURN_IF_ERROR(SubmitExamples(connection, campaign));
+  if (practice) RETURN_IF_ERROR(connection.CloseCampaign("").status());
   absl::FPrintF(
       stderr,
-      "Each is trained and scored on the public problem, then on a "
-      "secret one\n(%s on 2 cores).\n\n",
-      practice ? "about a minute" : "about 14 minutes for a 135M model");
+      "Each is trained and scored on the public problem, then on a secret "
+      "one.\n%s\n\n",
+      practice ? "The best get more runs, and three meet in a sealed final "
+                 "(about 3 minutes on 2 cores)."
+               : "That takes about 14 minutes for a 135M model on 2 cores.");
   ASSIGN_OR_RETURN(
       const v1::Board board,
-      WatchBoard(connection, "", v1::SPLIT_HELDOUT,
+      WatchBoard(connection, "", v1::SPLIT_HELDOUT, 0,
                  [&](const v1::Board& now) -> absl::StatusOr<bool> {
                    RETURN_IF_ERROR(fleet->Tick());
-                   return now.pending() == 0;
+                   if (now.campaign().has_final())
+                     RETURN_IF_ERROR(
+                         RequireNoneParked(connection, now.campaign()));
+                   return practice ? now.campaign().final().has_end_time()
+                                   : now.pending() == 0;
                  }));
   Json json = ToJson(board);
   json["home"] = home;

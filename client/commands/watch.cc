@@ -11,13 +11,15 @@ namespace temper {
 
 absl::StatusOr<v1::Board> WatchBoard(
     Connection& connection, const std::string& campaign, v1::Split split,
+    int limit,
     const std::function<absl::StatusOr<bool>(const v1::Board&)>& done) {
   CatchStopSignals();
   ASSIGN_OR_RETURN(auto news, connection.ListEvents(-1, absl::ZeroDuration()));
   connection.BePatient();
   LiveDisplay display;
   while (true) {
-    ASSIGN_OR_RETURN(v1::Board board, connection.GetBoard(campaign, split));
+    ASSIGN_OR_RETURN(v1::Board board,
+                     connection.GetBoard(campaign, split, limit));
     ASSIGN_OR_RETURN(const bool finished, done(board));
     if (finished || StopRequested()) return board;
     if (display.on_terminal()) {
@@ -29,7 +31,7 @@ absl::StatusOr<v1::Board> WatchBoard(
         news, connection.ListEvents(news.cursor(), absl::Milliseconds(500)));
     for (const v1::Event& event : news.events()) {
       if (event.campaign() == board.campaign().name() &&
-          event.run().has_outcome()) {
+          (event.has_run() ? !IsActive(event.run()) : event.pr() == 0)) {
         display.Milestone("event", EventText(event));
       }
     }
@@ -38,13 +40,13 @@ absl::StatusOr<v1::Board> WatchBoard(
 
 std::string EventText(const v1::Event& event) {
   if (!event.has_run()) {
-    return event.pr() != 0
-               ? absl::StrCat("PR ", event.pr(), " submitted")
-               : absl::StrReplaceAll(Name(event.kind()), {{"_", " "}});
+    return absl::StrReplaceAll(
+        Name(event.kind()),
+        {{"pr_", absl::StrCat("PR ", event.pr(), " ")}, {"_", " "}});
   }
   const v1::Run& run = event.run();
   return absl::StrCat(
-      RunOwner(run), " ", Name(run.split()), ": ", RunStatus(run, false),
+      RunOwner(run), " ", RunKind(run), ": ", RunStatus(run, false),
       run.state() == v1::RUN_STATE_RUNNING ? " on " + run.attempt().worker()
                                            : "");
 }

@@ -12,6 +12,7 @@ namespace temper {
 // interrupts or `done` says so. Returns the last board.
 absl::StatusOr<v1::Board> WatchBoard(
     Connection& connection, const std::string& campaign, v1::Split split,
+    int limit,
     const std::function<absl::StatusOr<bool>(const v1::Board&)>& done);
 
 // One line, without its time.

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "client/render/live.h"
 #include "client/render/table.h"
+#include "common/conclusion.h"
 #include "common/names.h"
 #include "common/text.h"
 
@@ -31,35 +32,65 @@ std::string NotesText(const v1::Board& board) {
 
 std::string RowsText(const v1::Board& board) {
   const v1::Campaign& campaign = board.campaign();
+  const bool fitted =
+      std::ranges::any_of(board.rows(), &v1::Board::Row::has_interval);
   std::vector<std::string> metrics;
   std::vector<std::string> headings = {campaign.group_by(), ">rank", ">PR",
-                                       "title", ">score"};
+                                       "title"};
+  if (fitted) headings.insert(headings.end(), {">estimate", ">best"});
+  headings.insert(headings.end(), {">score", ">runs"});
   for (const v1::MetricSpec& metric : campaign.task().metrics()) {
-    if (metric.on_board()) {
+    if (metric.on_board())
       headings.push_back(">" + metrics.emplace_back(metric.name()));
-    }
   }
-  headings.emplace_back(">runs");
   Table table(headings);
-  const auto add = [&](std::vector<std::string> cells, const auto& values,
-                       const std::string& runs) {
-    for (const std::string& name : metrics) {
-      cells.push_back(values.contains(name) ? FormatMetric(values.at(name))
-                                            : "-");
+  const auto add = [&](const v1::Board::Row& row) {
+    const bool base = row.pr() == 0;
+    std::vector<std::string> cells = {
+        row.group(),
+        base ? "" : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
+        base ? "" : absl::StrCat(row.pr()), row.title()};
+    if (row.has_interval()) {
+      cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),
+                                      row.interval().high() - row.estimate()));
+      cells.push_back(FormatChance(row.chance_best()));
+    } else if (fitted) {
+      cells.insert(cells.end(), 2, "");
     }
-    cells.push_back(runs);
+    cells.insert(cells.end(), {FormatMetric(row.score()),
+                               base ? "" : absl::StrCat(row.runs())});
+    for (const std::string& name : metrics) {
+      cells.push_back(row.metrics().contains(name)
+                          ? FormatMetric(row.metrics().at(name))
+                          : "-");
+    }
     table.Add(std::move(cells));
   };
-  for (const v1::Board::Row& row : board.rows()) {
-    add({row.group(), absl::StrCat(row.rank()), absl::StrCat(row.pr()),
-         row.title(), FormatMetric(row.score())},
-        row.metrics(), absl::StrCat(row.runs()));
-  }
+  std::ranges::for_each(board.rows(), add);
   if (board.base().has_score()) {
-    add({"", "", "", "(base model)", FormatMetric(board.base().score())},
-        board.base().metrics(), "");
+    v1::Board::Row base;
+    base.set_title("(base model)");
+    base.set_score(board.base().score());
+    *base.mutable_metrics() = board.base().metrics();
+    add(base);
   }
   return table.Render();
+}
+
+std::string FinalText(const v1::Board& board) {
+  if (board.verdicts().empty() || board.split() == v1::SPLIT_PUBLIC) return "";
+  Table table({board.campaign().group_by(), ">PR", "finalist", ">sealed mean",
+               "95% interval", ""});
+  for (const v1::Verdict& verdict : board.verdicts()) {
+    for (const v1::Verdict::Finalist& f : verdict.finalists()) {
+      table.Add({verdict.group(), absl::StrCat(f.pr()), f.title(),
+                 FormatMetric(f.mean()), FormatInterval(f.interval()),
+                 f.pr() == verdict.winner() ? "winner"
+                 : f.beaten()               ? "beaten"
+                                            : "ties"});
+    }
+  }
+  return "\nThe sealed final\n\n" + table.Render();
 }
 
 }  // namespace
@@ -69,19 +100,34 @@ std::string BoardText(const v1::Board& board) {
       "%s: %s scores, %s is better\n\n", board.campaign().name(),
       board.split() == v1::SPLIT_HELDOUT ? "held-out" : Name(board.split()),
       board.campaign().task().lower_is_better() ? "lower" : "higher");
-  text += board.rows().empty() ? "No PR has a score yet.\n" : RowsText(board);
-  std::string notes = NotesText(board);
+  text += !board.rows().empty() ? RowsText(board)
+          : board.split() == v1::SPLIT_SEALED
+              ? "Sealed scores are shown once the final has ended.\n"
+              : "No PR has a score yet.\n";
+  std::string notes;
+  if (board.total() > board.rows_size()) {
+    absl::StrAppend(&notes, "and ", board.total() - board.rows_size(),
+                    " more; --limit 0 shows all\n");
+  }
+  if (std::ranges::any_of(board.rows(), &v1::Board::Row::has_interval)) {
+    absl::StrAppend(
+        &notes,
+        "± spans a 95% interval, and best is the chance of being the best.",
+        std::ranges::any_of(board.rows(), &v1::Board::Row::tied)
+            ? " ≈ ties with the leader.\n"
+            : "\n");
+  }
+  notes += NotesText(board);
   if (board.base().failure() != v1::FAILURE_UNSPECIFIED) {
     absl::StrAppend(&notes, "The base model could not be measured: ",
                     Printable(board.base().reason()), "\n");
   }
-  if (board.rows_size() > 1) {
-    notes += "Each score is from one topology, so a small lead may be luck.\n";
-  }
-  if (board.pending() > 0) {
+  if (board.pending() > 0)
     absl::StrAppend(&notes, board.pending(), " still queued or running.\n");
-  }
-  return notes.empty() ? text : absl::StrCat(text, "\n", notes);
+  absl::StrAppend(&text, notes.empty() ? "" : "\n", notes, FinalText(board));
+  for (const std::string& line : Conclusions(board))
+    absl::StrAppend(&text, "\n", line, "\n");
+  return text;
 }
 
 std::string QueueText(const v1::ListQueueResponse& queue, bool waiting) {
@@ -92,8 +138,12 @@ std::string QueueText(const v1::ListQueueResponse& queue, bool waiting) {
     const bool running = run.state() == v1::RUN_STATE_RUNNING;
     if (!running && !waiting) break;
     table.Add({waiting ? absl::StrCat(run.id()) : "",
-               waiting ? run.campaign() : "", RunOwner(run), Name(run.split()),
-               running ? run.attempt().worker() : "", RunStatus(run, true)});
+               waiting ? run.campaign() : "", RunOwner(run), RunKind(run),
+               running ? run.attempt().worker() : "",
+               RunStatus(run, true) +
+                   (run.has_wait_seconds()
+                        ? ", about " + FormatSeconds(run.wait_seconds())
+                        : "")});
   }
   const int more = waiting ? queue.total() - queue.runs_size() : 0;
   return table.Render() +
@@ -104,6 +154,12 @@ std::string RunOwner(const v1::Run& run) {
   return run.pr() == 0 ? "base model" : absl::StrCat("PR ", run.pr());
 }
 
+std::string RunKind(const v1::Run& run) {
+  return run.replicate() == 0
+             ? Name(run.split())
+             : absl::StrCat(Name(run.split()), " ", run.replicate() + 1);
+}
+
 std::string RunStatus(const v1::Run& run, bool with_progress) {
   const v1::Outcome& outcome = run.outcome();
   if (outcome.has_score()) return "scored " + FormatMetric(outcome.score());
@@ -112,6 +168,7 @@ std::string RunStatus(const v1::Run& run, bool with_progress) {
   if (with_progress && run.state() == v1::RUN_STATE_RUNNING) {
     return ProgressBar(run.progress());
   }
+  if (run.state() == v1::RUN_STATE_SCORED) return "done, and sealed";
   return Name(run.state());
 }
 

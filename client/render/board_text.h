@@ -15,6 +15,9 @@ std::string QueueText(const v1::ListQueueResponse& queue, bool waiting);
 // "PR 3" or "base model".
 std::string RunOwner(const v1::Run& run);
 
+// "public", "heldout", or with its topology from the second on: "heldout 3".
+std::string RunKind(const v1::Run& run);
+
 // A run's score, failure or reason to wait. For a running one, its progress bar
 // if `with_progress`.
 std::string RunStatus(const v1::Run& run, bool with_progress);

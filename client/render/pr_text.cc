@@ -3,9 +3,11 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "client/render/board_text.h"
 #include "client/render/table.h"
 #include "common/clock.h"
+#include "common/conclusion.h"
 #include "common/input/recipe_identity.h"
 #include "common/names.h"
 #include "common/text.h"
@@ -39,26 +41,56 @@ std::string ComparisonText(const v1::Pr& pr, const v1::Pr& parent) {
   return table.Render();
 }
 
-}  // namespace
+using Columns = std::vector<std::pair<std::string, v1::Outcome>>;
 
-std::vector<SettingChange> Difference(const v1::Recipe& from,
-                                      const v1::Recipe& to) {
-  auto before = RecipeSettings(from);
-  auto after = RecipeSettings(to);
-  for (const auto& [key, value] : before) after.try_emplace(key);
-  std::vector<SettingChange> changes;
-  for (const auto& [key, value] : after) {
-    if (before[key] != value) changes.push_back({key, before[key], value});
-  }
-  return changes;
+// The public run, and the means over the held-out runs.
+Columns ColumnsOf(const v1::GetPrResponse& reply) {
+  Columns columns;
+  const v1::Outcome& open = reply.pr().runs(0).outcome();
+  if (open.has_score()) columns.emplace_back("public", open);
+  if (!reply.has_row()) return columns;
+  v1::Outcome& mean = columns.emplace_back("heldout", v1::Outcome()).second;
+  mean.set_score(reply.row().score());
+  *mean.mutable_metrics() = reply.row().metrics();
+  *mean.mutable_notes() = reply.row().notes();
+  return columns;
 }
+
+// Its place on the board, its secret scores, and every run that has none.
+std::string StandingText(const v1::GetPrResponse& reply) {
+  const v1::Board::Row& row = reply.row();
+  std::string text;
+  if (row.has_interval()) {
+    text = absl::StrFormat(
+        "  rank %d%s: estimate %.3f (95%% interval %s), %s chance of being the "
+        "best\n",
+        row.rank(), row.tied() ? ", tied with the leader" : "", row.estimate(),
+        FormatInterval(row.interval()), FormatChance(row.chance_best()));
+  }
+  std::map<v1::Split, std::vector<std::string>> scores;
+  std::string unscored;
+  for (const v1::Run& run : reply.pr().runs()) {
+    if (run.outcome().has_score()) {
+      scores[run.split()].push_back(FormatMetric(run.outcome().score()));
+    } else {
+      absl::StrAppend(&unscored, "  ", RunKind(run),
+                      " run: ", Printable(RunStatus(run, true)), "\n");
+    }
+  }
+  for (const auto& [split, list] : scores) {
+    if (list.size() > 1)
+      absl::StrAppend(&text, "  ", Name(split),
+                      " scores: ", absl::StrJoin(list, " "), "\n");
+  }
+  return text + unscored;
+}
+
+}  // namespace
 
 std::string RecipeText(const v1::Recipe& recipe) {
   Table table({"", ""});
-  if (recipe.steps() == 0) table.Add({"steps", "0"});
-  for (const SettingChange& change : Difference(DefaultRecipe(), recipe)) {
-    if (!change.to.empty()) table.Add({change.key, change.to});
-  }
+  for (const auto& [key, value] : ChangedSettings(recipe))
+    table.Add({key, value});
   return table.Render(kIndent);
 }
 
@@ -92,12 +124,14 @@ std::string OutcomesText(
   return text;
 }
 
-std::string PrText(const v1::Pr& pr, const v1::Pr* parent,
-                   const v1::TaskSpec& task) {
+std::string PrText(const v1::GetPrResponse& reply,
+                   const v1::GetPrResponse* parent) {
+  const v1::Pr& pr = reply.pr();
   const v1::Recipe& recipe = pr.recipe();
   std::string text = absl::StrFormat(
       "PR %d: %s\n%s, in %s, by %s, %s, %s\n", pr.number(),
-      Printable(recipe.title()), Name(pr.state()), pr.campaign(),
+      Printable(recipe.title()),
+      Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""), pr.campaign(),
       OrDash(Printable(pr.author())), FormatTime(pr.create_time()), pr.hash());
   if (!recipe.hypothesis().empty()) {
     absl::StrAppend(
@@ -106,29 +140,21 @@ std::string PrText(const v1::Pr& pr, const v1::Pr* parent,
   if (!recipe.idea().empty()) {
     absl::StrAppend(&text, "Idea: ", Printable(recipe.idea()), "\n");
   }
-  absl::StrAppend(&text, "\n",
-                  parent ? ComparisonText(pr, *parent) : RecipeText(recipe));
+  absl::StrAppend(
+      &text, "\n",
+      parent ? ComparisonText(pr, parent->pr()) : RecipeText(recipe));
 
-  std::vector<std::pair<std::string, v1::Outcome>> columns;
-  std::string unscored;
-  for (const v1::Run& run : pr.runs()) {
-    if (run.outcome().has_score()) {
-      columns.emplace_back(Name(run.split()), run.outcome());
-    } else {
-      absl::StrAppend(&unscored, "  ", Name(run.split()),
-                      " run: ", Printable(RunStatus(run, true)), "\n");
-    }
-  }
+  Columns columns = ColumnsOf(reply);
   if (!columns.empty()) {
-    for (const v1::Run& run :
-         parent ? parent->runs() : v1::Pr::default_instance().runs()) {
-      if (!run.outcome().has_score()) continue;
-      columns.emplace_back("parent " + Name(run.split()), run.outcome());
-      columns.back().second.clear_notes();
+    for (auto& [heading, outcome] : parent ? ColumnsOf(*parent) : Columns()) {
+      outcome.clear_notes();
+      columns.emplace_back("parent " + heading, outcome);
     }
-    absl::StrAppend(&text, "\n", OutcomesText(task, columns));
+    absl::StrAppend(&text, "\n",
+                    OutcomesText(reply.campaign().task(), columns));
   }
-  return unscored.empty() ? text : absl::StrCat(text, "\n", unscored);
+  const std::string standing = StandingText(reply);
+  return standing.empty() ? text : absl::StrCat(text, "\n", standing);
 }
 
 }  // namespace temper

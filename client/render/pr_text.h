@@ -4,19 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "temper/v1/resources.pb.h"
+#include "temper/v1/client_service.pb.h"
 
 namespace temper {
-
-struct SettingChange {
-  std::string key;
-  std::string from;  // Empty where a recipe has no such setting.
-  std::string to;
-};
-
-// The settings in which `to` differs from `from`.
-std::vector<SettingChange> Difference(const v1::Recipe& from,
-                                      const v1::Recipe& to);
 
 // The settings that differ from their defaults, one a line.
 std::string RecipeText(const v1::Recipe& recipe);
@@ -28,7 +18,7 @@ std::string OutcomesText(
     const std::vector<std::pair<std::string, v1::Outcome>>& columns);
 
 // `parent` is null if the PR has none.
-std::string PrText(const v1::Pr& pr, const v1::Pr* parent,
-                   const v1::TaskSpec& task);
+std::string PrText(const v1::GetPrResponse& reply,
+                   const v1::GetPrResponse* parent);
 
 }  // namespace temper

@@ -8,16 +8,23 @@
 #include "absl/strings/str_replace.h"
 #include "common/clock.h"
 #include "common/home.h"
+#include "common/input/fields.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
-#include "common/input/values.h"
 #include "common/text.h"
 
 namespace temper {
 namespace {
 
 constexpr int kMaxGpus = 64;
+constexpr double kMaxShare = 0.9;
+constexpr int kMaxFinalists = 20;
+// Fewer would leave a t interval too wide to say anything.
+constexpr int kMinSealedRuns = 3;
+constexpr int kMaxSealedRuns = 64;
+constexpr int kMaxQuota = 1'000'000;
+constexpr absl::Duration kCentury = absl::Hours(24 * 36'500);
 constexpr std::string_view kDefaultTask = "matching-game";
 
 bool IsPlainName(std::string_view name) {
@@ -27,24 +34,55 @@ bool IsPlainName(std::string_view name) {
          });
 }
 
-absl::Status CheckName(std::string_view name) {
-  if (IsPlainName(name) && name.size() <= 64) return absl::OkStatus();
-  return BadInput("'", Shorten(Printable(name), 70),
-                  "' cannot name a campaign; use up to 64 letters, digits, "
-                  "dots, dashes and underscores");
-}
-
-absl::StatusOr<absl::Time> ReadDeadline(const Node& node, absl::Time now) {
-  const std::string text =
-      absl::StrReplaceAll(absl::AsciiStrToLower(node.text), {{" ", ""}});
-  absl::Duration left;
-  absl::Time time;
+// "16h", "1h 30m" or "2d".
+std::optional<absl::Duration> ParseSpan(std::string_view written) {
+  const std::string text = absl::StrReplaceAll(absl::AsciiStrToLower(written),
+                                               {{" ", ""}, {"min", "m"}});
+  absl::Duration span;
   double days = 0;
   if (text.ends_with('d') &&
       absl::SimpleAtod(text.substr(0, text.size() - 1), &days)) {
-    time = now + absl::Hours(24) * days;
-  } else if (absl::ParseDuration(text, &left)) {
-    time = now + left;
+    return absl::Hours(24) * days;
+  }
+  return absl::ParseDuration(text, &span) ? std::optional(span) : std::nullopt;
+}
+
+absl::Status ReadTimeLimit(const Node& node, v1::Campaign& campaign) {
+  const auto span = ParseSpan(node.text);
+  if (!span || *span < absl::Seconds(1) || *span > kCentury) {
+    return node.Error(
+        "found '", Shorten(Printable(node.text), 40),
+        "'; expected a duration of a second or more, such as 90m");
+  }
+  campaign.mutable_time_limit()->set_seconds(absl::ToInt64Seconds(*span));
+  return absl::OkStatus();
+}
+
+// The settings that a client may have sent without a file.
+absl::Status CompleteSettings(v1::Campaign& c) {
+  if (!c.has_replicate_share()) c.set_replicate_share(0.2);
+  if (c.finalists() == 0) c.set_finalists(3);
+  if (c.sealed_runs() == 0) c.set_sealed_runs(5);
+  const std::tuple<const char*, double, double, double> ranges[] = {
+      {"gpus", c.gpus(), 0, kMaxGpus},
+      {"replicate_share", c.replicate_share(), 0, kMaxShare},
+      {"finalists", c.finalists(), 1, kMaxFinalists},
+      {"sealed_runs", c.sealed_runs(), kMinSealedRuns, kMaxSealedRuns},
+      {"time_limit", c.time_limit().seconds(), c.has_time_limit(),
+       absl::ToDoubleSeconds(kCentury)},
+      {"quota.prs", c.quota_prs(), 0, kMaxQuota},
+      {"quota.hours", c.quota_hours(), 0, kMaxQuota}};
+  for (const auto& [key, value, min, max] : ranges) {
+    if (value >= min && value <= max) continue;
+    return BadInput(key, " must be from ", min, " to ", max);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<absl::Time> ReadDeadline(const Node& node, absl::Time now) {
+  absl::Time time;
+  if (const auto left = ParseSpan(node.text)) {
+    time = now + *left;
   } else if (std::ranges::none_of(
                  std::array{"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez",
                             "%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d %H:%M %Ez"},
@@ -55,7 +93,7 @@ absl::StatusOr<absl::Time> ReadDeadline(const Node& node, absl::Time now) {
                       "'; expected a duration such as 16h, or a time with its "
                       "zone such as 2030-01-31T18:00Z");
   }
-  if (time <= now || time > now + absl::Hours(24 * 36'500)) {
+  if (time <= now || time > now + kCentury) {
     return node.Error("must be in the future, within a hundred years");
   }
   return time;
@@ -138,14 +176,25 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
       root, {{"name",
               [&](const Node& n) {
                 c.set_name(n.text);
-                return Annotate(CheckName(n.text), n.where);
+                return Annotate(CheckName(n.text, "a campaign"), n.where);
               }},
              {"task", [](const Node&) { return absl::OkStatus(); }},
              {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
-             {"gpus",
+             IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
+             NumberField("replicate_share", c,
+                         &v1::Campaign::set_replicate_share, kMaxShare),
+             IntegerField("finalists", c, &v1::Campaign::set_finalists, 1,
+                          kMaxFinalists),
+             IntegerField("sealed_runs", c, &v1::Campaign::set_sealed_runs,
+                          kMinSealedRuns, kMaxSealedRuns),
+             {"time_limit", [&](const Node& n) { return ReadTimeLimit(n, c); }},
+             {"quota",
               [&](const Node& n) {
-                return Then(ReadInteger(n, 0, kMaxGpus),
-                            [&](int gpus) { c.set_gpus(gpus); });
+                return ReadFields(
+                    n, {IntegerField("prs", c, &v1::Campaign::set_quota_prs, 0,
+                                     kMaxQuota),
+                        NumberField("hours", c, &v1::Campaign::set_quota_hours,
+                                    kMaxQuota)});
               }},
              {"deadline",
               [&](const Node& n) {
@@ -179,10 +228,8 @@ v1::Campaign DefaultCampaign() {
 }
 
 absl::Status CompleteCampaign(v1::Campaign& campaign) {
-  RETURN_IF_ERROR(CheckName(campaign.name()));
-  if (campaign.gpus() < 0 || campaign.gpus() > kMaxGpus) {
-    return BadInput("gpus must be from 0 to ", kMaxGpus);
-  }
+  RETURN_IF_ERROR(CheckName(campaign.name(), "a campaign"));
+  RETURN_IF_ERROR(CompleteSettings(campaign));
   RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
                                   *campaign.mutable_options()));
   if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));

@@ -138,6 +138,26 @@ std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe) {
   return settings;
 }
 
+std::vector<SettingChange> Difference(const v1::Recipe& from,
+                                      const v1::Recipe& to) {
+  auto before = RecipeSettings(from);
+  auto after = RecipeSettings(to);
+  for (const auto& [key, value] : before) after.try_emplace(key);
+  std::vector<SettingChange> changes;
+  for (const auto& [key, value] : after) {
+    if (before[key] != value) changes.push_back({key, before[key], value});
+  }
+  return changes;
+}
+
+std::map<std::string, std::string> ChangedSettings(const v1::Recipe& recipe) {
+  std::map<std::string, std::string> settings = {{"steps", "0"}};
+  for (const SettingChange& change : Difference(DefaultRecipe(), recipe)) {
+    if (!change.to.empty()) settings[change.key] = change.to;
+  }
+  return settings;
+}
+
 std::string RecipeHash(const v1::Recipe& recipe) {
   auto defaults = RecipeSettings(DefaultRecipe());
   defaults["lora.alpha"] = FormatNumber(2.0 * recipe.lora().rank());

@@ -3,86 +3,24 @@
 #include <cmath>
 
 #include "common/clock.h"
+#include "common/limits.h"
 #include "common/names.h"
 #include "common/status.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/placement.h"
+#include "coordinator/schedule/replicates.h"
 
 namespace temper {
 namespace {
 
-v1::Run Leased(v1::Run run, absl::Time end) {
+constexpr int kMostGpus = 64;
+
+v1::Run Leased(v1::Run run, const Decision& decision) {
   run.set_state(v1::RUN_STATE_RUNNING);
   run.mutable_attempt()->set_phase(v1::ATTEMPT_PHASE_RUNNING);
-  *run.mutable_attempt()->mutable_lease_end() = ToTimestamp(end);
+  *run.mutable_attempt()->mutable_lease_end() =
+      ToTimestamp(decision.now + decision.policy.lease);
   return run;
-}
-
-v1::Run Failed(v1::Run run, v1::Failure failure, std::string_view reason) {
-  run = Ended(std::move(run), v1::RUN_STATE_FAILED);
-  run.mutable_outcome()->set_failure(failure);
-  run.mutable_outcome()->set_reason(reason.empty() ? Explain(failure) : reason);
-  return run;
-}
-
-// The fleet let the run down: it is queued again, or parked.
-v1::Run Lost(v1::Run run, v1::Failure failure, std::string_view reason) {
-  run.set_lost_attempts(run.lost_attempts() + 1);
-  if (run.lost_attempts() < kMaxLostAttempts) {
-    return Ended(std::move(run), v1::RUN_STATE_QUEUED);
-  }
-  return Failed(std::move(run), failure, reason);
-}
-
-// Keeps the part of the report's log that is new. A repeat adds nothing.
-bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
-  const int64_t known =
-      run.log_bytes() - run.attempt().log_start() - report.log_offset();
-  if (known < 0 || known >= std::ssize(report.log())) return false;
-  decision.change.logs.push_back(
-      {run.id(), run.log_bytes(), report.log().substr(known)});
-  run.set_log_bytes(run.log_bytes() + report.log().size() - known);
-  return true;
-}
-
-void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
-  const v1::TaskSpec& task =
-      decision.state.campaigns().at(run.campaign()).task();
-  v1::Outcome outcome = result.outcome();
-  for (const auto& [name, value] : result.outcome().metrics()) {
-    if (!std::isfinite(value)) outcome.mutable_metrics()->erase(name);
-  }
-  v1::Failure failure = outcome.failure();
-  if (failure == v1::FAILURE_UNSPECIFIED) {
-    if (outcome.scorer_version() != task.scorer_version()) {
-      failure = v1::FAILURE_INFRASTRUCTURE;
-      outcome.set_reason("the worker has another version of the scorer");
-    } else if (!outcome.has_score() || !std::isfinite(outcome.score())) {
-      failure = v1::FAILURE_SCORER;
-    }
-  }
-  if (failure != v1::FAILURE_UNSPECIFIED && failure != v1::FAILURE_SCORER &&
-      !IsRecipeFault(failure)) {
-    decision.Put(Lost(run, v1::FAILURE_INFRASTRUCTURE, outcome.reason()));
-    return;
-  }
-  *run.mutable_outcome() = outcome;
-  if (failure != v1::FAILURE_UNSPECIFIED) {
-    run.mutable_outcome()->clear_score();
-    decision.Put(Failed(run, failure, outcome.reason()));
-    return;
-  }
-  decision.change.details[run.id()] = result.detail();
-  decision.Put(Ended(run, v1::RUN_STATE_SCORED));
-  if (run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC) {
-    decision.Queue(run.campaign(), run.pr(), v1::SPLIT_HELDOUT, 0,
-                   ForcedGpus(run));
-  }
-}
-
-}  // namespace
-
-bool IsRecipeFault(v1::Failure failure) {
-  return failure == v1::FAILURE_DIVERGED || failure == v1::FAILURE_REFUSED;
 }
 
 v1::Run Ended(v1::Run run, v1::RunState state) {
@@ -94,41 +32,179 @@ v1::Run Ended(v1::Run run, v1::RunState state) {
   return run;
 }
 
+// What the attempt has used by `end`. The runner's own time is the better
+// measure if there is one, since it leaves out the coordinator's outages.
+double DeviceSeconds(const v1::Run& run, absl::Time end, double runners = 0) {
+  const double seconds =
+      runners > 0 && runners < 1e9
+          ? runners
+          : absl::ToDoubleSeconds(end - ToTime(run.attempt().start_time()));
+  return std::max(seconds, 0.0) *
+         std::clamp(run.attempt().gpus_size(), 1, kMostGpus);
+}
+
+v1::Run Failed(v1::Run run, v1::Failure failure, std::string_view reason) {
+  run = Ended(std::move(run), v1::RUN_STATE_FAILED);
+  run.mutable_outcome()->set_failure(failure);
+  run.mutable_outcome()->set_reason(reason.empty() ? Explain(failure) : reason);
+  return run;
+}
+
+// The fleet let the run down: it is queued again, or parked.
+v1::Run Lost(v1::Run run, double seconds, v1::Failure failure,
+             std::string_view reason) {
+  run.set_lost_device_seconds(run.lost_device_seconds() + seconds);
+  run.set_lost_attempts(run.lost_attempts() + 1);
+  if (run.lost_attempts() < kMaxLostAttempts) {
+    return Ended(std::move(run), v1::RUN_STATE_QUEUED);
+  }
+  return Failed(std::move(run), failure, reason);
+}
+
+double SecondsOfLease(const v1::Run& run) {
+  return DeviceSeconds(run, ToTime(run.attempt().lease_end()));
+}
+
+// Keeps the part of the report's log that is new. A repeat adds nothing.
+bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
+  const int64_t known =
+      run.log_bytes() - run.attempt().log_start() -
+      std::clamp<int64_t>(report.log_offset(), 0, 2 * kMaxLogBytes);
+  const int64_t room = kMaxLogBytes - run.log_bytes();
+  if (known < 0 || known >= std::ssize(report.log()) || room <= 0) return false;
+  std::string bytes = report.log().substr(known, room);
+  if (std::ssize(bytes) == room) {
+    absl::StrAppend(&bytes, "\n[the log reached its limit of ",
+                    kMaxLogBytes >> 20, " MiB; the rest is dropped]\n");
+  }
+  decision.change.logs.push_back({run.id(), run.log_bytes(), bytes});
+  run.set_log_bytes(run.log_bytes() + bytes.size());
+  return true;
+}
+
+// The outcome with only finite numbers, and with the failure that it amounts
+// to.
+v1::Outcome Checked(const v1::Run& run, const v1::Outcome& reported,
+                    const v1::TaskSpec& task) {
+  v1::Outcome outcome = reported;
+  for (const auto& [name, value] : reported.metrics()) {
+    if (!std::isfinite(value)) outcome.mutable_metrics()->erase(name);
+  }
+  const v1::Failure failure = outcome.failure();
+  if (failure == v1::FAILURE_UNSPECIFIED) {
+    if (outcome.scorer_version() != task.scorer_version()) {
+      outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
+      outcome.set_reason("the worker has another version of the scorer");
+    } else if (!outcome.has_score() || !std::isfinite(outcome.score())) {
+      outcome.set_failure(v1::FAILURE_SCORER);
+    }
+  } else if (failure == v1::FAILURE_TIME_LIMIT
+                 // The same recipe's public run ended in time.
+                 ? run.split() != v1::SPLIT_PUBLIC
+                 : failure != v1::FAILURE_SCORER && !IsRecipeFault(failure)) {
+    outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
+  }
+  if (outcome.failure() != v1::FAILURE_UNSPECIFIED) outcome.clear_score();
+  return outcome;
+}
+
+void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
+  const v1::Outcome outcome =
+      Checked(run, result.outcome(),
+              decision.state.campaigns().at(run.campaign()).task());
+  const double seconds = DeviceSeconds(run, decision.now, outcome.seconds());
+  const bool let_down = outcome.failure() == v1::FAILURE_INFRASTRUCTURE;
+  NoteAttemptEnd(run, let_down, decision);
+  if (let_down) {
+    *run.mutable_retry_time() =
+        ToTimestamp(decision.now +
+                    decision.policy.backoff * std::pow(4, run.lost_attempts()));
+    decision.Put(Lost(run, seconds, outcome.failure(), outcome.reason()));
+    return;
+  }
+  run.set_device_seconds(run.device_seconds() + seconds);
+  *run.mutable_outcome() = outcome;
+  if (!outcome.has_score()) {
+    decision.Put(Failed(run, outcome.failure(), outcome.reason()));
+    return;
+  }
+  decision.change.details[run.id()] = result.detail();
+  decision.Put(Ended(run, v1::RUN_STATE_SCORED));
+  if (run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC) {
+    QueueFirstHeldOutRuns(decision.state.PrOf(run), decision);
+  }
+}
+
+}  // namespace
+
+v1::Run Cancelled(v1::Run run, absl::Time now) {
+  if (run.state() == v1::RUN_STATE_RUNNING) {
+    run.set_device_seconds(run.device_seconds() + DeviceSeconds(run, now));
+  }
+  return Ended(std::move(run), v1::RUN_STATE_CANCELLED);
+}
+
+v1::Run Requeued(v1::Run run) {
+  run.set_state(v1::RUN_STATE_QUEUED);
+  run.clear_outcome();
+  run.clear_lost_attempts();
+  run.clear_retry_time();
+  return run;
+}
+
+bool GrantedTo(const v1::Run& run, const Caller& caller) {
+  return run.attempt().token() == caller.name &&
+         (run.split() == v1::SPLIT_PUBLIC || caller.may_run_secrets());
+}
+
 bool HoldsRun(const v1::Run& run, int number) {
   return run.has_attempt() && run.attempt().number() == number &&
          run.attempt().phase() != v1::ATTEMPT_PHASE_ENDED;
 }
 
-int GrantAttempt(const std::string& worker, absl::Duration lease,
-                 Decision& decision) {
-  const std::optional<Slot> slot = NextRunFor(decision.state, worker);
+int GrantAttempt(const std::string& worker, Decision& decision) {
+  const auto found = decision.state.workers().find(worker);
+  if (found == decision.state.workers().end()) return 0;
+  const auto slot = NextRunFor(decision.state, found->second, decision.now);
   if (!slot) return 0;
-  v1::Run run = Leased(*slot->run, decision.now + lease);
+  v1::Run run = Leased(*slot->run, decision);
   v1::Attempt& attempt = *run.mutable_attempt();
   attempt.set_number(attempt.number() + 1);
   attempt.set_worker(worker);
+  attempt.set_token(found->second.token());
   attempt.set_log_start(run.log_bytes());
   attempt.mutable_gpus()->Assign(slot->gpus.begin(), slot->gpus.end());
   attempt.set_recompute(slot->recompute);
+  *attempt.mutable_start_time() = *attempt.mutable_progress_time() =
+      ToTimestamp(decision.now);
   decision.Put(run);
   return run.id();
 }
 
-bool AcceptReport(const std::string& worker, const v1::Report& report,
-                  absl::Duration lease, Decision& decision) {
+bool AcceptReport(const Caller& caller, const std::string& worker,
+                  const v1::Report& report, Decision& decision) {
   const auto found = decision.state.FindRun(report.attempt().run());
-  if (!found.ok() || !HoldsRun(**found, report.attempt().number()) ||
-      (*found)->attempt().worker() != worker) {
+  if (!found.ok()) return false;
+  const v1::Run& held = **found;
+  if (!HoldsRun(held, report.attempt().number())) return false;
+  if (held.attempt().worker() != worker || !GrantedTo(held, caller))
     return false;
-  }
   // An overdue attempt may come back: hours of training beat a fresh start.
-  const bool revived = (*found)->attempt().phase() == v1::ATTEMPT_PHASE_OVERDUE;
-  v1::Run run = Leased(**found, decision.now + lease);
-  if (revived) run.set_lost_attempts(run.lost_attempts() - 1);
+  const bool revived = held.attempt().phase() == v1::ATTEMPT_PHASE_OVERDUE;
+  v1::Run run = Leased(held, decision);
+  if (revived) {
+    run.set_lost_attempts(run.lost_attempts() - 1);
+    run.set_lost_device_seconds(run.lost_device_seconds() -
+                                SecondsOfLease(held));
+  }
   const bool logged = AppendLog(report, run, decision);
   if (report.has_result()) {
     Finish(std::move(run), report.result(), decision);
     return false;
+  }
+  if (report.progress().stage() != run.progress().stage() ||
+      report.progress().done() != run.progress().done()) {
+    *run.mutable_attempt()->mutable_progress_time() = ToTimestamp(decision.now);
   }
   *run.mutable_progress() = report.progress();
   if (revived) {
@@ -139,18 +215,23 @@ bool AcceptReport(const std::string& worker, const v1::Report& report,
   return true;
 }
 
-void ReleaseWorker(const std::string& worker, Decision& decision) {
-  for (const v1::Run* run : RunsOfWorker(decision.state, worker)) {
-    decision.Put(Ended(*run, v1::RUN_STATE_QUEUED));
+void ReleaseWorker(const Caller& caller, const std::string& worker,
+                   Decision& decision) {
+  for (const v1::Run* held : decision.state.RunsOn(worker)) {
+    if (!GrantedTo(*held, caller)) continue;
+    v1::Run run = Ended(*held, v1::RUN_STATE_QUEUED);
+    run.set_lost_device_seconds(run.lost_device_seconds() +
+                                DeviceSeconds(run, decision.now));
+    decision.Put(run);
   }
   decision.change.workers_gone.push_back(worker);
 }
 
 void ExpireLeases(Decision& decision) {
-  for (const int id : decision.state.running()) {
+  for (const auto& [end, id] : decision.state.leases()) {
+    if (decision.now < end) break;
     const v1::Run& held = decision.state.runs().at(id);
-    if (decision.now < ToTime(held.attempt().lease_end())) continue;
-    v1::Run run = Lost(held, v1::FAILURE_WORKER_LOST, "");
+    v1::Run run = Lost(held, SecondsOfLease(held), v1::FAILURE_WORKER_LOST, "");
     if (IsActive(run)) {
       run.mutable_attempt()->set_phase(v1::ATTEMPT_PHASE_OVERDUE);
     }
@@ -158,25 +239,23 @@ void ExpireLeases(Decision& decision) {
   }
 }
 
-void RenewAllLeases(absl::Duration lease, Decision& decision) {
-  for (const int id : decision.state.running()) {
-    decision.change.renewed.push_back(
-        Leased(decision.state.runs().at(id), decision.now + lease));
+void RenewAllLeases(Decision& decision) {
+  for (const auto& [end, id] : decision.state.leases()) {
+    v1::Run& run = decision.change.renewed.emplace_back(
+        Leased(decision.state.runs().at(id), decision));
+    *run.mutable_attempt()->mutable_progress_time() = ToTimestamp(decision.now);
   }
 }
 
 void FailWithoutBaseline(Decision& decision) {
   const State& state = decision.state;
-  for (const auto& [name, campaign] : state.campaigns()) {
-    for (const v1::Run* base : state.RunsOf(name, 0)) {
-      if (base->state() != v1::RUN_STATE_FAILED) continue;
-      for (const auto& [rank, id] : state.queued()) {
-        const v1::Run& run = state.runs().at(id);
-        if (state.BaselineFor(run) != base) continue;
-        decision.Put(Failed(run, v1::FAILURE_NO_BASELINE,
-                            absl::StrCat(Explain(v1::FAILURE_NO_BASELINE), ": ",
-                                         base->outcome().reason())));
-      }
+  for (const auto& [lane, ids] : state.queue()) {
+    const v1::Run* base = state.BaselineOf(lane.campaign, lane.split);
+    if (base == nullptr || base->state() != v1::RUN_STATE_FAILED) continue;
+    for (const int id : ids) {
+      decision.Put(Failed(state.runs().at(id), v1::FAILURE_NO_BASELINE,
+                          absl::StrCat(Explain(v1::FAILURE_NO_BASELINE), ": ",
+                                       base->outcome().reason())));
     }
   }
 }

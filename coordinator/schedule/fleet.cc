@@ -1,118 +1,103 @@
 #include "coordinator/schedule/fleet.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "common/clock.h"
-#include "common/fit/estimate.h"
+#include "common/text.h"
 
 namespace temper {
-namespace {
 
-const v1::Recipe& RecipeOf(const State& state, const v1::Run& run) {
-  return run.pr() == 0 ? v1::Recipe::default_instance()
-                       : state.prs().at(run.pr()).recipe();
+absl::Status CheckWorkerId(const State& state, const Caller& caller,
+                           const std::string& id) {
+  const auto found = state.workers().find(id);
+  if (found == state.workers().end() || found->second.token() == caller.name) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError("a worker with another token has the id " +
+                                     id);
 }
 
-std::optional<Layout> Fit(const State& state, const v1::Run& run,
-                          const v1::Machine& machine) {
-  return FitRun(state.campaigns().at(run.campaign()), RecipeOf(state, run),
-                machine, ForcedGpus(run));
-}
-
-// Whether `worker` lost this run's last attempt, and another could try it.
-bool BelongsElsewhere(const State& state, const v1::Run& run,
-                      const std::string& worker) {
-  return run.lost_attempts() > 0 && run.attempt().worker() == worker &&
-         std::ranges::any_of(state.workers(), [&](const auto& other) {
-           return other.first != worker && !other.second.lost() &&
-                  Fit(state, run, other.second.machine());
-         });
-}
-
-}  // namespace
-
-void NoteWorker(const std::string& worker, const v1::Machine& machine,
+void NoteWorker(const Caller& caller, const v1::SyncRequest& request,
                 Decision& decision) {
   v1::Worker& record = decision.change.workers.emplace_back();
-  record.set_id(worker);
-  *record.mutable_machine() = machine;
+  const auto known = decision.state.workers().find(request.worker());
+  if (known != decision.state.workers().end()) record = known->second;
+  record.set_id(request.worker());
+  record.set_name(request.name().empty() ? request.worker() : request.name());
+  record.set_token(caller.name);
+  record.set_held_out(caller.may_run_secrets());
+  record.set_draining(record.draining() || request.draining());
+  record.set_lost(false);
+  *record.mutable_machine() = request.machine();
   *record.mutable_seen_time() = ToTimestamp(decision.now);
 }
 
-void NoteSilentWorkers(absl::Duration lease, Decision& decision) {
+void NoteSilentWorkers(Decision& decision) {
   for (const auto& [id, worker] : decision.state.workers()) {
     const absl::Duration silence = decision.now - ToTime(worker.seen_time());
     if (silence > absl::Hours(1)) {
       decision.change.workers_gone.push_back(id);
-    } else if (silence >= lease && !worker.lost()) {
+    } else if (silence >= decision.policy.lease && !worker.lost()) {
       decision.change.workers.emplace_back(worker).set_lost(true);
     }
   }
 }
 
-std::vector<const v1::Run*> RunsOfWorker(const State& state,
-                                         const std::string& worker) {
-  std::vector<const v1::Run*> runs;
-  for (const int id : state.running()) {
-    const v1::Run& run = state.runs().at(id);
-    if (run.attempt().worker() == worker) runs.push_back(&run);
+void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision) {
+  constexpr int kMostRemembered = 10;
+  const auto found = decision.state.workers().find(run.attempt().worker());
+  if (found == decision.state.workers().end()) return;
+  v1::Worker& worker = decision.change.workers.emplace_back(found->second);
+  auto& failed = *worker.mutable_failed_runs();
+  if (!let_down) {
+    failed.Clear();
+    worker.clear_quarantine_end();
+    return;
   }
-  return runs;
+  // One run that fails again and again says more about that run.
+  if (failed.size() < kFailuresToQuarantine &&
+      std::ranges::count(failed, run.id()) > 0) {
+    return;
+  }
+  if (failed.size() < kMostRemembered) failed.Add(run.id());
+  if (failed.size() < kFailuresToQuarantine) return;
+  *worker.mutable_quarantine_end() = ToTimestamp(
+      decision.now + absl::Minutes(std::min(
+                         1 << (failed.size() - kFailuresToQuarantine), 60)));
 }
 
-std::optional<int> ForcedGpus(const v1::Run& run) {
-  return run.has_forced_gpus() ? std::optional(run.forced_gpus())
-                               : std::nullopt;
+absl::Status DrainWorkers(const std::string& which, Decision& decision) {
+  for (const auto& [id, worker] : decision.state.workers()) {
+    if (id != which && (worker.name() != which || worker.lost())) continue;
+    decision.change.workers.emplace_back(worker).set_draining(true);
+  }
+  if (!decision.change.workers.empty()) return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat("there is no worker '",
+                                          Shorten(Printable(which), 70),
+                                          "'; see `temper workers`"));
 }
 
-std::optional<Slot> NextRunFor(const State& state, const std::string& worker) {
-  const auto found = state.workers().find(worker);
-  if (found == state.workers().end()) return std::nullopt;
-  const v1::Machine& machine = found->second.machine();
-  std::vector<int> free(machine.gpus_size());
-  std::iota(free.begin(), free.end(), 0);
-  bool cpu_free = true;
-  for (const v1::Run* run : RunsOfWorker(state, worker)) {
-    cpu_free = cpu_free && !run->attempt().gpus().empty();
-    for (const int gpu : run->attempt().gpus()) std::erase(free, gpu);
+Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
+  const v1::Machine& machine = worker.machine();
+  if (worker.lost()) {
+    return {"lost",
+            "it has been silent since " + FormatTime(worker.seen_time())};
   }
-  for (const auto& [rank, id] : state.queued()) {
-    if (free.empty() && !cpu_free) break;
-    const v1::Run& run = state.runs().at(id);
-    const bool on_cpu = state.campaigns().at(run.campaign()).gpus() == 0;
-    if (on_cpu ? !cpu_free : free.empty()) continue;
-    const v1::Run* base = state.BaselineFor(run);
-    if (base != nullptr && base->state() != v1::RUN_STATE_SCORED) continue;
-    const std::optional<Layout> layout = Fit(state, run, machine);
-    if (!layout || BelongsElsewhere(state, run, worker)) continue;
-    if (layout->gpus <= std::ssize(free)) {
-      free.resize(layout->gpus);
-      return Slot{&run, free, layout->recompute};
-    }
-    free.clear();
+  if (worker.draining()) return {"draining", "it will exit when its runs end"};
+  if (now < ToTime(worker.quarantine_end())) {
+    return {"quarantined",
+            absl::StrCat("it failed its last ", worker.failed_runs_size(),
+                         " runs, and gets another in ",
+                         FormatSeconds(absl::ToDoubleSeconds(
+                             ToTime(worker.quarantine_end()) - now)))};
   }
-  return std::nullopt;
-}
-
-std::optional<std::string> WhatNoWorkerHas(const State& state,
-                                           const v1::Run& run) {
-  bool any = false;
-  for (const auto& [id, worker] : state.workers()) {
-    if (worker.lost()) continue;
-    if (Fit(state, run, worker.machine())) return std::nullopt;
-    any = true;
+  if (!machine.obstacle().empty()) return {"blocked", machine.obstacle()};
+  if (!machine.gpus().empty() &&
+      std::ranges::all_of(machine.gpus(), &v1::Machine::Gpu::occupied)) {
+    return {"blocked", "other programs hold the memory of all its GPUs"};
   }
-  if (!any) return "a worker; none is connected";
-  const v1::Campaign& campaign = state.campaigns().at(run.campaign());
-  const int gpus = ForcedGpus(run).value_or(campaign.gpus());
-  const std::string bytes = FormatBytes(
-      EstimateRun(campaign.model().shape(), RecipeOf(state, run), {gpus, true})
-          .memory_bytes);
-  return absl::StrCat(
-      "a worker that it fits: it needs ", bytes,
-      gpus == 0 ? " of memory" : absl::StrCat(" on each of ", gpus, " GPUs"));
+  return {};
 }
 
 }  // namespace temper

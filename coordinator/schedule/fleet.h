@@ -1,39 +1,43 @@
-// The workers, and which run each has room for.
+// The workers: who they are, and whether each may be given work.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
-#include "coordinator/schedule/decision.h"
+#include "coordinator/state/caller.h"
+#include "coordinator/state/decision.h"
+#include "temper/v1/worker_service.pb.h"
 
 namespace temper {
 
-// Records that `worker` has just called.
-void NoteWorker(const std::string& worker, const v1::Machine& machine,
+// A worker that fails this many different runs in a row is at fault itself.
+inline constexpr int kFailuresToQuarantine = 3;
+
+// PERMISSION_DENIED if a worker with another token goes by this id.
+absl::Status CheckWorkerId(const State& state, const Caller& caller,
+                           const std::string& id);
+
+// Records that a worker has just called.
+void NoteWorker(const Caller& caller, const v1::SyncRequest& request,
                 Decision& decision);
 
 // A worker is lost after a lease of silence, and forgotten after an hour.
-void NoteSilentWorkers(absl::Duration lease, Decision& decision);
+void NoteSilentWorkers(Decision& decision);
 
-std::vector<const v1::Run*> RunsOfWorker(const State& state,
-                                         const std::string& worker);
+// Keeps the record of the worker that ended the run's attempt. Quarantine lasts
+// a minute, and twice as long after each further failure, up to an hour.
+void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision);
 
-std::optional<int> ForcedGpus(const v1::Run& run);
+// Drains the worker with that id, or all with that name. NOT_FOUND if none.
+absl::Status DrainWorkers(const std::string& which, Decision& decision);
 
-struct Slot {
-  const v1::Run* run;
-  std::vector<int> gpus;
-  bool recompute;
+struct Readiness {
+  bool ready() const { return state.empty(); }
+
+  std::string state;  // "lost", "draining", "quarantined", "blocked", or empty.
+  std::string reason;
 };
 
-// The first queued run that `worker` can start now, with the fewest GPUs that
-// it fits. A worker takes one run on its CPU at a time. While a run waits for
-// more of this worker's GPUs to come free, none behind it may take them.
-std::optional<Slot> NextRunFor(const State& state, const std::string& worker);
-
-// What `run` is waiting for if it fits none of the workers there are.
-std::optional<std::string> WhatNoWorkerHas(const State& state,
-                                           const v1::Run& run);
+// Whether the worker takes runs at all, and if not, why.
+Readiness ReadinessOf(const v1::Worker& worker, absl::Time now);
 
 }  // namespace temper

@@ -1,45 +1,50 @@
 #include "coordinator/schedule/submission.h"
 
 #include "common/clock.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/limits.h"
 #include "common/names.h"
 #include "common/status.h"
+#include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/attempt.h"
 
 namespace temper {
 namespace {
 
-void Requeue(v1::Run run, Decision& decision) {
-  run.set_state(v1::RUN_STATE_QUEUED);
-  run.clear_outcome();
-  run.clear_lost_attempts();
-  decision.Put(run);
+std::string GroupOf(const v1::Campaign& campaign, v1::Recipe recipe) {
+  if (campaign.group_by().empty()) return "";
+  CompleteOptions(campaign.task().recipe_options(), *recipe.mutable_options())
+      .IgnoreError();  // They were checked as the recipe was read.
+  const std::string value = RecipeSettings(recipe)[campaign.group_by()];
+  return value.empty() ? "none" : value;
+}
+
+absl::Status CheckPriority(int priority) {
+  if (priority >= -kMaxPriority && priority <= kMaxPriority)
+    return absl::OkStatus();
+  return BadInput("a priority is from ", -kMaxPriority, " to ", kMaxPriority);
+}
+
+// Whether `pr` is post-hoc, or why it is refused.
+absl::StatusOr<bool> Admit(const v1::Pr& pr, const Decision& decision) {
+  const State& state = decision.state;
+  if (pr.heldout_runs() < 0 || pr.heldout_runs() > kMaxTopologies) {
+    return BadInput("a PR has from 1 to ", kMaxTopologies, " held-out runs");
+  }
+  const int runs = 1 + std::max(1, pr.heldout_runs());
+  RETURN_IF_ERROR(CheckPriority(pr.priority()));
+  RETURN_IF_ERROR(CheckPrQuota(state, pr));
+  RETURN_IF_ERROR(CheckComputeQuota(state, pr.campaign(), pr.author(),
+                                    Load::Of(pr.recipe(), runs)));
+  const absl::Status in_time = CheckDeadline(decision, pr, runs);
+  if (in_time.ok()) return state.campaigns().at(pr.campaign()).closed();
+  if (pr.post_hoc()) return true;
+  return absl::FailedPreconditionError(absl::StrCat(
+      in_time.message(), "; --post-hoc runs it outside the contest"));
 }
 
 }  // namespace
-
-absl::Status OpenCampaign(v1::Campaign campaign, Decision& decision) {
-  const std::string& name = campaign.name();
-  if (decision.state.campaigns().contains(name)) {
-    return BadInput("there is already a campaign '", name,
-                    "'; give this one another name");
-  }
-  *campaign.mutable_create_time() = ToTimestamp(decision.now);
-  campaign.set_closed(false);
-  decision.change.campaigns.push_back(campaign);
-  decision.Record(v1::EVENT_KIND_CAMPAIGN_CREATED, name, 0);
-  if (campaign.task().has_base_model()) {
-    decision.Queue(name, 0, v1::SPLIT_PUBLIC);
-    decision.Queue(name, 0, v1::SPLIT_HELDOUT);
-  }
-  return absl::OkStatus();
-}
-
-void CloseCampaign(v1::Campaign campaign, Decision& decision) {
-  if (campaign.closed()) return;
-  campaign.set_closed(true);
-  decision.Record(v1::EVENT_KIND_CAMPAIGN_CLOSED, campaign.name(), 0);
-  decision.change.campaigns.push_back(std::move(campaign));
-}
 
 absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
   const State& state = decision.state;
@@ -55,15 +60,9 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
   if (const v1::Pr* earlier = state.PrWithHash(pr.campaign(), pr.hash())) {
     return earlier->number();
   }
-  if (campaign.closed()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("campaign ", campaign.name(), " is closed"));
-  }
-  if (campaign.has_deadline() && decision.now >= ToTime(campaign.deadline())) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the deadline of campaign ", campaign.name(), " was ",
-                     FormatTime(campaign.deadline())));
-  }
+  ASSIGN_OR_RETURN(const bool post_hoc, Admit(pr, decision));
+  pr.set_post_hoc(post_hoc);
+  pr.set_group(GroupOf(campaign, pr.recipe()));
   pr.set_number(state.prs().size() + 1);
   *pr.mutable_create_time() = ToTimestamp(decision.now);
   decision.change.prs.push_back(pr);
@@ -79,8 +78,18 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision) {
         absl::StrCat("PR ", pr.number(), " has already ended: ", Name(state)));
   }
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
-    if (IsActive(*run)) decision.Put(Ended(*run, v1::RUN_STATE_CANCELLED));
+    if (IsActive(*run) && IsAuthors(*run)) {
+      decision.Put(Cancelled(*run, decision.now));
+    }
   }
+  return absl::OkStatus();
+}
+
+absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision) {
+  RETURN_IF_ERROR(CheckPriority(priority));
+  pr.set_priority(priority);
+  decision.Record(v1::EVENT_KIND_PR_PRIORITIZED, pr.campaign(), pr.number());
+  decision.change.prs.push_back(std::move(pr));
   return absl::OkStatus();
 }
 
@@ -103,21 +112,30 @@ absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   const State& state = decision.state;
   std::string why = "it is " + Name(StateOfPr(state, pr));
-  std::set<const v1::Run*> again;
+  std::set<int> again;
+  int cancelled = 0;
   for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
-    if (IsActive(*run) || run->state() == v1::RUN_STATE_SCORED) continue;
-    if (IsRecipeFault(run->outcome().failure())) {
+    const bool withdrawn =
+        run->state() == v1::RUN_STATE_CANCELLED && IsAuthors(*run);
+    if (withdrawn || IsParked(*run)) {
+      cancelled += withdrawn ? 1 : 0;
+      again.insert(run->id());
+      const v1::Run* base = state.BaselineFor(*run);
+      if (base != nullptr && base->state() == v1::RUN_STATE_FAILED)
+        again.insert(base->id());
+    } else if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
+               run->state() == v1::RUN_STATE_FAILED) {
       why = absl::StrCat(Explain(run->outcome().failure()),
                          ", and would again; submit a changed recipe");
-      continue;
     }
-    const v1::Run* base = state.BaselineFor(*run);
-    if (base != nullptr && base->state() == v1::RUN_STATE_FAILED) {
-      if (again.insert(base).second) Requeue(*base, decision);
-    }
-    again.insert(run);
-    Requeue(*run, decision);
   }
+  // What the fleet let down is free. What was cancelled is asked for anew.
+  if (cancelled > 0) {
+    RETURN_IF_ERROR(CheckPrQuota(state, pr));
+    RETURN_IF_ERROR(CheckComputeQuota(state, pr.campaign(), pr.author(),
+                                      Load::Of(pr.recipe(), cancelled)));
+  }
+  for (const int id : again) decision.Put(Requeued(state.runs().at(id)));
   if (!again.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("PR ", pr.number(), " has nothing to retry: ", why));

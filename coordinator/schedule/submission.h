@@ -1,26 +1,25 @@
-// What clients may change: campaigns and PRs.
+// What clients may do to PRs.
 #pragma once
 
-#include "coordinator/schedule/decision.h"
+#include "coordinator/state/decision.h"
 
 namespace temper {
 
-// `campaign` is complete, with its secret. Queues its base model's runs.
-absl::Status OpenCampaign(v1::Campaign campaign, Decision& decision);
-
-void CloseCampaign(v1::Campaign campaign, Decision& decision);
-
-// `pr` has its campaign, recipe, hash, author and parent. Returns its number,
-// or that of the PR that already has its recipe. FAILED_PRECONDITION if the
-// campaign takes no more.
+// `pr` has its campaign, recipe, hash, author, parent, priority and held-out
+// runs. Returns its number, or that of the PR that already has its recipe. It
+// is post-hoc if the campaign is closed, or if it cannot make the deadline and
+// `pr` allows that. Otherwise admission.h says when it is refused.
 absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision);
 
-// FAILED_PRECONDITION if the PR has been scored or has failed.
+// Stops the runs that its author asked for, but none that the ranking, a
+// hypothesis or the final did. FAILED_PRECONDITION if those have ended.
 absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 
 // Queues again the runs that were cancelled or that the fleet let down.
 // FAILED_PRECONDITION if there are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);
+
+absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision);
 
 // Has the unfinished runs of PR `pr`, or of the base model for 0, take `gpus`
 // from their next attempt on, whatever the memory estimate says.

@@ -2,8 +2,8 @@
 
 #include "common/rpc.h"
 #include "common/status.h"
-#include "common/transfer.h"
-#include "coordinator/service/client_desk.h"
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -16,66 +16,71 @@ namespace {
 using Backend = RpcServer::Backend;
 using grpc::ServerContext;
 
-// Calls `serve` if the caller's token admits them.
+// Calls `serve` if the caller's token admits them, and times it.
 grpc::Status Guard(const Backend& backend, const ServerContext& context,
-                   Role needed,
-                   const std::function<absl::Status(Role)>& serve) {
+                   const char* method, Need need,
+                   const std::function<absl::Status(const Caller&)>& serve) {
+  const absl::Time start = absl::Now();
   const auto& metadata = context.client_metadata();
   const auto header = metadata.find("authorization");
-  const auto role = backend.tokens.Admit(
+  const auto caller = backend.gate.Admit(
       header == metadata.end()
           ? ""
           : std::string_view(header->second.data(), header->second.size()),
-      needed);
-  return ToGrpc(role.ok() ? serve(*role) : role.status());
+      need);
+  const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
+  backend.metrics.Observe(
+      "temper_rpc_duration_seconds",
+      "Time to answer a call. Sync and ListEvents wait on purpose.",
+      {{"method", method}}, absl::ToDoubleSeconds(absl::Now() - start));
+  if (!status.ok()) {
+    backend.metrics.Counter(
+        "temper_rpc_errors_total", "Calls that were refused or failed.",
+        {{"code", absl::StatusCodeToString(status.code())}}, 1);
+  }
+  return ToGrpc(status);
 }
 
 class ClientService final : public v1::ClientService::Service {
  public:
   explicit ClientService(const Backend& backend) : backend_(backend) {}
 
-#define TEMPER_SERVE(Method, needed)                                \
-  grpc::Status Method(ServerContext* context,                       \
-                      const v1::Method##Request* request,           \
-                      v1::Method##Response* reply) override {       \
-    return Guard(backend_, *context, Role::needed, [&](Role role) { \
-      return DeskFor(role).Serve(*request, *reply);                 \
-    });                                                             \
+#define TEMPER_SERVE(Method, need)                                           \
+  grpc::Status Method(ServerContext* context,                                \
+                      const v1::Method##Request* request,                    \
+                      v1::Method##Response* reply) override {                \
+    return Guard(                                                            \
+        backend_, *context, #Method, Need::need, [&](const Caller& caller) { \
+          return Serve(Call(backend_.office, caller), *request, *reply);     \
+        });                                                                  \
   }
-  TEMPER_SERVE(CreateCampaign, kAdmin)
-  TEMPER_SERVE(CloseCampaign, kAdmin)
-  TEMPER_SERVE(ListCampaigns, kSubmitter)
-  TEMPER_SERVE(GetCampaign, kSubmitter)
-  TEMPER_SERVE(Submit, kSubmitter)
-  TEMPER_SERVE(GetPr, kSubmitter)
-  TEMPER_SERVE(ListPrs, kSubmitter)
-  TEMPER_SERVE(Cancel, kSubmitter)
-  TEMPER_SERVE(Retry, kSubmitter)
-  TEMPER_SERVE(Place, kAdmin)
-  TEMPER_SERVE(GetBoard, kSubmitter)
-  TEMPER_SERVE(ListQueue, kSubmitter)
-  TEMPER_SERVE(ListWorkers, kSubmitter)
-  TEMPER_SERVE(ListEvents, kSubmitter)
-  TEMPER_SERVE(ReadLog, kSubmitter)
+  TEMPER_UNARY_CALLS(TEMPER_SERVE)
 #undef TEMPER_SERVE
 
   grpc::Status GetWeights(
       ServerContext* context, const v1::GetWeightsRequest* request,
       grpc::ServerWriter<v1::GetWeightsResponse>* writer) override {
-    return Guard(backend_, *context, Role::kSubmitter, [&](Role role) {
-      ASSIGN_OR_RETURN(const Path folder,
-                       DeskFor(role).FindWeights(request->pr()));
-      return SendFolder(folder, [&](v1::FileChunk chunk) {
-        v1::GetWeightsResponse piece;
-        *piece.mutable_chunk() = std::move(chunk);
-        return writer->Write(piece);
-      });
-    });
+    return Stream(*context, "GetWeights", Need::kSubmitter, *request, *writer);
+  }
+
+  grpc::Status Backup(ServerContext* context, const v1::BackupRequest* request,
+                      grpc::ServerWriter<v1::BackupResponse>* writer) override {
+    return Stream(*context, "Backup", Need::kAdmin, *request, *writer);
   }
 
  private:
-  ClientDesk DeskFor(Role role) const {
-    return {backend_.ledger, backend_.workers, backend_.tasks, role};
+  template <typename Request, typename Response>
+  grpc::Status Stream(const ServerContext& context, const char* method,
+                      Need need, const Request& request,
+                      grpc::ServerWriter<Response>& writer) {
+    return Guard(backend_, context, method, need, [&](const Caller& caller) {
+      return Serve(Call(backend_.office, caller), request,
+                   [&](v1::FileChunk chunk) {
+                     Response piece;
+                     *piece.mutable_chunk() = std::move(chunk);
+                     return writer.Write(piece);
+                   });
+    });
   }
 
   Backend backend_;
@@ -87,30 +92,46 @@ class WorkerService final : public v1::WorkerService::Service {
 
   grpc::Status Sync(ServerContext* context, const v1::SyncRequest* request,
                     v1::SyncResponse* reply) override {
-    return Guard(backend_, *context, Role::kWorker, [&](Role) {
-      return backend_.workers.Sync(*request, *reply,
-                                   [&] { return context->IsCancelled(); });
-    });
+    return Guard(
+        backend_, *context, "Sync", Need::kWorker, [&](const Caller& caller) {
+          return backend_.workers.Sync(caller, *request, *reply,
+                                       [&] { return context->IsCancelled(); });
+        });
   }
 
   grpc::Status PutWeights(ServerContext* context,
                           grpc::ServerReader<v1::PutWeightsRequest>* reader,
                           v1::PutWeightsResponse* /*reply*/) override {
-    return Guard(backend_, *context, Role::kWorker, [&](Role) {
-      return backend_.workers.PutWeights(
-          [&](v1::PutWeightsRequest* piece) { return reader->Read(piece); });
-    });
+    return Guard(backend_, *context, "PutWeights", Need::kWorker,
+                 [&](const Caller& caller) {
+                   return backend_.workers.PutWeights(
+                       caller, [&](v1::PutWeightsRequest* piece) {
+                         return reader->Read(piece);
+                       });
+                 });
   }
 
  private:
   Backend backend_;
 };
 
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
+    const TlsFiles& tls) {
+  if (!tls.enabled()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  auto& pair = options.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(tls.certificate));
+  ASSIGN_OR_RETURN(pair.private_key, ReadFile(tls.key));
+  return grpc::SslServerCredentials(options);
+}
+
 }  // namespace
 
 struct RpcServer::Parts {
-  explicit Parts(const Backend& backend) : clients(backend), workers(backend) {}
+  explicit Parts(const Backend& backend)
+      : desk(backend.workers), clients(backend), workers(backend) {}
 
+  WorkerDesk& desk;
   ClientService clients;
   WorkerService workers;
   std::unique_ptr<grpc::Server> server;
@@ -119,16 +140,27 @@ struct RpcServer::Parts {
 RpcServer::RpcServer() = default;
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    const Backend& backend, const std::string& host, int port) {
+    const Backend& backend, const Options& options) {
   std::unique_ptr<RpcServer> self(new RpcServer);
   self->parts_ = std::make_unique<Parts>(backend);
-  const std::string address = absl::StrCat(host, ":", port);
+  const std::string address = absl::StrCat(options.host, ":", options.port);
+  ASSIGN_OR_RETURN(const auto credentials, Credentials(options.tls));
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   // By default gRPC lets two servers share a port, and splits calls among them.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // And it hangs up on a client that pings during a silent call.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  // Enough threads are kept that a busy fleet does not start one for each call.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.AddListeningPort(address, grpc::InsecureServerCredentials(),
-                           &self->port_);
+  builder.AddListeningPort(address, credentials, &self->port_);
+  if (!options.local_address.empty()) {
+    builder.AddListeningPort(options.local_address,
+                             grpc::InsecureServerCredentials());
+  }
   builder.RegisterService(&self->parts_->clients);
   builder.RegisterService(&self->parts_->workers);
   self->parts_->server = builder.BuildAndStart();
@@ -138,8 +170,13 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
                    "; if it is in use, choose another --port"));
 }
 
+void RpcServer::SetServing(bool serving) {
+  parts_->server->GetHealthCheckService()->SetServingStatus(serving);
+}
+
 RpcServer::~RpcServer() {
   if (parts_->server == nullptr) return;
+  parts_->desk.Close();
   parts_->server->Shutdown(std::chrono::system_clock::now() +
                            std::chrono::milliseconds(100));
 }

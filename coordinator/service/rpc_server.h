@@ -1,11 +1,14 @@
-// Both services on one gRPC port, behind their tokens.
+// Both services on one gRPC port, behind the gate, with gRPC's own health and
+// reflection services, which need no token.
 #pragma once
 
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "coordinator/service/tokens.h"
+#include "common/http_server.h"
+#include "common/metrics.h"
+#include "coordinator/service/call.h"
+#include "coordinator/service/gate.h"
 #include "coordinator/service/worker_desk.h"
 
 namespace temper {
@@ -14,16 +17,27 @@ namespace temper {
 class RpcServer {
  public:
   struct Backend {
-    Ledger& ledger;
+    const Office& office;
     WorkerDesk& workers;
-    const Tokens& tokens;
-    const std::vector<v1::TaskSpec>& tasks;
+    Gate& gate;
+    Metrics& metrics;
   };
 
-  // Port 0 picks a free one. FAILED_PRECONDITION if it cannot listen.
+  struct Options {
+    std::string host;
+    int port = 0;  // 0 picks a free one.
+    TlsFiles tls;
+    // If set, a second address, without TLS, for this machine's own clients.
+    std::string local_address;
+  };
+
+  // FAILED_PRECONDITION if it cannot listen.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
-      const Backend& backend, const std::string& host, int port);
+      const Backend& backend, const Options& options);
   ~RpcServer();
+
+  // What the health service says.
+  void SetServing(bool serving);
 
   int port() const { return port_; }
 

@@ -2,73 +2,118 @@
 
 #include <algorithm>
 
+#include "common/digest.h"
 #include "common/seeds.h"
 #include "common/status.h"
-#include "common/transfer.h"
-#include "coordinator/ranking/view.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/view/view.h"
 
 namespace temper {
 namespace {
 
-// Short, so that an idle worker notices soon when it is told to stop.
-constexpr absl::Duration kIdleHold = absl::Seconds(1);
 constexpr size_t kFullReplyBytes = 4 << 20;
+constexpr size_t kMaxNameBytes = 300;
+constexpr size_t kMaxMachineBytes = 64 << 10;
 
-}  // namespace
+// Short, so that an idle worker notices soon when it is told to stop. Longer in
+// a large fleet, so that idle workers make some 200 calls a second at most.
+absl::Duration IdleHold(int idle_workers, absl::Duration lease) {
+  return std::min(std::clamp(absl::Milliseconds(5) * idle_workers,
+                             absl::Seconds(1), absl::Seconds(5)),
+                  lease / 3);
+}
 
-absl::Status WorkerDesk::Sync(const v1::SyncRequest& request,
-                              v1::SyncResponse& reply,
-                              const std::function<bool()>& gone) {
-  const std::string& worker = request.worker();
-  if (worker.empty()) return BadInput("a worker needs an id");
-  RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
-    if (request.leaving()) {
-      ReleaseWorker(worker, decision);
-    } else {
-      NoteWorker(worker, request.machine(), decision);
-    }
-    return absl::OkStatus();
-  }));
-  if (request.leaving()) return absl::OkStatus();
-  for (const v1::Report& report : request.reports()) {
-    RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
-      if (!AcceptReport(worker, report, ledger_.lease(), decision)) {
-        *reply.add_drop() = report.attempt();
-      }
-      return absl::OkStatus();
-    }));
+absl::Status CheckRequest(const v1::SyncRequest& request) {
+  if (request.worker().empty() || request.worker().size() > kMaxNameBytes ||
+      request.name().size() > kMaxNameBytes ||
+      request.machine().ByteSizeLong() > kMaxMachineBytes) {
+    return BadInput("a worker needs an id; it and its name have at most ",
+                    kMaxNameBytes, " bytes");
   }
-  const absl::Time until =
-      absl::Now() +
-      (request.reports().empty() ? kIdleHold : absl::ZeroDuration());
-  do {
-    const int64_t cursor = ledger_.cursor();
-    RETURN_IF_ERROR(Assign(request, reply));
-    if (!reply.start().empty()) break;
-    ledger_.AwaitEvent(cursor, until - absl::Now());
-  } while (absl::Now() < until && !gone());
+  for (const v1::Report& report : request.reports()) {
+    if (report.has_log_crc32c() &&
+        report.log_crc32c() != Crc32c(report.log())) {
+      return absl::DataLossError("a piece of a log was damaged on its way");
+    }
+  }
   return absl::OkStatus();
 }
 
-absl::Status WorkerDesk::Assign(const v1::SyncRequest& request,
+}  // namespace
+
+WorkerDesk::WorkerDesk(Ledger& ledger, Shelf& shelf)
+    : ledger_(ledger), shelf_(shelf) {
+  ledger_.OnWork([this] { lobby_.Wake(); });
+}
+
+absl::Status WorkerDesk::Sync(const Caller& caller,
+                              const v1::SyncRequest& request,
+                              v1::SyncResponse& reply,
+                              const std::function<bool()>& gone) {
+  RETURN_IF_ERROR(CheckRequest(request));
+  RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+    RETURN_IF_ERROR(CheckWorkerId(decision.state, caller, request.worker()));
+    if (!request.leaving()) NoteWorker(caller, request, decision);
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(TakeReports(caller, request, reply));
+  if (request.leaving()) {
+    return ledger_.Update([&](Decision& decision) {
+      ReleaseWorker(caller, request.worker(), decision);
+      return absl::OkStatus();
+    });
+  }
+  if (!request.reports().empty()) return Assign(caller, request, reply);
+  // Seated before it looks, so that no run slips in between.
+  const v1::Machine& machine = request.machine();
+  Lobby::Seat seat(lobby_, absl::StrCat(caller.role, " ", machine.gpus_size(),
+                                        " ", machine.obstacle().empty()));
+  const absl::Time until =
+      absl::Now() + IdleHold(lobby_.size(), ledger_.policy().lease);
+  do {
+    RETURN_IF_ERROR(Assign(caller, request, reply));
+  } while (reply.start().empty() && !reply.drain() && !gone() &&
+           seat.Wait(until) && absl::Now() < until && !gone());
+  return absl::OkStatus();
+}
+
+absl::Status WorkerDesk::TakeReports(const Caller& caller,
+                                     const v1::SyncRequest& request,
+                                     v1::SyncResponse& reply) {
+  for (const v1::Report& report : request.reports()) {
+    const std::string& worker =
+        report.worker().empty() ? request.worker() : report.worker();
+    RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+      if (!AcceptReport(caller, worker, report, decision))
+        *reply.add_drop() = report.attempt();
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WorkerDesk::Assign(const Caller& caller,
+                                const v1::SyncRequest& request,
                                 v1::SyncResponse& reply) {
   for (bool granted = true; granted;) {
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
-      granted = GrantAttempt(request.worker(), ledger_.lease(), decision) != 0;
+      RETURN_IF_ERROR(CheckWorkerId(decision.state, caller, request.worker()));
+      granted = GrantAttempt(request.worker(), decision) != 0;
       return absl::OkStatus();
     }));
   }
   // This also repeats a grant whose reply was lost.
   return ledger_.Read([&](const State& state) {
-    for (const v1::Run* run : RunsOfWorker(state, request.worker())) {
-      if (std::ranges::any_of(request.reports(), [&](const v1::Report& report) {
+    const auto self = state.workers().find(request.worker());
+    reply.set_drain(self != state.workers().end() && self->second.draining());
+    for (const v1::Run* run : state.RunsOn(request.worker())) {
+      const bool known =
+          std::ranges::any_of(request.reports(), [&](const v1::Report& report) {
             return report.attempt().run() == run->id() &&
                    HoldsRun(*run, report.attempt().number());
-          })) {
-        continue;
-      }
+          });
+      if (known || !GrantedTo(*run, caller)) continue;
       // The rest go with the next reply, so that this one stays deliverable.
       if (reply.ByteSizeLong() > kFullReplyBytes) break;
       ASSIGN_OR_RETURN(*reply.add_start(), Describe(state, *run));
@@ -80,19 +125,29 @@ absl::Status WorkerDesk::Assign(const v1::SyncRequest& request,
 absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
                                                     const v1::Run& run) const {
   const v1::Campaign& campaign = state.campaigns().at(run.campaign());
+  const bool secret = run.split() != v1::SPLIT_PUBLIC;
   v1::Assignment assignment;
   assignment.mutable_attempt()->set_run(run.id());
   assignment.mutable_attempt()->set_number(run.attempt().number());
   assignment.set_keep_weights(View::KeepsWeights(run));
+  if (assignment.keep_weights()) assignment.set_inbox(shelf_.inbox());
   *assignment.mutable_gpus() = run.attempt().gpus();
   assignment.set_recompute(run.attempt().recompute());
+  // A recipe whose public run only just made it must not fail on a slower
+  // machine.
+  if (run.pr() != 0)
+    assignment.set_time_limit_seconds(campaign.time_limit().seconds() *
+                                      (secret ? 2 : 1));
   v1::Job& job = *assignment.mutable_job();
-  *job.mutable_campaign() = View(state, Role::kWorker).Of(campaign);
+  *job.mutable_campaign() =
+      View(state, secret ? v1::ROLE_HELDOUT_WORKER : v1::ROLE_WORKER,
+           ledger_.clock().Now())
+          .Of(campaign);
   job.set_split(run.split());
   *job.mutable_seeds() =
       DeriveSeeds(campaign.secret(), run.split(), run.replicate());
   job.set_is_base(run.pr() == 0);
-  if (run.pr() != 0) *job.mutable_recipe() = state.prs().at(run.pr()).recipe();
+  if (run.pr() != 0) *job.mutable_recipe() = state.PrOf(run).recipe();
   for (const std::string& digest :
        {job.recipe().replay().file_digest(), job.recipe().kl().file_digest()}) {
     if (digest.empty()) continue;
@@ -108,31 +163,21 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
 }
 
 absl::Status WorkerDesk::PutWeights(
+    const Caller& caller,
     const std::function<bool(v1::PutWeightsRequest*)>& next) {
   v1::PutWeightsRequest piece;
   if (!next(&piece)) return BadInput("the upload is empty");
   const v1::AttemptId id = piece.attempt();
-  const auto wanted = [&](const State& state) -> absl::Status {
-    ASSIGN_OR_RETURN(const v1::Run* run, state.FindRun(id.run()));
-    if (HoldsRun(*run, id.number()) && View::KeepsWeights(*run)) {
-      return absl::OkStatus();
-    }
-    return absl::FailedPreconditionError("these weights are not wanted");
-  };
-  RETURN_IF_ERROR(ledger_.Read(wanted));
-  FolderReceiver receiver(WeightsFolder(id.run(), id.number()));
-  do {
-    RETURN_IF_ERROR(receiver.Add(piece.chunk()));
-  } while (next(&piece));
-  RETURN_IF_ERROR(ledger_.Read(wanted));
-  for (int attempt = 1; attempt <= id.number(); ++attempt) {
-    RemoveAll(WeightsFolder(id.run(), attempt));
-  }
-  return receiver.Finish();
-}
-
-Path WorkerDesk::WeightsFolder(int run, int attempt) const {
-  return weights_ / absl::StrCat("run-", run, "-attempt-", attempt);
+  return shelf_.Receive(piece, next, [&] {
+    return ledger_.Read([&](const State& state) {
+      const auto run = state.FindRun(id.run());
+      return run.ok() && HoldsRun(**run, id.number()) &&
+                     GrantedTo(**run, caller) && View::KeepsWeights(**run)
+                 ? absl::OkStatus()
+                 : absl::FailedPreconditionError(
+                       "these weights are not wanted");
+    });
+  });
 }
 
 }  // namespace temper

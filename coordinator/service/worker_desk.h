@@ -4,34 +4,41 @@
 #include <functional>
 #include <string>
 
-#include "coordinator/store/ledger.h"
-#include "temper/v1/worker_service.pb.h"
+#include "coordinator/service/lobby.h"
+#include "coordinator/state/caller.h"
+#include "coordinator/store/shelf.h"
 
 namespace temper {
 
 // Thread-safe.
 class WorkerDesk {
  public:
-  WorkerDesk(Ledger& ledger, Path weights)
-      : ledger_(ledger), weights_(std::move(weights)) {}
+  WorkerDesk(Ledger& ledger, Shelf& shelf);
+  ~WorkerDesk() { ledger_.OnWork(nullptr); }
 
-  // `gone` says whether the caller has hung up while it was kept waiting.
-  absl::Status Sync(const v1::SyncRequest& request, v1::SyncResponse& reply,
-                    const std::function<bool()>& gone);
+  // `gone` says whether the caller has hung up, and should wait no longer.
+  absl::Status Sync(const Caller& caller, const v1::SyncRequest& request,
+                    v1::SyncResponse& reply, const std::function<bool()>& gone);
 
   // `next` reads the stream's next piece, and returns false at its end.
   absl::Status PutWeights(
+      const Caller& caller,
       const std::function<bool(v1::PutWeightsRequest*)>& next);
 
-  Path WeightsFolder(int run, int attempt) const;
+  // Lets go of the calls that are being held.
+  void Close() { lobby_.Close(); }
 
  private:
-  absl::Status Assign(const v1::SyncRequest& request, v1::SyncResponse& reply);
+  absl::Status TakeReports(const Caller& caller, const v1::SyncRequest& request,
+                           v1::SyncResponse& reply);
+  absl::Status Assign(const Caller& caller, const v1::SyncRequest& request,
+                      v1::SyncResponse& reply);
   absl::StatusOr<v1::Assignment> Describe(const State& state,
                                           const v1::Run& run) const;
 
   Ledger& ledger_;
-  const Path weights_;
+  Shelf& shelf_;
+  Lobby lobby_;
 };
 
 }  // namespace temper

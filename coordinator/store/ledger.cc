@@ -2,44 +2,78 @@
 
 #include "common/status.h"
 #include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
 
 namespace temper {
+namespace {
+
+// A step that cannot be refused.
+template <typename Step>
+auto Always(Step step) {
+  return [step](Decision& decision) {
+    step(decision);
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(
-    std::unique_ptr<Store> store, const Clock& clock, absl::Duration lease) {
-  ASSIGN_OR_RETURN(const Change stored, store->Load());
-  std::unique_ptr<Ledger> ledger(new Ledger(std::move(store), clock, lease));
-  ledger->state_.Apply(stored);
-  Decision renewal(ledger->state_, clock.Now());
-  RenewAllLeases(lease, renewal);
-  RETURN_IF_ERROR(ledger->Commit(renewal));
+    std::unique_ptr<Store> store, const Clock& clock, Policy policy) {
+  std::unique_ptr<Ledger> ledger(new Ledger(std::move(store), clock, policy));
+  RETURN_IF_ERROR(ledger->Load());
   return ledger;
+}
+
+absl::Status Ledger::Load() {
+  ASSIGN_OR_RETURN(state_, store_->Load());
+  loaded_ = clock_.Now();
+  failure_ = absl::OkStatus();
+  return Commit(Always(RenewAllLeases));
+}
+
+// The write that failed may be on disk all the same, so memory is read afresh.
+absl::Status Ledger::Recover() {
+  const absl::MutexLock lock(mutex_);
+  if (failure_.ok() || clock_.Now() < next_recovery_) return failure_;
+  next_recovery_ = clock_.Now() + absl::Seconds(1);
+  RETURN_IF_ERROR(store_->Reopen());
+  return Load();
 }
 
 absl::Status Ledger::Update(
     const std::function<absl::Status(Decision&)>& decide) {
   const absl::MutexLock lock(mutex_);
-  const absl::Time now = clock_.Now();
-  for (const auto settle : {ExpireLeases, FailWithoutBaseline}) {
-    Decision decision(state_, now);
-    settle(decision);
-    RETURN_IF_ERROR(Commit(decision));
-  }
-  Decision decision(state_, now);
-  RETURN_IF_ERROR(decide(decision));
-  return Commit(decision);
+  RETURN_IF_ERROR(Commit(Always(ExpireLeases)));
+  RETURN_IF_ERROR(Commit(Always(FailWithoutBaseline)));
+  return Commit(decide);
 }
 
 absl::Status Ledger::Tick() {
-  return Update([&](Decision& decision) {
-    NoteSilentWorkers(lease_, decision);
-    return absl::OkStatus();
-  });
+  RETURN_IF_ERROR(Recover());
+  std::vector<std::string> names;
+  RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
+    NoteSilentWorkers(decision);
+    for (const auto& [name, campaign] : state_.campaigns()) {
+      if (!campaign.final().has_end_time()) names.push_back(name);
+    }
+  })));
+  for (const std::string& name : names) {
+    RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
+      AdvanceCampaign(state_.campaigns().at(name),
+                      decision.now - loaded_ >= policy_.lease / 3, decision);
+    })));
+  }
+  return absl::OkStatus();
 }
 
 int64_t Ledger::cursor() const {
   return Read([](const State& state) { return state.last_cursor(); });
+}
+
+absl::Status Ledger::health() const {
+  return Read([&](const State&) { return failure_; });
 }
 
 void Ledger::AwaitEvent(int64_t cursor, absl::Duration timeout) const {
@@ -48,9 +82,16 @@ void Ledger::AwaitEvent(int64_t cursor, absl::Duration timeout) const {
   mutex_.AwaitWithTimeout(absl::Condition(&newer), timeout);
 }
 
-absl::Status Ledger::Commit(const Decision& decision) {
-  RETURN_IF_ERROR(store_->Commit(decision.change));
+absl::Status Ledger::Commit(
+    const std::function<absl::Status(Decision&)>& decide) {
+  RETURN_IF_ERROR(failure_);
+  Decision decision(state_, policy_, clock_.Now());
+  RETURN_IF_ERROR(decide(decision));
+  failure_ = store_->Commit(decision.change);
+  RETURN_IF_ERROR(failure_);
   state_.Apply(decision.change);
+  if (on_work_ && !decision.change.events.empty() && !state_.queue().empty())
+    on_work_();
   return absl::OkStatus();
 }
 

@@ -6,7 +6,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "common/clock.h"
-#include "coordinator/schedule/decision.h"
+#include "coordinator/state/decision.h"
 #include "coordinator/store/store.h"
 
 namespace temper {
@@ -16,13 +16,15 @@ class Ledger {
  public:
   // Loads `store` and gives every running attempt a fresh lease.
   static absl::StatusOr<std::unique_ptr<Ledger>> Open(
-      std::unique_ptr<Store> store, const Clock& clock, absl::Duration lease);
+      std::unique_ptr<Store> store, const Clock& clock, Policy policy);
 
   // Expires leases, then calls `decide`. If that succeeds, its change is on
-  // disk before anyone can see it.
+  // disk before anyone can see it. Once a write has failed, every update fails
+  // until a Tick has recovered.
   absl::Status Update(const std::function<absl::Status(Decision&)>& decide);
 
-  // Expires leases, and notes which workers are lost. Call it often.
+  // Expires leases, notes lost workers, plans replicates, moves campaigns on,
+  // and recovers from a failed write. Call it several times a second.
   absl::Status Tick();
 
   // Calls `read` with the state held still.
@@ -32,26 +34,38 @@ class Ledger {
     return read(state_);
   }
 
+  // `call` follows each change after which a queued run might start. It must
+  // not use the ledger. Set it before any other thread does.
+  void OnWork(std::function<void()> call) { on_work_ = std::move(call); }
+
   int64_t cursor() const;
+  // Why updates fail, if they do.
+  absl::Status health() const;
 
   // Returns once an event after `cursor` exists, or after `timeout`.
   void AwaitEvent(int64_t cursor, absl::Duration timeout) const;
 
   const Store& store() const { return *store_; }
   const Clock& clock() const { return clock_; }
-  absl::Duration lease() const { return lease_; }
+  const Policy& policy() const { return policy_; }
 
  private:
-  Ledger(std::unique_ptr<Store> store, const Clock& clock, absl::Duration lease)
-      : store_(std::move(store)), clock_(clock), lease_(lease) {}
+  Ledger(std::unique_ptr<Store> store, const Clock& clock, Policy policy)
+      : store_(std::move(store)), clock_(clock), policy_(policy) {}
 
-  absl::Status Commit(const Decision& decision);
+  absl::Status Load();
+  absl::Status Recover();
+  absl::Status Commit(const std::function<absl::Status(Decision&)>& decide);
 
   const std::unique_ptr<Store> store_;
   const Clock& clock_;
-  const absl::Duration lease_;
+  const Policy policy_;
+  std::function<void()> on_work_;
   mutable absl::Mutex mutex_;
   State state_;
+  absl::Time loaded_;
+  absl::Status failure_;
+  absl::Time next_recovery_;
 };
 
 }  // namespace temper

@@ -8,3 +8,5 @@ dependencies:
   - shellcheck=0.11
   - ruff=0.16
   - jq=1
+  - biome=2.4
+  - typescript=5.9

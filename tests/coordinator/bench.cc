@@ -3,6 +3,7 @@
 #include "common/input/campaign_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/status.h"
+#include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/submission.h"
 
@@ -16,14 +17,27 @@ v1::Result Scored(double score) {
   return result;
 }
 
+v1::Campaign WithoutBase() {
+  v1::Campaign campaign = DefaultCampaign();
+  campaign.mutable_task()->set_has_base_model(false);
+  return campaign;
+}
+
+v1::Pr By(const std::string& author) {
+  v1::Pr pr;
+  pr.set_author(author);
+  return pr;
+}
+
 void Bench::Restart() {
   ledger_.reset();
   ledger_ =
-      Ledger::Open(Store::Open(folder_.path()).value(), clock_, kLease).value();
+      Ledger::Open(Store::Open(folder_.path(), env_).value(), clock_, policy_)
+          .value();
 }
 
-void Bench::Open(v1::Campaign campaign) {
-  campaign.set_name("c");
+void Bench::Open(v1::Campaign campaign, const std::string& name) {
+  campaign.set_name(name);
   campaign.set_secret("the-secret");
   EXPECT_OK(
       ledger_->Update([&](Decision& d) { return OpenCampaign(campaign, d); }));
@@ -35,9 +49,8 @@ void Bench::OpenGame() {
   Complete(Scored(0.25));
 }
 
-absl::StatusOr<int> Bench::Submit(const std::string& recipe) {
-  v1::Pr pr;
-  pr.set_campaign("c");
+absl::StatusOr<int> Bench::Submit(const std::string& recipe, v1::Pr pr) {
+  if (pr.campaign().empty()) pr.set_campaign("c");
   *pr.mutable_recipe() = RecipeOf(recipe);
   pr.set_hash(RecipeHash(pr.recipe()));
   absl::StatusOr<int> number;
@@ -55,12 +68,15 @@ absl::Status Bench::Change(absl::Status (*decide)(const v1::Pr&, Decision&),
 v1::AttemptId Bench::Grant(const std::string& worker,
                            const v1::Machine& machine) {
   EXPECT_OK(ledger_->Update([&](Decision& d) {
-    NoteWorker(worker, machine, d);
+    v1::SyncRequest request;
+    request.set_worker(worker);
+    *request.mutable_machine() = machine;
+    NoteWorker(caller_, request, d);
     return absl::OkStatus();
   }));
   v1::AttemptId id;
   EXPECT_OK(ledger_->Update([&](Decision& d) {
-    id.set_run(GrantAttempt(worker, kLease, d));
+    id.set_run(GrantAttempt(worker, d));
     return absl::OkStatus();
   }));
   if (id.run() != 0) id.set_number(RunOf(id.run()).attempt().number());
@@ -72,7 +88,7 @@ bool Bench::Report(const std::string& worker, const v1::AttemptId& id,
   *report.mutable_attempt() = id;
   bool goes_on = false;
   EXPECT_OK(ledger_->Update([&](Decision& d) {
-    goes_on = AcceptReport(worker, report, kLease, d);
+    goes_on = AcceptReport(caller_, worker, report, d);
     return absl::OkStatus();
   }));
   return goes_on;
@@ -86,20 +102,40 @@ int Bench::Complete(const v1::Result& result) {
   return id.run();
 }
 
+v1::Run Bench::Work(const std::function<v1::Result(const v1::Run&)>& result,
+                    double seconds) {
+  const v1::AttemptId id = Grant("w");
+  if (id.run() == 0) return {};
+  v1::Report report;
+  *report.mutable_result() = result(RunOf(id.run()));
+  report.mutable_result()->mutable_outcome()->set_seconds(seconds);
+  for (double left = seconds; left > 0; left -= 10) {
+    clock_.Advance(absl::Seconds(std::min(left, 10.0)));
+    Report("w", id);
+  }
+  Report("w", id, report);
+  return RunOf(id.run());
+}
+
+v1::Campaign Bench::CampaignNow() const {
+  return ledger_->Read(
+      [](const State& state) { return state.campaigns().at("c"); });
+}
+
 v1::Run Bench::RunOf(int id) const {
   return ledger_->Read([&](const State& state) { return state.runs().at(id); });
 }
 
 v1::Pr Bench::Shown(int pr) const {
   return ledger_->Read([&](const State& state) {
-    return View(state, Role::kSubmitter).Of(state.prs().at(pr));
+    return View(state, v1::ROLE_SUBMITTER, clock_.Now()).Of(state.prs().at(pr));
   });
 }
 
 v1::Board Bench::BoardOf(v1::Split split) const {
   return ledger_->Read([&](const State& state) {
-    return MakeBoard(View(state, Role::kSubmitter), state.campaigns().at("c"),
-                     split);
+    return MakeBoard(View(state, v1::ROLE_SUBMITTER, clock_.Now()),
+                     state.campaigns().at("c"), split);
   });
 }
 

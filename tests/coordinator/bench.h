@@ -4,14 +4,19 @@
 #include <memory>
 #include <string>
 
-#include "coordinator/ranking/board.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/store/ledger.h"
+#include "coordinator/view/board.h"
 #include "tests/support/testing.h"
 
 namespace temper {
 
 v1::Result Scored(double score);
+
+// The matching game, with no base model to measure first.
+v1::Campaign WithoutBase();
+
+v1::Pr By(const std::string& author);
 
 class Bench : public testing::Test {
  protected:
@@ -24,9 +29,9 @@ class Bench : public testing::Test {
 
   // Opens the campaign "c" of the matching game, and measures its base model.
   void OpenGame();
-  void Open(v1::Campaign campaign);
+  void Open(v1::Campaign campaign, const std::string& name = "c");
 
-  absl::StatusOr<int> Submit(const std::string& recipe);
+  absl::StatusOr<int> Submit(const std::string& recipe, v1::Pr pr = {});
   absl::Status Change(absl::Status (*decide)(const v1::Pr&, Decision&), int pr);
 
   // The attempt that `worker` is granted. Its run is 0 if there is none.
@@ -37,6 +42,12 @@ class Bench : public testing::Test {
               v1::Report report = {});
   // Grants the next run and reports `result` for it. Returns its id.
   int Complete(const v1::Result& result);
+  // The same, with a result that depends on the run and takes time. Returns the
+  // run as it ended, or one with the id 0.
+  v1::Run Work(const std::function<v1::Result(const v1::Run&)>& result,
+               double seconds = 0);
+
+  v1::Campaign CampaignNow() const;
 
   v1::Run RunOf(int id) const;
   v1::Pr Shown(int pr) const;
@@ -44,6 +55,9 @@ class Bench : public testing::Test {
 
   TempFolder folder_;
   FakeClock clock_;
+  Policy policy_ = {.lease = kLease, .backoff = absl::ZeroDuration()};
+  Caller caller_ = {"worker", v1::ROLE_HELDOUT_WORKER};
+  rocksdb::Env* env_ = nullptr;
   std::unique_ptr<Ledger> ledger_;
 };
 

@@ -2,10 +2,9 @@
 #include <cmath>
 
 #include "client/render/board_text.h"
-#include "client/render/json.h"
 #include "common/input/campaign_file.h"
+#include "common/records_json.h"
 #include "common/runner_process.h"
-#include "coordinator/web/page.h"
 #include "tests/coordinator/bench.h"
 
 namespace temper {
@@ -33,12 +32,6 @@ class BoardTest : public Bench {
       rows.emplace_back(row.rank(), row.pr());
     }
     return rows;
-  }
-
-  std::string Page() const {
-    return ledger_->Read([](const State& state) {
-      return RenderPage(View(state, Role::kSubmitter));
-    });
   }
 
   int steps_ = 0;
@@ -109,13 +102,13 @@ TEST_F(BoardTest, L1ASealedScoreAndTheSecretAreInNoView) {
   }));
   const int sealed = Complete(Scored(0.987));
   ASSERT_EQ(RunOf(sealed).outcome().score(), 0.987);
-  std::string seen = Page() + DumpJson(ToJson(Shown(1)));
+  std::string seen = DumpJson(ToJson(Shown(1)));
   for (const auto split :
        {v1::SPLIT_PUBLIC, v1::SPLIT_HELDOUT, v1::SPLIT_SEALED}) {
     seen += BoardOf(split).DebugString();
   }
   ledger_->Read([&](const State& state) {
-    const View view(state, Role::kSubmitter);
+    const View view(state, v1::ROLE_ADMIN, clock_.Now());
     const auto events = ledger_->store().Events(0, 1000);
     for (const v1::Event& event : *events) seen += view.Of(event).DebugString();
     EXPECT_TRUE(
@@ -127,10 +120,10 @@ TEST_F(BoardTest, L1ASealedScoreAndTheSecretAreInNoView) {
   }
 }
 
-TEST_F(BoardTest, ATitleStaysText) {
+TEST_F(BoardTest, L5ATitleStaysTextInATerminal) {
   OpenGame();
   Add(Scored(0.5), R"(title: "<script>\e[2J\n&")");
-  EXPECT_THAT(Page(), HasSubstr("&lt;script&gt;"));
+
   EXPECT_THAT(BoardText(BoardOf(v1::SPLIT_HELDOUT)),
               HasSubstr("<script>�[2J &"));
 }

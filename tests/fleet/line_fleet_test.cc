@@ -1,9 +1,9 @@
+#include "tests/fleet/line_fleet.h"
+
 #include <csignal>
 
 #include "client/connection.h"
 #include "common/home.h"
-#include "httplib.h"
-#include "tests/fleet/fleet.h"
 
 namespace temper {
 namespace {
@@ -35,7 +35,7 @@ TEST_F(LineFleet, F1AKilledWorkersRunIsRequeuedAndHasOneResult) {
   EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
   EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "running");
 
-  clock_.Advance(kDefaultLease);
+  clock_.Advance(Policy().lease);
   ASSERT_OK(coordinator_->Tick());
   EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "queued");
   EXPECT_THAT(Temper({"workers"}).out, HasSubstr("lost"));
@@ -61,7 +61,7 @@ TEST_F(LineFleet, ARunThatEndsWhileTheCoordinatorIsDownStillCounts) {
   coordinator_.reset();
   RemoveAll(gate);
   ASSERT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
-  clock_.Advance(10 * kDefaultLease);
+  clock_.Advance(10 * Policy().lease);
   StartCoordinator();
   EXPECT_EQ(
       Temper({"wait", "1", "--json"}).json()["prs"][0]["runs"][0]["attempts"],
@@ -80,7 +80,7 @@ TEST_F(LineFleet, CancelStopsTheRunnerAndAStoppedWorkerHandsItsRunBack) {
   EXPECT_EQ(Temper({"wait", "1"}).code, 1);
   ASSERT_EQ(Temper({"retry", "1"}).code, 0);
   ASSERT_TRUE(AwaitGate("1", 0));
-  worker->Stop(absl::Minutes(1));
+  worker->Stop(absl::Minutes(1), SIGINT);
   EXPECT_EQ(worker->Wait({}), 0);
   EXPECT_THAT(Temper({"queue"}).out,
               HasSubstr("waiting for a worker; none is connected"));
@@ -89,7 +89,7 @@ TEST_F(LineFleet, CancelStopsTheRunnerAndAStoppedWorkerHandsItsRunBack) {
 TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
   const Path gate = folder_.Write("home/secret-gate", "");
   const auto worker = StartWorker();
-  token_ = LocalEndpoint(home(), "submitter")->token;
+  token_ = Token("agent");
   std::string seen;
   const auto look = [&](std::vector<std::string> command) {
     for (int pass = 0; pass < 2; ++pass, command.emplace_back("--json")) {
@@ -108,8 +108,13 @@ TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
       look({"logs", pr});
       look({"logs", pr, "--split", "heldout"});
     }
-    const std::string page = coordinator_->page();
-    seen += httplib::Client(page.substr(0, page.size() - 1)).Get("/")->body;
+    for (const char* format : {"html", "markdown", "csv"})
+      look({"report", "-", "--format", format});
+    look({"compare", "1", "2"});
+    for (const std::string& path : Site::Paths()) {
+      for (const char* query : {"?pr=1", "?pr=2"})
+        seen += HttpGet(coordinator_->page() + path.substr(1) + query).body;
+    }
     seen += ProcessesIn(home());
   };
   Submit(kGated);
@@ -180,28 +185,6 @@ exec )",
   EXPECT_THAT(Temper({"logs", "1"}).out, HasSubstr("shown 7\n"));
   EXPECT_THAT(Temper({"logs", "2"}).out, HasSubstr("shown 5,3\n"));
   EXPECT_THAT(Temper({"logs", "3"}).out, HasSubstr("shown 1\n"));
-}
-
-TEST_F(LineFleet, EachTokenOpensOnlyItsOwnDoors) {
-  token_ = "not-a-token";
-  EXPECT_THAT(Temper({"board"}).errors, HasSubstr("the token is wrong"));
-  token_ = LocalEndpoint(home(), "worker")->token;
-  EXPECT_THAT(Temper({"board"}).errors, HasSubstr("needs the submitter token"));
-  token_ = LocalEndpoint(home(), "submitter")->token;
-  EXPECT_EQ(Temper({"board"}).code, 0);
-  EXPECT_THAT(Temper({"campaign", "close"}).errors,
-              HasSubstr("needs the admin token"));
-  EXPECT_EQ(StartWorker()->Wait(absl::Minutes(1)), 1);
-}
-
-TEST_F(LineFleet, ASecondCoordinatorIsRefusedTheHomeAndThePort) {
-  EXPECT_THAT(Temper({"up"}).errors, HasSubstr("already running"));
-  EXPECT_THAT(Coordinator::Start(
-                  {.home = folder_.path() / "other", .port = port_}, clock_)
-                  .status()
-                  .message(),
-              HasSubstr("cannot listen"));
-  EXPECT_EQ(Temper({"board"}).code, 0);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "common/machine.h"
 #include "common/run_folder.h"
 #include "temper/v1/job.pb.h"
-#include "tests/fleet/fleet.h"
+#include "tests/support/fleet.h"
 
 namespace temper {
 namespace {

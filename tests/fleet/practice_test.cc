@@ -1,6 +1,6 @@
 // The whole product on the practice model.
 #include "common/home.h"
-#include "tests/fleet/fleet.h"
+#include "tests/support/fleet.h"
 
 namespace temper {
 namespace {
@@ -10,7 +10,8 @@ using testing::HasSubstr;
 
 constexpr const char* kRecipe =
     "{lr: 3e-3, steps: 30, lora: {rank: 4, dropout: 0.1}}";
-constexpr const char* kCampaign = "{name: small, options: {panel_items: 20}}";
+constexpr const char* kCampaign =
+    "{name: small, replicate_share: 0, options: {panel_items: 20}}";
 
 TEST_F(PracticeTest, APrGoesFromSubmitToBoardToExportAcrossARestart) {
   const auto start = [&] {

@@ -2,7 +2,7 @@
 #include "common/home.h"
 #include "common/input/recipe_file.h"
 #include "common/runner_process.h"
-#include "tests/fleet/fleet.h"
+#include "tests/support/fleet.h"
 
 namespace temper {
 namespace {
@@ -77,7 +77,7 @@ TEST_F(SupervisionTest,
   for (int attempt = 0; attempt < 2; ++attempt) {
     RunnerProcess runner = Start(LineFault::kSaveThrows);
     EXPECT_EQ(End(runner).reason(), "the save threw");
-    EXPECT_THAT(runner.ReadLog(0, 1 << 20),
+    EXPECT_THAT(ReadRunLog(folder_.path(), 0, 1 << 20),
                 testing::Conditional(attempt > 0, HasSubstr("resume 19/20"),
                                      testing::Not(HasSubstr("resume"))));
   }
@@ -86,7 +86,7 @@ TEST_F(SupervisionTest,
 TEST_F(SupervisionTest, OutOfMemoryHalvesTheMicroBatchAndGoesOn) {
   RunnerProcess runner = Start(LineFault::kNeedsTwoHalvings);
   EXPECT_TRUE(End(runner).has_score());
-  EXPECT_THAT(runner.ReadLog(0, 1 << 20), HasSubstr("resume 4/20"));
+  EXPECT_THAT(ReadRunLog(folder_.path(), 0, 1 << 20), HasSubstr("resume 4/20"));
 }
 
 }  // namespace

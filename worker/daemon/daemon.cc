@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "common/digest.h"
 #include "common/machine.h"
+#include "common/metrics.h"
 #include "common/names.h"
 #include "common/status.h"
 #include "common/text.h"
@@ -15,78 +16,151 @@ namespace {
 
 constexpr absl::Duration kReportEvery = absl::Milliseconds(500);
 
+std::pair<int, int> KeyOf(const v1::AttemptId& id) {
+  return {id.run(), id.number()};
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Options& options) {
   const Path& shared = options.work_folder;
   RETURN_IF_ERROR(MakeFolder(shared, /*secret=*/true));
   ASSIGN_OR_RETURN(const File turn, LockFolder(shared, /*wait=*/true));
-  for (const std::string& name : ListFolder(shared)) {
-    if (name.starts_with("worker-") && LockFolder(shared / name, false).ok()) {
-      RemoveAll(shared / name);
-    }
-  }
   ASSIGN_OR_RETURN(Path folder, MakeUniqueFolder(shared, "worker-"));
   ASSIGN_OR_RETURN(File lock, LockFolder(folder, /*wait=*/false));
-  return std::unique_ptr<Daemon>(
+  std::unique_ptr<Daemon> daemon(
       new Daemon(options, std::move(folder), std::move(lock)));
+  for (const std::string& name : ListFolder(shared)) {
+    if (name.starts_with("worker-") && LockFolder(shared / name, false).ok()) {
+      daemon->Adopt(shared / name);
+    }
+  }
+  return daemon;
 }
 
 Daemon::Daemon(const Options& options, Path folder, File lock)
-    : id_(absl::StrCat(Printable(options.name), "-", RandomHex(3))),
-      machine_(options.machine),
-      runner_(options.runner),
+    : options_(options),
+      id_(absl::StrCat(Printable(options.name), "-", RandomHex(3))),
+      folder_(std::move(folder)),
       lock_(std::move(lock)),
-      link_(options.coordinator) {
-  runner_.folder = std::move(folder);
-  runner_.checkpoints = options.work_folder / "checkpoints";
-  if (runner_.threads == 0) runner_.threads = AvailableCores();
-}
+      link_(options.coordinator),
+      sensors_(options.machine, folder_, options.min_disk_gigabytes * 1e9) {}
 
 Daemon::~Daemon() {
+  const bool undelivered = std::ranges::any_of(
+      attempts_, [](const auto& entry) { return entry.second->has_result(); });
   attempts_.clear();
+  // A farewell would give those runs to another worker.
+  if (undelivered) return;
   v1::SyncRequest farewell;
   farewell.set_worker(id_);
   farewell.set_leaving(true);
   link_.Sync(farewell).IgnoreError();
-  RemoveAll(runner_.folder);
+  RemoveAll(folder_);
+}
+
+Path Daemon::FolderOf(const v1::AttemptId& attempt) const {
+  return folder_ / WeightsName(attempt.run(), attempt.number());
+}
+
+void Daemon::Adopt(const Path& dead_folder) {
+  for (const std::string& name : ListFolder(dead_folder)) {
+    auto spooled = ReadSpool(dead_folder / name);
+    if (!spooled.ok()) continue;
+    const v1::AttemptId id = spooled->assignment.attempt();
+    if (!Rename(dead_folder / name, FolderOf(id)).ok()) continue;
+    attempts_[KeyOf(id)] =
+        std::make_unique<Supervisor>(*std::move(spooled), FolderOf(id), link_);
+  }
+  RemoveAll(dead_folder);
+}
+
+v1::SyncRequest Daemon::News() {
+  v1::SyncRequest request;
+  request.set_worker(id_);
+  request.set_name(Printable(options_.name));
+  request.set_draining(Draining());
+  std::set<int> in_use;
+  for (const auto& [key, attempt] : attempts_) {
+    *request.add_reports() = attempt->News();
+    in_use.insert(attempt->assignment().gpus().begin(),
+                  attempt->assignment().gpus().end());
+  }
+  *request.mutable_machine() = sensors_.Read(in_use);
+  return request;
 }
 
 absl::Status Daemon::Tick() {
-  v1::SyncRequest request;
-  request.set_worker(id_);
-  *request.mutable_machine() = machine_;
   const absl::Time due = absl::Now() + kReportEvery;
   while (!attempts_.empty() && absl::Now() < due &&
          std::ranges::none_of(attempts_, [](const auto& entry) {
-           return entry.second->HasEnded();
+           return entry.second->HasNews();
          })) {
-    absl::SleepFor(absl::Milliseconds(20));
+    absl::SleepFor(absl::Milliseconds(3));
   }
-  for (const auto& [run, attempt] : attempts_) {
-    *request.add_reports() = attempt->News();
+  const v1::SyncRequest request = News();
+  const absl::StatusOr<v1::SyncResponse> reply = link_.Sync(request);
+  Publish(request, reply.ok());
+  RETURN_IF_ERROR(reply.status());
+  for (const v1::Report& report : request.reports())
+    attempts_.at(KeyOf(report.attempt()))->Acknowledge(report);
+  for (const v1::AttemptId& id : reply->drop()) {
+    if (const auto attempt = attempts_.extract(KeyOf(id)))
+      attempt.mapped()->Drop();
   }
-  ASSIGN_OR_RETURN(const v1::SyncResponse reply, link_.Sync(request));
-  for (const v1::Report& report : request.reports()) {
-    attempts_.at(report.attempt().run())->Acknowledge(report);
-  }
-  for (const v1::AttemptId& id : reply.drop()) {
-    attempts_.at(id.run())->Drop();
-    attempts_.erase(id.run());
-  }
-  for (const v1::Assignment& assignment : reply.start()) {
-    absl::FPrintF(stderr, "%s: starting run %d (%s), attempt %d\n", id_,
-                  assignment.attempt().run(), Name(assignment.job().split()),
-                  assignment.attempt().number());
-    RunnerProcess::Options runner = runner_;
-    if (!assignment.gpus().empty()) {
-      runner.threads = std::max(
-          1, runner.threads * assignment.gpus_size() / machine_.gpus_size());
-    }
-    attempts_[assignment.attempt().run()] =
-        std::make_unique<Supervisor>(assignment, runner, link_);
-  }
+  told_to_drain_ = told_to_drain_ || reply->drain();
+  // The farewell hands back what was granted while the call was held.
+  if (Drained()) return absl::OkStatus();
+  for (const v1::Assignment& assignment : reply->start()) Begin(assignment);
   return absl::OkStatus();
+}
+
+void Daemon::Begin(const v1::Assignment& assignment) {
+  const v1::AttemptId& id = assignment.attempt();
+  absl::FPrintF(stderr, "%s: starting run %d (%s), attempt %d\n", id_, id.run(),
+                Name(assignment.job().split()), id.number());
+  RunnerProcess::Options runner = options_.runner;
+  runner.folder = FolderOf(id);
+  runner.checkpoints = options_.work_folder / "checkpoints";
+  if (runner.threads == 0) runner.threads = AvailableCores();
+  if (!assignment.gpus().empty()) {
+    runner.threads = std::max(1, runner.threads * assignment.gpus_size() /
+                                     options_.machine.gpus_size());
+  }
+  attempts_[KeyOf(id)] =
+      std::make_unique<Supervisor>(id_, assignment, runner, link_);
+}
+
+void Daemon::Publish(const v1::SyncRequest& request, bool connected) {
+  const absl::MutexLock lock(mutex_);
+  connected_ = connected;
+  published_.Clear();
+  published_.set_name(request.name());
+  *published_.mutable_machine() = request.machine();
+  for (const v1::Report& report : request.reports()) {
+    // A secret run's speed follows from its tokens.
+    const bool open =
+        attempts_.at(KeyOf(report.attempt()))->assignment().job().split() ==
+        v1::SPLIT_PUBLIC;
+    published_.add_reports()->mutable_progress()->set_tokens_per_second(
+        open ? report.progress().tokens_per_second() : 0);
+  }
+}
+
+std::string Daemon::MetricsText() const {
+  const absl::MutexLock lock(mutex_);
+  Metrics metrics;
+  const std::string name = Printable(options_.name);
+  double speed = 0;
+  for (const v1::Report& report : published_.reports())
+    speed += report.progress().tokens_per_second();
+  metrics.AddWorker(name, published_.machine(), speed);
+  metrics.Gauge("temper_worker_runs", "Runs that it has now.",
+                {{"worker", name}}, published_.reports_size());
+  metrics.Gauge("temper_worker_connected",
+                "1 if the coordinator answered its last call.",
+                {{"worker", name}}, connected_);
+  return metrics.Text();
 }
 
 }  // namespace temper

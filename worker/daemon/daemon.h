@@ -1,15 +1,19 @@
 // A worker: pulls runs from the coordinator and has a runner do each.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
+#include "absl/synchronization/mutex.h"
+#include "worker/daemon/sensors.h"
 #include "worker/daemon/supervisor.h"
 
 namespace temper {
 
-// Not thread-safe. Runners die with the thread that calls Tick.
+// Not thread-safe, but for MetricsText. Runners die with the thread that calls
+// Tick.
 class Daemon {
  public:
   struct Options {
@@ -17,31 +21,55 @@ class Daemon {
     Endpoint coordinator;
     v1::Machine machine;
     Path work_folder;  // May be shared with other daemons.
+    double min_disk_gigabytes = 0.2;
     // The program, its threads over all runs, and its periods.
     RunnerProcess::Options runner;
+    // Once it is true, no more runs are taken.
+    std::function<bool()> stopping;
   };
 
-  // Also wipes what dead daemons left in the work folder.
+  // Takes over the results that dead daemons left in the work folder, and wipes
+  // the rest.
   static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Options& options);
 
   // Stops the runners, and hands their runs back if the coordinator answers.
+  // Results that it has not acknowledged stay for the next daemon.
   ~Daemon();
 
-  // One exchange with the coordinator, taking about a second at most. After an
+  // One exchange with the coordinator, taking a few seconds at most. After an
   // error nothing is lost: the runner goes on, and the next call says it again.
   absl::Status Tick();
+
+  // Whether it was told to stop, by the coordinator or `stopping`, and has
+  // nothing left to do.
+  bool Drained() const { return Draining() && attempts_.empty(); }
+
+  std::string MetricsText() const;
 
   const std::string& id() const { return id_; }
 
  private:
   Daemon(const Options& options, Path folder, File lock);
 
-  std::string id_;
-  v1::Machine machine_;
-  RunnerProcess::Options runner_;
+  bool Draining() const { return told_to_drain_ || options_.stopping(); }
+  void Adopt(const Path& dead_folder);
+  Path FolderOf(const v1::AttemptId& attempt) const;
+  v1::SyncRequest News();
+  void Begin(const v1::Assignment& assignment);
+  void Publish(const v1::SyncRequest& request, bool connected);
+
+  const Options options_;
+  const std::string id_;
+  const Path folder_;
   File lock_;
   Link link_;
-  std::map<int, std::unique_ptr<Supervisor>> attempts_;  // By run.
+  Sensors sensors_;
+  bool told_to_drain_ = false;
+  // By run and attempt.
+  std::map<std::pair<int, int>, std::unique_ptr<Supervisor>> attempts_;
+  mutable absl::Mutex mutex_;
+  v1::SyncRequest published_;
+  bool connected_ = false;
 };
 
 }  // namespace temper

@@ -20,20 +20,39 @@ Link::~Link() = default;
 absl::StatusOr<v1::SyncResponse> Link::Sync(
     const v1::SyncRequest& request) const {
   v1::SyncResponse reply;
-  const auto context = CallContext(endpoint_, absl::Seconds(10));
+  const auto context = CallContext(endpoint_, absl::Seconds(20));
   RETURN_IF_ERROR(
       FromGrpc(stub_->service.Sync(context.get(), request, &reply)));
   return reply;
 }
 
-absl::Status Link::PutWeights(const v1::AttemptId& attempt, const Path& folder,
+absl::Status Link::PutWeights(const v1::Assignment& assignment,
+                              const Path& folder,
                               const std::atomic<bool>& abandon) const {
+  v1::PutWeightsRequest piece;
+  const v1::AttemptId& id = *piece.mutable_attempt() = assignment.attempt();
+  if (!assignment.inbox().empty() && Exists(assignment.inbox())) {
+    const Path placed =
+        Path(assignment.inbox()) / WeightsName(id.run(), id.number());
+    piece.set_in_inbox(true);
+    const bool taken =
+        LinkFolder(folder, placed).ok() && Upload(piece, folder, abandon).ok();
+    RemoveAll(placed);
+    if (taken) return absl::OkStatus();
+    piece.set_in_inbox(false);
+  }
+  return Upload(piece, folder, abandon);
+}
+
+absl::Status Link::Upload(v1::PutWeightsRequest piece, const Path& folder,
+                          const std::atomic<bool>& abandon) const {
   v1::PutWeightsResponse reply;
   const auto context = CallContext(endpoint_, absl::Hours(6));
   const auto stream = stub_->service.PutWeights(context.get(), &reply);
-  v1::PutWeightsRequest piece;
-  *piece.mutable_attempt() = attempt;
+
   const absl::Status sent = SendFolder(folder, [&](v1::FileChunk chunk) {
+    if (piece.in_inbox()) chunk.clear_data();
+    if (piece.in_inbox() && chunk.sha256().empty()) return !abandon;
     *piece.mutable_chunk() = std::move(chunk);
     return !abandon && stream->Write(piece);
   });

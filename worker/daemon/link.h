@@ -17,12 +17,16 @@ class Link {
 
   absl::StatusOr<v1::SyncResponse> Sync(const v1::SyncRequest& request) const;
 
-  // Uploads `folder`, giving up early if `abandon` is set.
-  absl::Status PutWeights(const v1::AttemptId& attempt, const Path& folder,
+  // Uploads `folder`, through the assignment's inbox if that is on this
+  // machine's disks. Gives up early if `abandon` is set.
+  absl::Status PutWeights(const v1::Assignment& assignment, const Path& folder,
                           const std::atomic<bool>& abandon) const;
 
  private:
   struct Stub;
+
+  absl::Status Upload(v1::PutWeightsRequest piece, const Path& folder,
+                      const std::atomic<bool>& abandon) const;
 
   Endpoint endpoint_;
   std::unique_ptr<Stub> stub_;

@@ -2,12 +2,21 @@
 
 #include "absl/time/clock.h"
 #include "common/command_line.h"
+#include "common/http_server.h"
 #include "common/machine.h"
+#include "common/metrics.h"
 #include "common/status.h"
 #include "worker/daemon/daemon.h"
 
 namespace temper {
 namespace {
+
+struct Flags {
+  Daemon::Options daemon;
+  std::string metrics_host = "127.0.0.1";
+  std::optional<int> metrics_port;
+  bool insecure = false;
+};
 
 std::string HostName() {
   char name[256] = "worker";
@@ -15,20 +24,46 @@ std::string HostName() {
   return name;
 }
 
-absl::Status Work(Daemon::Options options) {
+absl::StatusOr<std::unique_ptr<HttpServer>> ServeMetrics(const Flags& flags,
+                                                         const Daemon& daemon) {
+  if (!flags.metrics_port) return nullptr;
+  ASSIGN_OR_RETURN(
+      auto server,
+      HttpServer::Start(flags.metrics_host, *flags.metrics_port, {},
+                        [&daemon](const HttpRequest& request) {
+                          return request.path == "/metrics"
+                                     ? HttpReply{.type = kMetricsType,
+                                                 .body = daemon.MetricsText()}
+                                     : HttpReply{.status = 404,
+                                                 .body = "see /metrics\n"};
+                        }));
+  std::cerr << "metrics at http://" << flags.metrics_host << ":"
+            << server->port() << "/metrics\n";
+  return server;
+}
+
+absl::Status Work(Flags flags) {
+  if (!IsLoopback(flags.metrics_host) && !flags.insecure) {
+    return BadInput(
+        "a worker's metrics have no token or TLS; give --insecure to serve "
+        "them beyond loopback");
+  }
   CatchStopSignals();
+  Daemon::Options& options = flags.daemon;
+  options.stopping = StopRequested;
   ASSIGN_OR_RETURN(options.coordinator, FindEndpoint("worker"));
   ASSIGN_OR_RETURN(options.machine, ProbeMachine(options.runner.program));
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(options));
+  ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(flags, *daemon));
   absl::StatusCode previous = absl::StatusCode::kOk;
-  while (!StopRequested()) {
+  while (!daemon->Drained() && (!StopRequested() || StopIsGentle())) {
     absl::Status status = daemon->Tick();
-    if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) {
+    if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
+        absl::IsInvalidArgument(status)) {
       return status;
     }
-    if (status.code() != previous) {
+    if (status.code() != previous)
       ReportExit(daemon->id(), Annotate(status, "will keep trying"));
-    }
     previous = status.code();
     if (!status.ok()) absl::SleepFor(absl::Milliseconds(300));
   }
@@ -39,30 +74,41 @@ absl::Status Work(Daemon::Options options) {
 }  // namespace temper
 
 int main(int argc, char** argv) {
-  temper::Daemon::Options options{
-      .name = temper::HostName(),
-      .work_folder = temper::HomeFolder() / "work",
-      .runner = {.program = temper::SiblingProgram("temper-runner")}};
+  temper::Flags flags{.daemon = {.name = temper::HostName(),
+                                 .work_folder = temper::HomeFolder() / "work",
+                                 .runner = {.program = temper::SiblingProgram(
+                                                "temper-runner")}}};
+  temper::Daemon::Options& options = flags.daemon;
   CLI::App app(
       "Trains and scores runs for the coordinator of TEMPER_SERVER, or else of "
-      "TEMPER_HOME.");
+      "TEMPER_HOME. On SIGTERM it finishes its runs first. On Ctrl-C, or a "
+      "second "
+      "SIGTERM, it hands them back.");
   app.add_option("--name", options.name, "Shown by `temper workers`");
   app.add_option("--threads", options.runner.threads,
                  "Over all its runs; by default, every core")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--runner", options.runner.program,
                  "Another build of temper-runner");
+  app.add_option("--metrics-port", flags.metrics_port,
+                 "Serve /metrics; 0 picks a free port")
+      ->check(CLI::Range(0, 65535));
+  app.add_flag("--insecure", flags.insecure,
+               "Allow a --metrics-host beyond loopback");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--metrics-host", flags.metrics_host, "Where to serve them");
   app.add_option("--checkpoint-seconds", options.runner.checkpoint_seconds,
                  "Time between checkpoints")
-      ->capture_default_str()
       ->check(CLI::NonNegativeNumber);
   app.add_option("--stall-seconds", options.runner.stall_seconds,
                  "The longest that a training step may take")
-      ->capture_default_str()
       ->check(CLI::PositiveNumber);
+  app.add_option("--min-disk", options.min_disk_gigabytes,
+                 "Take no run with fewer gigabytes free")
+      ->check(CLI::Range(0.0, 1e9).description(""));
   app.footer(
-      "Example: TEMPER_SERVER=host:7410 TEMPER_TOKEN=$(cat worker.token) "
+      "Example: TEMPER_SERVER=tls://host:7410 TEMPER_TOKEN=$(cat worker.token) "
       "temper-worker");
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
-  return temper::ReportExit("temper-worker", temper::Work(options));
+  return temper::ReportExit("temper-worker", temper::Work(flags));
 }

@@ -1,5 +1,7 @@
 #include "worker/daemon/supervisor.h"
 
+#include "common/digest.h"
+#include "common/limits.h"
 #include "common/run_folder.h"
 #include "common/status.h"
 
@@ -7,39 +9,92 @@ namespace temper {
 namespace {
 
 constexpr size_t kLogBytesAReport = 1 << 20;
+constexpr int kMostDamagedUploads = 3;
 
 }  // namespace
 
-Supervisor::Supervisor(v1::Assignment assignment, RunnerProcess::Options runner,
-                       const Link& link)
-    : assignment_(std::move(assignment)), link_(link) {
-  folder_ = runner.folder /= absl::StrCat("run-", id().run());
+Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
+                       RunnerProcess::Options runner, const Link& link)
+    : assignment_(std::move(assignment)), folder_(runner.folder), link_(link) {
   runner.gpus.assign(assignment_.gpus().begin(), assignment_.gpus().end());
   runner.ranks = std::max(1, assignment_.gpus_size());
   runner.recompute = assignment_.recompute();
+  runner.time_limit_seconds = assignment_.time_limit_seconds();
   const absl::Status started = [&] {
     RETURN_IF_ERROR(MakeFolder(folder_, /*secret=*/true));
+    RETURN_IF_ERROR(SpoolAttempt(folder_, worker, assignment_));
     ASSIGN_OR_RETURN(runner_, RunnerProcess::Start(runner, assignment_.job()));
     return absl::OkStatus();
   }();
-  if (!started.ok()) {
+  if (!started.ok())
     result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
-  }
+}
+
+Supervisor::Supervisor(Spooled spooled, Path folder, const Link& link)
+    : assignment_(std::move(spooled.assignment)),
+      folder_(std::move(folder)),
+      link_(link),
+      dead_worker_(std::move(spooled.worker)),
+      result_(spooled.result.value_or(
+          FailedResult(v1::FAILURE_INFRASTRUCTURE, "its worker was killed"))) {
+  assignment_.clear_gpus();
 }
 
 Supervisor::~Supervisor() {
   abandon_ = true;
-  if (upload_.valid()) upload_.wait();
+  if (delivery_.valid()) delivery_.wait();
   runner_.reset();
-  RemoveAll(folder_);
+  if (dropped_ || !has_result()) RemoveAll(folder_);
+}
+
+bool Supervisor::has_result() const {
+  return result_ && result_->outcome().failure() != v1::FAILURE_INFRASTRUCTURE;
+}
+
+bool Supervisor::HasNews() {
+  return behind_ || ((result_ || runner_->HasExited()) && HasEnded());
 }
 
 bool Supervisor::HasEnded() {
   if (!result_) result_ = runner_->Wait(absl::ZeroDuration());
-  return result_ && WeightsDelivered();
+  if (!result_ || delivered_) return delivered_;
+  if (!delivery_.valid())
+    delivery_ = std::async(std::launch::async, [this] { return Deliver(); });
+  if (delivery_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return false;
+  // The score stands without them; only the export is lost.
+  ReportExit("temper-worker", Annotate(delivery_.get(), "storing the weights"));
+  return delivered_ = true;
+}
+
+absl::Status Supervisor::Deliver() {
+  const bool weights =
+      assignment_.keep_weights() && result_->outcome().has_score();
+  WipeRun(folder_, weights);
+  if (has_result()) {
+    // On a full disk the result is still in memory.
+    ReportExit(
+        "temper-worker",
+        Annotate(SpoolResult(folder_, *result_, weights), "spooling a result"));
+  }
+  absl::Status status;
+  for (int damaged = 0;
+       weights && !abandon_ && damaged < kMostDamagedUploads;) {
+    status = link_.PutWeights(assignment_, folder_ / kWeightsFolder, abandon_);
+    if (absl::IsDataLoss(status)) {
+      ++damaged;
+    } else if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
+      absl::SleepFor(
+          absl::Milliseconds(300));  // The coordinator is restarting.
+    } else {
+      break;
+    }
+  }
+  return status;
 }
 
 void Supervisor::Drop() {
+  dropped_ = true;
   // After the machine's failure, the next attempt may resume here.
   if (runner_ && !result_) runner_->Abandon();
 }
@@ -47,17 +102,18 @@ void Supervisor::Drop() {
 v1::Report Supervisor::News() {
   const bool ended = HasEnded();
   v1::Report report;
-  *report.mutable_attempt() = id();
+  *report.mutable_attempt() = assignment_.attempt();
+  report.set_worker(dead_worker_);
   report.set_log_offset(log_offset_);
-  if (runner_) {
+  if (log_offset_ < kMaxLogBytes)
+    report.set_log(ReadRunLog(folder_, log_offset_, kLogBytesAReport));
+  report.set_log_crc32c(Crc32c(report.log()));
+  behind_ = report.log().size() == kLogBytesAReport;
+  if (!result_) {
     *report.mutable_progress() = runner_->progress();
-    report.set_log(runner_->ReadLog(log_offset_, kLogBytesAReport));
-  }
-  if (!result_ || report.log().size() == kLogBytesAReport) return report;
-  if (ended) {
+  } else if (ended && !behind_) {
     *report.mutable_result() = *result_;
   } else {
-    report.clear_progress();
     report.mutable_progress()->set_stage("upload");
   }
   return report;
@@ -65,30 +121,6 @@ v1::Report Supervisor::News() {
 
 void Supervisor::Acknowledge(const v1::Report& report) {
   log_offset_ = report.log_offset() + report.log().size();
-}
-
-bool Supervisor::WeightsDelivered() {
-  if (uploaded_ || !assignment_.keep_weights() ||
-      !result_->outcome().has_score()) {
-    return true;
-  }
-  if (!upload_.valid()) {
-    if (absl::Now() < next_upload_) return false;
-    upload_ = std::async(std::launch::async, [this] {
-      return link_.PutWeights(id(), folder_ / kWeightsFolder, abandon_);
-    });
-  }
-  if (upload_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-    return false;
-  }
-  const absl::Status status = upload_.get();
-  if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
-    next_upload_ = absl::Now() + absl::Milliseconds(500);
-    return false;  // The coordinator is restarting.
-  }
-  // The score stands without them; only the export is lost.
-  ReportExit("temper-worker", Annotate(status, "storing the weights"));
-  return uploaded_ = true;
 }
 
 }  // namespace temper

@@ -7,20 +7,24 @@
 
 #include "common/runner_process.h"
 #include "worker/daemon/link.h"
+#include "worker/daemon/spool.h"
 
 namespace temper {
 
 // Not thread-safe. Destroying it kills the runner and wipes the run's folder,
-// which may hold secrets.
+// which may hold secrets, unless that has a result still to be delivered.
 class Supervisor {
  public:
-  // A runner that cannot start becomes the attempt's result.
-  Supervisor(v1::Assignment assignment, RunnerProcess::Options runner,
-             const Link& link);
+  // Starts a runner in `runner.folder`. One that cannot start becomes the
+  // attempt's result.
+  Supervisor(const std::string& worker, v1::Assignment assignment,
+             RunnerProcess::Options runner, const Link& link);
+  // Takes over what a dead daemon left in `folder`.
+  Supervisor(Spooled spooled, Path folder, const Link& link);
   ~Supervisor();
 
-  // Whether there is a result to report.
-  bool HasEnded();
+  // Whether there is something to say at once. Cheap enough to poll.
+  bool HasNews();
 
   // The result comes only once the log and the weights have reached the
   // coordinator.
@@ -32,22 +36,28 @@ class Supervisor {
   // The coordinator has stored `report`.
   void Acknowledge(const v1::Report& report);
 
-  const v1::AttemptId& id() const { return assignment_.attempt(); }
+  const v1::Assignment& assignment() const { return assignment_; }
+  // Whether the runner has ended with a result that is worth keeping.
+  bool has_result() const;
 
  private:
-  bool WeightsDelivered();
+  bool HasEnded();
+  absl::Status Deliver();
 
   v1::Assignment assignment_;
   Path folder_;
   const Link& link_;
+  std::string dead_worker_;
   std::optional<RunnerProcess> runner_;
   std::optional<v1::Result> result_;
   int64_t log_offset_ = 0;
-  // On a thread of its own, so that the lease is renewed meanwhile.
-  std::future<absl::Status> upload_;
+  bool behind_ = false;  // With the log.
+  bool dropped_ = false;
+  // Spools and uploads on a thread of its own, so that the lease is renewed
+  // meanwhile.
+  std::future<absl::Status> delivery_;
   std::atomic<bool> abandon_ = false;
-  bool uploaded_ = false;
-  absl::Time next_upload_;
+  bool delivered_ = false;
 };
 
 }  // namespace temper

@@ -3,6 +3,7 @@
 
 #include "ATen/Context.h"
 #include "ATen/ops/from_blob.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "c10/cuda/CUDACachingAllocator.h"
 #include "c10/cuda/CUDAFunctions.h"
@@ -80,6 +81,10 @@ v1::Machine ListGpus() {
     if (cudaGetDeviceProperties(&card, index) != cudaSuccess) break;
     v1::Machine::Gpu& gpu = *machine.add_gpus();
     gpu.set_name(card.name);
+    std::string uuid =
+        absl::BytesToHexString({card.uuid.bytes, sizeof(card.uuid.bytes)});
+    for (const int dash : {20, 16, 12, 8}) uuid.insert(dash, "-");
+    gpu.set_uuid("GPU-" + uuid);
     gpu.set_memory_bytes(card.totalGlobalMem);
   }
   return machine;

@@ -31,6 +31,7 @@ void Reporter::Report(const Progress& progress) {
   message.set_stage(stage_);
   message.set_done(progress.done);
   message.set_total(progress.total);
+  message.set_tokens_per_second(progress.tokens_per_second);
   if (progress.loss) message.set_loss(*progress.loss);
   // A run is worth more than its progress bar.
   WriteMessage(folder_ / kProgressFile, message, {.sync = false}).IgnoreError();

@@ -78,11 +78,15 @@ LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
 
 std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
   std::vector<MicroBatch> parts;
+  batch_tokens_ = 0;
   // Adds `weight` times the mean of `sum` over the targets of `rows`.
   const auto add = [&](const std::vector<Sequence>& rows, double weight,
                        auto sum) {
     double targets = 0;
-    for (const Sequence& row : rows) targets += row.targets();
+    for (const Sequence& row : rows) {
+      targets += row.targets();
+      batch_tokens_ += std::ssize(row.tokens);
+    }
     for (PrefixTree& tree : PackTrees(rows, weights_.tree_budget(), ranks)) {
       parts.emplace_back(
           [sum, factor = weight / targets, tree = std::move(tree)] {

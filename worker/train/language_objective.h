@@ -40,6 +40,7 @@ class LanguageObjective final : public Objective {
 
   std::vector<Parameter> Parameters() override { return parameters_; }
   std::vector<MicroBatch> Batch(int step, int ranks) override;
+  int64_t BatchTokens() const override { return batch_tokens_; }
   absl::Status Save(const Path& folder) const override;
 
   const Weights& weights() const { return weights_; }
@@ -55,6 +56,7 @@ class LanguageObjective final : public Objective {
   LanguageData data_;
   v1::Recipe recipe_;
   uint64_t seed_;
+  int64_t batch_tokens_ = 0;
   std::vector<Parameter> parameters_;
 };
 

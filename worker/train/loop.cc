@@ -57,10 +57,12 @@ absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
     ASSIGN_OR_RETURN(losses,
                      RestoreCheckpoint(options.checkpoints, optimizer, ranks));
   }
+  double tokens_per_second = 0;
   const auto report = [&](std::string_view stage) {
     options.progress(
         {stage, std::ssize(losses), recipe.steps(),
-         losses.empty() ? std::nullopt : std::optional(losses.back())});
+         losses.empty() ? std::nullopt : std::optional(losses.back()),
+         tokens_per_second});
   };
   if (losses.empty()) {
     RETURN_IF_ERROR(options.after_step(0));
@@ -70,9 +72,13 @@ absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
   report("train");
   absl::Time saved = absl::Now();
   while (std::ssize(losses) < recipe.steps()) {
+    const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const double loss,
                      TakeStep(losses.size(), objective, optimizer, ranks));
     losses.push_back(loss);
+    tokens_per_second =
+        objective.BatchTokens() /
+        std::max(absl::ToDoubleSeconds(absl::Now() - start), 1e-9);
     RETURN_IF_ERROR(options.after_step(losses.size()));
     // The ranks' clocks differ, and they must all decide alike.
     if (!options.checkpoints.empty() && std::ssize(losses) < recipe.steps() &&

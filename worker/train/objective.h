@@ -35,6 +35,9 @@ class Objective {
   // same on every rank, and best in `ranks` parts or more.
   virtual std::vector<MicroBatch> Batch(int step, int ranks) = 0;
 
+  // The tokens in the rows of the latest batch, if it has any.
+  virtual int64_t BatchTokens() const { return 0; }
+
   // Writes what the scorer will read, and users export, in `folder`.
   virtual absl::Status Save(const Path& folder) const = 0;
 };

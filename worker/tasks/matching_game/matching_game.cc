@@ -56,6 +56,13 @@ absl::Status AddAccuracy(const GameSetup& setup, const RowEncoder& encoder,
     (*result.mutable_detail()->mutable_items())[name].mutable_values()->Assign(
         values.begin(), values.end());
   }
+  // The questions of one edge share its facts, and are right or wrong together.
+  const size_t each =
+      tests / std::max<size_t>(setup.topology.test_edges.size(), 1);
+  for (size_t i = 0; i < tests; i += each) {
+    (*result.mutable_detail()->mutable_items())["test_acc_by_unit"].add_values(
+        std::accumulate(&accuracy[i], &accuracy[i] + each, 0.0) / each);
+  }
   return absl::OkStatus();
 }
 

@@ -1,0 +1,172 @@
+// temper backup, and temper restore. A backup is a folder with the store, the
+// weights and, written last, a manifest of every file's checksum.
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "client/commands/output.h"
+#include "client/connection.h"
+#include "client/render/live.h"
+#include "common/fit/estimate.h"
+#include "common/transfer.h"
+
+namespace temper {
+namespace {
+
+constexpr std::string_view kManifest = "manifest.json";
+constexpr int kFormat = 1;
+
+class Collector {
+ public:
+  explicit Collector(Path root) : root_(std::move(root)) {}
+
+  // Has `download` fill the folder at `relative`.
+  absl::Status Fetch(
+      const Path& relative,
+      const std::function<absl::Status(const Connection::TakeChunk&)>&
+          download) {
+    FolderReceiver receiver(root_ / relative);
+    std::map<std::string, std::string> files;
+    RETURN_IF_ERROR(download([&](const v1::FileChunk& chunk) {
+      display_.Show(FormatBytes(bytes_ += chunk.data().size()));
+      files[relative / chunk.name()] = chunk.sha256();
+      return StopRequested() ? absl::CancelledError("interrupted")
+                             : receiver.Add(chunk);
+    }));
+    checksums_.merge(files);
+    return receiver.Finish();
+  }
+
+  absl::Status Finish() {
+    display_.Show("");
+    return WriteFile(root_ / kManifest,
+                     DumpJson({{"format", kFormat}, {"files", checksums_}}, 1));
+  }
+
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  Path root_;
+  LiveDisplay display_;
+  std::map<std::string, std::string> checksums_;
+  int64_t bytes_ = 0;
+};
+
+// Returns how many PRs' weights there were.
+absl::StatusOr<int> FetchWeights(Connection& connection, Collector& collector) {
+  int count = 0;
+  ASSIGN_OR_RETURN(const auto all, connection.Call<v1::ListCampaignsResponse>(
+                                       v1::ListCampaignsRequest()));
+  for (const v1::Campaign& campaign : all.campaigns()) {
+    ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
+    for (const v1::Pr& pr : prs) {
+      const v1::Run& run = pr.runs(0);
+      if (run.state() != v1::RUN_STATE_SCORED) continue;
+      const absl::Status fetched = collector.Fetch(
+          Path(kShelfFolder) / WeightsName(run.id(), run.attempt().number()),
+          [&](const auto& take) {
+            return connection.GetWeights(pr.number(), take);
+          });
+      if (absl::IsFailedPrecondition(fetched)) continue;  // They were not kept.
+      RETURN_IF_ERROR(fetched);
+      ++count;
+    }
+  }
+  return count;
+}
+
+absl::Status CheckPath(const std::string& relative) {
+  const std::vector<std::string> parts = absl::StrSplit(relative, '/');
+  for (const std::string& part : parts) RETURN_IF_ERROR(CheckFileName(part));
+  if (parts[0] == kStoreFolder || parts[0] == kShelfFolder)
+    return absl::OkStatus();
+  return BadInput("'", relative, "' is no part of a backup");
+}
+
+// Checks the copies, since those are what will be used.
+absl::Status CopyBackup(const Path& backup, const Path& to) {
+  if (!Exists(backup / kManifest)) {
+    return BadInput(backup.string(), " has no ", kManifest,
+                    ", so it is not a whole backup");
+  }
+  ASSIGN_OR_RETURN(const Json manifest, ReadJsonObject(backup / kManifest));
+  if (Member(manifest, "format") != kFormat)
+    return BadInput("this backup has another format; use a newer Temper");
+  const Json& files = Member(manifest, "files");
+  if (!files.is_object() || !files.contains("store/CURRENT"))
+    return BadInput(kManifest, " lists no store");
+  for (const auto& [relative, checksum] : files.items()) {
+    RETURN_IF_ERROR(CheckPath(relative));
+    RETURN_IF_ERROR(MakeFolder((to / relative).parent_path(), /*secret=*/true));
+    RETURN_IF_ERROR(Copy(backup / relative, to / relative));
+    const absl::Status whole = VerifyFile(
+        to / relative, checksum.is_string() ? checksum.get<std::string>() : "");
+    if (absl::IsDataLoss(whole))
+      return absl::DataLossError((backup / relative).string() +
+                                 " is damaged; nothing was changed");
+    RETURN_IF_ERROR(whole);
+  }
+  return MakeFolder(to / kShelfFolder);
+}
+
+}  // namespace
+
+absl::Status Backup(const Arguments& arguments) {
+  const Path folder = arguments.folder;
+  RETURN_IF_ERROR(RequireUnused(folder));
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  RETURN_IF_ERROR(
+      connection.Call<v1::ListTokensResponse>(v1::ListTokensRequest())
+          .status());
+  CatchStopSignals();
+  RETURN_IF_ERROR(MakeFolder(folder, /*secret=*/true));
+  std::error_code ignored;  // Some file systems have no owners.
+  std::filesystem::permissions(folder, std::filesystem::perms::owner_all,
+                               ignored);
+  Collector collector(folder);
+  RETURN_IF_ERROR(collector.Fetch(
+      kStoreFolder, [&](const auto& take) { return connection.Backup(take); }));
+  ASSIGN_OR_RETURN(
+      const int weights,
+      arguments.no_weights ? 0 : FetchWeights(connection, collector));
+  RETURN_IF_ERROR(collector.Finish());
+  return Emit(
+      arguments,
+      {{"folder", folder}, {"bytes", collector.bytes()}, {"weights", weights}},
+      absl::StrCat(
+          "Wrote the store and the weights of ", Count(weights, "PR"), " to ",
+          folder.string(), " (", FormatBytes(collector.bytes()),
+          ").\nWhoever can read it can read every campaign's secret.\n"));
+}
+
+absl::Status Restore(const Arguments& arguments) {
+  const Path home = HomeFolder();
+  RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
+  ASSIGN_OR_RETURN(const File lock, Annotate(LockFolder(home, /*wait=*/false),
+                                             "stop the coordinator first"));
+  const bool replaces = Exists(home / kStoreFolder);
+  if (replaces && !arguments.force) {
+    return BadInput(home.string(),
+                    " already has a store; --force sets it aside, or set "
+                    "TEMPER_HOME to another folder");
+  }
+  ASSIGN_OR_RETURN(const auto copy, ScratchFolder::In(home / kScratchFolder));
+  RETURN_IF_ERROR(CopyBackup(arguments.folder, copy.path()));
+  Path aside;
+  // The weights go with their store: run ids after the backup will be reused.
+  for (const std::string_view part : {kStoreFolder, kShelfFolder}) {
+    if (!Exists(home / part)) continue;
+    if (aside.empty()) {
+      ASSIGN_OR_RETURN(aside, MakeUniqueFolder(home, "replaced-"));
+    }
+    RETURN_IF_ERROR(Rename(home / part, aside / part));
+  }
+  for (const std::string_view part : {kShelfFolder, kStoreFolder})
+    RETURN_IF_ERROR(Rename(copy.path() / part, home / part));
+  return Emit(
+      arguments, {{"home", home}, {"replaced", If(!aside.empty(), aside)}},
+      absl::StrCat("Restored ", home.string(), ". Serve it with `temper up`.\n",
+                   aside.empty()
+                       ? ""
+                       : "What was there is in " + aside.string() + ".\n"));
+}
+
+}  // namespace temper

@@ -1,0 +1,207 @@
+// temper doctor: is this machine fit to take part?
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "client/commands/output.h"
+#include "client/connection.h"
+#include "client/local_runner.h"
+#include "common/fit/estimate.h"
+#include "common/input/campaign_file.h"
+#include "common/input/task_options.h"
+#include "common/machine.h"
+#include "common/names.h"
+
+namespace temper {
+namespace {
+
+constexpr int64_t kLowDiskBytes = 5e9;
+constexpr int64_t kNoDiskBytes = 2e8;
+
+class Doctor {
+ public:
+  void CheckPrograms() {
+    std::string missing;
+    for (const char* name : {"temper-coordinator", "temper-worker",
+                             "temper-keeper", "temper-runner"}) {
+      if (access(SiblingProgram(name).c_str(), X_OK) != 0)
+        absl::StrAppend(&missing, " ", name);
+    }
+    Add("programs", missing.empty() ? "ok" : "warn",
+        absl::StrCat("Temper ", Version(),
+                     missing.empty() ? "" : "; missing beside it:", missing));
+  }
+
+  void CheckGpus() {
+    const std::string driver =
+        ReadFile("/proc/driver/nvidia/version").value_or("");
+    Add("driver", "ok",
+        driver.empty() ? "no NVIDIA driver, so runs here use the CPU"
+                       : driver.substr(0, driver.find('\n')));
+    if (!Exists(SiblingProgram("temper-runner"))) return;
+    const auto machine = ProbeMachine(SiblingProgram("temper-runner"));
+    if (!machine.ok()) return Add("gpus", "fail", machine.status().message());
+    machine_ = *machine;
+    const auto& gpus = machine->gpus();
+    if (gpus.empty() && !driver.empty()) {
+      return Add("gpus", "warn",
+                 "the runner finds none: `./run build cuda`, and check "
+                 "CUDA_VISIBLE_DEVICES and that the driver is 580 or later");
+    }
+    Add("gpus", "ok",
+        gpus.empty()
+            ? absl::StrCat("none; ", Count(AvailableCores(), "core"), " and ",
+                           FormatBytes(machine->memory_bytes()), " of memory")
+            : absl::StrCat(gpus.size(), " x ", gpus[0].name(), ", ",
+                           FormatBytes(gpus[0].memory_bytes()), " each"));
+  }
+
+  void CheckDisk(const char* name, const std::string& where, int64_t free) {
+    Add(name,
+        free < kNoDiskBytes    ? "fail"
+        : free < kLowDiskBytes ? "warn"
+                               : "ok",
+        absl::StrCat(FormatBytes(free), " free ", where));
+  }
+
+  // Returns the campaigns that it is still running.
+  std::vector<v1::Campaign> CheckCoordinator() {
+    auto connection = Connection::Find();
+    const absl::Time start = absl::Now();
+    const auto server =
+        connection.ok()
+            ? connection->Call<v1::GetServerResponse>(v1::GetServerRequest())
+            : connection.status();
+    if (!server.ok()) {
+      const bool expected = !Env("TEMPER_SERVER").empty() ||
+                            !absl::IsUnavailable(server.status());
+      Add("coordinator", expected ? "fail" : "warn", server.status().message());
+      return {};
+    }
+    const std::string& address = connection->endpoint().address;
+    Add("coordinator", "ok",
+        absl::StrFormat("%s answered in %d ms; the token '%s' has the %s role",
+                        address, absl::ToInt64Milliseconds(absl::Now() - start),
+                        server->caller().name(),
+                        Name(server->caller().role())));
+    if (!address.starts_with("tls://") && !address.starts_with("unix") &&
+        !IsLoopback(address.substr(0, address.rfind(':')))) {
+      Add("encryption", "warn",
+          "calls cross the network in the clear; see docs/security.md for TLS");
+    }
+    CheckVersions(*server);
+    CheckDisk("its disk", "on the coordinator", server->disk_free_bytes());
+    std::vector<v1::Campaign> running;
+    const auto list =
+        connection->Call<v1::ListCampaignsResponse>(v1::ListCampaignsRequest());
+    if (!list.ok()) return running;
+    std::ranges::copy_if(
+        list->campaigns(), std::back_inserter(running),
+        [](const auto& c) { return !c.final().has_end_time(); });
+    return running;
+  }
+
+  // With `whole`, fetches the model and checks its contents.
+  void CheckModel(v1::Campaign campaign, bool whole) {
+    if (!campaign.task().has_base_model() || !machine_) return;
+    const std::string name = campaign.model().name();
+    if (name == kPracticeModel && !whole)
+      return Add("model", "ok",
+                 "practice, which each machine makes for itself");
+    if (const absl::Status found =
+            PinModel(campaign, whole ? "inspect" : "shape");
+        !found.ok()) {
+      return Add("model", "fail", absl::StrCat(name, ": ", found.message()));
+    }
+    const bool fits = FitRun(campaign, {}, *machine_).has_value();
+    Add("model", fits ? "ok" : "warn",
+        absl::StrCat(name, " can be read",
+                     fits ? ", and fits" : ", but does not fit",
+                     " this machine"));
+  }
+
+  void CheckSecret() {
+    const Path home = HomeFolder();
+    struct stat about{};
+    const bool open = Exists(home / kStoreFolder) &&
+                      stat((home / kStoreFolder).c_str(), &about) == 0 &&
+                      (about.st_mode & 077) != 0;
+    Add("secret", open ? "fail" : "note",
+        open ? absl::StrCat("other users can enter the store; chmod 700 ",
+                            (home / kStoreFolder).string())
+             : "the coordinator's Unix user, and anyone with a backup, can "
+               "read every campaign's secret. Run agents as "
+               "another user, each with its own token from `temper token "
+               "create`");
+  }
+
+  void Add(const char* name, const char* status, std::string_view detail) {
+    checks_.push_back(
+        {{"check", name}, {"status", status}, {"detail", detail}});
+    absl::StrAppendFormat(&text_, "%-5s %-12s %s\n", status, name,
+                          Printable(detail));
+    failed_ = failed_ || std::string_view(status) == "fail";
+  }
+
+  absl::Status Finish(const Arguments& arguments) const {
+    RETURN_IF_ERROR(
+        Emit(arguments, {{"ok", !failed_}, {"checks", checks_}}, text_));
+    return failed_ ? absl::FailedPreconditionError("a check failed")
+                   : absl::OkStatus();
+  }
+
+ private:
+  void CheckVersions(const v1::GetServerResponse& server) {
+    for (const v1::TaskSpec& theirs : server.tasks()) {
+      const auto ours = FindTask(BuiltInTasks(), theirs.name());
+      if (ours.ok() && ours->scorer_version() == theirs.scorer_version())
+        continue;
+      return Add("versions", "fail",
+                 absl::StrCat("the coordinator scores ", theirs.name(),
+                              " otherwise; install Temper ", server.version(),
+                              " here"));
+    }
+    Add("versions", server.version() == Version() ? "ok" : "warn",
+        absl::StrCat("the coordinator is Temper ", server.version(),
+                     ", with the same scorers"));
+  }
+
+  Json checks_ = Json::array();
+  std::string text_;
+  bool failed_ = false;
+  std::optional<v1::Machine> machine_;
+};
+
+}  // namespace
+
+absl::Status CheckMachine(const Arguments& arguments) {
+  std::optional<v1::Campaign> named;
+  if (!arguments.campaign.empty()) {
+    ASSIGN_OR_RETURN(named, LoadCampaign(arguments.campaign));
+  }
+  Doctor doctor;
+  doctor.CheckPrograms();
+  doctor.CheckGpus();
+  doctor.CheckDisk("home", "for " + HomeFolder().string(),
+                   FreeDiskBytes(HomeFolder()));
+  doctor.CheckDisk("cache", "for " + CacheFolder().string(),
+                   FreeDiskBytes(CacheFolder()));
+  const std::vector<v1::Campaign> running = doctor.CheckCoordinator();
+  if (named) {
+    doctor.CheckModel(*named, true);
+  } else if (running.empty()) {
+    doctor.Add("model", "note",
+               "no campaign to check it for; --campaign FILE names one");
+  } else {
+    for (const v1::Campaign& campaign : running)
+      doctor.CheckModel(campaign, false);
+  }
+  doctor.CheckSecret();
+  return doctor.Finish(arguments);
+}
+
+}  // namespace temper

@@ -1,0 +1,149 @@
+#include "client/report/facts.h"
+
+#include <algorithm>
+
+#include "client/render/board_text.h"
+#include "client/study/evidence.h"
+#include "common/clock.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/names.h"
+#include "common/records_json.h"
+#include "common/seeds.h"
+
+namespace temper {
+namespace {
+
+// Why the PR is not simply scored, if it is not.
+std::string ReasonOf(const v1::Pr& pr) {
+  for (const v1::Run& run : pr.runs()) {
+    if (run.origin() == v1::ORIGIN_UNSPECIFIED &&
+        run.state() != v1::RUN_STATE_SCORED) {
+      return absl::StrCat(Name(run.split()), " run ", RunStatus(run, false));
+    }
+  }
+  return "";
+}
+
+Json Account(const v1::Pr& pr) {
+  double seconds = 0;
+  for (const v1::Run& run : pr.runs()) seconds += run.device_seconds();
+  const v1::Outcome& open = pr.runs(0).outcome();
+  const std::string reason = ReasonOf(pr);
+  return {{"pr", pr.number()},
+          {"title", pr.recipe().title()},
+          {"author", pr.author()},
+          {"state", Name(pr.state())},
+          {"reason", If(!reason.empty(), reason)},
+          {"post_hoc", pr.post_hoc()},
+          {"parent", If(pr.parent() != 0, pr.parent())},
+          {"created", FormatTime(pr.create_time())},
+          {"hash", pr.hash()},
+          {"public_score", If(open.has_score(), open.score())},
+          {"device_seconds", seconds}};
+}
+
+const char* PurposeOf(const v1::Run& run) {
+  if (run.pr() == 0) return "base model";
+  if (run.split() == v1::SPLIT_PUBLIC) return "public";
+  if (run.split() == v1::SPLIT_SEALED) return "final";
+  if (run.origin() == v1::ORIGIN_HYPOTHESIS) return "hypotheses";
+  return run.origin() == v1::ORIGIN_UNSPECIFIED ? "first held-out"
+                                                : "replicates";
+}
+
+Json Compute(const v1::GetCampaignResponse& about,
+             const std::vector<v1::Pr>& prs) {
+  std::map<std::string, std::pair<int, double>> by_purpose;
+  double total = 0;
+  const auto add = [&](const char* purpose, double seconds) {
+    ++by_purpose[purpose].first;
+    by_purpose[purpose].second += seconds;
+    total += seconds;
+  };
+  const auto count = [&](const v1::Run& run) {
+    if (run.has_attempt() && !IsActive(run))
+      add(PurposeOf(run), run.device_seconds());
+    if (run.lost_device_seconds() > 0)
+      add("lost to faults", run.lost_device_seconds());
+  };
+  std::ranges::for_each(about.base_runs(), count);
+  for (const v1::Pr& pr : prs) std::ranges::for_each(pr.runs(), count);
+  Json json = {{"device", about.campaign().gpus() > 0 ? "GPU" : "CPU worker"},
+               {"device_seconds", total},
+               {"purposes", Json::array()}};
+  for (const char* purpose :
+       {"base model", "public", "first held-out", "replicates", "hypotheses",
+        "final", "lost to faults"}) {
+    const auto [runs, seconds] = by_purpose[purpose];
+    if (runs > 0)
+      json["purposes"].push_back(
+          {{"purpose", purpose}, {"runs", runs}, {"device_seconds", seconds}});
+  }
+  return json;
+}
+
+// A campaign file that measures as this campaign does.
+Json CampaignFile(const v1::Campaign& campaign) {
+  Json file = {{"name", campaign.name()},
+               {"task", campaign.task().name()},
+               {"gpus", campaign.gpus()}};
+  if (campaign.has_model()) file["model"] = campaign.model().name();
+  const Json options = OptionsToJson(campaign.options());
+  for (const auto& [key, value] : options.items()) {
+    if (!value.is_null() && value != "" && !key.starts_with("secret_"))
+      file["options"][key] = value;
+  }
+  return file;
+}
+
+// Each group's winner or, without one, its leader.
+Json Reproduction(const v1::Board& board, const std::vector<v1::Pr>& prs) {
+  std::vector<int> numbers;
+  for (const v1::Verdict& v : board.verdicts())
+    numbers.push_back(v.winner() != 0 ? v.winner() : v.finalists(0).pr());
+  if (numbers.empty()) {
+    for (const v1::Board::Lead& lead : board.leads())
+      numbers.push_back(lead.pr());
+  }
+  Json list = Json::array();
+  for (const v1::Pr& pr : prs) {
+    if (std::ranges::count(numbers, pr.number()) == 0) continue;
+    const v1::Outcome& open = pr.runs(0).outcome();
+    list.push_back({{"pr", pr.number()},
+                    {"title", pr.recipe().title()},
+                    {"hash", pr.hash()},
+                    {"recipe", RecipeToJson(pr.recipe())},
+                    {"campaign", CampaignFile(board.campaign())},
+                    {"public_seed", kPublicSeed},
+                    {"public_score", If(open.has_score(), open.score())},
+                    {"gpus", pr.runs(0).attempt().gpus_size()},
+                    {"trainer_version", open.trainer_version()},
+                    {"scorer_version", open.scorer_version()}});
+  }
+  return list;
+}
+
+}  // namespace
+
+absl::StatusOr<Json> GatherFacts(Connection& connection,
+                                 const std::string& campaign) {
+  ASSIGN_OR_RETURN(const auto about, connection.GetCampaign(campaign));
+  const std::string& name = about.campaign().name();
+  ASSIGN_OR_RETURN(const v1::Board board,
+                   connection.GetBoard(name, v1::SPLIT_HELDOUT));
+  ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(name));
+  ASSIGN_OR_RETURN(const Json hypotheses, ReadHypotheses(connection, name));
+  Json accounts = Json::array();
+  for (const v1::Pr& pr : prs) accounts.push_back(Account(pr));
+  return Json{{"version", Version()},
+              {"written", FormatTime(ToTimestamp(absl::Now()))},
+              {"campaign", ToJson(board.campaign())},
+              {"board", ToJson(board)},
+              {"hypotheses", hypotheses},
+              {"prs", accounts},
+              {"compute", Compute(about, prs)},
+              {"reproduce", Reproduction(board, prs)}};
+}
+
+}  // namespace temper

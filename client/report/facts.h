@@ -1,0 +1,14 @@
+// Everything that a campaign's report says, as the JSON form of the report.
+#pragma once
+
+#include <string>
+
+#include "client/connection.h"
+#include "common/json_file.h"
+
+namespace temper {
+
+absl::StatusOr<Json> GatherFacts(Connection& connection,
+                                 const std::string& campaign);
+
+}  // namespace temper

@@ -1,0 +1,217 @@
+#include "client/report/report.h"
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/render/table.h"
+#include "client/report/document.h"
+#include "client/study/evidence.h"
+#include "common/conclusion.h"
+#include "common/input/csv.h"
+
+namespace temper {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+// Null is empty.
+std::string Text(const Json& value) {
+  return value.is_null()     ? ""
+         : value.is_string() ? value.get<std::string>()
+                             : DumpJson(value);
+}
+
+std::string Metric(const Json& value) {
+  return value.is_null() ? "" : FormatMetric(value);
+}
+
+std::string Range(const Json& record) {
+  return record["low"].is_null()
+             ? ""
+             : Metric(record["low"]) + " to " + Metric(record["high"]);
+}
+
+std::string Notes(const Json& row) {
+  return absl::StrJoin(row["notes"].get<Cells>(), "; ");
+}
+
+void WriteConclusion(const Json& facts, Document& out) {
+  const Json& campaign = facts["campaign"];
+  const Json& board = facts["board"];
+  out.Paragraph(absl::StrFormat(
+      "%s%s; %s is better. Opened %s. Written %s by Temper %s.",
+      Text(campaign["task"]),
+      campaign["model"].is_null() ? "" : " on " + Text(campaign["model"]),
+      board["lower_is_better"] ? "lower" : "higher", Text(campaign["created"]),
+      Text(facts["written"]), Text(facts["version"])));
+  out.Heading("Conclusion");
+  for (const Json& line : board["conclusions"]) out.Paragraph(line);
+  if (board["conclusions"].empty())
+    out.Paragraph("No PR has a held-out score.");
+  if (board["verdicts"].empty())
+    out.Paragraph("No final has ended, so this is provisional.");
+  for (const Json& verdict : board["verdicts"]) {
+    std::vector<Cells> rows = {
+        {">PR", "finalist", ">sealed mean", ">95% interval", "result"}};
+    for (const Json& f : verdict["finalists"]) {
+      rows.push_back({Text(f["pr"]), f["title"], Metric(f["mean"]), Range(f),
+                      f["pr"] == verdict["winner"] ? "winner"
+                      : f["beaten"]                ? "beaten"
+                                                   : "ties"});
+    }
+    out.Rows(rows);
+  }
+}
+
+void WriteBoard(const Json& facts, Document& out) {
+  const Json& board = facts["board"];
+  const Json& group_by = facts["campaign"]["group_by"];
+  if (board["rows"].empty()) return;
+  const Cells metrics = facts["campaign"]["task_spec"]["board_metrics"];
+  std::vector<Cells> rows = {{">rank", ">PR", "title", ">estimate",
+                              ">95% interval", ">chance best", ">score",
+                              ">runs"}};
+  for (const std::string& name : metrics) rows[0].push_back(">" + name);
+  rows[0].emplace_back("notes");
+  if (!group_by.is_null()) rows[0].insert(rows[0].begin(), group_by);
+  for (const Json& row : board["rows"]) {
+    Cells& cells = rows.emplace_back(Cells{
+        Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""), Text(row["pr"]),
+        row["title"], Metric(row["estimate"]), Range(row),
+        row["chance_best"].is_null() ? "" : FormatChance(row["chance_best"]),
+        Metric(row["score"]), Text(row["runs"])});
+    for (const std::string& name : metrics)
+      cells.push_back(Metric(Member(row["metrics"], name)));
+    cells.push_back(Notes(row));
+    if (!group_by.is_null()) cells.insert(cells.begin(), row["group"]);
+  }
+  out.Heading("The held-out board");
+  out.Paragraph(absl::StrCat(
+      "The score is a PR's plain mean. The estimate also allows for easy "
+      "topologies and for luck. ≈ marks a tie with the leader.",
+      Member(board["base"], "score").is_null()
+          ? ""
+          : " The base model scores " + Metric(board["base"]["score"]) + "."));
+  out.Rows(rows);
+  out.Heading("Plots");
+  out.Plots(facts["campaign"], board);
+}
+
+void WritePrs(const Json& facts, Document& out) {
+  std::map<std::string, int> by_state;
+  std::vector<Cells> rows = {{">PR", "title", "author", "state",
+                              ">public score", ">compute", "reason"}};
+  for (const Json& pr : facts["prs"]) {
+    ++by_state[pr["state"]];
+    rows.push_back({Text(pr["pr"]), pr["title"], pr["author"],
+                    Text(pr["state"]) + (pr["post_hoc"] ? ", post-hoc" : ""),
+                    Metric(pr["public_score"]),
+                    FormatSeconds(pr["device_seconds"]), Text(pr["reason"])});
+  }
+  out.Heading("Every PR");
+  std::string summary = Count(facts["prs"].size(), "PR");
+  for (const auto& [state, count] : by_state)
+    absl::StrAppend(&summary, "; ", count, " ", state);
+  out.Paragraph(summary + ".");
+  if (rows.size() > 1) out.Rows(rows);
+}
+
+void WriteCompute(const Json& compute, Document& out) {
+  out.Heading("Compute");
+  out.Paragraph(absl::StrCat(FormatSeconds(compute["device_seconds"]),
+                             " of one ", Text(compute["device"]), " in all."));
+  std::vector<Cells> rows = {{"for", ">runs", ">time"}};
+  for (const Json& p : compute["purposes"])
+    rows.push_back(
+        {p["purpose"], Text(p["runs"]), FormatSeconds(p["device_seconds"])});
+  if (rows.size() > 1) out.Rows(rows);
+}
+
+void WriteReproduction(const Json& how, const Json& campaign, Document& out) {
+  out.Heading("To reproduce PR " + Text(how["pr"]));
+  out.Paragraph(absl::StrFormat(
+      "Save these as recipe.json and campaign.json, beside any data files that "
+      "they name. The run should score %s on the "
+      "public topology (seed %s) with trainer %s and scorer %s, give or take "
+      "another machine's rounding.",
+      Metric(how["public_score"]), Text(how["public_seed"]),
+      Text(how["trainer_version"]), Text(how["scorer_version"])));
+  out.Code(DumpJson(how["recipe"], 2));
+  out.Code(DumpJson(how["campaign"], 2));
+  out.Code(absl::StrCat(
+      "temper run recipe.json --campaign campaign.json --out tuned\n",
+      "temper export ", Text(how["pr"]),
+      " tuned   # or fetch the weights that were scored"));
+  out.Paragraph(absl::StrCat(
+      "The recipe's hash is ", Text(how["hash"]), ".",
+      campaign["model"].is_null() ? ""
+                                  : " The base model's content hash is " +
+                                        Text(campaign["model_hash"]) + ".",
+      campaign["model_revision"].is_null()
+          ? ""
+          : " Its revision is " + Text(campaign["model_revision"]) + ".",
+      " After the final, an admin gets the secret seeds from temper campaign "
+      "unseal."));
+}
+
+std::string Write(const Json& facts,
+                  std::unique_ptr<Document> (*make)(const std::string&)) {
+  const std::unique_ptr<Document> out =
+      make("Campaign " + Text(facts["campaign"]["name"]));
+  WriteConclusion(facts, *out);
+  WriteBoard(facts, *out);
+  if (!facts["hypotheses"].empty()) out->Heading("Registered hypotheses");
+  for (const Json& hypothesis : facts["hypotheses"])
+    out->Code(HypothesisText(hypothesis));
+  WritePrs(facts, *out);
+  WriteCompute(facts["compute"], *out);
+  for (const Json& how : facts["reproduce"])
+    WriteReproduction(how, facts["campaign"], *out);
+  return out->Finish();
+}
+
+}  // namespace
+
+std::string ReportHtml(const Json& facts) {
+  return Write(facts, Document::Html);
+}
+std::string ReportMarkdown(const Json& facts) {
+  return Write(facts, Document::Markdown);
+}
+
+std::string ReportCsv(const Json& facts) {
+  const Cells of_pr = {
+      "pr",       "title",  "author", "state",          "reason",
+      "post_hoc", "parent", "hash",   "device_seconds", "public_score"};
+  const Cells of_row = {"group",       "rank", "estimate", "low", "high",
+                        "chance_best", "tied", "score",    "runs"};
+  const Cells metrics = facts["campaign"]["task_spec"]["metrics"];
+  std::map<int, const Json*> rows;
+  std::map<int, const Json*> finalists;
+  for (const Json& row : facts["board"]["rows"]) rows[row["pr"]] = &row;
+  for (const Json& verdict : facts["board"]["verdicts"]) {
+    for (const Json& finalist : verdict["finalists"])
+      finalists[finalist["pr"]] = &finalist;
+  }
+  Cells headings = of_pr;
+  for (const Cells& more : {of_row, metrics, Cells{"sealed_mean", "notes"}})
+    headings.insert(headings.end(), more.begin(), more.end());
+  std::string text = CsvLine(headings);
+  const Json none;
+  for (const Json& pr : facts["prs"]) {
+    const Json& row = rows.contains(pr["pr"]) ? *rows[pr["pr"]] : none;
+    Cells cells;
+    for (const std::string& key : of_pr) cells.push_back(Text(pr[key]));
+    for (const std::string& key : of_row)
+      cells.push_back(Text(Member(row, key)));
+    for (const std::string& key : metrics)
+      cells.push_back(Text(Member(Member(row, "metrics"), key)));
+    cells.push_back(finalists.contains(pr["pr"])
+                        ? Text((*finalists[pr["pr"]])["mean"])
+                        : "");
+    cells.push_back(row.is_null() ? "" : Notes(row));
+    text += CsvLine(cells);
+  }
+  return text;
+}
+
+}  // namespace temper

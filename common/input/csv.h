@@ -1,0 +1,26 @@
+// CSV, as RFC 4180 has it and as spreadsheets bend it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace temper {
+
+struct CsvRow {
+  int line = 0;  // Where it starts, from 1.
+  // Without surrounding space, and without the empty ones at its end.
+  std::vector<std::string> cells;
+};
+
+// `text` is as DecodeText gives it. Blank rows are left out. INVALID_ARGUMENT,
+// starting with the line's number, for a quote that never closes.
+absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text,
+                                             char delimiter);
+
+// A line whose cells a spreadsheet takes for text or numbers, never formulas.
+std::string CsvLine(const std::vector<std::string>& cells);
+
+}  // namespace temper

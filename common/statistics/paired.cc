@@ -1,0 +1,139 @@
+#include "common/statistics/paired.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "common/statistics/distributions.h"
+#include "common/statistics/sample.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+constexpr int kResamples = 10'000;
+constexpr int kFewPairs = 30;
+constexpr int kManyPairs = 20'000;
+constexpr double kTail = 0.025;
+
+struct Limits {
+  double low;
+  double high;
+};
+
+Limits Resample(std::vector<double> differences) {
+  std::ranges::sort(differences);
+  const uint64_t n = differences.size();
+  std::mt19937 engine(n);
+  std::vector<double> means(kResamples);
+  for (double& mean : means) {
+    for (uint64_t i = 0; i < n; ++i) mean += differences[engine() * n >> 32];
+    mean /= n;
+  }
+  std::ranges::sort(means);
+  const int beyond = kTail * kResamples;
+  return {means[beyond - 1], means[kResamples - beyond]};
+}
+
+// What infinitely many resamples would give, if `losses` of the n differences
+// are -1, `wins` are 1 and the rest 0.
+Limits ResampleExactly(int n, int losses, int wins) {
+  const double down = 1.0 * losses / n;
+  const double up = 1.0 * wins / n;
+  std::vector<double> chances = {1};  // Of each total, from `least`.
+  int least = 0;
+  for (int draw = 0; draw < n; ++draw) {
+    std::vector<double> next(chances.size() + 2);
+    for (size_t i = 0; i < chances.size(); ++i) {
+      next[i] += chances[i] * down;
+      next[i + 1] += chances[i] * (n - losses - wins) / n;
+      next[i + 2] += chances[i] * up;
+    }
+    const auto matters = [](double chance) { return chance > 1e-18; };
+    while (!matters(next.back())) next.pop_back();
+    const auto first = std::ranges::find_if(next, matters);
+    least += first - next.begin() - 1;
+    chances.assign(first, next.end());
+  }
+  const auto quantile = [&](double p) {
+    size_t i = 0;
+    for (double below = chances[0]; below < p; below += chances[i]) ++i;
+    return (least + static_cast<double>(i)) / n;
+  };
+  return {quantile(kTail), quantile(1 - kTail)};
+}
+
+v1::Comparison Conclude(const Figure& mean, Limits limits, const char* unit,
+                        const Judging& judging) {
+  // Rounding in a sum is no evidence.
+  const double dust = 1e-12 * (1 + std::abs(mean.value));
+  const bool higher = limits.low > dust;
+  const bool within = limits.low >= -judging.margin - dust &&
+                      limits.high <= judging.margin + dust;
+  v1::Comparison c;
+  c.set_verdict(higher || limits.high < -dust
+                    ? (higher != judging.lower_is_better ? "better" : "worse")
+                : within ? "equivalent"
+                         : "cannot tell");
+  c.set_difference(mean.value);
+  c.mutable_interval()->set_low(limits.low);
+  c.mutable_interval()->set_high(limits.high);
+  c.set_unit(unit);
+  c.set_pairs(mean.degrees + 1);
+  c.set_margin(judging.margin);
+  c.set_detectable(mean.Detectable());
+  return c;
+}
+
+Limits StudentLimits(const Figure& mean) {
+  return {mean.value - mean.Reach(), mean.value + mean.Reach()};
+}
+
+}  // namespace
+
+absl::Status CheckMargin(double margin) {
+  if (std::isfinite(margin) && margin >= 0) return absl::OkStatus();
+  return BadInput("the margin must be a number, 0 or more");
+}
+
+v1::Comparison CompareItems(std::span<const double> a,
+                            std::span<const double> b, const Judging& judging) {
+  const std::vector<double> differences = Differences(a, b);
+  const int n = differences.size();
+  const Figure mean = MeanOf(differences);
+  const auto is_bit = [](double x) { return x == 0 || x == 1; };
+  const bool bits =
+      std::ranges::all_of(a, is_bit) && std::ranges::all_of(b, is_bit);
+  const int losses = std::ranges::count(differences, -1);
+  const int wins = std::ranges::count(differences, 1);
+  const Limits student = StudentLimits(mean);
+  Limits limits = n > kManyPairs ? student
+                  : bits         ? ResampleExactly(n, losses, wins)
+                                 : Resample(differences);
+  if (n < kFewPairs) {
+    limits = {std::min(limits.low, student.low),
+              std::max(limits.high, student.high)};
+  }
+  // Where no resample can differ, the rule of three says how many items still
+  // might.
+  if (bits && mean.error == 0) {
+    const double unseen = std::min(1.0, 3.0 / n);
+    limits = {std::max(-1.0, mean.value - unseen * (1 + mean.value)),
+              std::min(1.0, mean.value + unseen * (1 - mean.value))};
+  }
+  v1::Comparison c = Conclude(mean, limits, "items", judging);
+  if (bits && mean.error == 0) c.set_detectable((limits.high - limits.low) / 2);
+  if (bits) {
+    c.set_mcnemar_p(
+        std::min(1.0, 2 * CoinCdf(losses + wins, std::min(losses, wins))));
+  }
+  return c;
+}
+
+v1::Comparison CompareReplicates(std::span<const double> differences,
+                                 const Judging& judging) {
+  const Figure mean = MeanOf(differences);
+  return Conclude(mean, StudentLimits(mean), "replicates", judging);
+}
+
+}  // namespace temper

@@ -1,0 +1,42 @@
+// The PRs that compete on one board, and their held-out scores.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "coordinator/ranking/standing.h"
+
+namespace temper {
+
+// Its const methods may be called from many threads at once.
+class Contest {
+ public:
+  explicit Contest(bool lower_is_better) : lower_is_better_(lower_is_better) {}
+
+  // Adds the PR if it is new. Only AddScore may change its scores.
+  Entry& EntryOf(int pr);
+  // Null if the PR is not here.
+  const Entry* Find(int pr) const;
+
+  // A score is never taken back.
+  void AddScore(int pr, int topology, double score);
+
+  // Worked out when first asked for, and good until the next score.
+  const Standing& standing() const;
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  bool lower_is_better() const { return lower_is_better_; }
+
+ private:
+  bool lower_is_better_;
+  std::vector<Entry> entries_;
+  std::map<int, int> index_of_;
+  TopologySums sums_{};
+  mutable absl::Mutex mutex_;
+  mutable std::unique_ptr<Standing> standing_;
+};
+
+}  // namespace temper

@@ -1,0 +1,133 @@
+#include "coordinator/ranking/replication.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/limits.h"
+
+namespace temper {
+namespace {
+
+// Each rung of the ladder gets this share of what the lower ones leave.
+constexpr double kRungShare = 0.4;
+// While PRs still arrive, the rest is kept for late ones and the last rounds.
+constexpr double kShareWhileOpen = 0.6;
+// A recipe this many standard errors behind the leader cannot be best.
+constexpr double kHopelessLag = 3;
+constexpr int kMostIdleRuns = 10;
+constexpr int kIdleField = 8;
+
+struct Candidate {
+  int place;
+  const Entry* entry;
+};
+
+// The first `count` that may win, best first.
+std::vector<Candidate> Field(const Contest& contest, size_t count) {
+  const Standing& standing = contest.standing();
+  std::vector<Candidate> field;
+  for (int place = 0; place < standing.size() && field.size() < count;
+       ++place) {
+    const Entry& entry = contest.entries()[standing.entry(place)];
+    if (!entry.post_hoc) field.push_back({place, &entry});
+  }
+  return field;
+}
+
+// Drops those more than `lag` behind the first, and that one if it is alone.
+void KeepRivals(const Standing& standing, double lag,
+                std::vector<Candidate>& field) {
+  if (standing.noise() && !field.empty()) {
+    std::erase_if(field, [&, leader = field[0].place](const Candidate& c) {
+      return standing.Lag(c.place, leader) > lag;
+    });
+  }
+  if (field.size() < 2) field.clear();
+}
+
+// How many recipes may have a second run, a third, and so on: 30, 18, 10, 6, 4,
+// 2, 2 for a budget of 73. A run alone on its topology compares with nothing.
+std::vector<int> Ladder(double budget) {
+  std::vector<int> rungs;
+  for (int left = budget; left >= 2 && rungs.size() + 1 < kMaxTopologies;
+       left -= rungs.back()) {
+    rungs.push_back(std::max<int>(2, std::ceil(kRungShare * left - 1e-9)));
+  }
+  return rungs;
+}
+
+}  // namespace
+
+Budget Budget::Earned(double share, double first_runs, int final_runs) {
+  const double all = first_runs * share / (1 - share) + 1e-9;
+  // A small campaign holds its final too, but not at the replicates' expense.
+  return {.runs = all - std::min<double>(final_runs, all / 4)};
+}
+
+std::vector<int> PlanRound(const Contest& contest, const Budget& budget) {
+  const int room = std::floor(budget.runs - budget.spent);
+  const std::vector<int> rungs =
+      Ladder(budget.runs * (budget.closing ? 1 : kShareWhileOpen));
+  if (room < 1 || rungs.empty()) return {};
+  // With thousands of rivals, the best thousand are enough for one round.
+  std::vector<Candidate> field = Field(contest, std::min(4 * rungs[0], 1000));
+  KeepRivals(contest.standing(), kHopelessLag, field);
+  std::vector<int> vacancies = rungs;
+  for (const Entry& entry : contest.entries()) {
+    for (int had = std::max(entry.given, 1);
+         had < entry.runs && had <= std::ssize(rungs); ++had) {
+      --vacancies[had - 1];
+    }
+  }
+  std::vector<int> prs;
+  const auto pick = [&](const Entry& entry) {
+    if (entry.waiting || std::ssize(prs) == room ||
+        std::ranges::count(prs, entry.pr) > 0) {
+      return false;
+    }
+    prs.push_back(entry.pr);
+    return true;
+  };
+  // A newcomer at the top need not wait for a vacancy to catch up.
+  for (size_t i = 0; i < 2 && i + 1 < field.size(); ++i) {
+    const int runs = field[i].entry->runs;
+    if (runs < field[i + 1].entry->runs && pick(*field[i].entry) &&
+        runs <= std::ssize(rungs)) {
+      --vacancies[runs - 1];
+    }
+  }
+  for (int had = 1; had <= std::ssize(rungs); ++had) {
+    int seen = 0;
+    for (const auto& [place, entry] : field) {
+      if (entry->runs < had) continue;
+      if (vacancies[had - 1] <= 0 || ++seen > rungs[had - 1]) break;
+      if (entry->runs == had && pick(*entry)) --vacancies[had - 1];
+    }
+  }
+  return prs;
+}
+
+std::vector<int> PlanIdleRound(const Contest& contest, int slots) {
+  std::vector<Candidate> field = Field(contest, kIdleField);
+  KeepRivals(contest.standing(), kErrorsIn95Percent, field);
+  std::ranges::stable_sort(field, {},
+                           [](const Candidate& c) { return c.entry->runs; });
+  std::vector<int> prs;
+  for (const auto& [place, entry] : field) {
+    if (std::ssize(prs) < slots && !entry->waiting &&
+        entry->runs < kMostIdleRuns) {
+      prs.push_back(entry->pr);
+    }
+  }
+  return prs;
+}
+
+std::vector<int> Finalists(const Contest& contest, int count) {
+  std::vector<int> prs;
+  for (const Candidate& candidate : Field(contest, count)) {
+    prs.push_back(candidate.entry->pr);
+  }
+  return prs;
+}
+
+}  // namespace temper

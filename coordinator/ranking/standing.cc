@@ -1,0 +1,79 @@
+#include "coordinator/ranking/standing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/statistics/sample.h"
+
+namespace temper {
+namespace {
+
+// Wide, because every row of a long board is tested.
+constexpr double kErrorsToDisagree = 3;
+
+}  // namespace
+
+Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
+                   bool lower_is_better)
+    : sign_(lower_is_better ? -1 : 1) {
+  for (int i = 0; i < std::ssize(entries); ++i) {
+    if (entries[i].merits.topologies == 0) continue;
+    places_.push_back({0, entries[i].pr, i});
+    merits_.push_back(entries[i].merits);
+  }
+  fit_ = JointFit::Of(merits_, sums);
+  std::vector<double> gaps;
+  for (Place& place : places_) {
+    const Entry& entry = entries[place.entry];
+    const double merit =
+        fit_ ? fit_->Estimate(entry.merits) : entry.merits.mean();
+    // The order in which scores were summed must not break a tie.
+    place.merit = std::abs(merit) < 1e9 ? std::rint(merit * 1e6) / 1e6 : merit;
+    if (fit_ && entry.public_score) {
+      gaps.push_back(sign_ * *entry.public_score -
+                     fit_->AdjustedMean(entry.merits));
+    }
+  }
+  if (!gaps.empty()) public_ease_ = Median(std::move(gaps));
+  std::ranges::sort(places_, [](const Place& a, const Place& b) {
+    return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
+  });
+  for (int i = 0; i < size(); ++i) merits_[i] = entries[entry(i)].merits;
+}
+
+int Standing::Rank(int place) const {
+  return std::ranges::lower_bound(places_, places_[place].merit, std::greater(),
+                                  &Place::merit) -
+         places_.begin() + 1;
+}
+
+std::optional<double> Standing::noise() const {
+  return fit_ ? std::optional(fit_->noise()) : std::nullopt;
+}
+
+double Standing::Reach(int place) const {
+  return kErrorsIn95Percent * std::sqrt(fit_->Variance(merits_[place]));
+}
+
+double Standing::Lag(int place, int ahead) const {
+  return fit_->Lead(merits_[ahead], merits_[place]);
+}
+
+bool Standing::TiesWithLeader(int place) const {
+  return place > 0 && Lag(place) < kErrorsIn95Percent;
+}
+
+double Standing::ChanceOfBest(int place) const {
+  absl::call_once(drawn_, [&] { chances_ = fit_->ChancesOfBest(merits_); });
+  return chances_[place];
+}
+
+bool Standing::Disagrees(int place, double public_score) const {
+  const Scores& merits = merits_[place];
+  const double gap =
+      sign_ * public_score - public_ease_ - fit_->AdjustedMean(merits);
+  return std::abs(gap) > kErrorsToDisagree * fit_->noise() *
+                             std::sqrt(1 + 1.0 / merits.count());
+}
+
+}  // namespace temper

@@ -1,0 +1,74 @@
+// One board's order, and how sure it is.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/base/call_once.h"
+#include "common/statistics/joint_fit.h"
+
+namespace temper {
+
+// Two recipes tie if fewer standard errors than this lie between them.
+inline constexpr double kErrorsIn95Percent = 1.96;
+
+// One PR in a contest.
+struct Entry {
+  int pr = 0;
+  // Its held-out scores, negated where lower is better.
+  Scores merits;
+  std::optional<double> public_score;
+  int runs = 0;   // Held-out ones, finished or not.
+  int given = 0;  // Of those, how many the reserved share did not pay for.
+  bool waiting = false;  // Whether one of them has yet to give a score.
+  bool post_hoc = false;
+};
+
+// A place is an index into the order, from 0 for the leader. Figures are in the
+// task's own direction. Thread-safe.
+class Standing {
+ public:
+  Standing(const std::vector<Entry>& entries, const TopologySums& sums,
+           bool lower_is_better);
+
+  // How many entries have a score.
+  int size() const { return places_.size(); }
+  // The index of the entry in a place.
+  int entry(int place) const { return places_[place].entry; }
+  // From 1. Equal estimates share a rank.
+  int Rank(int place) const;
+  // The plain mean while the noise is unknown.
+  double Estimate(int place) const { return sign_ * places_[place].merit; }
+
+  // The deviation of one run, if enough runs are repeats to tell.
+  std::optional<double> noise() const;
+
+  // The rest is only for when the noise is known.
+
+  // How far the estimate's 95% interval reaches on each side.
+  double Reach(int place) const;
+  // By how many standard errors `place` is behind `ahead`.
+  double Lag(int place, int ahead = 0) const;
+  bool TiesWithLeader(int place) const;
+  double ChanceOfBest(int place) const;
+  // Whether the two differ by more than noise and the public topology's own
+  // ease explain.
+  bool Disagrees(int place, double public_score) const;
+
+ private:
+  struct Place {
+    double merit;
+    int pr;
+    int entry;
+  };
+
+  double sign_;
+  std::vector<Place> places_;
+  std::vector<Scores> merits_;  // By place.
+  std::optional<JointFit> fit_;
+  double public_ease_ = 0;
+  mutable absl::once_flag drawn_;
+  mutable std::vector<double> chances_;
+};
+
+}  // namespace temper

@@ -1,0 +1,36 @@
+#include "coordinator/ranking/verdict.h"
+
+#include <algorithm>
+
+#include "common/statistics/sample.h"
+
+namespace temper {
+
+v1::Verdict Judge(const std::vector<SealedScores>& finalists,
+                  bool lower_is_better) {
+  const auto beats = [&](const SealedScores& a, const SealedScores& b) {
+    return MeanOf(lower_is_better ? Differences(a.scores, b.scores)
+                                  : Differences(b.scores, a.scores))
+               .PositiveP() < 0.05;
+  };
+  v1::Verdict verdict;
+  for (const SealedScores& own : finalists) {
+    const Figure mean = MeanOf(own.scores);
+    v1::Verdict::Finalist& finalist = *verdict.add_finalists();
+    finalist.set_pr(own.pr);
+    finalist.set_mean(mean.value);
+    finalist.mutable_interval()->set_low(mean.value - mean.Reach());
+    finalist.mutable_interval()->set_high(mean.value + mean.Reach());
+    finalist.set_beaten(std::ranges::any_of(
+        finalists, [&](const auto& other) { return beats(other, own); }));
+    if (std::ranges::all_of(finalists, [&](const auto& other) {
+          return &other == &own || beats(own, other);
+        })) {
+      verdict.set_winner(own.pr);
+      verdict.set_selected(own.pr != finalists[0].pr);
+    }
+  }
+  return verdict;
+}
+
+}  // namespace temper

@@ -1,0 +1,28 @@
+// The life of a campaign:
+//
+//   open --closed by hand, or in time for the deadline--> closed
+//   closed --its PRs and replicates end, or time runs short--> final
+//   final --every sealed score is in--> ended --by an admin--> unsealed
+#pragma once
+
+#include "coordinator/state/decision.h"
+
+namespace temper {
+
+// `campaign` is complete, with its secret. Queues its base model's runs.
+absl::Status OpenCampaign(v1::Campaign campaign, Decision& decision);
+
+void CloseCampaign(v1::Campaign campaign, Decision& decision);
+
+void PauseCampaign(v1::Campaign campaign, bool paused, Decision& decision);
+
+// FAILED_PRECONDITION until the final has ended.
+absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision);
+
+// Takes the step that is due, if any, which may be a round of replicates. Just
+// after a restart the fleet is not known: it looks smaller than it is, which
+// must not start the final early.
+void AdvanceCampaign(const v1::Campaign& campaign, bool fleet_is_known,
+                     Decision& decision);
+
+}  // namespace temper

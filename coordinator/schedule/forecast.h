@@ -1,0 +1,32 @@
+// How long things will take, going by the campaign's scored runs and the
+// workers that are connected. Each gives nothing while it has neither.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "coordinator/state/state.h"
+
+namespace temper {
+
+// Forecasts are stretched by this before they are held against a deadline.
+inline constexpr double kDeadlineMargin = 1.5;
+
+// Until every accepted run, and `more` runs of `recipe`, have ended.
+std::optional<absl::Duration> TimeForBacklog(const State& state,
+                                             const v1::Campaign& campaign,
+                                             absl::Time now,
+                                             const v1::Recipe& recipe = {},
+                                             int more = 0);
+
+// For the final, if today's leaders were its finalists.
+std::optional<absl::Duration> TimeForFinal(const State& state,
+                                           const v1::Campaign& campaign,
+                                           absl::Time now);
+
+// The seconds until each run of `order`, the head of the queue, starts.
+std::vector<std::optional<double>> WaitsOf(
+    const State& state, const std::vector<const v1::Run*>& order,
+    absl::Time now);
+
+}  // namespace temper

@@ -1,0 +1,198 @@
+#include "coordinator/schedule/placement.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "common/clock.h"
+#include "common/fit/estimate.h"
+#include "common/text.h"
+#include "coordinator/schedule/fleet.h"
+
+namespace temper {
+namespace {
+
+std::optional<int> ForcedGpus(const v1::Run& run) {
+  return run.has_forced_gpus() ? std::optional(run.forced_gpus())
+                               : std::nullopt;
+}
+
+bool MaySee(const v1::Worker& worker, v1::Split split) {
+  return split == v1::SPLIT_PUBLIC || worker.held_out();
+}
+
+// Nothing unless the run fits the GPUs that no other program holds.
+std::optional<Layout> Fit(const State& state, const v1::Run& run,
+                          const v1::Machine& machine) {
+  const auto layout =
+      FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
+             machine, ForcedGpus(run));
+  const int usable =
+      std::ranges::count(machine.gpus(), false, &v1::Machine::Gpu::occupied);
+  return layout && layout->gpus <= usable ? layout : std::nullopt;
+}
+
+bool CouldTake(const State& state, const v1::Worker& worker, const v1::Run& run,
+               absl::Time now) {
+  return MaySee(worker, run.split()) && ReadinessOf(worker, now).ready() &&
+         Fit(state, run, worker.machine());
+}
+
+// Whether `worker` lost this run's last attempt, and another could try it.
+bool BelongsElsewhere(const State& state, const v1::Run& run,
+                      const v1::Worker& worker, absl::Time now) {
+  return run.lost_attempts() > 0 && run.attempt().worker() == worker.id() &&
+         std::ranges::any_of(state.workers(), [&](const auto& other) {
+           return other.first != worker.id() &&
+                  CouldTake(state, other.second, run, now);
+         });
+}
+
+bool AwaitsBaseline(const State& state, const v1::Run& run) {
+  const v1::Run* base = state.BaselineFor(run);
+  return base != nullptr && base->state() != v1::RUN_STATE_SCORED;
+}
+
+struct Vacancy {
+  std::vector<int> gpus;
+  bool cpu = true;
+};
+
+Vacancy VacancyOf(const State& state, const v1::Worker& worker,
+                  absl::Time now) {
+  const std::vector<const v1::Run*> runs = state.RunsOn(worker.id());
+  // After quarantine, a worker has to prove itself on one run.
+  const bool on_trial = worker.failed_runs_size() >= kFailuresToQuarantine;
+  if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty()))
+    return {{}, false};
+  Vacancy vacancy;
+  for (int gpu = 0; gpu < worker.machine().gpus_size(); ++gpu) {
+    if (!worker.machine().gpus(gpu).occupied()) vacancy.gpus.push_back(gpu);
+  }
+  for (const v1::Run* run : runs) {
+    vacancy.cpu = vacancy.cpu && !run->attempt().gpus().empty();
+    for (const int gpu : run->attempt().gpus()) std::erase(vacancy.gpus, gpu);
+  }
+  return vacancy;
+}
+
+// A lane's claim on the next free device. The least goes first.
+struct Claim {
+  auto key() const {
+    return std::tuple(lane->tier, -lane->priority, devices, seconds,
+                      lane->split == v1::SPLIT_PUBLIC, *next);
+  }
+
+  const Lane* lane;
+  std::set<int>::const_iterator next;
+  std::set<int>::const_iterator end;
+  int devices;
+  double seconds;
+};
+
+std::vector<Claim> Claims(const State& state, absl::Time now) {
+  std::vector<Claim> claims;
+  for (const auto& [lane, ids] : state.queue()) {
+    const Usage usage = state.UsageOf(lane.payer);
+    claims.push_back({&lane, ids.begin(), ids.end(), usage.devices,
+                      usage.RecentSeconds(now)});
+  }
+  std::ranges::sort(claims, {}, &Claim::key);
+  return claims;
+}
+
+std::string WhatFits(const State& state, const v1::Run& run) {
+  const v1::Campaign& campaign = state.campaigns().at(run.campaign());
+  const int gpus = ForcedGpus(run).value_or(campaign.gpus());
+  return absl::StrCat(
+      "a worker that it fits: it needs ",
+      FormatBytes(EstimateRun(campaign.model().shape(),
+                              state.PrOf(run).recipe(), {gpus, true})
+                      .memory_bytes),
+      gpus == 0 ? " of memory" : absl::StrCat(" on each of ", gpus, " GPUs"));
+}
+
+}  // namespace
+
+std::optional<Slot> NextRunFor(const State& state, const v1::Worker& worker,
+                               absl::Time now) {
+  if (state.queue().empty()) return std::nullopt;
+  Vacancy vacancy = VacancyOf(state, worker, now);
+  if (vacancy.gpus.empty() && !vacancy.cpu) return std::nullopt;
+  for (const Claim& claim : Claims(state, now)) {
+    const v1::Campaign& campaign = state.campaigns().at(claim.lane->campaign);
+    if (campaign.paused() || !MaySee(worker, claim.lane->split)) continue;
+    for (auto at = claim.next; at != claim.end; ++at) {
+      const v1::Run& run = state.runs().at(*at);
+      if (campaign.gpus() == 0 ? !vacancy.cpu : vacancy.gpus.empty()) break;
+      if (AwaitsBaseline(state, run)) break;
+      if (now < ToTime(run.retry_time())) continue;
+      const std::optional<Layout> layout = Fit(state, run, worker.machine());
+      if (!layout || BelongsElsewhere(state, run, worker, now)) continue;
+      if (layout->gpus <= std::ssize(vacancy.gpus)) {
+        vacancy.gpus.resize(layout->gpus);
+        return Slot{&run, vacancy.gpus, layout->recompute};
+      }
+      vacancy.gpus.clear();
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<const v1::Run*> QueueOrder(const State& state, absl::Time now,
+                                       size_t limit) {
+  std::vector<Claim> claims = Claims(state, now);
+  std::vector<const v1::Run*> order;
+  while (!claims.empty() && order.size() < limit) {
+    const auto first = std::ranges::min_element(claims, {}, &Claim::key);
+    order.push_back(&state.runs().at(*first->next++));
+    for (Claim& claim : claims) {
+      if (claim.lane->payer == first->lane->payer) ++claim.devices;
+    }
+    if (first->next == first->end) claims.erase(first);
+  }
+  return order;
+}
+
+std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
+                                      absl::Time now) {
+  if (state.campaigns().at(run.campaign()).paused())
+    return "its campaign to be resumed";
+  if (AwaitsBaseline(state, run)) return "the base model's measurement";
+  const v1::Worker* unready = nullptr;
+  bool any = false;
+  bool trusted = false;
+  for (const auto& [id, worker] : state.workers()) {
+    if (CouldTake(state, worker, run, now)) return std::nullopt;
+    if (worker.lost()) continue;
+    any = true;
+    if (!MaySee(worker, run.split())) continue;
+    trusted = true;
+    if (!ReadinessOf(worker, now).ready()) unready = &worker;
+  }
+  if (!any) return "a worker; none is connected";
+  if (!trusted) return "a worker with a heldout-worker token";
+  if (unready == nullptr) return WhatFits(state, run);
+  const auto [word, reason] = ReadinessOf(*unready, now);
+  return absl::StrCat("a worker; ", unready->id(), " is ", word, ": ", reason);
+}
+
+Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
+                     absl::Time now) {
+  const bool on_cpu = campaign.gpus() == 0;
+  Capacity capacity;
+  for (const auto& [id, worker] : state.workers()) {
+    if (!ReadinessOf(worker, now).ready()) continue;
+    capacity.devices += on_cpu
+                            ? 1
+                            : std::ranges::count(worker.machine().gpus(), false,
+                                                 &v1::Machine::Gpu::occupied);
+    if (!worker.held_out()) continue;
+    const Vacancy vacancy = VacancyOf(state, worker, now);
+    capacity.free_for_secrets +=
+        on_cpu ? int{vacancy.cpu} : std::ssize(vacancy.gpus);
+  }
+  return capacity;
+}
+
+}  // namespace temper

@@ -1,0 +1,153 @@
+#include "coordinator/schedule/replicates.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/limits.h"
+#include "common/names.h"
+#include "common/status.h"
+#include "coordinator/ranking/replication.h"
+#include "coordinator/schedule/admission.h"
+#include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/placement.h"
+
+namespace temper {
+namespace {
+
+// By topology.
+std::map<int, const v1::Run*> HeldOutRuns(const State& state,
+                                          const std::string& campaign, int pr) {
+  std::map<int, const v1::Run*> runs;
+  for (const v1::Run* run : state.RunsOf(campaign, pr)) {
+    if (run->split() == v1::SPLIT_HELDOUT) runs[run->replicate()] = run;
+  }
+  return runs;
+}
+
+// Queues the PR on the first `count` topologies that it lacks. One that was
+// cancelled is lacking, so that no one can pick their topologies.
+void QueueNext(const std::string& campaign, int pr, int count,
+               v1::Origin origin, Decision& decision) {
+  const auto runs = HeldOutRuns(decision.state, campaign, pr);
+  for (int topology = 0; count > 0 && topology < kMaxTopologies; ++topology) {
+    const auto found = runs.find(topology);
+    if (found == runs.end()) {
+      decision.Queue(campaign, pr, v1::SPLIT_HELDOUT, topology,
+                     topology == 0 ? v1::ORIGIN_UNSPECIFIED : origin);
+    } else if (found->second->state() == v1::RUN_STATE_CANCELLED) {
+      v1::Run run = Requeued(*found->second);
+      if (topology > 0) run.set_origin(origin);
+      decision.Put(run);
+    } else {
+      continue;
+    }
+    --count;
+  }
+}
+
+std::vector<int> DueRound(const v1::Campaign& campaign, const Contest& contest,
+                          const Spending& spending) {
+  Budget budget =
+      Budget::Earned(campaign.replicate_share(), spending.first_runs,
+                     campaign.finalists() * campaign.sealed_runs());
+  // Leaders that are slow to train get fewer replicates for the same share.
+  budget.spent = spending.first_seconds > 0
+                     ? spending.share_seconds / spending.first_seconds *
+                           spending.first_runs
+                     : spending.share_runs;
+  budget.closing = campaign.closed();
+  return PlanRound(contest, budget);
+}
+
+int IdleSlots(const State& state, const v1::Campaign& campaign,
+              absl::Time now) {
+  // A device that is free now may be about to get one of these.
+  const bool wanted =
+      std::ranges::any_of(state.queue(), [&](const auto& entry) {
+        return !ObstacleTo(state, state.runs().at(*entry.second.begin()), now);
+      });
+  if (wanted || campaign.closed()) return 0;
+  return CapacityFor(state, campaign, now).free_for_secrets /
+         std::round(state.index(campaign.name()).meter.pace.width());
+}
+
+}  // namespace
+
+void QueueFirstHeldOutRuns(const v1::Pr& pr, Decision& decision) {
+  QueueNext(pr.campaign(), pr.number(), std::max(1, pr.heldout_runs()),
+            v1::ORIGIN_ASKED, decision);
+}
+
+absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
+                              int runs, bool in_all, Decision& decision) {
+  const State& state = decision.state;
+  const std::string& name = campaign.name();
+  if (number == 0 && !campaign.task().has_base_model()) {
+    return BadInput(campaign.task().name(), " has no base model");
+  }
+  const v1::Run& first = *state.RunsOf(name, number).front();
+  v1::Pr pr = state.PrOf(first);
+  pr.set_campaign(name);
+  const bool later = number != 0 && IsActive(first);
+  if (number != 0 && !later && first.state() != v1::RUN_STATE_SCORED) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "PR ", number, " gets no held-out run, since its public run is ",
+        Name(first.state())));
+  }
+  const int has =
+      later ? std::max(1, pr.heldout_runs())
+            : std::ranges::count_if(
+                  HeldOutRuns(state, name, number), [](const auto& entry) {
+                    return entry.second->state() != v1::RUN_STATE_CANCELLED;
+                  });
+  if (runs < 1 || runs > kMaxTopologies - (in_all ? 0 : has)) {
+    return BadInput("--runs must be 1 or more, and a PR has at most ",
+                    kMaxTopologies, " held-out runs; this one has ", has);
+  }
+  const int more = in_all ? runs - has : runs;
+  if (more <= 0) return absl::OkStatus();
+  if (number != 0) {
+    RETURN_IF_ERROR(CheckComputeQuota(state, name, pr.author(),
+                                      Load::Of(pr.recipe(), more)));
+  }
+  if (!campaign.final().has_end_time())
+    RETURN_IF_ERROR(CheckDeadline(decision, pr, more));
+  if (later) {
+    decision.change.prs.emplace_back(pr).set_heldout_runs(has + more);
+  } else {
+    QueueNext(name, number, more, v1::ORIGIN_ASKED, decision);
+  }
+  return absl::OkStatus();
+}
+
+void PlanReplicates(const v1::Campaign& campaign, Decision& decision) {
+  if (campaign.replicate_share() == 0 || campaign.paused() ||
+      campaign.has_final())
+    return;
+  const CampaignIndex& index = decision.state.index(campaign.name());
+  std::optional<int> idle;
+  for (const auto& [group, spending] : index.meter.spending) {
+    if (spending.share_active > 0) continue;
+    const Contest& contest = index.contests.at(group);
+    std::vector<int> prs = DueRound(campaign, contest, spending);
+    const v1::Origin origin = prs.empty() ? v1::ORIGIN_IDLE : v1::ORIGIN_SHARE;
+    if (prs.empty()) {
+      if (!idle) idle = IdleSlots(decision.state, campaign, decision.now);
+      if (*idle > 0) prs = PlanIdleRound(contest, *idle);
+      *idle -= prs.size();
+    }
+    for (const int pr : prs)
+      QueueNext(campaign.name(), pr, 1, origin, decision);
+  }
+}
+
+bool ReplicatesRemain(const State& state, const v1::Campaign& campaign) {
+  const CampaignIndex& index = state.index(campaign.name());
+  return std::ranges::any_of(index.meter.spending, [&](const auto& entry) {
+    const auto& [group, spending] = entry;
+    return spending.share_active + spending.idle_active > 0 ||
+           !DueRound(campaign, index.contests.at(group), spending).empty();
+  });
+}
+
+}  // namespace temper

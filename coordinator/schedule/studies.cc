@@ -1,0 +1,135 @@
+#include "coordinator/schedule/studies.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/statistics/rule.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "coordinator/schedule/admission.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kMaxRecordBytes = 1 << 20;
+
+absl::StatusOr<const v1::Pr*> FindIn(const State& state,
+                                     const std::string& campaign, int number) {
+  ASSIGN_OR_RETURN(const v1::Pr* pr, state.FindPr(number));
+  if (pr->campaign() == campaign) return pr;
+  return BadInput("PR ", number, " is in campaign ", pr->campaign(), ", not ",
+                  campaign);
+}
+
+absl::StatusOr<const v1::Pr*> FindArm(const State& state,
+                                      const std::string& campaign,
+                                      const v1::Hypothesis::Arm& arm) {
+  if (arm.hash().empty()) return FindIn(state, campaign, arm.pr());
+  if (const v1::Pr* pr = state.PrWithHash(campaign, arm.hash())) return pr;
+  return absl::NotFoundError(absl::StrCat(
+      "no PR of ", campaign, " has the recipe ", arm.hash().substr(0, 40)));
+}
+
+absl::Status CheckSuccession(const State& state, const v1::Hypothesis& later) {
+  if (later.supersedes() == 0) return absl::OkStatus();
+  const auto earlier = state.hypotheses().find(later.supersedes());
+  if (earlier == state.hypotheses().end() ||
+      earlier->second.campaign() != later.campaign()) {
+    return absl::NotFoundError(absl::StrCat(
+        later.campaign(), " has no hypothesis ", later.supersedes()));
+  }
+  for (const auto& [number, other] : state.hypotheses()) {
+    if (other.supersedes() != later.supersedes()) continue;
+    return BadInput("hypothesis ", later.supersedes(),
+                    " is already superseded; supersede ", number, " instead");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CreateStudy(v1::Study study, Decision& decision) {
+  RETURN_IF_ERROR(CheckName(study.name(), "a study"));
+  if (study.conditions().empty() || study.conditions_size() > kMaxConditions ||
+      study.ByteSizeLong() > kMaxRecordBytes) {
+    return BadInput("a study has from 1 to ", kMaxConditions,
+                    " conditions, in at most 1 MiB");
+  }
+  for (const v1::Study::Condition& condition : study.conditions()) {
+    RETURN_IF_ERROR(
+        FindIn(decision.state, study.campaign(), condition.pr()).status());
+    if (condition.values_size() != study.factors_size()) {
+      return BadInput(
+          "each condition of a study needs a value for each factor");
+    }
+  }
+  const auto& studies = decision.state.index(study.campaign()).studies;
+  if (const auto found = studies.find(study.name()); found != studies.end()) {
+    *study.mutable_create_time() = found->second.create_time();
+    if (study.SerializeAsString() == found->second.SerializeAsString())
+      return absl::OkStatus();
+    return BadInput("there is already another study '", study.name(),
+                    "'; choose a name with --study");
+  }
+  *study.mutable_create_time() = ToTimestamp(decision.now);
+  decision.change.studies.push_back(std::move(study));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
+                                       Decision& decision) {
+  const State& state = decision.state;
+  const v1::Campaign& campaign = state.campaigns().at(hypothesis.campaign());
+  const int seeds = hypothesis.seeds();
+  RETURN_IF_ERROR(CheckRule(hypothesis, campaign.task()));
+  RETURN_IF_ERROR(CheckSuccession(state, hypothesis));
+  if (campaign.unsealed()) {
+    return absl::FailedPreconditionError(
+        campaign.name() + " is unsealed, so none of its topologies is unknown");
+  }
+  std::set<int> prs;
+  Load load;
+  int first = 1;
+  for (v1::Hypothesis::Arm& arm : *hypothesis.mutable_arms()) {
+    ASSIGN_OR_RETURN(
+        const v1::Pr* pr,
+        Annotate(FindArm(state, campaign.name(), arm), "arm " + arm.name()));
+    arm.set_pr(pr->number());
+    arm.set_hash(pr->hash());
+    if (!prs.insert(pr->number()).second)
+      return BadInput("two arms have the recipe of PR ", pr->number());
+    load += Load::Of(pr->recipe(), seeds);
+    if (!campaign.final().has_end_time()) {
+      RETURN_IF_ERROR(
+          CheckDeadline(decision, *pr, seeds * hypothesis.arms_size()));
+    }
+    first = std::max(first, pr->heldout_runs());
+    for (const v1::Run* run : state.RunsOf(campaign.name(), pr->number())) {
+      if (run->split() == v1::SPLIT_HELDOUT)
+        first = std::max(first, run->replicate() + 1);
+    }
+  }
+  RETURN_IF_ERROR(
+      CheckComputeQuota(state, campaign.name(), hypothesis.author(), load));
+  if (first + seeds > kMaxTopologies) {
+    return BadInput("seeds: the arms have met ", first, " of the campaign's ",
+                    kMaxTopologies,
+                    " held-out topologies, which leaves too few");
+  }
+  hypothesis.set_number(state.hypotheses().size() + 1);
+  hypothesis.set_first_replicate(first);
+  *hypothesis.mutable_create_time() = ToTimestamp(decision.now);
+  decision.change.hypotheses.push_back(hypothesis);
+  decision.Record(v1::EVENT_KIND_HYPOTHESIS_REGISTERED, campaign.name(), 0);
+  for (int topology = first; topology < first + seeds; ++topology) {
+    for (const int pr : prs) {
+      decision.Queue(campaign.name(), pr, v1::SPLIT_HELDOUT, topology,
+                     v1::ORIGIN_HYPOTHESIS);
+      decision.change.runs.back().set_payer(hypothesis.author());
+    }
+  }
+  return hypothesis.number();
+}
+
+}  // namespace temper

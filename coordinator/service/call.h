@@ -1,0 +1,110 @@
+// One client's call, apart from gRPC and HTTP. client_service.proto says what
+// each does.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "coordinator/state/caller.h"
+#include "coordinator/store/ledger.h"
+#include "coordinator/store/shelf.h"
+#include "coordinator/view/view.h"
+#include "temper/v1/client_service.pb.h"
+
+namespace temper {
+
+// What calls are served from.
+struct Office {
+  Ledger& ledger;
+  Shelf& shelf;
+  const std::vector<v1::TaskSpec>& tasks;
+  Path home;
+};
+
+// Cheap to make.
+class Call {
+ public:
+  using Decide = std::function<absl::Status(Decision&, v1::Receipt&)>;
+
+  Call(const Office& office, Caller caller)
+      : office(office), caller(std::move(caller)) {}
+
+  // Calls `look` with the caller's view.
+  absl::Status Look(const std::function<absl::Status(const View&)>& look) const;
+  absl::Status LookAtCampaign(
+      const std::string& name,
+      const std::function<absl::Status(const View&, const v1::Campaign&)>& look)
+      const;
+  absl::Status ShowPr(int number, v1::Pr& shown) const;
+  absl::Status ShowCampaign(const std::string& name, v1::Campaign& shown) const;
+
+  // Makes the change, unless this caller has sent this request id before.
+  // Either way, returns the receipt that `decide` filled in.
+  template <typename Request>
+  absl::StatusOr<v1::Receipt> Change(const Request& request,
+                                     const Decide& decide) const {
+    return ChangeOnce(request, request.request_id(), decide);
+  }
+
+  // PERMISSION_DENIED unless the caller is the PR's author or an admin.
+  absl::StatusOr<const v1::Pr*> OwnPr(const State& state, int number) const;
+  // The campaign of such a PR. PR 0 is the base model of `campaign`, and an
+  // admin's.
+  absl::StatusOr<const v1::Campaign*> CampaignOfOwn(
+      const State& state, int number, const std::string& campaign) const;
+
+  const Office& office;
+  const Caller caller;
+
+ private:
+  absl::StatusOr<v1::Receipt> ChangeOnce(
+      const google::protobuf::Message& request, const std::string& id,
+      const Decide& decide) const;
+};
+
+// Every unary call, with the least that it needs.
+#define TEMPER_UNARY_CALLS(X)       \
+  X(CreateCampaign, kAdmin)         \
+  X(CloseCampaign, kAdmin)          \
+  X(PauseCampaign, kAdmin)          \
+  X(Unseal, kAdmin)                 \
+  X(ListCampaigns, kViewer)         \
+  X(GetCampaign, kViewer)           \
+  X(Submit, kSubmitter)             \
+  X(GetPr, kViewer)                 \
+  X(ListPrs, kViewer)               \
+  X(Cancel, kSubmitter)             \
+  X(Retry, kSubmitter)              \
+  X(Prioritize, kSubmitter)         \
+  X(Place, kAdmin)                  \
+  X(GetBoard, kViewer)              \
+  X(ListQueue, kViewer)             \
+  X(ListWorkers, kViewer)           \
+  X(ListEvents, kViewer)            \
+  X(ReadLog, kViewer)               \
+  X(Replicate, kSubmitter)          \
+  X(Compare, kViewer)               \
+  X(CreateStudy, kSubmitter)        \
+  X(ListStudies, kViewer)           \
+  X(RegisterHypothesis, kSubmitter) \
+  X(ListHypotheses, kViewer)        \
+  X(DrainWorker, kAdmin)            \
+  X(CreateToken, kAdmin)            \
+  X(ListTokens, kAdmin)             \
+  X(RevokeToken, kAdmin)            \
+  X(GetServer, kAnyToken)
+
+#define TEMPER_DECLARE(Method, need)                                       \
+  absl::Status Serve(const Call& call, const v1::Method##Request& request, \
+                     v1::Method##Response& reply);
+TEMPER_UNARY_CALLS(TEMPER_DECLARE)
+#undef TEMPER_DECLARE
+
+// The streaming calls. `send` returns false if the caller has gone.
+using SendChunk = std::function<bool(v1::FileChunk)>;
+absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
+                   const SendChunk& send);
+absl::Status Serve(const Call& call, const v1::BackupRequest& request,
+                   const SendChunk& send);
+
+}  // namespace temper

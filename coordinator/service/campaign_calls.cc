@@ -1,0 +1,123 @@
+// Opening, reading, closing and unsealing campaigns.
+#include "common/digest.h"
+#include "common/input/campaign_file.h"
+#include "common/input/task_options.h"
+#include "common/seeds.h"
+#include "coordinator/schedule/campaign.h"
+#include "coordinator/schedule/placement.h"
+#include "coordinator/service/call.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kFullPageBytes = 8 << 20;
+
+template <typename Request, typename Decide>
+absl::Status ChangeCampaign(const Call& call, const Request& request,
+                            v1::Campaign& shown, Decide decide) {
+  ASSIGN_OR_RETURN(
+      const v1::Receipt receipt,
+      call.Change(request, [&](Decision& decision, v1::Receipt& made) {
+        ASSIGN_OR_RETURN(const auto* campaign,
+                         decision.state.FindCampaign(request.campaign()));
+        made.set_campaign(campaign->name());
+        return decide(*campaign, decision);
+      }));
+  return call.ShowCampaign(receipt.campaign(), shown);
+}
+
+}  // namespace
+
+absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
+                   v1::CreateCampaignResponse& reply) {
+  v1::Campaign campaign = request.campaign();
+  ASSIGN_OR_RETURN(
+      *campaign.mutable_task(),
+      FindTask(call.office.tasks, request.campaign().task().name()));
+  if (campaign.task().has_base_model() ==
+      campaign.model().content_hash().empty()) {
+    return BadInput(
+        "a campaign needs a model's content hash if, and only if, its task has "
+        "a base model");
+  }
+  RETURN_IF_ERROR(CompleteCampaign(campaign));
+  campaign.set_secret(RandomHex(32));
+  RETURN_IF_ERROR(call.Change(request,
+                              [&](Decision& decision, v1::Receipt&) {
+                                return OpenCampaign(campaign, decision);
+                              })
+                      .status());
+  return call.ShowCampaign(campaign.name(), *reply.mutable_campaign());
+}
+
+absl::Status Serve(const Call& call, const v1::CloseCampaignRequest& request,
+                   v1::CloseCampaignResponse& reply) {
+  return ChangeCampaign(call, request, *reply.mutable_campaign(),
+                        [](const v1::Campaign& campaign, Decision& decision) {
+                          CloseCampaign(campaign, decision);
+                          return absl::OkStatus();
+                        });
+}
+
+absl::Status Serve(const Call& call, const v1::PauseCampaignRequest& request,
+                   v1::PauseCampaignResponse& reply) {
+  return ChangeCampaign(call, request, *reply.mutable_campaign(),
+                        [&](const v1::Campaign& campaign, Decision& decision) {
+                          PauseCampaign(campaign, request.paused(), decision);
+                          return absl::OkStatus();
+                        });
+}
+
+// The one call that goes around the view.
+absl::Status Serve(const Call& call, const v1::UnsealRequest& request,
+                   v1::UnsealResponse& reply) {
+  v1::Campaign& shown = *reply.mutable_campaign();
+  RETURN_IF_ERROR(ChangeCampaign(call, request, shown, UnsealCampaign));
+  return call.LookAtCampaign(
+      shown.name(), [&](const View& view, const v1::Campaign& campaign) {
+        shown.set_secret(campaign.secret());
+        const auto& runs = view.state().runs();
+        size_t bytes = 0;
+        for (auto at = runs.upper_bound(request.after());
+             at != runs.end() && bytes < kFullPageBytes; ++at) {
+          const v1::Run& run = at->second;
+          if (run.campaign() != campaign.name()) continue;
+          v1::UnsealedRun& open = *reply.add_runs();
+          *open.mutable_run() = run;
+          *open.mutable_seeds() =
+              DeriveSeeds(campaign.secret(), run.split(), run.replicate());
+          if (run.state() == v1::RUN_STATE_SCORED) {
+            ASSIGN_OR_RETURN(*open.mutable_detail(),
+                             call.office.ledger.store().DetailOf(run.id()));
+          }
+          bytes += open.ByteSizeLong();
+        }
+        return absl::OkStatus();
+      });
+}
+
+absl::Status Serve(const Call& call,
+                   const v1::ListCampaignsRequest& /*request*/,
+                   v1::ListCampaignsResponse& reply) {
+  return call.Look([&](const View& view) {
+    for (const auto& [name, campaign] : view.state().campaigns())
+      *reply.add_campaigns() = view.Of(campaign);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Serve(const Call& call, const v1::GetCampaignRequest& request,
+                   v1::GetCampaignResponse& reply) {
+  return call.LookAtCampaign(
+      request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
+        const State& state = view.state();
+        *reply.mutable_campaign() = view.Of(campaign);
+        for (const v1::Run* run : state.RunsOf(campaign.name(), 0))
+          *reply.add_base_runs() = view.Of(*run);
+        reply.set_slots(CapacityFor(state, campaign, view.now()).devices /
+                        state.index(campaign.name()).meter.pace.width());
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace temper

@@ -1,0 +1,182 @@
+// Submitting, reading and changing PRs.
+#include <algorithm>
+
+#include "common/input/recipe_file.h"
+#include "common/input/recipe_identity.h"
+#include "common/names.h"
+#include "common/text.h"
+#include "common/transfer.h"
+#include "coordinator/schedule/submission.h"
+#include "coordinator/service/call.h"
+#include "coordinator/view/board.h"
+
+namespace temper {
+namespace {
+
+constexpr int kPrsAPage = 500;
+constexpr size_t kFullPageBytes = 8 << 20;
+constexpr size_t kMostChildren = 100;
+constexpr size_t kMaxAuthorBytes = 100;
+
+// Otherwise one submitter could set fair shares aside.
+absl::Status MaySetPriority(const Call& call, int priority) {
+  if (priority <= 0 || call.caller.is_admin()) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "only an admin may give a priority above 0");
+}
+
+template <typename Request, typename Decide>
+absl::Status ChangePr(const Call& call, const Request& request, v1::Pr& shown,
+                      Decide decide) {
+  RETURN_IF_ERROR(call.Change(request,
+                              [&](Decision& decision, v1::Receipt&) {
+                                ASSIGN_OR_RETURN(
+                                    const v1::Pr* pr,
+                                    call.OwnPr(decision.state, request.pr()));
+                                return decide(*pr, decision);
+                              })
+                      .status());
+  return call.ShowPr(request.pr(), shown);
+}
+
+}  // namespace
+
+absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
+                   v1::SubmitResponse& reply) {
+  RETURN_IF_ERROR(MaySetPriority(call, request.priority()));
+  if (request.author().size() > kMaxAuthorBytes) {
+    return BadInput("an author's name has at most ", kMaxAuthorBytes, " bytes");
+  }
+  // Parsed outside the lock. What it reads of a campaign never changes.
+  v1::Campaign campaign;
+  RETURN_IF_ERROR(call.ShowCampaign(request.campaign(), campaign));
+  Attachments attachments;
+  for (const v1::InputFile& file : request.attachments())
+    attachments.by_name[file.name()] = file.content();
+  v1::Pr pr;
+  ASSIGN_OR_RETURN(
+      *pr.mutable_recipe(),
+      ParseRecipe(request.recipe(),
+                  {request.overrides().begin(), request.overrides().end()},
+                  campaign, &attachments));
+  if (request.check_only()) return absl::OkStatus();
+  pr.set_campaign(campaign.name());
+  pr.set_hash(RecipeHash(pr.recipe()));
+  pr.set_author(call.caller.is_admin() && !request.author().empty()
+                    ? Printable(request.author())
+                    : call.caller.name);
+  pr.set_parent(request.parent());
+  pr.set_priority(request.priority());
+  pr.set_heldout_runs(request.heldout_runs());
+  pr.set_post_hoc(request.post_hoc());
+  ASSIGN_OR_RETURN(
+      const v1::Receipt receipt,
+      call.Change(request, [&](Decision& decision, v1::Receipt& made) {
+        ASSIGN_OR_RETURN(const int number, SubmitPr(pr, decision));
+        made.set_number(number);
+        made.set_duplicate(decision.change.prs.empty());
+        if (!made.duplicate())
+          decision.change.attachments = attachments.by_digest;
+        return absl::OkStatus();
+      }));
+  reply.set_duplicate(receipt.duplicate());
+  return call.ShowPr(receipt.number(), *reply.mutable_pr());
+}
+
+absl::Status Serve(const Call& call, const v1::GetPrRequest& request,
+                   v1::GetPrResponse& reply) {
+  return call.Look([&](const View& view) {
+    const State& state = view.state();
+    ASSIGN_OR_RETURN(const v1::Pr* pr, state.FindPr(request.pr()));
+    *reply.mutable_pr() = view.Of(*pr);
+    *reply.mutable_campaign() = view.Of(state.campaigns().at(pr->campaign()));
+    if (!request.with_detail()) return absl::OkStatus();
+    if (auto row = RowOf(view, *pr)) *reply.mutable_row() = *std::move(row);
+    for (const int child : state.ChildrenOf(pr->number(), kMostChildren))
+      reply.add_children(child);
+    const v1::Run& run = reply.pr().runs(0);
+    if (run.state() == v1::RUN_STATE_SCORED) {
+      ASSIGN_OR_RETURN(const v1::Detail detail,
+                       call.office.ledger.store().DetailOf(run.id()));
+      *reply.mutable_detail() = view.Of(run, detail);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Serve(const Call& call, const v1::ListPrsRequest& request,
+                   v1::ListPrsResponse& reply) {
+  return call.LookAtCampaign(
+      request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
+        const std::vector<int>& numbers =
+            view.state().index(campaign.name()).prs;
+        size_t bytes = 0;
+        for (auto at = std::ranges::upper_bound(numbers, request.after());
+             at != numbers.end() && reply.prs_size() < kPrsAPage &&
+             bytes < kFullPageBytes;
+             ++at) {
+          bytes += (*reply.add_prs() = view.Of(view.state().prs().at(*at)))
+                       .ByteSizeLong();
+        }
+        return absl::OkStatus();
+      });
+}
+
+absl::Status Serve(const Call& call, const v1::CancelRequest& request,
+                   v1::CancelResponse& reply) {
+  return ChangePr(call, request, *reply.mutable_pr(), CancelPr);
+}
+
+absl::Status Serve(const Call& call, const v1::RetryRequest& request,
+                   v1::RetryResponse& reply) {
+  return ChangePr(call, request, *reply.mutable_pr(), RetryPr);
+}
+
+absl::Status Serve(const Call& call, const v1::PrioritizeRequest& request,
+                   v1::PrioritizeResponse& reply) {
+  RETURN_IF_ERROR(MaySetPriority(call, request.priority()));
+  return ChangePr(call, request, *reply.mutable_pr(),
+                  [&](const v1::Pr& pr, Decision& decision) {
+                    return PrioritizePr(pr, request.priority(), decision);
+                  });
+}
+
+absl::Status Serve(const Call& call, const v1::PlaceRequest& request,
+                   v1::PlaceResponse& reply) {
+  ASSIGN_OR_RETURN(
+      const v1::Receipt receipt,
+      call.Change(request, [&](Decision& decision, v1::Receipt& made) {
+        ASSIGN_OR_RETURN(const auto* campaign,
+                         call.CampaignOfOwn(decision.state, request.pr(),
+                                            request.campaign()));
+        made.set_campaign(campaign->name());
+        return PlacePr(*campaign, request.pr(), request.gpus(), decision);
+      }));
+  return call.Look([&](const View& view) {
+    for (const v1::Run* run :
+         view.state().RunsOf(receipt.campaign(), request.pr())) {
+      if (IsActive(*run)) *reply.add_runs() = view.Of(*run);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
+                   const SendChunk& send) {
+  v1::Pr pr;
+  RETURN_IF_ERROR(call.ShowPr(request.pr(), pr));
+  const v1::Run& run = pr.runs(0);
+  if (run.state() != v1::RUN_STATE_SCORED) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",
+                     Name(run.state())));
+  }
+  if (const auto folder = call.office.shelf.Find(run))
+    return SendFolder(*folder, send);
+  return absl::FailedPreconditionError(
+      absl::StrCat("the weights of PR ", pr.number(),
+                   " made way for better PRs', or could not be stored; `temper "
+                   "run` with its recipe trains them again"));
+}
+
+}  // namespace temper

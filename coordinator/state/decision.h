@@ -1,0 +1,45 @@
+// A change in the making. Scheduling is a set of functions that read a state
+// and the time, and add to one of these.
+#pragma once
+
+#include "absl/time/time.h"
+#include "coordinator/state/state.h"
+
+namespace temper {
+
+struct Policy {
+  // A worker reports twice a second, so this forgives a long pause.
+  absl::Duration lease = absl::Seconds(30);
+  // How long a run waits after its first crash. Four times that after the next.
+  absl::Duration backoff = absl::Seconds(5);
+};
+
+// What it adds is not seen in `state` until the change is applied.
+class Decision {
+ public:
+  Decision(const State& state, const Policy& policy, absl::Time now)
+      : state(state), policy(policy), now(now) {}
+
+  // Stores `run` in a new state, with its time and its event.
+  void Put(v1::Run run);
+
+  // Stores `campaign`, with an event of that kind.
+  void Put(const v1::Campaign& campaign, v1::EventKind kind);
+
+  // Adds a run to the queue. `pr` is 0 for the base model. If an admin placed
+  // the PR's earlier runs, this one is placed alike.
+  void Queue(const std::string& campaign, int pr, v1::Split split,
+             int replicate = 0, v1::Origin origin = v1::ORIGIN_UNSPECIFIED);
+
+  v1::Event& Record(v1::EventKind kind, const std::string& campaign, int pr);
+
+  const State& state;
+  const Policy& policy;
+  const absl::Time now;
+  Change change;
+
+ private:
+  int new_runs_ = 0;
+};
+
+}  // namespace temper

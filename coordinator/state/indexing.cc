@@ -1,0 +1,159 @@
+// How a change reaches the state's records and indexes. state.cc reads them.
+#include <algorithm>
+#include <cmath>
+
+#include "common/clock.h"
+#include "common/names.h"
+#include "coordinator/state/state.h"
+
+namespace temper {
+namespace {
+
+template <typename Set>
+void Toggle(Set& set, const typename Set::value_type& member, int sign) {
+  if (sign > 0) {
+    set.insert(member);
+  } else {
+    set.erase(member);
+  }
+}
+
+int Devices(const v1::Run& run) {
+  return std::max(1, run.attempt().gpus_size());
+}
+
+}  // namespace
+
+void State::Apply(const Change& change) {
+  for (const v1::Campaign& campaign : change.campaigns) {
+    campaigns_[campaign.name()] = campaign;
+    indexes_.try_emplace(campaign.name());
+  }
+  for (const v1::Pr& pr : change.prs) Put(pr);
+  for (const v1::Run& run : change.renewed) Put(run);
+  for (const v1::Run& run : change.runs) Put(run);
+  for (const v1::Study& study : change.studies) {
+    indexes_[study.campaign()].studies[study.name()] = study;
+  }
+  for (const v1::Hypothesis& hypothesis : change.hypotheses) {
+    hypotheses_[hypothesis.number()] = hypothesis;
+  }
+  for (const v1::Token& token : change.tokens) {
+    token_by_hash_.erase(tokens_[token.name()].sha256());
+    tokens_[token.name()] = token;
+    if (!token.revoked()) token_by_hash_[token.sha256()] = token.name();
+  }
+  for (const v1::Worker& worker : change.workers)
+    workers_[worker.id()] = worker;
+  for (const std::string& id : change.workers_gone) workers_.erase(id);
+  if (!change.events.empty()) last_cursor_ = change.events.back().cursor();
+}
+
+void State::Put(const v1::Pr& pr) {
+  // Its runs' lanes and loads follow from it.
+  const std::vector<int>& runs = runs_by_pr_[pr.number()];
+  for (const int id : runs) Index(runs_.at(id), -1);
+  if (prs_.insert_or_assign(pr.number(), pr).second) {
+    CampaignIndex& index = indexes_[pr.campaign()];
+    index.prs.push_back(pr.number());
+    index.pr_by_hash[pr.hash()] = pr.number();
+    if (pr.parent() != 0) children_.emplace(pr.parent(), pr.number());
+  }
+  for (const int id : runs) Index(runs_.at(id), 1);
+}
+
+void State::Put(const v1::Run& run) {
+  const auto [at, added] = runs_.try_emplace(run.id());
+  v1::Run& stored = at->second;
+  if (added) {
+    (run.pr() == 0 ? indexes_[run.campaign()].base_runs : runs_by_pr_[run.pr()])
+        .push_back(run.id());
+  } else {
+    Index(stored, -1);
+  }
+  const bool moved = run.state() != stored.state();
+  const double new_seconds = run.device_seconds() - stored.device_seconds();
+  stored = run;
+  Index(stored, 1);
+  if (moved && !IsActive(run)) NoteEnd(run, new_seconds);
+  if (moved && run.pr() != 0) Summarise(PrOf(run));
+}
+
+void State::Index(const v1::Run& run, int sign) {
+  const v1::Pr& pr = PrOf(run);
+  CampaignIndex& index = indexes_[run.campaign()];
+  index.meter.Count(run, pr, sign);
+  if (run.split() != v1::SPLIT_SEALED) {
+    index.run_counts[{run.split(), run.state()}] += sign;
+  }
+  if (run.state() == v1::RUN_STATE_QUEUED) {
+    const auto lane = queue_.try_emplace(Lane::Of(run, pr)).first;
+    Toggle(lane->second, run.id(), sign);
+    if (lane->second.empty()) queue_.erase(lane);
+  } else if (run.state() == v1::RUN_STATE_RUNNING) {
+    Toggle(leases_, {ToTime(run.attempt().lease_end()), run.id()}, sign);
+    Toggle(runs_by_worker_, {run.attempt().worker(), run.id()}, sign);
+    if (const std::string* payer = PayerOf(run, pr)) {
+      usage_[*payer].devices += sign * Devices(run);
+    }
+  }
+}
+
+void State::NoteEnd(const v1::Run& run, double new_seconds) {
+  const v1::Pr& pr = PrOf(run);
+  if (run.state() == v1::RUN_STATE_SCORED) {
+    indexes_[run.campaign()].meter.pace.Add(Load::Of(pr.recipe()).rows,
+                                            new_seconds, Devices(run));
+  }
+  if (run.pr() == 0) return;
+  if (const std::string* payer = PayerOf(run, pr)) {
+    Usage& usage = usage_[*payer];
+    const Usage added{.seconds = new_seconds, .as_of = ToTime(run.end_time())};
+    const absl::Time later = std::max(usage.as_of, added.as_of);
+    usage.seconds = usage.RecentSeconds(later) + added.RecentSeconds(later);
+    usage.as_of = later;
+  }
+  const auto score =
+      CountedScore(campaigns_.at(run.campaign()).task(), run.outcome());
+  if (!score) return;
+  if (run.split() == v1::SPLIT_PUBLIC) {
+    ContestOf(pr).EntryOf(pr.number()).public_score = score;
+  } else if (run.split() == v1::SPLIT_HELDOUT) {
+    ContestOf(pr).AddScore(pr.number(), run.replicate(), Rounded(*score));
+  }
+}
+
+void State::Summarise(const v1::Pr& pr) {
+  Entry& entry = ContestOf(pr).EntryOf(pr.number());
+  entry.post_hoc = pr.post_hoc();
+  entry.runs = entry.given = 0;
+  bool active = false;
+  for (const int id : runs_by_pr_.at(pr.number())) {
+    const v1::Run& run = runs_.at(id);
+    active = active || (IsActive(run) && IsAuthors(run));
+    if (run.split() != v1::SPLIT_HELDOUT ||
+        run.state() == v1::RUN_STATE_CANCELLED) {
+      continue;
+    }
+    ++entry.runs;
+    if (run.origin() != v1::ORIGIN_SHARE) ++entry.given;
+  }
+  entry.waiting = entry.runs > entry.merits.count();
+  const int sign = int{active} - int{active_prs_.contains(pr.number())};
+  if (sign == 0) return;
+  Toggle(active_prs_, pr.number(), sign);
+  Meter& meter = indexes_[pr.campaign()].meter;
+  meter.active_prs += sign;
+  if (!pr.post_hoc()) meter.active_entrants += sign;
+  meter.accounts[pr.author()].active_prs += sign;
+}
+
+Contest& State::ContestOf(const v1::Pr& pr) {
+  return indexes_[pr.campaign()]
+      .contests
+      .try_emplace(pr.group(),
+                   campaigns_.at(pr.campaign()).task().lower_is_better())
+      .first->second;
+}
+
+}  // namespace temper

@@ -1,0 +1,34 @@
+#include "coordinator/state/run_queue.h"
+
+#include "coordinator/state/meter.h"
+
+namespace temper {
+namespace {
+
+Tier TierOf(const v1::Run& run, const v1::Pr& pr) {
+  if (pr.post_hoc()) return Tier::kPostHoc;
+  switch (run.origin()) {
+    case v1::ORIGIN_UNSPECIFIED:
+      return run.pr() == 0                     ? Tier::kBase
+             : run.split() == v1::SPLIT_PUBLIC ? Tier::kRequested
+                                               : Tier::kHeldOut;
+    case v1::ORIGIN_FINAL:
+      return Tier::kFinal;
+    case v1::ORIGIN_SHARE:
+      return Tier::kReserved;
+    case v1::ORIGIN_IDLE:
+      return Tier::kIdle;
+    default:
+      return Tier::kRequested;
+  }
+}
+
+}  // namespace
+
+Lane Lane::Of(const v1::Run& run, const v1::Pr& pr) {
+  const std::string* payer = PayerOf(run, pr);
+  return {TierOf(run, pr), payer == nullptr ? 0 : pr.priority(), run.campaign(),
+          payer == nullptr ? "" : *payer, run.split()};
+}
+
+}  // namespace temper

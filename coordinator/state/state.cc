@@ -1,0 +1,145 @@
+#include "coordinator/state/state.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_join.h"
+#include "common/clock.h"
+#include "common/names.h"
+#include "common/status.h"
+#include "common/text.h"
+
+namespace temper {
+
+double Rounded(double value) {
+  return std::abs(value) < 1e15 ? std::round(value * 1000) / 1000 + 0.0 : value;
+}
+
+double Usage::RecentSeconds(absl::Time now) const {
+  return seconds * std::exp2(std::min(
+                       absl::FDivDuration(as_of - now, absl::Hours(6)), 0.0));
+}
+
+absl::StatusOr<const v1::Pr*> State::FindPr(int number) const {
+  const auto found = prs_.find(number);
+  if (found != prs_.end()) return &found->second;
+  return absl::NotFoundError(absl::StrCat(
+      "there is no PR ", number,
+      prs_.empty() ? "; none has been submitted"
+                   : absl::StrCat("; the latest is ", prs_.rbegin()->first)));
+}
+
+absl::StatusOr<const v1::Run*> State::FindRun(int id) const {
+  const auto found = runs_.find(id);
+  if (found != runs_.end()) return &found->second;
+  return absl::NotFoundError(absl::StrCat("there is no run ", id));
+}
+
+absl::StatusOr<const v1::Campaign*> State::FindCampaign(
+    std::string_view name) const {
+  std::vector<std::string> all;
+  std::vector<std::string> open;
+  for (const auto& [key, campaign] : campaigns_) {
+    if (key == name) return &campaign;
+    all.push_back(key);
+    if (!campaign.closed()) open.push_back(key);
+  }
+  if (all.empty()) {
+    return absl::NotFoundError(
+        "there is no campaign yet; run `temper campaign create FILE`");
+  }
+  if (!name.empty()) {
+    return absl::NotFoundError(absl::StrCat("there is no campaign '",
+                                            name.substr(0, 70), "'; ",
+                                            Suggest(name, all)));
+  }
+  if (open.size() > 1) {
+    return BadInput("several campaigns are open; name one of ",
+                    absl::StrJoin(open, ", "), " with --campaign");
+  }
+  if (open.size() == 1) return &campaigns_.at(open[0]);
+  return &std::ranges::max_element(campaigns_, {}, [](const auto& entry) {
+            return ToTime(entry.second.create_time());
+          })->second;
+}
+
+const v1::Pr* State::PrWithHash(const std::string& campaign,
+                                const std::string& hash) const {
+  const auto& by_hash = index(campaign).pr_by_hash;
+  const auto found = by_hash.find(hash);
+  return found == by_hash.end() ? nullptr : &prs_.at(found->second);
+}
+
+const v1::Token* State::TokenWithHash(const std::string& sha256) const {
+  const auto found = token_by_hash_.find(sha256);
+  return found == token_by_hash_.end() ? nullptr : &tokens_.at(found->second);
+}
+
+const v1::Pr& State::PrOf(const v1::Run& run) const {
+  return run.pr() == 0 ? v1::Pr::default_instance() : prs_.at(run.pr());
+}
+
+std::vector<const v1::Run*> State::RunsOf(const std::string& campaign,
+                                          int pr) const {
+  std::vector<const v1::Run*> runs;
+  if (pr != 0 && !runs_by_pr_.contains(pr)) return runs;
+  for (const int id :
+       pr == 0 ? index(campaign).base_runs : runs_by_pr_.at(pr)) {
+    runs.push_back(&runs_.at(id));
+  }
+  return runs;
+}
+
+std::vector<const v1::Run*> State::RunsOn(const std::string& worker) const {
+  std::vector<const v1::Run*> runs;
+  for (auto at = runs_by_worker_.lower_bound({worker, 0});
+       at != runs_by_worker_.end() && at->first == worker; ++at) {
+    runs.push_back(&runs_.at(at->second));
+  }
+  return runs;
+}
+
+std::vector<int> State::ChildrenOf(int pr, size_t limit) const {
+  std::vector<int> children;
+  for (auto at = children_.lower_bound({pr, 0});
+       at != children_.end() && at->first == pr && children.size() < limit;
+       ++at) {
+    children.push_back(at->second);
+  }
+  return children;
+}
+
+const v1::Run* State::BaselineOf(const std::string& campaign,
+                                 v1::Split split) const {
+  for (const int id : index(campaign).base_runs) {
+    if (const v1::Run& base = runs_.at(id); base.split() == split) return &base;
+  }
+  return nullptr;
+}
+
+const v1::Run* State::BaselineFor(const v1::Run& run) const {
+  return run.pr() == 0 ? nullptr : BaselineOf(run.campaign(), run.split());
+}
+
+Usage State::UsageOf(const std::string& author) const {
+  const auto found = usage_.find(author);
+  return found == usage_.end() ? Usage() : found->second;
+}
+
+v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {
+  std::set<v1::RunState> seen;
+  for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
+    // How a replicate ended does not undo the PR's own scores.
+    if (run->origin() == v1::ORIGIN_UNSPECIFIED ||
+        (IsAuthors(*run) && IsActive(*run))) {
+      seen.insert(run->state());
+    }
+  }
+  if (seen.contains(v1::RUN_STATE_RUNNING)) return v1::PR_STATE_RUNNING;
+  if (seen.contains(v1::RUN_STATE_QUEUED)) return v1::PR_STATE_QUEUED;
+  if (seen.contains(v1::RUN_STATE_CANCELLED)) return v1::PR_STATE_CANCELLED;
+  if (seen.contains(v1::RUN_STATE_FAILED)) return v1::PR_STATE_FAILED;
+  return v1::PR_STATE_SCORED;
+}
+
+}  // namespace temper

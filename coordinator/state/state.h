@@ -1,0 +1,124 @@
+// What the coordinator knows, with its indexes. Does no I/O.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "coordinator/ranking/contest.h"
+#include "coordinator/state/change.h"
+#include "coordinator/state/meter.h"
+#include "coordinator/state/run_queue.h"
+
+namespace temper {
+
+// A held-out score as it is published. Ranking uses no more than this, so that
+// an estimate gives away nothing that the scores do not.
+double Rounded(double value);
+
+// What follows from one campaign's records.
+struct CampaignIndex {
+  std::vector<int> prs;  // Ascending.
+  std::map<std::string, int> pr_by_hash;
+  std::vector<int> base_runs;
+  std::map<std::string, Contest> contests;  // By group.
+  std::map<std::string, v1::Study> studies;
+  Meter meter;
+  // How many runs are in each state. Without sealed runs, whose states are
+  // secret.
+  std::map<std::pair<v1::Split, v1::RunState>, int> run_counts;
+};
+
+// What fair shares go by.
+struct Usage {
+  // Device-seconds, each worth half as much after six hours.
+  double RecentSeconds(absl::Time now) const;
+
+  int devices = 0;  // In use now.
+  double seconds = 0;
+  absl::Time as_of;
+};
+
+// Not thread-safe. Pointers into it last until the next Apply.
+class State {
+ public:
+  // A record's campaign and PR must be here already, or in the same change.
+  void Apply(const Change& change);
+
+  // NOT_FOUND says what there is instead.
+  absl::StatusOr<const v1::Pr*> FindPr(int number) const;
+  absl::StatusOr<const v1::Run*> FindRun(int id) const;
+  // An empty name means the only open campaign or, with none open, the newest.
+  absl::StatusOr<const v1::Campaign*> FindCampaign(std::string_view name) const;
+
+  // Null if no PR of the campaign has this recipe.
+  const v1::Pr* PrWithHash(const std::string& campaign,
+                           const std::string& hash) const;
+  // Null unless a token that is not revoked has this hash.
+  const v1::Token* TokenWithHash(const std::string& sha256) const;
+  // The default message for a run of the base model.
+  const v1::Pr& PrOf(const v1::Run& run) const;
+  // Oldest first. PR 0 has the measurements of the base model.
+  std::vector<const v1::Run*> RunsOf(const std::string& campaign, int pr) const;
+  std::vector<const v1::Run*> RunsOn(const std::string& worker) const;
+  // Ascending.
+  std::vector<int> ChildrenOf(int pr, size_t limit) const;
+  // The base model's run that runs of the split must wait for, if there is one.
+  const v1::Run* BaselineOf(const std::string& campaign, v1::Split split) const;
+  // The same for one run. Null for the base model's own.
+  const v1::Run* BaselineFor(const v1::Run& run) const;
+  Usage UsageOf(const std::string& author) const;
+
+  const std::map<std::string, v1::Campaign>& campaigns() const {
+    return campaigns_;
+  }
+  const CampaignIndex& index(const std::string& campaign) const {
+    return indexes_.at(campaign);
+  }
+  const std::map<int, v1::Pr>& prs() const { return prs_; }
+  const std::map<int, v1::Run>& runs() const { return runs_; }
+  const std::map<int, v1::Hypothesis>& hypotheses() const {
+    return hypotheses_;
+  }
+  const std::map<std::string, v1::Token>& tokens() const { return tokens_; }
+  const std::map<std::string, v1::Worker>& workers() const { return workers_; }
+  const RunQueue& queue() const { return queue_; }
+  // (end of the lease, run id) of every running run.
+  const std::set<std::pair<absl::Time, int>>& leases() const { return leases_; }
+  int64_t last_cursor() const { return last_cursor_; }
+
+ private:
+  void Put(const v1::Pr& pr);
+  void Put(const v1::Run& run);
+  // Takes `run` into the indexes with a `sign` of 1, and out of them with -1.
+  void Index(const v1::Run& run, int sign);
+  void NoteEnd(const v1::Run& run, double new_seconds);
+  void Summarise(const v1::Pr& pr);
+  Contest& ContestOf(const v1::Pr& pr);
+
+  std::map<std::string, v1::Campaign> campaigns_;
+  std::map<int, v1::Pr> prs_;
+  std::map<int, v1::Run> runs_;
+  std::map<int, v1::Hypothesis> hypotheses_;
+  std::map<std::string, v1::Token> tokens_;
+  std::map<std::string, v1::Worker> workers_;
+  int64_t last_cursor_ = 0;
+
+  std::map<std::string, CampaignIndex> indexes_;
+  std::map<int, std::vector<int>> runs_by_pr_;
+  std::set<std::pair<int, int>> children_;
+  std::set<int> active_prs_;
+  std::map<std::string, std::string> token_by_hash_;
+  std::map<std::string, Usage> usage_;
+  RunQueue queue_;
+  std::set<std::pair<absl::Time, int>> leases_;
+  std::set<std::pair<std::string, int>> runs_by_worker_;
+};
+
+// Follows from the runs that the PR's author asked for.
+v1::PrState StateOfPr(const State& state, const v1::Pr& pr);
+
+}  // namespace temper

@@ -1,0 +1,237 @@
+#include "coordinator/view/board.h"
+
+#include <algorithm>
+
+#include "common/names.h"
+#include "common/text.h"
+#include "coordinator/ranking/verdict.h"
+
+namespace temper {
+namespace {
+
+constexpr double kSureEnough = 0.95;
+
+class Mean {
+ public:
+  void Add(double value) { mean_ += (value - mean_) / ++count_; }
+  double value() const { return mean_; }
+  int count() const { return count_; }
+
+ private:
+  double mean_ = 0;
+  int count_ = 0;
+};
+
+// What the runs of a PR, or of the base model, amount to on one split.
+v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
+                       v1::Split split) {
+  const v1::TaskSpec& task = campaign.task();
+  v1::Board::Row row;
+  Mean score;
+  std::map<std::string, Mean> metrics;
+  std::set<std::string> notes;
+  int parked = 0;
+  for (const v1::Run* stored : view.state().RunsOf(campaign.name(), pr)) {
+    if (stored->split() != split || !stored->has_outcome()) continue;
+    const v1::Run run = view.Of(*stored);
+    const v1::Outcome& outcome = run.outcome();
+    if (IsParked(run)) ++parked;
+    const auto counted = CountedScore(task, outcome);
+    if (!counted) continue;
+    if (score.count() == 0) *row.mutable_score_time() = run.end_time();
+    score.Add(*counted);
+    for (const auto& [name, value] : outcome.metrics())
+      metrics[name].Add(value);
+    for (const auto& code : outcome.notes())
+      notes.insert(ExplainNote(task, code));
+    if (!outcome.has_score()) notes.emplace(Explain(outcome.failure()));
+  }
+  if (parked > 0)
+    notes.insert(Count(parked, "run") +
+                 " could not be done; see `temper retry`");
+  row.set_score(score.value());
+  row.set_estimate(score.value());
+  row.set_runs(score.count());
+  row.mutable_notes()->Assign(notes.begin(), notes.end());
+  for (const auto& [name, mean] : metrics)
+    (*row.mutable_metrics())[name] = mean.value();
+  return row;
+}
+
+v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
+  v1::Board::Row row = Summary(view, view.state().campaigns().at(pr.campaign()),
+                               pr.number(), split);
+  row.set_pr(pr.number());
+  row.set_title(pr.recipe().title());
+  row.set_author(pr.author());
+  row.set_group(pr.group());
+  row.set_post_hoc(pr.post_hoc());
+  if (pr.post_hoc())
+    row.add_notes("post-hoc: it came after the close, and cannot win");
+  // Its own text could teach a model the answers to a panel.
+  const auto own = [](const v1::Anchor& a) {
+    return !a.file().empty() || !a.prompts().empty();
+  };
+  if (own(pr.recipe().replay()) || own(pr.recipe().kl()))
+    row.add_notes("brings its own data");
+  return row;
+}
+
+v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
+  const Standing& standing = contest.standing();
+  const Entry& entry = contest.entries()[standing.entry(place)];
+  v1::Board::Row row =
+      PlainRow(view, view.state().prs().at(entry.pr), v1::SPLIT_HELDOUT);
+  row.set_rank(standing.Rank(place));
+  row.set_estimate(standing.Estimate(place));
+  if (entry.public_score) row.set_public_score(*entry.public_score);
+  if (!standing.noise()) return row;
+  const double reach = standing.Reach(place);
+  row.mutable_interval()->set_low(row.estimate() - reach);
+  row.mutable_interval()->set_high(row.estimate() + reach);
+  row.set_chance_best(standing.ChanceOfBest(place));
+  row.set_tied(standing.TiesWithLeader(place));
+  row.set_disagrees(entry.public_score &&
+                    standing.Disagrees(place, *entry.public_score));
+  if (row.disagrees())
+    row.add_notes(
+        "its public and held-out scores differ by more than the noise");
+  return row;
+}
+
+v1::Board::Lead LeadOf(const std::string& group, const Contest& contest) {
+  const Standing& standing = contest.standing();
+  v1::Board::Lead lead;
+  lead.set_group(group);
+  lead.set_pr(contest.entries()[standing.entry(0)].pr);
+  if (standing.noise()) {
+    lead.set_noise(*standing.noise());
+    lead.set_chance_best(standing.ChanceOfBest(0));
+  }
+  lead.set_may_be_luck(standing.size() > 1 && lead.chance_best() < kSureEnough);
+  return lead;
+}
+
+// Counts `rows` more, and calls `add` with those of them that are on the page.
+template <typename Add>
+void AddRows(int rows, Page page, v1::Board& board, Add add) {
+  for (int i = std::max(0, page.offset - board.total());
+       i < rows && board.rows_size() < page.limit; ++i) {
+    *board.add_rows() = add(i);
+  }
+  board.set_total(board.total() + rows);
+}
+
+// (score, PR), in any order.
+using Scored = std::vector<std::pair<double, int>>;
+
+void AddPlainRows(const View& view, Scored scored, Page page,
+                  v1::Board& board) {
+  if (!board.campaign().task().lower_is_better()) {
+    for (auto& [score, pr] : scored) score = -score;
+  }
+  std::ranges::sort(scored);
+  AddRows(scored.size(), page, board, [&](int i) {
+    v1::Board::Row row =
+        PlainRow(view, view.state().prs().at(scored[i].second), board.split());
+    row.set_rank(
+        std::ranges::lower_bound(scored, std::pair(scored[i].first, 0)) -
+        scored.begin() + 1);
+    return row;
+  });
+}
+
+Scored PublicScores(const Contest& contest) {
+  Scored scored;
+  for (const Entry& entry : contest.entries()) {
+    if (entry.public_score) scored.emplace_back(*entry.public_score, entry.pr);
+  }
+  return scored;
+}
+
+v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
+                      const v1::Final::Heat& heat) {
+  const bool lower = campaign.task().lower_is_better();
+  std::vector<SealedScores> finalists;
+  std::optional<double> worst;
+  for (const int pr : heat.prs()) {
+    std::vector<double>& scores =
+        finalists
+            .emplace_back(pr, std::vector<double>(campaign.sealed_runs(), NAN))
+            .scores;
+    for (const v1::Run* run : view.state().RunsOf(campaign.name(), pr)) {
+      if (run->split() != v1::SPLIT_SEALED) continue;
+      const auto score = CountedScore(campaign.task(), view.Of(*run).outcome());
+      if (!score) continue;
+      scores[run->replicate()] = *score;
+      if (!worst || (*score > *worst) == lower) worst = score;
+    }
+  }
+  // Where a task has no failure score, a failure counts as the worst result.
+  for (SealedScores& finalist : finalists) {
+    std::ranges::replace_if(
+        finalist.scores, [](double x) { return std::isnan(x); },
+        worst.value_or(0));
+  }
+  v1::Verdict verdict = Judge(finalists, lower);
+  verdict.set_group(heat.group());
+  for (v1::Verdict::Finalist& finalist : *verdict.mutable_finalists()) {
+    finalist.set_title(view.state().prs().at(finalist.pr()).recipe().title());
+  }
+  return verdict;
+}
+
+void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
+  const v1::Run* first =
+      view.state().BaselineOf(campaign.name(), board.split());
+  if (first == nullptr || !view.Of(*first).has_outcome()) return;
+  v1::Outcome& base = *board.mutable_base() = view.Of(*first).outcome();
+  if (!base.has_score()) return;
+  const v1::Board::Row mean = Summary(view, campaign, 0, board.split());
+  base.set_score(mean.score());
+  *base.mutable_metrics() = mean.metrics();
+}
+
+}  // namespace
+
+v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
+                    v1::Split split, Page page) {
+  const CampaignIndex& index = view.state().index(campaign.name());
+  v1::Board board;
+  *board.mutable_campaign() = view.Of(campaign);
+  board.set_split(split);
+  board.set_pending(index.meter.active_prs);
+  AddBase(view, campaign, board);
+  for (const auto& [group, contest] : index.contests) {
+    if (split == v1::SPLIT_PUBLIC)
+      AddPlainRows(view, PublicScores(contest), page, board);
+    if (split != v1::SPLIT_HELDOUT || contest.standing().size() == 0) continue;
+    AddRows(contest.standing().size(), page, board,
+            [&](int place) { return HeldOutRow(view, contest, place); });
+    *board.add_leads() = LeadOf(group, contest);
+  }
+  if (!campaign.final().has_end_time()) return board;
+  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+    const v1::Verdict& verdict = *board.add_verdicts() =
+        VerdictOf(view, campaign, heat);
+    if (split != v1::SPLIT_SEALED) continue;
+    Scored scored;
+    for (const auto& finalist : verdict.finalists())
+      scored.emplace_back(finalist.mean(), finalist.pr());
+    AddPlainRows(view, scored, page, board);
+  }
+  return board;
+}
+
+std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr) {
+  const Contest& contest =
+      view.state().index(pr.campaign()).contests.at(pr.group());
+  const Standing& standing = contest.standing();
+  for (int place = 0; place < standing.size(); ++place) {
+    if (contest.entries()[standing.entry(place)].pr == pr.number())
+      return HeldOutRow(view, contest, place);
+  }
+  return std::nullopt;
+}
+
+}  // namespace temper

@@ -1,0 +1,60 @@
+// What a caller may see of each record. Replies, events, the board, the metrics
+// and the page all pass through here, so secrecy is decided in one place.
+#pragma once
+
+#include "coordinator/state/state.h"
+
+namespace temper {
+
+// Use it only while `state` is held still.
+class View {
+ public:
+  View(const State& state, v1::Role role, absl::Time now)
+      : state_(state), role_(role), now_(now) {}
+
+  // Never with its secret. Only a worker gets the contents of its data files,
+  // and only a held-out worker those whose options start with "secret_".
+  v1::Campaign Of(const v1::Campaign& campaign) const;
+
+  // A secret run keeps only the task's listed metrics and notes, to three
+  // decimals, or a fixed failure code. A sealed run keeps not even that until
+  // its final has ended. An admin sees the same, so that no one is shown a
+  // secret without asking for it.
+  v1::Run Of(const v1::Run& run) const;
+
+  // With its state and runs.
+  v1::Pr Of(const v1::Pr& pr) const;
+
+  // The losses and the curve, of a public run only.
+  v1::Detail Of(const v1::Run& run, const v1::Detail& detail) const;
+
+  // With its state and runs.
+  v1::Worker Of(const v1::Worker& worker) const;
+
+  v1::Event Of(const v1::Event& event) const;
+
+  // Without its hash.
+  static v1::Token Of(const v1::Token& token);
+
+  // PERMISSION_DENIED for a secret run's log, except to an admin, and for a
+  // sealed run's until its final has ended.
+  absl::Status MayReadLog(const v1::Run& run) const;
+
+  // Only a public run's weights ever leave its worker.
+  static bool KeepsWeights(const v1::Run& run) {
+    return run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC;
+  }
+
+  const State& state() const { return state_; }
+  absl::Time now() const { return now_; }
+
+ private:
+  bool IsUnderSeal(const v1::Run& run) const;
+  v1::Run Redacted(const v1::Run& run) const;
+
+  const State& state_;
+  v1::Role role_;
+  absl::Time now_;
+};
+
+}  // namespace temper

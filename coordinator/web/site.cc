@@ -1,0 +1,92 @@
+#include "coordinator/web/site.h"
+
+#include <algorithm>
+
+#include "absl/strings/strip.h"
+#include "common/home.h"
+#include "common/resources.h"
+#include "common/status.h"
+#include "coordinator/web/api.h"
+#include "coordinator/web/gauges.h"
+
+namespace temper {
+namespace {
+
+constexpr const char* kJsonType = "application/json";
+
+HttpReply Failure(const absl::Status& status) {
+  static constexpr std::pair<absl::StatusCode, int> kCodes[] = {
+      {absl::StatusCode::kInvalidArgument, 400},
+      {absl::StatusCode::kUnauthenticated, 401},
+      {absl::StatusCode::kPermissionDenied, 403},
+      {absl::StatusCode::kNotFound, 404},
+      {absl::StatusCode::kResourceExhausted, 429}};
+  HttpReply reply{.status = 500,
+                  .type = kJsonType,
+                  .body = DumpJson({{"error", status.message()}})};
+  for (const auto& [code, number] : kCodes) {
+    if (code == status.code()) reply.status = number;
+  }
+  if (reply.status == 401) reply.headers["WWW-Authenticate"] = "Bearer";
+  return reply;
+}
+
+// They hold no data, so they need no token.
+HttpReply PageFile(std::string_view path) {
+  const std::string name =
+      absl::StrCat("page", path == "/" ? "/index.html" : path);
+  const auto file = std::ranges::find(AllResources(), name, &Resource::path);
+  if (file == AllResources().end())
+    return Failure(absl::NotFoundError("there is no such page"));
+  const char* type = name.ends_with(".html")  ? "text/html"
+                     : name.ends_with(".css") ? "text/css"
+                                              : "text/javascript";
+  return {.type = absl::StrCat(type, "; charset=utf-8"),
+          .body = std::string(file->content),
+          .headers = {{"Cache-Control", "no-cache"},
+                      {"Referrer-Policy", "no-referrer"},
+                      {"Content-Security-Policy",
+                       "default-src 'self'; img-src data:; base-uri 'none'; "
+                       "form-action 'none'; frame-ancestors 'none'"}}};
+}
+
+}  // namespace
+
+std::vector<std::string> Site::Paths() {
+  std::vector<std::string> paths = {"/", "/healthz", "/metrics"};
+  for (const ApiRoute& route : ApiRoutes()) paths.emplace_back(route.path);
+  return paths;
+}
+
+absl::Status Site::Admit(const HttpRequest& request) const {
+  if (needs_token_)
+    return gate_.Admit(request.authorization, Need::kViewer).status();
+  // Another site can point its own name at loopback, to read us from a browser.
+  if (IsLoopback(request.host)) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "address this page as localhost, or start the coordinator with "
+      "--http-token");
+}
+
+HttpReply Site::Answer(const HttpRequest& request) const {
+  if (request.path == "/healthz") {
+    if (office_.ledger.health().ok()) return {.body = "ok\n"};
+    return {.status = 503, .body = "the store cannot be written\n"};
+  }
+  const auto route =
+      std::ranges::find(ApiRoutes(), request.path, &ApiRoute::path);
+  if (route == ApiRoutes().end() && request.path != "/metrics")
+    return PageFile(request.path);
+  if (const absl::Status admitted = Admit(request); !admitted.ok())
+    return Failure(admitted);
+  if (route == ApiRoutes().end())
+    return {.type = kMetricsType, .body = GaugesText(office_) + totals_.Text()};
+  const absl::StatusOr<Json> json =
+      route->answer(Call(office_, Caller()), request);
+  if (!json.ok()) return Failure(json.status());
+  return {.type = kJsonType,
+          .body = DumpJson(*json),
+          .headers = {{"Cache-Control", "no-store"}}};
+}
+
+}  // namespace temper

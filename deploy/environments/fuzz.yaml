@@ -1,0 +1,5 @@
+# A compiler with libFuzzer.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - clangxx=22.1.0
+  - compiler-rt=22.1.0

@@ -1,0 +1,161 @@
+// Chooses the view that the address names, and keeps it up to date.
+
+import { get, hasToken, Refusal, setToken } from "./api.js";
+import { BoardView } from "./board.js";
+import { empty, fill, h } from "./dom.js";
+import { FleetView } from "./fleet.js";
+import { PrView } from "./pr.js";
+import { PrsView } from "./prs.js";
+
+const POLL_MS = 400;
+
+const part = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const picker = /** @type {HTMLSelectElement} */ (part("campaign"));
+
+/** @type {View | null} */
+let view = null;
+let viewKey = "";
+/** @type {number | null} The event that the view is up to date with. */
+let cursor = null;
+let campaignName = "";
+let lastHeard = new Date();
+let needsToken = false;
+let wake = () => {};
+
+/** @param {HTMLElement} element @returns {View} */
+const still = (element) => ({ element, refresh: async () => {} });
+
+/** @param {string} key @param {() => View} make */
+function show(key, make) {
+  if (view && key === viewKey) return view;
+  const first = view === null;
+  view?.close?.();
+  view = make();
+  viewKey = key;
+  cursor = null;
+  part("view").replaceChildren(view.element);
+  if (!first) (view.element.querySelector("form input") ?? part("view")).focus({ preventScroll: true });
+  return view;
+}
+
+/** @param {Campaign[]} campaigns @param {string | null} named */
+function chooseCampaign(campaigns, named) {
+  const newest = campaigns.toSorted((a, b) => Date.parse(b.created) - Date.parse(a.created));
+  return newest.find(({ name }) => name === (named ?? campaignName)) ?? newest.find(({ phase }) => phase !== "ended") ?? newest[0];
+}
+
+/** @param {Campaign[]} campaigns @param {string} section */
+function renderHeader(campaigns, section) {
+  fill(picker, campaigns.map(({ name }) => h("option", {}, name)));
+  picker.value = campaignName;
+  picker.hidden = campaigns.length < 2;
+  const tabs = Object.entries({ board: "Board", prs: "PRs", fleet: "Fleet" });
+  fill(part("tabs"), tabs.map(([name, label]) =>
+      h("a", { href: `#campaign=${campaignName}&view=${name}`, "aria-current": name === section ? "page" : null }, label)));
+  document.title = [campaignName, "Temper"].filter(Boolean).join(" · ");
+}
+
+/** @param {Status} status */
+function route({ campaigns }) {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const section = address.get("view") ?? "board";
+  const campaign = chooseCampaign(campaigns, address.get("campaign"));
+  campaignName = campaign?.name ?? "";
+  renderHeader(campaigns, section);
+  if (section === "fleet") return show("fleet", () => new FleetView());
+  if (!campaign) {
+    return show("none", () => still(empty("No campaign yet", "Open one with ", h("code", {}, "temper campaign create FILE"))));
+  }
+  if (section === "pr") {
+    const number = Number(address.get("pr"));
+    return show(`pr ${number}`, () => new PrView(number, (name) => { campaignName = name; }));
+  }
+  const before = Number(address.get("before"));
+  if (section === "prs") return show(`prs ${campaignName} ${before}`, () => new PrsView(campaign, before));
+  const split = address.get("split") === "public" ? "public" : "heldout";
+  return show(`board ${campaignName} ${split}`, () => new BoardView(campaign, split));
+}
+
+/** @param {string} why */
+function tokenForm(why) {
+  const input = h("input", { type: "password", "aria-label": "Token", autocomplete: "off", required: "" });
+  const form = h("form", { class: "empty" }, h("h2", {}, "This board needs a token"),
+    h("p", { class: "quiet" }, hasToken() ? why : ["An admin makes one with ", h("code", {}, "temper token create NAME --role viewer")]),
+    h("p", {}, input, " ", h("button", {}, "Open")));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    setToken(input.value);
+    needsToken = false;
+    viewKey = "";
+    wake();
+  });
+  return still(form);
+}
+
+/** @param {boolean} live */
+function renderLink(live) {
+  part("link").className = `chip ${live ? "good" : "bad"}`;
+  fill(part("link"), live ? "live" : "disconnected");
+  part("outage").hidden = live;
+  part("view").classList.toggle("stale", !live);
+  fill(part("outage"), !live && `Cannot reach the coordinator. This is how things stood at ${lastHeard.toLocaleTimeString()}. Trying again…`);
+}
+
+async function poll() {
+  try {
+    /** @type {Status} */
+    const status = await get("status");
+    const shown = route(status);
+    const changed = status.cursor !== cursor;
+    cursor = status.cursor;
+    await shown.refresh(status, changed);
+    lastHeard = new Date();
+    renderLink(true);
+  } catch (error) {
+    cursor = null;
+    const refused = error instanceof Refusal && error.status < 429;
+    renderLink(refused);
+    if (!refused) return;
+    needsToken = error.status === 401 || (error.status === 403 && hasToken());
+    show(error.message, () => needsToken ? tokenForm(error.message) : still(empty("Nothing to show", error.message)));
+  }
+}
+
+/** @param {string | null} theme */
+function setTheme(theme) {
+  if (theme) document.documentElement.dataset.theme = theme;
+  cursor = null; // The plots take their colours as they are drawn.
+  wake();
+}
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+setTheme(localStorage.getItem("temper-theme"));
+prefersDark.addEventListener("change", () => setTheme(null));
+part("theme").addEventListener("click", () => {
+  const dark = (document.documentElement.dataset.theme ?? (prefersDark.matches ? "dark" : "")) === "dark";
+  localStorage.setItem("temper-theme", dark ? "light" : "dark");
+  setTheme(dark ? "light" : "dark");
+});
+picker.addEventListener("change", () => location.assign(`#campaign=${picker.value}`));
+addEventListener("hashchange", () => {
+  scrollTo(0, 0);
+  wake();
+});
+document.addEventListener("visibilitychange", () => wake());
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+  const search = document.querySelector("input");
+  if (search) event.preventDefault();
+  search?.focus();
+});
+
+for (;;) {
+  const woken = new Promise((resolve) => {
+    wake = () => resolve(null);
+  });
+  const start = performance.now();
+  if (!needsToken) await poll();
+  // A long board rests for as long as it took, to leave time for its reader.
+  const rest = document.hidden ? 5000 : Math.min(Math.max(POLL_MS, performance.now() - start), 2000);
+  await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, rest))]);
+}

@@ -1,0 +1,75 @@
+// Building elements. Text only ever goes in as text, never as markup.
+
+/** @typedef {Node | string | number | null | undefined | false} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | null>} attributes
+ * @param {...(Child | Child[])} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== null) element.setAttribute(name, value);
+  }
+  for (const child of children.flat()) {
+    if (child || child === 0) element.append(typeof child === "number" ? `${child}` : child);
+  }
+  return element;
+}
+
+/**
+ * Replaces the children unless they are the same, and keeps the keyboard's place.
+ * @param {Element} parent
+ * @param {...(Child | Child[])} children
+ */
+export function fill(parent, ...children) {
+  const fresh = [...h("div", {}, ...children).childNodes];
+  const old = [...parent.childNodes];
+  if (old.length === fresh.length && old.every((node, i) => node.isEqualNode(fresh[i]))) return;
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const key = (/** @type {Element} */ e) => e.getAttribute("href") ?? e.getAttribute("data-key");
+  parent.replaceChildren(...fresh);
+  if (!focused || !key(focused)) return;
+  const again = [...parent.querySelectorAll("a, button")].find((e) => key(e) === key(focused));
+  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+}
+
+/**
+ * @template Item
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {string} [style] Classes: "number", "title", and "wide" to hide it on a phone.
+ * @property {string} [help]
+ * @property {(item: Item) => Child | Child[]} cell
+ * @property {(item: Item) => number | string | null | undefined} [sort]
+ */
+
+/**
+ * @template Item
+ * @param {Column<Item>[]} columns
+ * @param {Item[]} items
+ * @param {{name: string, descending: boolean}} [order] Makes sortable headings buttons.
+ */
+export function table(columns, items, order) {
+  const heading = (/** @type {Column<Item>} */ { name, style, help, sort }) =>
+    h("th", {
+        scope: "col", class: style ?? null, title: help ?? null,
+        "aria-sort": order?.name === name ? (order.descending ? "descending" : "ascending") : null,
+      },
+      order && sort ? h("button", { type: "button", "data-key": name }, name) : name);
+  const line = (/** @type {Item} */ item) =>
+    h("tr", {}, columns.map(({ style, cell }) => h("td", { class: style ?? null }, cell(item))));
+  return h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), h("tbody", {}, items.map(line)));
+}
+
+/** @param {string} title @param {...(Child | Child[])} children */
+export function card(title, ...children) {
+  return h("section", { class: "card" }, h("h2", {}, title), ...children);
+}
+
+/** @param {string} title @param {...Child} advice */
+export function empty(title, ...advice) {
+  return h("div", { class: "empty" }, h("h2", {}, title), h("p", { class: "quiet" }, ...advice));
+}

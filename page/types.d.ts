@@ -1,0 +1,162 @@
+// The JSON of the coordinator's /api routes, as far as the page reads it.
+
+declare const Chart: any;
+
+type Metrics = Record<string, number>;
+
+interface Campaign {
+  name: string;
+  phase: string;
+  task: string;
+  model: string | null;
+  group_by: string | null;
+  created: string;
+  deadline: string | null;
+  task_spec: {
+    lower_is_better: boolean;
+    metrics: string[];
+    board_metrics: string[];
+    notes: Record<string, string>;
+    plot: { x: string; y: string; score_is_product: boolean } | null;
+  };
+}
+
+interface Status {
+  cursor: number;
+  campaigns: Campaign[];
+}
+
+interface Row {
+  rank: number;
+  pr: number;
+  title: string;
+  author: string;
+  group: string | null;
+  score: number;
+  runs: number;
+  estimate: number;
+  low: number | null;
+  high: number | null;
+  chance_best: number | null;
+  tied: boolean | null;
+  public_score: number | null;
+  disagrees: boolean;
+  post_hoc: boolean;
+  scored: string;
+  metrics: Metrics;
+  notes: string[];
+}
+
+interface Finalist {
+  pr: number;
+  title: string;
+  mean: number;
+  low: number;
+  high: number;
+  beaten: boolean;
+}
+
+interface Board {
+  split: string;
+  lower_is_better: boolean;
+  conclusions: string[];
+  verdicts: { group: string | null; winner: number | null; finalists: Finalist[] }[];
+  base: { score: number | null; metrics: Metrics; reason: string | null } | null;
+  pending: number;
+  total: number;
+  rows: Row[];
+}
+
+interface Run {
+  run: number;
+  campaign: string;
+  pr: number | null;
+  split: string;
+  replicate: number;
+  origin: string;
+  state: string;
+  attempts: number;
+  worker: string | null;
+  waiting_for: string | null;
+  wait_seconds: number | null;
+  progress: { stage: string; done: number; total: number; loss: number | null } | null;
+  score: number | null;
+  metrics: Metrics;
+  notes: string[];
+  reason: string | null;
+  seconds: number;
+}
+
+interface Relative {
+  pr: number;
+  title: string;
+  state: string;
+}
+
+interface Pr extends Relative {
+  campaign: string;
+  author: string;
+  parent: number | null;
+  created: string;
+  hash: string;
+  post_hoc: boolean;
+  recipe: { hypothesis: string; idea: string };
+  runs: Run[];
+}
+
+interface PrDetail extends Pr {
+  row: Row | null;
+  settings: Record<string, string>;
+  changes: { key: string; from: string; to: string }[];
+  losses: number[];
+  curve: { step: number; score: number | null; metrics: Metrics }[];
+  ancestors: Relative[];
+  descendants: Relative[];
+}
+
+interface FleetWorker {
+  id: string;
+  state: string;
+  reason: string | null;
+  held_out: boolean;
+  memory_bytes: number;
+  disk_free_bytes: number | null;
+  gpus: { name: string; memory_bytes: number }[];
+  runs: Run[];
+}
+
+interface Fleet {
+  workers: FleetWorker[];
+  runs: Run[];
+  total: number;
+}
+
+/** One screen. `refresh` is called often; `changed` says if anything has happened. */
+interface View {
+  element: HTMLElement;
+  refresh(status: Status, changed: boolean): Promise<void>;
+  close?(): void;
+}
+
+interface Point {
+  x: number;
+  y: number;
+  pr?: number;
+  title?: string;
+}
+
+interface Series {
+  label: string;
+  kind: "points" | "line" | "steps" | "guide" | "mark";
+  /** One of the style sheet's colours. */
+  colour: string;
+  points: Point[];
+}
+
+interface Plot {
+  title: string;
+  note?: string;
+  x: string;
+  y: string;
+  series: Series[];
+}

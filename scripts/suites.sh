@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# The test suites of `./run test`.
+
+test_programs() {
+  build_programs
+  build "Building the tests (the first time, about 6 minutes)" tests
+  say "Running the tests (about 5 minutes)"
+  ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 "$@"
+}
+
+# Runs the tests of folder $1 in the environment of that name, which costs $2.
+pytest_in() {
+  local folder
+  folder=$(make_environment "$1" "$2")
+  PATH=$folder/bin:$PATH TEMPER_BIN=$BUILD/bin \
+    python -m pytest -q -p no:cacheprovider "$ROOT/tests/$1" "${@:3}"
+}
+
+test_reference() {
+  build_programs
+  build "Building the reference probe" temper-probe
+  say "Running the reference suite (about 3 minutes, and 270 MB the first time)"
+  pytest_in reference "2 GB, 1 to 5 minutes" "$@"
+}
+
+# Prints the path of program $1. conda-forge lacks it, so as root on Debian it
+# is installed, and anyone else is told to.
+system_program() {
+  if command -v "$1"; then return; fi
+  if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+    die "the web suite needs $1 on PATH; install it with your system's package manager"
+  fi
+  say "Installing $1"
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$1" fonts-dejavu-core >/dev/null
+  command -v "$1"
+}
+
+# Prints promtool's path. Debian's package is only unpacked, since installing it
+# would start a server.
+find_promtool() {
+  local folder=$TOOLS/promtool package=prometheus
+  if command -v promtool || command -v "$folder/usr/bin/promtool"; then return; fi
+  command -v apt-get >/dev/null || die "the web suite needs Prometheus's promtool on PATH"
+  say "Unpacking promtool in $folder"
+  if ((EUID == 0)); then apt-get update -qq >&2; fi
+  if [[ -n $(apt-cache search --names-only '^promtool$') ]]; then package=promtool; fi
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package" && dpkg-deb -x ./*.deb . && rm ./*.deb) >&2
+  command -v "$folder/usr/bin/promtool"
+}
+
+test_web() {
+  build_programs
+  build "Building what the web suite needs" temper-puppet temper-seed
+  TEMPER_CHROMIUM=${TEMPER_CHROMIUM:-$(system_program chromium)}
+  TEMPER_PROMTOOL=$(find_promtool)
+  export TEMPER_CHROMIUM TEMPER_PROMTOOL
+  say "Running the web suite (about 2 minutes)"
+  pytest_in web "600 MB, about a minute" "$@"
+}
+
+test_gpu() {
+  DEVICE=cuda BUILD=$ROOT/build/cuda
+  build "Building for CUDA (the first time, about 11 minutes)" temper temper-keeper temper-runner gpu-tests
+  TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/gpu-tests"
+  has_gpu || say "NO GPU HERE: the CUDA build compiled and linked, and NOTHING RAN ON A CARD"
+}
+
+test_sanitize() {
+  DEVICE=cpu BUILD=$ROOT/build/sanitize SANITIZE=address,undefined
+  build "Building with ASan and UBSan (the first time, about 16 minutes)" light-tests
+  say "Running the common, coordinator and daemon tests (about 4 minutes)"
+  # Reports go to files, so that one from a daemon in the background counts too.
+  local reports=$BUILD/reports
+  rm -rf "$reports"
+  mkdir "$reports"
+  # Protobuf's containers are marked up by our code and not by the prebuilt library's.
+  export ASAN_OPTIONS=detect_container_overflow=0:log_path=$reports/asan
+  export UBSAN_OPTIONS=print_stacktrace=1:log_path=$reports/ubsan
+  ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 -E 'NOT_BUILT|^Simulator$' "$@" ||
+    echo "some tests failed" >"$reports/ctest"
+  "$BUILD/bin/temper-simulator" --seeds 50
+  if [[ -n $(ls "$reports") ]]; then
+    cat "$reports"/*
+    die "a sanitizer found something"
+  fi
+}
+
+# Runs each fuzz target for $1 seconds, from the examples.
+test_fuzz() {
+  DEVICE=cpu BUILD=$ROOT/build/fuzz SANITIZE=fuzzer-no-link,address,undefined
+  use_environment cpu "3 GB, 1 to 5 minutes"
+  COMPILER=$(make_environment fuzz "1 GB, about a minute")/bin/clang++
+  # The libraries were built by GCC, whose names for some templates clang 17 shared.
+  COMPILER_FLAGS="--sysroot=$("$CXX" -print-sysroot) -fclang-abi-compat=17 -w"
+  COMPILER_FLAGS+=" --gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")"
+  build "Building the fuzz targets (the first time, about 5 minutes)" fuzz-{recipe,campaign,safetensors}
+  cd "$BUILD" || exit
+  mkdir -p corpus/{recipe,campaign,safetensors}
+  find "$ROOT/examples" -name '*.yaml' ! -name campaign.yaml -exec cp {} corpus/recipe \;
+  cp "$ROOT/tests/fuzz/campaign.yaml" corpus/campaign
+  printf '\x38\0\0\0\0\0\0\0%s12345678' '{"a":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}' >corpus/safetensors/one
+  local reader pids=()
+  say "Fuzzing each reader for ${1:-600} seconds"
+  for reader in recipe campaign safetensors; do
+    ASAN_OPTIONS=detect_container_overflow=0 "bin/fuzz-$reader" -max_total_time="${1:-600}" -timeout=20 -max_len=4096 \
+      -artifact_prefix="$reader-" "corpus/$reader" 2>"$reader.log" </dev/null &
+    pids+=($!)
+  done
+  for reader in recipe campaign safetensors; do
+    wait "${pids[0]}" || die "fuzzing the $reader reader found something; see $BUILD/$reader.log"
+    pids=("${pids[@]:1}")
+    say "$reader: $(tail -n 1 "$reader.log")"
+  done
+}

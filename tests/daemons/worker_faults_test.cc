@@ -1,0 +1,250 @@
+// Workers that die, pause, misbehave or are told to leave.
+#include "tests/daemons/puppet_fleet.h"
+
+namespace temper {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+using testing::Not;
+using testing::Pair;
+using WorkerFaults = PuppetFleet;
+
+bool Has(const Path& folder, const std::string& file) {
+  std::error_code error;  // A daemon may be removing what is being listed.
+  for (std::filesystem::recursive_directory_iterator at(folder, error), end;
+       !error && at != end; at.increment(error)) {
+    if (at->path().filename() == file) return true;
+  }
+  return false;
+}
+
+TEST_F(WorkerFaults, F2SixteenWorkersDoFiveHundredRunsOnceEach) {
+  Start();
+  std::vector<std::unique_ptr<Subprocess>> workers(16);
+  for (int i = 0; i < 16; ++i) workers[i] = StartWorker(absl::StrCat("w", i));
+  Connection admin = Admin();
+  for (int pr = 1; pr <= 249; ++pr)
+    ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
+  ASSERT_TRUE(QueueEmpties());
+  for (const auto kind :
+       {v1::EVENT_KIND_RUN_STARTED, v1::EVENT_KIND_RUN_SCORED}) {
+    EXPECT_THAT(CountEvents(kind), testing::AllOf(testing::SizeIs(500),
+                                                  Each(Pair(testing::_, 1))));
+  }
+}
+
+TEST_F(WorkerFaults, F4AWorkerThatWakesTooLateIsRefusedAndGoesIdle) {
+  Start("replicate_share: 0", {"--lease=2"});
+  CloseGate();
+  const auto sleeper = StartWorker("sleeper");
+  Submit(kGated);
+  ASSERT_TRUE(IsAtGate(1));
+  sleeper->Stop({}, SIGSTOP);
+  OpenGate();
+  const auto other = StartWorker("other");
+  ASSERT_TRUE(Reaches(1, v1::PR_STATE_SCORED));
+  sleeper->Stop({}, SIGCONT);
+  EXPECT_TRUE(Eventually([&] {
+    return Temper({"workers", "--json"}).json()["workers"][1]["state"] ==
+           "idle";
+  }));
+  EXPECT_TRUE(Eventually([&] { return !Has(home() / "work", "log.txt"); }));
+  EXPECT_THAT(PrNow(1).runs(0).attempt().worker(), HasSubstr("other"));
+  EXPECT_THAT(CountEvents(v1::EVENT_KIND_RUN_SCORED),
+              Each(Pair(testing::_, 1)));
+}
+
+TEST_F(WorkerFaults, F5AResultOutlivesBothItsWorkerAndALongOutage) {
+  Start("replicate_share: 0", {"--lease=1"});
+  CloseGate();
+  auto worker = StartWorker();
+  Submit(kGated);
+  ASSERT_TRUE(IsAtGate(1));
+  KillCoordinator();
+  const absl::Time down = absl::Now();
+  OpenGate();
+  ASSERT_TRUE(Eventually([&] {
+    return Has(home() / "work", "spool-result.json") &&
+           absl::Now() - down > absl::Seconds(1);
+  }));
+  worker.reset();
+  CloseGate();  // It would hold a second attempt.
+  StartCoordinator();
+  worker = StartWorker();
+  ASSERT_TRUE(IsAtGate(1, 1));
+  EXPECT_EQ(PrNow(1).runs(0).attempt().number(), 1);
+  ASSERT_EQ(Temper({"export", "1", folder_.path() / "out"}).code, 0);
+  EXPECT_THAT(*ReadFile(folder_.path() / "out/model"),
+              testing::EndsWith("0.500"));
+}
+
+TEST_F(WorkerFaults, F8ARunnerThatIsStoppedOrSaysNothingIsNotScored) {
+  Start("replicate_share: 0", {"--backoff=0"});
+  CloseGate();
+  const auto worker = StartWorker();
+  Submit(kGated);
+  ASSERT_TRUE(IsAtGate(1));
+  kill(std::stoi(*ReadFile(home() / "runner-pid")), SIGTERM);
+  ASSERT_TRUE(
+      Eventually([&] { return PrNow(1).runs(0).attempt().number() == 2; }));
+  EXPECT_FALSE(PrNow(1).runs(0).has_outcome());
+  OpenGate();
+  const Output silent =
+      Temper({"wait", Submit("{lr: 1, steps: 1, idea: silent}")});
+  EXPECT_EQ(silent.code, 1);
+  EXPECT_THAT(silent.errors, HasSubstr("exited with code 0 and no result"));
+}
+
+TEST_F(WorkerFaults, F9ADrainedWorkerFinishesItsRunTakesNoOtherAndExits) {
+  Start();
+  for (const char* steps : {"steps=21", "steps=22"})
+    Submit(kGated, {"--set", steps});
+  for (const int run : {0, 1}) {
+    CloseGate();
+    const auto worker = StartWorker();
+    ASSERT_TRUE(IsAtGate(1, run));
+    if (run == 0) {
+      ASSERT_EQ(Temper({"drain", "w"}).code, 0);
+    } else {
+      worker->Stop({}, SIGTERM);
+    }
+    ASSERT_TRUE(Eventually([&] {
+      return Temper({"workers", "--json"}).json()["workers"][0]["state"] ==
+             "draining";
+    }));
+    OpenGate();
+    EXPECT_EQ(worker->Wait(absl::Minutes(1)), 0);
+    EXPECT_EQ(PrNow(1).runs(run).state(), v1::RUN_STATE_SCORED);
+    EXPECT_FALSE(PrNow(2).runs(0).has_attempt());
+  }
+}
+
+TEST_F(WorkerFaults, F10NoDescendantSurvivesACancelOrAKilledDaemon) {
+  Start();
+  CloseGate();
+  const auto worker = StartWorker();
+  for (const int pr : {1, 2}) {
+    Submit(absl::StrCat("{lr: 1, idea: stubborn gate, steps: ", pr, "}"));
+    ASSERT_TRUE(IsAtGate(pr));
+    // The keeper, the runner, and the grandchild that left its group.
+    const std::string lines = ProcessesIn(home());
+    ASSERT_GE(std::ranges::count(lines, '='), 3 * 4);
+    if (pr == 1) {
+      ASSERT_EQ(Temper({"cancel", "1"}).code, 0);
+    } else {
+      worker->Stop({}, SIGKILL);
+    }
+    const absl::Time start = absl::Now();
+    EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
+    EXPECT_LT(absl::Now() - start,
+              absl::Seconds(100));  // It would have left by itself at 120.
+  }
+}
+
+TEST_F(WorkerFaults, F11AWorkerWhoseGpuIsFullClaimsNothingAndSaysWhy) {
+  Start("{gpus: 1, replicate_share: 0}");
+  const Path tool =
+      folder_.Write("bin/nvidia-smi", "#!/bin/sh\nexec /bin/cat \"$0.out\"\n");
+  std::filesystem::permissions(tool, std::filesystem::perms::owner_all);
+  folder_.Write("bin/nvidia-smi.out", "GPU-other, 0, 0\nGPU-ours, 70000, 97\n");
+  const auto worker = StartWorker(
+      "w",
+      {"PATH=" + tool.parent_path().string(),
+       R"(PUPPET_GPUS={"gpus": [{"uuid": "GPU-ours", "memory_bytes": 80000000000}]})"});
+  ASSERT_TRUE(Eventually([&] {
+    return Temper({"queue"}).out.find("other programs hold the memory") !=
+           std::string::npos;
+  }));
+  EXPECT_THAT(
+      HttpGet(Url("/metrics")).body,
+      HasSubstr("temper_gpu_utilization_ratio{gpu=\"0\",worker=\"w\"} 0.97"));
+  EXPECT_TRUE(CountEvents(v1::EVENT_KIND_RUN_STARTED).empty());
+  folder_.Write("bin/nvidia-smi.out", "GPU-ours, 400, [N/A]\n");
+  EXPECT_TRUE(QueueEmpties());
+}
+
+TEST_F(WorkerFaults, F11AWorkerThatFailsEverythingCannotBurnTheQueue) {
+  Start();
+  auto good = StartWorker("good");
+  ASSERT_TRUE(QueueEmpties());
+  good->Stop(absl::Minutes(1));
+  Connection admin = Admin();
+  for (int pr = 1; pr <= 20; ++pr)
+    ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
+  const auto broken = StartWorker("broken", {"PUPPET_BROKEN=1"});
+  ASSERT_TRUE(Eventually([&] {
+    return Temper({"workers"})
+               .out.find("is quarantined: it failed its last 3") !=
+           std::string::npos;
+  }));
+  good = StartWorker("good");
+  ASSERT_TRUE(QueueEmpties());
+  EXPECT_TRUE(CountEvents(v1::EVENT_KIND_RUN_FAILED).empty());
+  EXPECT_EQ(Temper({"board", "--json"}).json()["total"], 20);
+}
+
+TEST_F(WorkerFaults, F13ARunThatFindsTheDiskFullIsRetriedForFree) {
+  Start("replicate_share: 0", {"--backoff=1"});
+  const Path full = folder_.Write("home/disk-full", "");
+  const auto worker = StartWorker();
+  Submit("{lr: 1, steps: 1, idea: disk}");
+  ASSERT_TRUE(Eventually([&] { return PrNow(1).runs(0).lost_attempts() > 0; }));
+  EXPECT_EQ(PrNow(1).runs(0).device_seconds(), 0);
+  RemoveAll(full);
+  EXPECT_TRUE(Reaches(1, v1::PR_STATE_SCORED));
+}
+
+TEST_F(WorkerFaults, F14ARunThatNoWorkerCanTakeSaysWhy) {
+  Start();
+  const auto says = [&](const char* why) {
+    return Eventually(
+        [&] { return Temper({"queue"}).out.find(why) != std::string::npos; });
+  };
+  Submit("{lr: 1, steps: 1}");
+  EXPECT_TRUE(says("none is connected") &&
+              says("the base model's measurement"));
+  auto worker = StartWorker("full", {}, {"--min-disk=1e8"});
+  EXPECT_TRUE(says("is blocked: its disk has"));
+  worker->Stop(absl::Minutes(1));
+  worker = StartWorker("plain", {"TEMPER_TOKEN=" + Token("plain", "worker")});
+  EXPECT_TRUE(says("a worker with a heldout-worker token"));
+}
+
+TEST_F(WorkerFaults, ARunPastTheTimeLimitIsStoppedAndNotRetried) {
+  Start("{time_limit: 1s, replicate_share: 0}");
+  CloseGate();
+  const auto worker = StartWorker();
+  EXPECT_THAT(Temper({"wait", Submit(kGated)}).errors,
+              HasSubstr("stopped at the time limit of 1 s"));
+  EXPECT_EQ(PrNow(1).runs(0).attempt().number(), 1);
+}
+
+TEST_F(WorkerFaults, AWorkersOwnMetricsLeaveOutASecretRunsSpeed) {
+  Start();
+  CloseGate();
+  const auto worker = StartWorker("w", {}, {"--metrics-port=0"});
+  Submit(kGated);
+  ASSERT_TRUE(IsAtGate(1));
+  const std::string said = *ReadFile(folder_.path() / "w.errors");
+  const std::string url =
+      said.substr(said.find("http"), said.find('\n') - said.find("http"));
+  const auto speeds = [&] {
+    return HttpGet(url).body + "<coordinator>" + HttpGet(Url("/metrics")).body;
+  };
+  EXPECT_TRUE(Eventually([&] {
+    return testing::Value(speeds(), testing::ContainsRegex(
+                                        "w\"} 1234.*<coordinator>.*w\"} 1234"));
+  }));
+  // Holding the daemon keeps it from starting the held-out run past the gate.
+  worker->Stop({}, SIGSTOP);
+  OpenGate();
+  ASSERT_TRUE(Eventually([&] { return Has(home() / "work", "result.json"); }));
+  CloseGate();
+  worker->Stop({}, SIGCONT);
+  ASSERT_TRUE(IsAtGate(1, 1));
+  EXPECT_THAT(speeds(), Not(HasSubstr("} 1234\n")));
+}
+
+}  // namespace
+}  // namespace temper

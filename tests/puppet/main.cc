@@ -1,0 +1,109 @@
+// Stands in for temper-runner in tests of the daemons. It trains nothing. A
+// recipe's true score is its lr plus its l2_sp, with noise of its weight_decay,
+// and the words of its `idea` say how it misbehaves.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "common/home.h"
+#include "common/random.h"
+#include "common/run_folder.h"
+#include "common/runner_process.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+// Holds at step 5 of 20 while the home has a file "gate".
+absl::Status AwaitGate(const Path& folder) {
+  v1::Progress progress;
+  progress.set_stage("train");
+  progress.set_done(5);
+  progress.set_total(20);
+  progress.set_tokens_per_second(1234);
+  RETURN_IF_ERROR(WriteMessage(folder / kProgressFile, progress));
+  RETURN_IF_ERROR(
+      WriteFile(HomeFolder() / "runner-pid", absl::StrCat(getpid())));
+  for (int i = 0; i < 12'000 && Exists(HomeFolder() / "gate"); ++i)
+    absl::SleepFor(absl::Milliseconds(10));
+  return absl::OkStatus();
+}
+
+// A grandchild in a session of its own, which ignores SIGTERM.
+void LeaveStubbornDescendant() {
+  if (fork() != 0) return;
+  setsid();
+  signal(SIGTERM, SIG_IGN);
+  if (fork() == 0) sleep(120);
+  _exit(0);
+}
+
+v1::Result Score(const v1::Job& job) {
+  const v1::Recipe& recipe = job.recipe();
+  Random own(job.seeds().training(), 1e6 * recipe.lr() + recipe.steps(),
+             1e6 * recipe.l2_sp());
+  const double score = (job.is_base() ? 0.25 : recipe.lr() + recipe.l2_sp()) +
+                       recipe.weight_decay() * own.Normal();
+  v1::Result result;
+  v1::Outcome& outcome = *result.mutable_outcome();
+  outcome.set_score(score);
+  outcome.set_scorer_version(job.campaign().task().scorer_version());
+  (*outcome.mutable_metrics())["test_acc"] = score / 0.9;
+  (*outcome.mutable_metrics())["retention"] = 0.9;
+  for (const double offset : {-0.01, 0.01, -0.02, 0.02}) {
+    (*result.mutable_detail()->mutable_items())["test_acc"].add_values(
+        score / 0.9 + offset * recipe.steps());
+  }
+  return result;
+}
+
+absl::Status Act(const std::string& command, const Path& folder) {
+  if (command == "gpus") {
+    return WriteFile(folder / kAnswerFile,
+                     Env("PUPPET_GPUS").empty() ? "{}" : Env("PUPPET_GPUS"),
+                     {.sync = false});
+  }
+  v1::Job job;
+  RETURN_IF_ERROR(ReadMessage(folder / kJobFile, job));
+  const auto says = [&](const char* word) {
+    return absl::StrContains(job.recipe().idea(), word);
+  };
+  absl::PrintF("seed %d\n", job.seeds().topology());
+  std::fflush(stdout);
+  if (says("stubborn")) LeaveStubbornDescendant();
+  if (says("gate")) RETURN_IF_ERROR(AwaitGate(folder));
+  if (says("silent")) return absl::OkStatus();
+  if (!Env("PUPPET_BROKEN").empty())
+    return absl::InternalError("this machine is broken");
+  if (says("diverge"))
+    return WriteMessage(folder / kResultFile,
+                        FailedResult(v1::FAILURE_DIVERGED, "nan"));
+  for (int line = 0; says("chatty") && line < job.recipe().steps(); ++line)
+    absl::PrintF("%0999d\n", line);
+  if (says("disk") && Exists(HomeFolder() / "disk-full")) {
+    ASSIGN_OR_RETURN(File full, File::Open("/dev/full", O_WRONLY));
+    const absl::Status saved = full.Write("a checkpoint");
+    return WriteMessage(
+        folder / kResultFile,
+        FailedResult(v1::FAILURE_INFRASTRUCTURE, saved.message()));
+  }
+  RETURN_IF_ERROR(MakeFolder(folder / kWeightsFolder));
+  RETURN_IF_ERROR(WriteFile(folder / kWeightsFolder / "model",
+                            absl::StrFormat("%1000.3f", job.recipe().lr()),
+                            {.sync = false}));
+  return WriteMessage(folder / kResultFile, Score(job), {.sync = false});
+}
+
+}  // namespace
+}  // namespace temper
+
+int main(int argc, char** argv) {
+  return argc < 3 ? 2
+                  : temper::ReportExit("temper-puppet",
+                                       temper::Act(argv[1], argv[2]));
+}

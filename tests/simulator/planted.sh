@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Plants bugs in the coordinator, one at a time, and fails unless the simulator
+# finds each. $1 is the build folder. The sources are left as they are.
+set -euo pipefail
+
+cd "$1"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# plant WHAT FILE EDIT links a simulator with that file changed by that sed script.
+plant() {
+  local source compile link
+  source=$(realpath "../$2")
+  sed -z "$3" "$source" >"$scratch/planted.cc"
+  if cmp -s "$source" "$scratch/planted.cc"; then
+    echo "the edit for '$1' no longer applies to $2" >&2
+    exit 1
+  fi
+  compile=$(jq -r --arg file "$source" 'first(.[] | select(.file == $file)).command' compile_commands.json)
+  eval "${compile% -o *} -w -o $scratch/planted.o -c $scratch/planted.cc"
+  link=$(ninja -t commands -s temper-simulator)
+  eval "${link/-o bin\/temper-simulator/-o $scratch/simulator $scratch/planted.o}"
+  if "$scratch/simulator" --seeds 1000 >"$scratch/out"; then
+    echo "MISSED  $1"
+    exit 1
+  fi
+  printf 'caught  %-42s %s\n' "$1" "$(head -n 1 "$scratch/out")"
+}
+
+attempt=coordinator/schedule/attempt.cc
+plant "no check of the attempt's number" $attempt 's/run.attempt().number() == number &&//'
+plant "an ended attempt may still report" $attempt 's/run.attempt().phase() != v1::ATTEMPT_PHASE_ENDED/true/'
+plant "a repeated piece of log is kept" $attempt 's/substr(known, room)/substr(0, room)/'
+plant "leases never expire" $attempt 's/if (decision.now < end) break;/break;/'
+plant "no held-out run follows" $attempt 's/QueueFirstHeldOutRuns(decision.state.PrOf(run), decision);//'
+plant "writes are not synced" coordinator/store/database.cc 's/synced.sync = true/synced.sync = false/'
+plant "request ids are not stored" coordinator/service/call.cc 's/decision.change.receipts\[key\] = receipt;//'
+plant "a paused campaign's runs start" coordinator/schedule/placement.cc 's/campaign.paused() || //'
+plant "sealed results are shown at once" coordinator/view/view.cc 's/IsUnderSeal(run) && !IsParked(run)/false/'

@@ -1,0 +1,147 @@
+#include "tests/simulator/promise.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "common/names.h"
+#include "common/status.h"
+#include "coordinator/view/view.h"
+#include "tests/simulator/sim_worker.h"
+
+namespace temper {
+
+#define REQUIRE(condition, ...) \
+  if (!(condition)) return absl::InternalError(absl::StrCat(__VA_ARGS__))
+
+absl::Status Promise::CheckReply(const Caller& caller,
+                                 const v1::SyncRequest& request,
+                                 const v1::SyncResponse& reply) const {
+  for (const v1::Assignment& assignment : reply.start()) {
+    const v1::Job& job = assignment.job();
+    REQUIRE(job.split() == v1::SPLIT_PUBLIC || caller.may_run_secrets(),
+            "a plain worker got a secret seed");
+    REQUIRE(job.campaign().secret().empty(),
+            "a worker got the campaign's secret");
+  }
+  for (const v1::Report& report : request.reports()) {
+    const v1::AttemptId& id = report.attempt();
+    const v1::Run& run = before_.at(id.run());
+    if (run.attempt().number() == id.number() && IsActive(run)) continue;
+    REQUIRE(std::ranges::any_of(reply.drop(),
+                                [&](const auto& d) {
+                                  return d.run() == id.run() &&
+                                         d.number() == id.number();
+                                }),
+            "attempt ", id.number(), " of run ", id.run(),
+            " is stale, and was let go on");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
+                               const v1::Run& run, bool uncertain) const {
+  const int id = run.id();
+  const int attempt = run.attempt().number();
+  const v1::Run& was =
+      before_.contains(id) ? before_.at(id) : v1::Run::default_instance();
+  REQUIRE(attempt >= was.attempt().number(), "run ", id, " forgot an attempt");
+  if (run.state() == was.state() && attempt == was.attempt().number() &&
+      run.outcome().score() == was.outcome().score()) {
+    return absl::OkStatus();
+  }
+  const bool final = was.state() == v1::RUN_STATE_SCORED ||
+                     (was.state() == v1::RUN_STATE_FAILED && !IsParked(was));
+  REQUIRE(!final, "run ", id, " changed after it had its result");
+  if (was.id() != 0 && !IsActive(was) && IsAuthors(run)) {
+    REQUIRE(uncertain || may_revive_.contains(run.pr()) ||
+                (run.pr() == 0 && !may_revive_.empty()),
+            "run ", id, " came back unasked");
+  }
+  if (attempt > was.attempt().number() && !uncertain) {
+    REQUIRE(!state.campaigns().at(run.campaign()).paused(), "run ", id,
+            " started while its campaign was paused");
+  }
+  if (run.state() == v1::RUN_STATE_SCORED) {
+    REQUIRE(run.outcome().score() == ScoreOf(id, attempt), "run ", id,
+            " has another attempt's score");
+    const auto log =
+        ledger.store().ReadLog(id, run.attempt().log_start(), 1000);
+    REQUIRE(log.value_or("") == LogOf(id, attempt), "run ", id,
+            " has the log '", log.value_or(""), "'");
+  }
+  REQUIRE(
+      run.state() != v1::RUN_STATE_FAILED || !run.outcome().reason().empty(),
+      "run ", id, " failed for no stated reason");
+  const v1::Run shown =
+      View(state, v1::ROLE_SUBMITTER, ledger.clock().Now()).Of(run);
+  REQUIRE(!absl::StrContains(shown.SerializeAsString(), kSecretMarker), "run ",
+          id, " shows its secrets");
+  if (run.split() == v1::SPLIT_SEALED &&
+      !state.campaigns().at(run.campaign()).final().has_end_time()) {
+    REQUIRE(!shown.has_outcome() || IsParked(shown), "sealed run ", id,
+            " shows its result early");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Promise::CheckPr(const State& state, const v1::Pr& pr) const {
+  const int number = pr.number();
+  const std::vector<const v1::Run*> runs = state.RunsOf(pr.campaign(), number);
+  std::set<std::pair<v1::Split, int>> topologies;
+  size_t asked = 0;
+  for (const v1::Run* run : runs) {
+    REQUIRE(topologies.emplace(run->split(), run->replicate()).second, "PR ",
+            number, " has two runs on one topology");
+    if (run->origin() == v1::ORIGIN_ASKED) ++asked;
+  }
+  REQUIRE(!runs.empty() && state.PrWithHash(pr.campaign(), pr.hash()) == &pr,
+          "PR ", number, " has no run, or has a twin");
+  REQUIRE(runs[0]->state() != v1::RUN_STATE_SCORED ||
+              topologies.contains({v1::SPLIT_HELDOUT, 0}),
+          "PR ", number, " got no held-out run");
+  REQUIRE(asked <= (asked_.contains(number) ? asked_.at(number).size() : 0),
+          "a repeated request gave PR ", number, " another replicate");
+  return absl::OkStatus();
+}
+
+absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
+  return ledger.Read([&](const State& state) {
+    for (const auto& [number, hash] : accepted_) {
+      REQUIRE(
+          state.prs().contains(number) && state.prs().at(number).hash() == hash,
+          "PR ", number, " was accepted, and is lost");
+    }
+    REQUIRE(state.runs().size() >= before_.size(), "a run is lost");
+    std::set<std::string> busy;
+    size_t queued = 0;
+    for (const auto& [id, run] : state.runs()) {
+      RETURN_IF_ERROR(CheckRun(ledger, state, run, uncertain));
+      if (run.state() == v1::RUN_STATE_QUEUED) ++queued;
+      REQUIRE(run.state() != v1::RUN_STATE_RUNNING ||
+                  busy.insert(run.attempt().worker()).second,
+              run.attempt().worker(), " has two runs on one CPU");
+      v1::Run& was = before_[id];
+      if (was.state() != run.state() ||
+          was.attempt().number() != run.attempt().number())
+        was = run;
+    }
+    for (const auto& [lane, ids] : state.queue()) queued -= ids.size();
+    REQUIRE(queued == 0 && busy.size() == state.leases().size(),
+            "an index differs from the runs");
+    for (const auto& [number, pr] : state.prs())
+      RETURN_IF_ERROR(CheckPr(state, pr));
+    may_revive_.clear();
+    return absl::OkStatus();
+  });
+}
+
+bool Promise::IsKept(const State& state) {
+  return std::ranges::none_of(
+             state.runs(),
+             [](const auto& entry) { return IsActive(entry.second); }) &&
+         std::ranges::all_of(state.campaigns(), [](const auto& entry) {
+           return entry.second.final().has_end_time();
+         });
+}
+
+}  // namespace temper

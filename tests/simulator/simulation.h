@@ -1,0 +1,20 @@
+// One seeded history of a fleet. The scheduler, the desks, the ledger and the
+// store are the real ones; the clock, the disk, the network and the callers are
+// not. The same seed gives the same history.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace temper {
+
+// How often each kind of thing happened, to show that the faults do.
+using Tally = std::map<std::string, int>;
+
+// An error says which part of the promise broke, and at which step.
+absl::Status Simulate(uint64_t seed, bool trace, Tally& tally);
+
+}  // namespace temper

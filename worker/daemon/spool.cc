@@ -1,0 +1,59 @@
+#include "worker/daemon/spool.h"
+
+#include <fcntl.h>
+
+#include "common/run_folder.h"
+#include "common/status.h"
+
+namespace temper {
+namespace {
+
+constexpr std::string_view kWorkerFile = "spool-worker";
+constexpr std::string_view kAssignmentFile = "spool-assignment.json";
+constexpr std::string_view kOutcomeFile = "spool-result.json";
+
+absl::Status Sync(const Path& path) {
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
+  return file.Sync();
+}
+
+}  // namespace
+
+absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
+                          v1::Assignment assignment) {
+  assignment.clear_job();
+  RETURN_IF_ERROR(WriteFile(folder / kWorkerFile, worker, {.sync = false}));
+  return WriteMessage(folder / kAssignmentFile, assignment, {.sync = false});
+}
+
+absl::Status SpoolResult(const Path& folder, const v1::Result& result,
+                         bool keep_weights) {
+  if (keep_weights) {
+    for (const std::string& name : ListFolder(folder / kWeightsFolder)) {
+      RETURN_IF_ERROR(Sync(folder / kWeightsFolder / name));
+    }
+  }
+  RETURN_IF_ERROR(Sync(folder / kWorkerFile));
+  RETURN_IF_ERROR(Sync(folder / kAssignmentFile));
+  return WriteMessage(folder / kOutcomeFile, result, {.secret = true});
+}
+
+void WipeRun(const Path& folder, bool keep_weights) {
+  for (const std::string& name : ListFolder(folder)) {
+    if (name.starts_with("spool-") || name == kLogFile ||
+        (keep_weights && name == kWeightsFolder))
+      continue;
+    RemoveAll(folder / name);
+  }
+}
+
+absl::StatusOr<Spooled> ReadSpool(const Path& folder) {
+  Spooled spooled;
+  ASSIGN_OR_RETURN(spooled.worker, ReadFile(folder / kWorkerFile));
+  RETURN_IF_ERROR(ReadMessage(folder / kAssignmentFile, spooled.assignment));
+  if (!ReadMessage(folder / kOutcomeFile, spooled.result.emplace()).ok())
+    spooled.result.reset();
+  return spooled;
+}
+
+}  // namespace temper

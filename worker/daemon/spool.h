@@ -1,0 +1,30 @@
+// What a run's folder holds so that its result outlives the daemon.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/files.h"
+#include "temper/v1/worker_service.pb.h"
+
+namespace temper {
+
+struct Spooled {
+  std::string worker;         // The id that the attempt was granted to.
+  v1::Assignment assignment;  // Without its job.
+  std::optional<v1::Result> result;
+};
+
+absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
+                          v1::Assignment assignment);
+
+// Durable on return, with the weights if they are to be kept.
+absl::Status SpoolResult(const Path& folder, const v1::Result& result,
+                         bool keep_weights);
+
+// Removes all but the spool, the log and, if they are to be kept, the weights.
+void WipeRun(const Path& folder, bool keep_weights);
+
+absl::StatusOr<Spooled> ReadSpool(const Path& folder);
+
+}  // namespace temper
