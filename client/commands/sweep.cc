@@ -37,10 +37,10 @@ absl::StatusOr<std::vector<v1::SubmitRequest>> Submissions(
       own.push_back(study.factors(f).key() + "=" + condition.values(f));
     std::vector<std::string> overrides = arguments.overrides;
     overrides.insert(overrides.end(), own.begin(), own.end());
-    overrides.push_back(
-        "title=" + DumpJson(Shorten(absl::StrCat(Shorten(Printable(title), 50),
-                                                 ": ", absl::StrJoin(own, " ")),
-                                    kTitleWidth)));
+    overrides.push_back("title=" +
+                        Shorten(absl::StrCat(Shorten(Printable(title), 50),
+                                             ": ", absl::StrJoin(own, " ")),
+                                kTitleWidth));
     ASSIGN_OR_RETURN(requests.emplace_back(),
                      MakeSubmission(arguments, arguments.file, overrides));
     requests.back().set_heldout_runs(arguments.runs.value_or(

@@ -1,5 +1,6 @@
 #include "coordinator/schedule/attempt.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/clock.h"
@@ -63,6 +64,19 @@ v1::Run Lost(v1::Run run, double seconds, v1::Failure failure,
 
 double SecondsOfLease(const v1::Run& run) {
   return DeviceSeconds(run, ToTime(run.attempt().lease_end()));
+}
+
+// A call that was long delayed says that its worker is idle, and may have got
+// it another run meanwhile.
+bool LostItsDevices(const v1::Run& overdue, const State& state) {
+  const auto& own = overdue.attempt().gpus();
+  return std::ranges::any_of(
+      state.RunsOn(overdue.attempt().worker()), [&](const v1::Run* other) {
+        const auto& theirs = other->attempt().gpus();
+        return own.empty()
+                   ? theirs.empty()
+                   : std::ranges::find_first_of(own, theirs) != own.end();
+      });
 }
 
 // Keeps the part of the report's log that is new. A repeat adds nothing.
@@ -191,6 +205,9 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
     return false;
   // An overdue attempt may come back: hours of training beat a fresh start.
   const bool revived = held.attempt().phase() == v1::ATTEMPT_PHASE_OVERDUE;
+  if (revived && !report.has_result() && LostItsDevices(held, decision.state)) {
+    return false;
+  }
   v1::Run run = Leased(held, decision);
   if (revived) {
     run.set_lost_attempts(run.lost_attempts() - 1);

@@ -79,8 +79,9 @@ Vacancy VacancyOf(const State& state, const v1::Worker& worker,
 // A lane's claim on the next free device. The least goes first.
 struct Claim {
   auto key() const {
-    return std::tuple(lane->tier, -lane->priority, devices, seconds,
-                      lane->split == v1::SPLIT_PUBLIC, *next);
+    return std::tuple(
+        lane->tier, -lane->priority, devices, seconds,
+        lane->split == v1::SPLIT_PUBLIC && lane->tier != Tier::kBase, *next);
   }
 
   const Lane* lane;

@@ -127,35 +127,51 @@ TEST_F(ResearchTest, CalibrateFindsChanceAndTheNoise) {
 }
 
 TEST_F(ResearchTest, L5AFinalIsReportedAndUnsealedWithEveryTitleAsText) {
-  Submit(R"x({lr: 0.8, steps: 1, title: "=A1 </script><b>\"x\"|\e[2J\n[a](b)"})x");
+  Submit(
+      R"x({lr: 0.8, steps: 1, title: "=A1 </script><b>\"x\"|\e[2J\n[a](b)"})x");
   Submit("{lr: 0.4, steps: 1}");
   Submit("{lr: 0.4, steps: 2, idea: diverge}");
   const Path out = folder_.path() / "published";
-  EXPECT_THAT(Temper({"campaign", "unseal", "--out", out}).errors, HasSubstr("has not ended"));
-  EXPECT_EQ(Temper({"campaign", "close", "--wait", "--json"}).json()["verdicts"][0]["winner"], 1);
-  EXPECT_THAT(Temper({"submit", noisy_, "--wait"}).errors, HasSubstr("post-hoc"));
+  EXPECT_THAT(Temper({"campaign", "unseal", "--out", out}).errors,
+              HasSubstr("has not ended"));
+  EXPECT_EQ(Temper({"campaign", "close", "--wait", "--json"})
+                .json()["verdicts"][0]["winner"],
+            1);
+  EXPECT_THAT(Temper({"submit", noisy_, "--wait"}).errors,
+              HasSubstr("post-hoc"));
 
   ASSERT_EQ(Temper({"report", folder_.path() / "report.html"}).code, 0);
   const std::string html = *ReadFile(folder_.path() / "report.html");
-  EXPECT_THAT(html, testing::AllOf(HasSubstr("clear winner"), HasSubstr("&lt;/script&gt;&lt;b&gt;"), Not(HasSubstr("<b>"))));
-  EXPECT_THAT(Temper({"report", "--format", "md"}).out, HasSubstr(R"x(\</script\>\<b\>"x"\|�\[2J \[a\](b))x"));
-  const auto rows = ParseCsv(Temper({"report", "--format", "csv"}).out, ',').value();
+  EXPECT_THAT(html, testing::AllOf(HasSubstr("clear winner"),
+                                   HasSubstr("&lt;/script&gt;&lt;b&gt;"),
+                                   Not(HasSubstr("<b>"))));
+  EXPECT_THAT(Temper({"report", "--format", "md"}).out,
+              HasSubstr(R"x(\</script\>\<b\>"x"\|�\[2J \[a\](b))x"));
+  const auto rows =
+      ParseCsv(Temper({"report", "--format", "csv"}).out, ',').value();
   ASSERT_EQ(rows.size(), 5U);
   EXPECT_EQ(rows[1].cells[1], "'=A1 </script><b>\"x\"|�[2J [a](b)");
   EXPECT_EQ(rows[3].cells[4], "public run failed: nan");
-  EXPECT_THAT(HttpGet(Url("/metrics")).body, HasSubstr(R"x(title="=A1 </script><b>\"x\"|�[2J [a](b)"} 1)x"));
+  EXPECT_THAT(HttpGet(Url("/metrics")).body,
+              HasSubstr(R"x(title="=A1 </script><b>\"x\"|�[2J [a](b)"} 1)x"));
   const Json how = Temper({"report", "--json"}).json()["reproduce"][0];
-  EXPECT_EQ(Temper({"check", folder_.Write("again.json", how["recipe"].dump()), "--json"}).json()["hash"], PrNow(1).hash());
+  EXPECT_EQ(Temper({"check", folder_.Write("again.json", how["recipe"].dump()),
+                    "--json"})
+                .json()["hash"],
+            PrNow(1).hash());
 
   ASSERT_EQ(Temper({"campaign", "unseal", "--out", out}).code, 0);
-  const std::string log = Temper({"logs", "1", "--split", "sealed", "--topology", "5"}).out;
+  const std::string log =
+      Temper({"logs", "1", "--split", "sealed", "--topology", "5"}).out;
   int sealed = 0;
   const std::string lines = *ReadFile(out / "runs.jsonl");
-  for (const std::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+  for (const std::string_view line :
+       absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
     const Json run = ParseJsonObject(line, "").value();
     if (run["split"] != "sealed" || run["replicate"] != 4) continue;
     ++sealed;
-    EXPECT_EQ(log, "seed " + run["seeds"]["topology"].get<std::string>() + "\n");
+    EXPECT_EQ(log,
+              "seed " + run["seeds"]["topology"].get<std::string>() + "\n");
     EXPECT_EQ(run["items"]["test_acc"].size(), 4U);
   }
   EXPECT_EQ(sealed, 2);

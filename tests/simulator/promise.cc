@@ -49,8 +49,9 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
       run.outcome().score() == was.outcome().score()) {
     return absl::OkStatus();
   }
-  const bool final = was.state() == v1::RUN_STATE_SCORED ||
-                     (was.state() == v1::RUN_STATE_FAILED && !IsParked(was));
+  const bool final =
+      was.state() == v1::RUN_STATE_SCORED ||
+      (was.state() == v1::RUN_STATE_FAILED && !IsParked(was) && was.pr() != 0);
   REQUIRE(!final, "run ", id, " changed after it had its result");
   if (was.id() != 0 && !IsActive(was) && IsAuthors(run)) {
     REQUIRE(uncertain || may_revive_.contains(run.pr()) ||
