@@ -56,7 +56,7 @@ class Seeder {
 
   absl::Status Replicate() {
     RETURN_IF_ERROR(Do([&](Decision& d) {
-      AdvanceCampaign(state_.campaigns().begin()->second, true, d);
+      AdvanceCampaign(state_.campaigns().begin()->second, 1, d);
       return absl::OkStatus();
     }));
     RETURN_IF_ERROR(Work());

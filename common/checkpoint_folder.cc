@@ -23,17 +23,21 @@ std::string Key(const v1::Job& job) {
 
 }  // namespace
 
-std::optional<CheckpointFolder> CheckpointFolder::Claim(const Path& root,
-                                                        const v1::Job& job) {
-  const auto week_ago =
-      std::filesystem::file_time_type::clock::now() - std::chrono::days(7);
+void CheckpointFolder::Sweep(const Path& root, absl::Duration unused) {
+  const auto before = std::filesystem::file_time_type::clock::now() -
+                      absl::ToChronoSeconds(unused);
   for (const std::string& name : ListFolder(root)) {
     std::error_code error;
-    if (std::filesystem::last_write_time(root / name, error) < week_ago &&
+    if (std::filesystem::last_write_time(root / name, error) <= before &&
         !error && LockFolder(root / name, /*wait=*/false).ok()) {
       RemoveAll(root / name);
     }
   }
+}
+
+std::optional<CheckpointFolder> CheckpointFolder::Claim(const Path& root,
+                                                        const v1::Job& job) {
+  Sweep(root, absl::Hours(7 * 24));
   Path path = root / Key(job);
   if (!MakeFolder(path, /*secret=*/true).ok()) return std::nullopt;
   auto lock = LockFolder(path, /*wait=*/false);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "absl/time/time.h"
 #include "common/files.h"
 #include "temper/v1/job.pb.h"
 
@@ -15,6 +16,9 @@ class CheckpointFolder {
   // live attempt has it. Also removes any that no one has used for a week.
   static std::optional<CheckpointFolder> Claim(const Path& root,
                                                const v1::Job& job);
+
+  // Removes those that no attempt holds, and none has written for that long.
+  static void Sweep(const Path& root, absl::Duration unused);
 
   const Path& path() const { return path_; }
 

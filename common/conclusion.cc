@@ -49,7 +49,8 @@ std::string VerdictText(const v1::Verdict& verdict, int topologies) {
     if (!f.beaten()) tied.push_back(f.pr());
   }
   return absl::StrCat(
-      "No clear winner. The leader, ", headline, ". ",
+      "No clear winner. The leader, ", headline,
+      leader.beaten() ? ", and was beaten. " : ". ",
       tied.size() > 1 ? absl::StrCat("PRs ", absl::StrJoin(tied, ", "), " tie.")
                       : "No finalist beat all the others.");
 }
@@ -60,6 +61,7 @@ std::string LeadText(const v1::Board& board, const v1::Board::Lead& lead) {
   const std::string leads =
       Named(lead.pr(), row == board.rows().end() ? "" : row->title()) +
       " leads";
+  if (lead.rivals() == 0) return leads + ", with no rival.";
   if (!lead.has_noise()) {
     return absl::StrCat(
         leads,
@@ -88,6 +90,12 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
   for (const v1::Verdict& verdict : board.verdicts()) {
     lines.push_back(InGroup(board, verdict.group()) +
                     VerdictText(verdict, board.campaign().sealed_runs()));
+    for (const Finalist& f : verdict.finalists()) {
+      if (f.forfeited() == 0) continue;
+      absl::StrAppend(&lines.back(), " PR ", f.pr(), " forfeited ",
+                      Count(f.forfeited(), "run"),
+                      ", which counted as failing.");
+    }
   }
   if (!lines.empty()) return lines;
   for (const v1::Board::Lead& lead : board.leads()) {
@@ -99,6 +107,13 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
         InGroup(board, heat.group()), "The final is under way, for PR ",
         absl::StrJoin(heat.prs(), ", "),
         ". No sealed score is shown until all are in."));
+  }
+  for (const int pr : board.stranded()) {
+    lines.push_back(absl::StrFormat(
+        "The final is held up by a run of PR %d that could not be done. "
+        "`temper retry %d` tries it "
+        "again, and an admin's `temper cancel %d` counts it as failing.",
+        pr, pr, pr));
   }
   return lines;
 }

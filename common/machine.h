@@ -9,6 +9,8 @@
 
 namespace temper {
 
+std::string HostName();
+
 // The cores that this process may use.
 int AvailableCores();
 

@@ -70,12 +70,16 @@ std::optional<double> CountedScore(const v1::TaskSpec& task,
   return std::nullopt;
 }
 
-double CountedMetric(const v1::TaskSpec& task, const v1::Outcome& outcome,
-                     const std::string& metric) {
-  if (metric == "score" && outcome.has_score()) return outcome.score();
-  const auto found = outcome.metrics().find(metric);
-  return found == outcome.metrics().end() ? task.failure_score()
-                                          : found->second;
+std::optional<double> CountedMetric(const v1::TaskSpec& task,
+                                    const v1::Outcome& outcome,
+                                    const std::string& metric) {
+  if (outcome.metrics().contains(metric) && outcome.has_score())
+    return outcome.metrics().at(metric);
+  const bool plotted = !task.lower_is_better() &&
+                       (metric == task.plot_x() || metric == task.plot_y());
+  if (metric == "score" || (plotted && !outcome.has_score()))
+    return CountedScore(task, outcome);
+  return std::nullopt;
 }
 
 std::string_view Explain(v1::Failure failure) {

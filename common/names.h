@@ -47,9 +47,12 @@ inline bool IsParked(const v1::Run& run) {
 std::optional<double> CountedScore(const v1::TaskSpec& task,
                                    const v1::Outcome& outcome);
 
-// One of its metrics, or "score". What it lacks counts as the failure score.
-double CountedMetric(const v1::TaskSpec& task, const v1::Outcome& outcome,
-                     const std::string& metric);
+// The same for "score" or one metric. A failure counts as the failure score in
+// the two plotted metrics too. In any other that would mean nothing: 0 is the
+// best drift there is.
+std::optional<double> CountedMetric(const v1::TaskSpec& task,
+                                    const v1::Outcome& outcome,
+                                    const std::string& metric);
 
 // Whether the PR's author asked for `run`, so that the PR waits for it.
 inline bool IsAuthors(const v1::Run& run) {

@@ -49,7 +49,8 @@ Json VerdictJson(const v1::Verdict& verdict) {
                          {"mean", f.mean()},
                          {"low", f.interval().low()},
                          {"high", f.interval().high()},
-                         {"beaten", f.beaten()}});
+                         {"beaten", f.beaten()},
+                         {"forfeited", f.forfeited()}});
   }
   return {{"group", If(!verdict.group().empty(), verdict.group())},
           {"leader", verdict.finalists(0).pr()},

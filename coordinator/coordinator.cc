@@ -2,6 +2,7 @@
 
 #include "common/digest.h"
 #include "common/home.h"
+#include "common/machine.h"
 #include "common/status.h"
 #include "coordinator/web/gauges.h"
 
@@ -37,7 +38,8 @@ absl::Status Coordinator::Open(const Clock& clock) {
                                 {absl::Seconds(serve.lease_seconds),
                                  absl::Seconds(serve.backoff_seconds)}));
   shelf_.emplace(home / kShelfFolder, serve.weights_gigabytes * 1e9);
-  office_.emplace(*ledger_, *shelf_, options_.tasks, home);
+  office_.emplace(*ledger_, *shelf_, options_.tasks, home,
+                  [this] { return PublicAddress(); });
   ASSIGN_OR_RETURN(gate_, Gate::Open(home, *ledger_, serve.calls_per_second));
   workers_.emplace(*ledger_, *shelf_);
   site_.emplace(*office_, *gate_, totals_,
@@ -61,6 +63,7 @@ absl::Status Coordinator::Listen() {
                    RpcServer::Start({*office_, *workers_, *gate_, totals_},
                                     {serve.host, serve.port, serve.tls,
                                      serve.tls.enabled() ? address() : ""}));
+  port_ = rpc_->port();
   RETURN_IF_ERROR(WriteFile(options_.home / kPageFile, page()));
   return WriteFile(options_.home / kAddressFile, address());
 }
@@ -86,6 +89,14 @@ std::string Coordinator::address() const {
            Sha256Hex(options_.home.string()).substr(0, 24);
   }
   return absl::StrCat(Reachable(options_.serve.host), ":", port());
+}
+
+std::string Coordinator::PublicAddress() const {
+  const ServeOptions& serve = options_.serve;
+  return absl::StrCat(
+      serve.tls.enabled() ? "tls://" : "",
+      Reachable(serve.host) == serve.host ? serve.host : HostName(), ":",
+      port_.load());
 }
 
 std::string Coordinator::page() const {

@@ -32,7 +32,7 @@ class Coordinator {
   // For clients on this machine.
   std::string address() const;
   std::string page() const;
-  int port() const { return rpc_->port(); }
+  int port() const { return port_; }
 
  private:
   Coordinator(Options options, File lock)
@@ -40,11 +40,13 @@ class Coordinator {
 
   absl::Status Open(const Clock& clock);
   absl::Status Listen();
+  std::string PublicAddress() const;
 
   Options options_;
   File lock_;
   Metrics totals_;
   absl::Time ticked_;
+  std::atomic<int> port_ = 0;
   std::unique_ptr<Ledger> ledger_;
   std::optional<Shelf> shelf_;
   std::optional<Office> office_;

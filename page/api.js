@@ -11,7 +11,13 @@ export class Refusal extends Error {
 
 /** @param {string} token */
 export function setToken(token) {
-  localStorage.setItem("temper-token", token.trim().replace(/^TEMPER_TOKEN=/, "").replace(/[^!-~]/g, ""));
+  localStorage.setItem(
+    "temper-token",
+    token
+      .trim()
+      .replace(/^TEMPER_TOKEN=/, "")
+      .replace(/[^!-~]/g, ""),
+  );
 }
 
 export function hasToken() {
@@ -24,7 +30,9 @@ export function hasToken() {
  * @returns {Promise<any>}
  */
 export async function get(route, query = {}) {
-  const search = new URLSearchParams(Object.entries(query).map(([key, value]) => [key, `${value}`]));
+  const search = new URLSearchParams(
+    Object.entries(query).map(([key, value]) => [key, `${value}`]),
+  );
   const reply = await fetch(`api/${route}?${search}`, {
     headers: hasToken() ? { Authorization: `Bearer ${localStorage.getItem("temper-token")}` } : {},
     signal: AbortSignal.timeout(route === "status" ? 5000 : 30000),

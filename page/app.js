@@ -34,24 +34,45 @@ function show(key, make) {
   viewKey = key;
   cursor = null;
   part("view").replaceChildren(view.element);
-  if (!first) (view.element.querySelector("form input") ?? part("view")).focus({ preventScroll: true });
+  if (!first)
+    (view.element.closest("form")?.querySelector("input") ?? part("view")).focus({
+      preventScroll: true,
+    });
   return view;
 }
 
 /** @param {Campaign[]} campaigns @param {string | null} named */
 function chooseCampaign(campaigns, named) {
   const newest = campaigns.toSorted((a, b) => Date.parse(b.created) - Date.parse(a.created));
-  return newest.find(({ name }) => name === (named ?? campaignName)) ?? newest.find(({ phase }) => phase !== "ended") ?? newest[0];
+  return (
+    newest.find(({ name }) => name === (named ?? campaignName)) ??
+    newest.find(({ phase }) => phase !== "ended") ??
+    newest[0]
+  );
 }
 
 /** @param {Campaign[]} campaigns @param {string} section */
 function renderHeader(campaigns, section) {
-  fill(picker, campaigns.map(({ name }) => h("option", {}, name)));
+  fill(
+    picker,
+    campaigns.map(({ name }) => h("option", {}, name)),
+  );
   picker.value = campaignName;
   picker.hidden = campaigns.length < 2;
   const tabs = Object.entries({ board: "Board", prs: "PRs", fleet: "Fleet" });
-  fill(part("tabs"), tabs.map(([name, label]) =>
-      h("a", { href: `#campaign=${campaignName}&view=${name}`, "aria-current": name === section ? "page" : null }, label)));
+  fill(
+    part("tabs"),
+    tabs.map(([name, label]) =>
+      h(
+        "a",
+        {
+          href: `#campaign=${campaignName}&view=${name}`,
+          "aria-current": name === section ? "page" : null,
+        },
+        label,
+      ),
+    ),
+  );
   document.title = [campaignName, "Temper"].filter(Boolean).join(" · ");
 }
 
@@ -64,24 +85,50 @@ function route({ campaigns }) {
   renderHeader(campaigns, section);
   if (section === "fleet") return show("fleet", () => new FleetView());
   if (!campaign) {
-    return show("none", () => still(empty("No campaign yet", "Open one with ", h("code", {}, "temper campaign create FILE"))));
+    return show("none", () =>
+      still(
+        empty("No campaign yet", "Open one with ", h("code", {}, "temper campaign create FILE")),
+      ),
+    );
   }
   if (section === "pr") {
     const number = Number(address.get("pr"));
-    return show(`pr ${number}`, () => new PrView(number, (name) => { campaignName = name; }));
+    return show(
+      `pr ${number}`,
+      () =>
+        new PrView(number, (name) => {
+          campaignName = name;
+        }),
+    );
   }
   const before = Number(address.get("before"));
-  if (section === "prs") return show(`prs ${campaignName} ${before}`, () => new PrsView(campaign, before));
+  if (section === "prs")
+    return show(`prs ${campaignName} ${before}`, () => new PrsView(campaign, before));
   const split = address.get("split") === "public" ? "public" : "heldout";
   return show(`board ${campaignName} ${split}`, () => new BoardView(campaign, split));
 }
 
 /** @param {string} why */
 function tokenForm(why) {
-  const input = h("input", { type: "password", "aria-label": "Token", autocomplete: "off", required: "" });
-  const form = h("form", { class: "empty" }, h("h2", {}, "This board needs a token"),
-    h("p", { class: "quiet" }, hasToken() ? why : ["An admin makes one with ", h("code", {}, "temper token create NAME --role viewer")]),
-    h("p", {}, input, " ", h("button", {}, "Open")));
+  const input = h("input", {
+    type: "password",
+    "aria-label": "Token",
+    autocomplete: "off",
+    required: "",
+  });
+  const form = h(
+    "form",
+    { class: "empty" },
+    h("h2", {}, "This board needs a token"),
+    h(
+      "p",
+      { class: "quiet" },
+      hasToken()
+        ? why
+        : ["An admin makes one with ", h("code", {}, "temper token create NAME --role viewer")],
+    ),
+    h("p", {}, input, " ", h("button", {}, "Open")),
+  );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     setToken(input.value);
@@ -98,7 +145,11 @@ function renderLink(live) {
   fill(part("link"), live ? "live" : "disconnected");
   part("outage").hidden = live;
   part("view").classList.toggle("stale", !live);
-  fill(part("outage"), !live && `Cannot reach the coordinator. This is how things stood at ${lastHeard.toLocaleTimeString()}. Trying again…`);
+  fill(
+    part("outage"),
+    !live &&
+      `Cannot reach the coordinator. This is how things stood at ${lastHeard.toLocaleTimeString()}. Trying again…`,
+  );
 }
 
 async function poll() {
@@ -117,7 +168,9 @@ async function poll() {
     renderLink(refused);
     if (!refused) return;
     needsToken = error.status === 401 || (error.status === 403 && hasToken());
-    show(error.message, () => needsToken ? tokenForm(error.message) : still(empty("Nothing to show", error.message)));
+    show(error.message, () =>
+      needsToken ? tokenForm(error.message) : still(empty("Nothing to show", error.message)),
+    );
   }
 }
 
@@ -132,7 +185,8 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 setTheme(localStorage.getItem("temper-theme"));
 prefersDark.addEventListener("change", () => setTheme(null));
 part("theme").addEventListener("click", () => {
-  const dark = (document.documentElement.dataset.theme ?? (prefersDark.matches ? "dark" : "")) === "dark";
+  const dark =
+    (document.documentElement.dataset.theme ?? (prefersDark.matches ? "dark" : "")) === "dark";
   localStorage.setItem("temper-theme", dark ? "light" : "dark");
   setTheme(dark ? "light" : "dark");
 });
@@ -156,6 +210,8 @@ for (;;) {
   const start = performance.now();
   if (!needsToken) await poll();
   // A long board rests for as long as it took, to leave time for its reader.
-  const rest = document.hidden ? 5000 : Math.min(Math.max(POLL_MS, performance.now() - start), 2000);
+  const rest = document.hidden
+    ? 5000
+    : Math.min(Math.max(POLL_MS, performance.now() - start), 2000);
   await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, rest))]);
 }

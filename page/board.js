@@ -43,15 +43,38 @@ export class BoardView {
     this.closed = false;
 
     this.summary = h("div");
-    this.search = h("input", { type: "search", placeholder: "Filter by title, author or note", "aria-label": "Filter" });
+    this.search = h("input", {
+      type: "search",
+      placeholder: "Filter by title, author or note",
+      "aria-label": "Filter",
+    });
     this.tally = h("span", { class: "quiet", role: "status" });
     this.rows = h("div", { id: "board", class: "card scroll tall" });
     const figures = h("div", { class: "plots" });
     this.plots = new Plots(figures, (pr) => location.assign(`#view=pr&pr=${pr}`));
     const tab = (/** @type {string} */ name, /** @type {string} */ label) =>
-      h("a", { href: `#campaign=${campaign.name}&split=${name}`, "aria-current": name === split ? "true" : null }, label);
-    const splits = h("nav", { "aria-label": "Split" }, tab("heldout", "Held-out"), tab("public", "Public"));
-    this.element = h("div", {}, this.summary, h("div", { class: "tools" }, splits, this.search, this.tally), this.rows, figures);
+      h(
+        "a",
+        {
+          href: `#campaign=${campaign.name}&split=${name}`,
+          "aria-current": name === split ? "true" : null,
+        },
+        label,
+      );
+    const splits = h(
+      "nav",
+      { "aria-label": "Split" },
+      tab("heldout", "Held-out"),
+      tab("public", "Public"),
+    );
+    this.element = h(
+      "div",
+      {},
+      this.summary,
+      h("div", { class: "tools" }, splits, this.search, this.tally),
+      this.rows,
+      figures,
+    );
 
     this.search.addEventListener("input", () => this.render());
     this.rows.addEventListener("click", ({ target }) => {
@@ -62,7 +85,8 @@ export class BoardView {
   /** @param {Status} status @param {boolean} changed */
   async refresh(status, changed) {
     if (!changed) return;
-    this.campaign = status.campaigns.find(({ name }) => name === this.campaign.name) ?? this.campaign;
+    this.campaign =
+      status.campaigns.find(({ name }) => name === this.campaign.name) ?? this.campaign;
     const query = { campaign: this.campaign.name, split: this.split };
     // The top comes first, so that a long board shows at once.
     if (!this.board) {
@@ -80,7 +104,10 @@ export class BoardView {
       this.limit += ROWS_AT_A_TIME;
     } else {
       const ascends = ["Rank", "Recipe", this.campaign.group_by].includes(key);
-      this.order = { name: key, descending: key === this.order.name ? !this.order.descending : !ascends };
+      this.order = {
+        name: key,
+        descending: key === this.order.name ? !this.order.descending : !ascends,
+      };
     }
     this.render();
   }
@@ -95,18 +122,39 @@ export class BoardView {
     const pending = board.pending > 0 ? `, ${board.pending} to come` : "";
     const part = found.length < board.total ? `${found.length.toLocaleString()} of ` : "";
     fill(this.tally, `${part}${count(board.total, "PR")}${pending}`);
-    const more = h("p", { class: "empty" }, h("button", { type: "button", "data-key": "+" }, "Show more"));
-    fill(this.rows, shown.length ? table(boardColumns(campaign, board, shown), shown, order) : this.nothing(board), found.length > shown.length && more);
+    const more = h(
+      "p",
+      { class: "empty" },
+      h("button", { type: "button", "data-key": "+" }, "Show more"),
+    );
+    fill(
+      this.rows,
+      shown.length
+        ? table(boardColumns(campaign, board, shown), shown, order)
+        : this.nothing(board),
+      found.length > shown.length && more,
+    );
     // Thousands of points must not hold up the table, or typing.
     clearTimeout(this.plotting);
-    this.plotting = setTimeout(() => this.plots.draw(boardPlots(campaign, board, found)), found.length > 500 ? 300 : 0);
+    this.plotting = setTimeout(
+      () => this.plots.draw(boardPlots(campaign, board, found)),
+      found.length > 500 ? 300 : 0,
+    );
   }
 
   /** @param {Board} board */
   nothing(board) {
     if (board.rows.length) return empty("No PR matches", "Clear the filter to see them all.");
     if (board.pending) {
-      return empty("No score yet", `${count(board.pending, "PR")} on the way. `, h("a", { href: `#campaign=${this.campaign.name}&view=fleet`, class: "strong" }, "See the queue"));
+      return empty(
+        "No score yet",
+        `${count(board.pending, "PR")} on the way. `,
+        h(
+          "a",
+          { href: `#campaign=${this.campaign.name}&view=fleet`, class: "strong" },
+          "See the queue",
+        ),
+      );
     }
     return empty("No score yet", "Submit a recipe with ", h("code", {}, "temper submit RECIPE"));
   }
@@ -114,13 +162,36 @@ export class BoardView {
   /** @param {Board} board */
   renderSummary({ base, conclusions, verdicts, lower_is_better }) {
     const { name, phase, task, model, deadline } = this.campaign;
-    const facts = [task, model, `${lower_is_better ? "lower" : "higher"} is better`,
-      base?.score != null && `the base model scores ${metric(base.score)}`, deadline && `deadline ${when(deadline)}`];
-    const lines = this.split === "public" ? ["These are public scores, from the one problem that every author can see. They do not decide the ranking."] : [...conclusions];
+    const facts = [
+      task,
+      model,
+      `${lower_is_better ? "lower" : "higher"} is better`,
+      base?.score != null && `the base model scores ${metric(base.score)}`,
+      deadline && `deadline ${when(deadline)}`,
+    ];
+    const lines =
+      this.split === "public"
+        ? [
+            "These are public scores, from the one problem that every author can see. They do not decide the ranking.",
+          ]
+        : [...conclusions];
     if (base?.reason) lines.push(`The base model could not be measured: ${base.reason}`);
-    const finals = this.split === "public" ? [] : verdicts.map((verdict) => h("div", { class: "scroll" }, finalTable(verdict)));
-    fill(this.summary, h("h1", {}, name, " ", chip(phase)), h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
-      lines.length > 0 && h("div", { class: "card lead" }, lines.map((line) => h("p", {}, line)), finals));
+    const finals =
+      this.split === "public"
+        ? []
+        : verdicts.map((verdict) => h("div", { class: "scroll" }, finalTable(verdict)));
+    fill(
+      this.summary,
+      h("h1", {}, name, " ", chip(phase)),
+      h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+      lines.length > 0 &&
+        h(
+          "div",
+          { class: "card lead" },
+          lines.map((line) => h("p", {}, line)),
+          finals,
+        ),
+    );
   }
 
   close() {

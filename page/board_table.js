@@ -19,7 +19,12 @@ function ranges(all) {
     Object.assign(bar.style, { left: share(low - least), width: share(high - low) });
     dot.style.left = share((low + high) / 2 - least);
     const text = `${metric(low)} to ${metric(high)}`;
-    return h("div", { class: leads ? "range tied" : "range", role: "img", title: text, "aria-label": text }, bar, dot);
+    return h(
+      "div",
+      { class: leads ? "range tied" : "range", role: "img", title: text, "aria-label": text },
+      bar,
+      dot,
+    );
   };
 }
 
@@ -28,15 +33,28 @@ function fitColumns(shown) {
   const range = ranges(shown);
   return [
     {
-      name: "Estimate", style: "number strong", sort: (row) => row.estimate,
+      name: "Estimate",
+      style: "number strong",
+      sort: (row) => row.estimate,
       help: "The likeliest true score, allowing for easy topologies and for luck",
-      cell: (row) => [metric(row.estimate), row.high !== null && h("small", {}, `±${metric(row.high - row.estimate)}`)],
+      cell: (row) => [
+        metric(row.estimate),
+        row.high !== null && h("small", {}, `±${metric(row.high - row.estimate)}`),
+      ],
     },
     {
-      name: "95% interval", style: "wide",
-      cell: (row) => row.low !== null && range(row.low, row.high ?? 0, row.rank === 1 || row.tied === true),
+      name: "95% interval",
+      style: "wide",
+      cell: (row) =>
+        row.low !== null && range(row.low, row.high ?? 0, row.rank === 1 || row.tied === true),
     },
-    { name: "Best", style: "number", help: "Its chance of being the best", sort: (row) => row.chance_best, cell: (row) => chance(row.chance_best) },
+    {
+      name: "Best",
+      style: "number",
+      help: "Its chance of being the best",
+      sort: (row) => row.chance_best,
+      cell: (row) => chance(row.chance_best),
+    },
   ];
 }
 
@@ -48,20 +66,36 @@ export function boardColumns(campaign, board, shown) {
   const columns = [
     { name: "Rank", style: "number", sort: (row) => row.rank, cell: (row) => row.rank },
     {
-      name: "Recipe", style: "title", sort: (row) => row.title.toLowerCase(),
+      name: "Recipe",
+      style: "title",
+      sort: (row) => row.title.toLowerCase(),
       cell: (row) => [
-        prLink(row.pr, row.title), " ", row.tied && chip("ties"),
+        prLink(row.pr, row.title),
+        " ",
+        row.tied && chip("ties"),
         h("small", {}, [`PR ${row.pr}`, row.author, ...row.notes].join(" · ")),
       ],
     },
     ...(fitted ? fitColumns(shown) : []),
-    { name: "Score", style: fitted ? "number wide" : "number strong", help: "The mean of its runs", sort: (row) => row.score, cell: (row) => metric(row.score) },
+    {
+      name: "Score",
+      style: fitted ? "number wide" : "number strong",
+      help: "The mean of its runs",
+      sort: (row) => row.score,
+      cell: (row) => metric(row.score),
+    },
     { name: "Runs", style: "number", sort: (row) => row.runs, cell: (row) => row.runs },
   ];
   for (const name of task.board_metrics) {
-    columns.push({ name, style: "number wide", sort: (row) => row.metrics[name], cell: (row) => metric(row.metrics[name]) });
+    columns.push({
+      name,
+      style: "number wide",
+      sort: (row) => row.metrics[name],
+      cell: (row) => metric(row.metrics[name]),
+    });
   }
-  if (grouping) columns.unshift({ name: grouping, sort: (row) => row.group, cell: (row) => row.group });
+  if (grouping)
+    columns.unshift({ name: grouping, sort: (row) => row.group, cell: (row) => row.group });
   return columns;
 }
 
@@ -71,8 +105,16 @@ export function finalTable({ group, winner, finalists }) {
   const result = (/** @type {Finalist} */ f) => (f.beaten ? "beaten" : "ties");
   return table(
     [
-      { name: group ? `Finalist (${group})` : "Finalist", style: "title", cell: (f) => prLink(f.pr, f.title) },
-      { name: "Sealed mean", style: "number", cell: (f) => `${metric(f.mean)} ±${metric(f.high - f.mean)}` },
+      {
+        name: group ? `Finalist (${group})` : "Finalist",
+        style: "title",
+        cell: (f) => prLink(f.pr, f.title),
+      },
+      {
+        name: "Sealed mean",
+        style: "number",
+        cell: (f) => `${metric(f.mean)} ±${metric(f.high - f.mean)}`,
+      },
       { name: "95% interval", style: "wide", cell: (f) => range(f.low, f.high, !f.beaten) },
       { name: "Result", cell: (f) => chip(f.pr === winner ? "winner" : result(f)) },
     ],

@@ -54,14 +54,28 @@ export function fill(parent, ...children) {
  */
 export function table(columns, items, order) {
   const heading = (/** @type {Column<Item>} */ { name, style, help, sort }) =>
-    h("th", {
-        scope: "col", class: style ?? null, title: help ?? null,
+    h(
+      "th",
+      {
+        scope: "col",
+        class: style ?? null,
+        title: help ?? null,
         "aria-sort": order?.name === name ? (order.descending ? "descending" : "ascending") : null,
       },
-      order && sort ? h("button", { type: "button", "data-key": name }, name) : name);
+      order && sort ? h("button", { type: "button", "data-key": name }, name) : name,
+    );
   const line = (/** @type {Item} */ item) =>
-    h("tr", {}, columns.map(({ style, cell }) => h("td", { class: style ?? null }, cell(item))));
-  return h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), h("tbody", {}, items.map(line)));
+    h(
+      "tr",
+      {},
+      columns.map(({ style, cell }) => h("td", { class: style ?? null }, cell(item))),
+    );
+  return h(
+    "table",
+    {},
+    h("thead", {}, h("tr", {}, columns.map(heading))),
+    h("tbody", {}, items.map(line)),
+  );
 }
 
 /** @param {string} title @param {...(Child | Child[])} children */

@@ -8,16 +8,31 @@ const MOST_LINES = 200;
 
 /** @param {FleetWorker} worker */
 function hardware({ gpus, memory_bytes, disk_free_bytes }) {
-  const own = gpus.length ? `${gpus.length} × ${gpus[0].name}, ${gigabytes(gpus[0].memory_bytes)}` : `CPU, ${gigabytes(memory_bytes)}`;
-  return [own, disk_free_bytes !== null && h("small", {}, `${gigabytes(disk_free_bytes)} of disk free`)];
+  const own = gpus.length
+    ? `${gpus.length} × ${gpus[0].name}, ${gigabytes(gpus[0].memory_bytes)}`
+    : `CPU, ${gigabytes(memory_bytes)}`;
+  return [
+    own,
+    disk_free_bytes !== null && h("small", {}, `${gigabytes(disk_free_bytes)} of disk free`),
+  ];
 }
 
 /** @type {import("./dom.js").Column<FleetWorker>[]} */
 const WORKERS = [
-  { name: "Worker", style: "title", cell: (w) => [w.id, h("small", {}, w.held_out ? "public and secret runs" : "public runs only")] },
+  {
+    name: "Worker",
+    style: "title",
+    cell: (w) => [w.id, h("small", {}, w.held_out ? "public and secret runs" : "public runs only")],
+  },
   { name: "State", cell: (w) => chip(w.state) },
   { name: "Has", style: "wide", cell: hardware },
-  { name: "Doing", cell: (w) => [...w.runs.map((run) => h("div", {}, runOwner(run), `, ${runKind(run)}`)), w.reason] },
+  {
+    name: "Doing",
+    cell: (w) => [
+      ...w.runs.map((run) => h("div", {}, runOwner(run), `, ${runKind(run)}`)),
+      w.reason,
+    ],
+  },
 ];
 
 /** @type {import("./dom.js").Column<Run>[]} */
@@ -33,7 +48,9 @@ const QUEUE = [
  * @param {import("./dom.js").Column<Item>[]} columns @param {Item[]} items @param {number} total
  */
 function listing(columns, items, total) {
-  const more = total > MOST_LINES && h("p", { class: "quiet" }, `and ${(total - MOST_LINES).toLocaleString()} more`);
+  const more =
+    total > MOST_LINES &&
+    h("p", { class: "quiet" }, `and ${(total - MOST_LINES).toLocaleString()} more`);
   return h("div", { class: "scroll" }, table(columns, items.slice(0, MOST_LINES)), more);
 }
 
@@ -45,9 +62,24 @@ export class FleetView {
     /** @type {Fleet} */
     const { workers, runs, total } = await get("fleet");
     const live = workers.filter(({ state }) => state !== "lost").length;
-    fill(this.element, h("h1", {}, "Fleet"),
-      h("p", { class: "quiet" }, `${count(live, "worker")} connected · ${count(total, "run")} running or queued`),
-      card("Workers", workers.length ? listing(WORKERS, workers, workers.length) : empty("No worker", "Start one with ", h("code", {}, "temper-worker"))),
-      card("Queue", runs.length ? listing(QUEUE, runs, total) : empty("Nothing is queued or running")));
+    fill(
+      this.element,
+      h("h1", {}, "Fleet"),
+      h(
+        "p",
+        { class: "quiet" },
+        `${count(live, "worker")} connected · ${count(total, "run")} running or queued`,
+      ),
+      card(
+        "Workers",
+        workers.length
+          ? listing(WORKERS, workers, workers.length)
+          : empty("No worker", "Start one with ", h("code", {}, "temper-worker")),
+      ),
+      card(
+        "Queue",
+        runs.length ? listing(QUEUE, runs, total) : empty("Nothing is queued or running"),
+      ),
+    );
   }
 }

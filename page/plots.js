@@ -27,14 +27,27 @@ const point = (row, x, y) => ({ x, y, pr: row.pr, title: row.title });
 function dots(rows, place) {
   const leads = (/** @type {Row} */ row) => row.rank === 1 || row.tied;
   return [
-    { label: "leader and ties", kind: "points", colour: "accent", points: rows.filter(leads).map(place) },
-    { label: "other PRs", kind: "points", colour: "plain", points: rows.filter((row) => !leads(row)).map(place) },
+    {
+      label: "leader and ties",
+      kind: "points",
+      colour: "accent",
+      points: rows.filter(leads).map(place),
+    },
+    {
+      label: "other PRs",
+      kind: "points",
+      colour: "plain",
+      points: rows.filter((row) => !leads(row)).map(place),
+    },
   ];
 }
 
 /** @param {number} score @returns {Series} */
 function equalScore(score) {
-  const points = Array.from({ length: 31 }, (_, i) => score ** (1 - i / 30)).map((x) => ({ x, y: score / x }));
+  const points = Array.from({ length: 31 }, (_, i) => score ** (1 - i / 30)).map((x) => ({
+    x,
+    y: score / x,
+  }));
   return { label: "", kind: "guide", colour: "quiet", points };
 }
 
@@ -45,12 +58,19 @@ function tradeOff({ task_spec: { plot } }, board, all) {
   const rows = all.filter((row) => x in row.metrics && y in row.metrics);
   const place = (/** @type {Row} */ row) => point(row, row.metrics[x], row.metrics[y]);
   const base = board.base?.metrics ?? {};
-  const note = score_is_product ? "Dotted lines join equal scores: 0.2, 0.4, 0.6 and 0.8." : "Up and to the right is better.";
+  const note = score_is_product
+    ? "Dotted lines join equal scores: 0.2, 0.4, 0.6 and 0.8."
+    : "Up and to the right is better.";
   /** @type {Series[]} */
   const series = [
     ...dots(rows, place),
     { label: "Pareto front", kind: "line", colour: "good", points: paretoFront(rows.map(place)) },
-    { label: "base model", kind: "mark", colour: "text", points: x in base && y in base ? [{ x: base[x], y: base[y], title: "base model" }] : [] },
+    {
+      label: "base model",
+      kind: "mark",
+      colour: "text",
+      points: x in base && y in base ? [{ x: base[x], y: base[y], title: "base model" }] : [],
+    },
     ...(score_is_product ? [0.2, 0.4, 0.6, 0.8].map(equalScore) : []),
   ];
   return [{ title: `${y} against ${x}`, note, x, y, series }];
@@ -58,7 +78,8 @@ function tradeOff({ task_spec: { plot } }, board, all) {
 
 /** @param {Campaign} campaign @param {Board} board @param {Row[]} rows @returns {Plot} */
 function overTime(campaign, board, rows) {
-  const minutes = (/** @type {Row} */ row) => (Date.parse(row.scored) - Date.parse(campaign.created)) / 6e4;
+  const minutes = (/** @type {Row} */ row) =>
+    (Date.parse(row.scored) - Date.parse(campaign.created)) / 6e4;
   const unit = rows.some((row) => minutes(row) > 180) ? 60 : 1;
   const place = (/** @type {Row} */ row) => point(row, minutes(row) / unit, row.estimate);
   const sign = board.lower_is_better ? -1 : 1;
@@ -66,7 +87,10 @@ function overTime(campaign, board, rows) {
   const bests = [];
   // Groups are ranked apart, so each has a best of its own.
   for (const group of new Set(rows.map((row) => row.group))) {
-    const arrivals = rows.filter((row) => row.group === group).map(place).sort((a, b) => a.x - b.x);
+    const arrivals = rows
+      .filter((row) => row.group === group)
+      .map(place)
+      .sort((a, b) => a.x - b.x);
     const points = [arrivals[0]];
     for (const next of arrivals) {
       if (sign * next.y > sign * points[points.length - 1].y) points.push(next);
@@ -77,27 +101,37 @@ function overTime(campaign, board, rows) {
   const held = board.split === "heldout";
   return {
     title: "Best score over time",
-    note: held ? "Each PR at today's estimate, from when it was first scored." : "Each PR at its public score.",
+    note: held
+      ? "Each PR at today's estimate, from when it was first scored."
+      : "Each PR at its public score.",
     x: `${unit === 1 ? "minutes" : "hours"} since the campaign opened`,
     y: held ? "estimate" : "public score",
     series: [...dots(rows, place), ...bests],
   };
 }
 
-/** @param {Row[]} all @returns {Plot} */
-function acrossSplits(all) {
+/** @param {Board} board @param {Row[]} all @returns {Plot} */
+function acrossSplits(board, all) {
   const rows = all.filter((row) => row.public_score !== null);
   const place = (/** @type {Row} */ row) => point(row, row.public_score ?? 0, row.score);
   const values = rows.flatMap((row) => [row.public_score ?? 0, row.score]).sort((a, b) => a - b);
   const ends = values.length ? [values[0], values[values.length - 1]] : [];
   return {
     title: "Held-out against public",
-    note: "Below the dotted line, the public score flattered a PR.",
+    note: `${board.lower_is_better ? "Above" : "Below"} the dotted line, the public score flattered a PR.`,
     x: "public score",
     y: "held-out score",
     series: [
-      { label: "beyond the noise", kind: "points", colour: "bad", points: rows.filter((row) => row.disagrees).map(place) },
-      ...dots(rows.filter((row) => !row.disagrees), place),
+      {
+        label: "beyond the noise",
+        kind: "points",
+        colour: "bad",
+        points: rows.filter((row) => row.disagrees).map(place),
+      },
+      ...dots(
+        rows.filter((row) => !row.disagrees),
+        place,
+      ),
       { label: "", kind: "guide", colour: "quiet", points: ends.map((x) => ({ x, y: x })) },
     ],
   };
@@ -107,7 +141,7 @@ function acrossSplits(all) {
 export function boardPlots(campaign, board, rows) {
   if (rows.length === 0) return [];
   const plots = [...tradeOff(campaign, board, rows), overTime(campaign, board, rows)];
-  return board.split === "heldout" ? [...plots, acrossSplits(rows)] : plots;
+  return board.split === "heldout" ? [...plots, acrossSplits(board, rows)] : plots;
 }
 
 /**
@@ -136,7 +170,9 @@ function dataset({ label, kind, colour: name, points }) {
     borderWidth: { points: 0, guide: 1, mark: 2, line: 2, steps: 2 }[kind],
     borderColor: colour(name, kind === "guide" ? 0.7 : 1),
     backgroundColor: colour(name, crowded ? 0.4 : 0.85),
-    pointStyle: { points: "circle", mark: "crossRot", line: "line", steps: "line", guide: "line" }[kind],
+    pointStyle: { points: "circle", mark: "crossRot", line: "line", steps: "line", guide: "line" }[
+      kind
+    ],
     pointRadius: dot ? radius + (kind === "mark" ? 3 : 0) : 0,
     pointHoverRadius: dot ? 7 : 0,
     pointHitRadius: kind === "guide" ? 0 : 6,
@@ -153,8 +189,11 @@ function options(plot, open) {
     grid: { color: colour("line") },
     border: { display: false },
   });
-  const prAt = (/** @type {any[]} */ hits) => hits.map((hit) => plot.series[hit.datasetIndex].points[hit.index].pr).find(Boolean);
-  const describe = (/** @type {{raw: Point, dataset: {label: string}}} */ { raw, dataset: { label } }) =>
+  const prAt = (/** @type {any[]} */ hits) =>
+    hits.map((hit) => plot.series[hit.datasetIndex].points[hit.index].pr).find(Boolean);
+  const describe = (
+    /** @type {{raw: Point, dataset: {label: string}}} */ { raw, dataset: { label } },
+  ) =>
     `${raw.pr ? `PR ${raw.pr}: ` : ""}${(raw.title ?? label).slice(0, 40)} (${+raw.x.toFixed(3)}, ${raw.y.toFixed(3)})`;
   const named = plot.series.filter((series) => series.label && series.points.length);
   return {
@@ -163,14 +202,19 @@ function options(plot, open) {
     maintainAspectRatio: false,
     layout: { padding: { top: 6, right: 10 } },
     scales: { x: axis(plot.x), y: axis(plot.y) },
-    onClick: (/** @type {unknown} */ _, /** @type {any[]} */ hits) => prAt(hits) && open?.(prAt(hits) ?? 0),
+    onClick: (/** @type {unknown} */ _, /** @type {any[]} */ hits) =>
+      prAt(hits) && open?.(prAt(hits) ?? 0),
     plugins: {
       legend: {
         display: named.length > 1,
         position: "bottom",
         labels: {
-          color: colour("quiet"), usePointStyle: true, boxHeight: 7, padding: 8,
-          filter: (/** @type {{datasetIndex: number}} */ item) => named.includes(plot.series[item.datasetIndex]),
+          color: colour("quiet"),
+          usePointStyle: true,
+          boxHeight: 7,
+          padding: 8,
+          filter: (/** @type {{datasetIndex: number}} */ item) =>
+            named.includes(plot.series[item.datasetIndex]),
         },
       },
       tooltip: {
@@ -220,7 +264,13 @@ export class Plots {
     canvas.setAttribute("role", "img");
     figure.append(document.createElement("figcaption"), frame);
     this.container.append(figure);
-    const added = { figure, chart: new Chart(canvas, { type: "scatter", options: { animation: false, maintainAspectRatio: false } }) };
+    const added = {
+      figure,
+      chart: new Chart(canvas, {
+        type: "scatter",
+        options: { animation: false, maintainAspectRatio: false },
+      }),
+    };
     this.figures.push(added);
     return added;
   }

@@ -3,7 +3,17 @@
 import { get } from "./api.js";
 import { card, fill, h, table } from "./dom.js";
 import { Plots } from "./plots.js";
-import { chance, chip, count, duration, metric, prLink, runKind, runStatus, when } from "./words.js";
+import {
+  chance,
+  chip,
+  count,
+  duration,
+  metric,
+  prLink,
+  runKind,
+  runStatus,
+  when,
+} from "./words.js";
 
 const MOST_LOSSES = 1000;
 
@@ -15,12 +25,24 @@ function recipe({ settings, changes, parent }) {
   /** @type {import("./dom.js").Column<string>[]} */
   const columns = [
     { name: "Key", cell: (key) => h("code", {}, key) },
-    { name: "This PR", style: "title", cell: (key) => h("span", { class: changed.has(key) ? "strong" : null }, value(key)) },
+    {
+      name: "This PR",
+      style: "title",
+      cell: (key) => h("span", { class: changed.has(key) ? "strong" : null }, value(key)),
+    },
   ];
   if (parent !== null) {
-    columns.push({ name: `Parent, PR ${parent}`, style: "title quiet", cell: (key) => (changed.has(key) ? changed.get(key)?.from || "–" : "same") });
+    columns.push({
+      name: `Parent, PR ${parent}`,
+      style: "title quiet",
+      cell: (key) => (changed.has(key) ? changed.get(key)?.from || "–" : "same"),
+    });
   }
-  return card("Recipe", h("div", { class: "scroll" }, table(columns, keys)), h("small", {}, "Other keys are at their defaults."));
+  return card(
+    "Recipe",
+    h("div", { class: "scroll" }, table(columns, keys)),
+    h("small", {}, "Other keys are at their defaults."),
+  );
 }
 
 /** @param {PrDetail} pr @param {Campaign["task_spec"]} task */
@@ -30,24 +52,46 @@ function diagnostics({ row, runs: [open] }, task) {
   const ours = { score: open.score, ...open.metrics };
   /** @type {Metrics} */
   const held = row ? { score: row.score, ...row.metrics } : {};
-  const notes = new Set([...(row?.notes ?? []), ...open.notes.map((code) => task.notes[code] ?? code)]);
+  const notes = new Set([
+    ...(row?.notes ?? []),
+    ...open.notes.map((code) => task.notes[code] ?? code),
+  ]);
   const metrics = table(
     [
       { name: "Metric", cell: (name) => name },
       { name: "Public", style: "number", cell: (name) => metric(ours[name]) },
-      { name: `Held-out, ${count(row?.runs ?? 0, "run")}`, style: "number", cell: (name) => metric(held[name]) },
+      {
+        name: `Held-out, ${count(row?.runs ?? 0, "run")}`,
+        style: "number",
+        cell: (name) => metric(held[name]),
+      },
     ],
     ["score", ...task.metrics].filter((name) => name in ours || name in held),
   );
-  return card("Scores and diagnostics", [...notes].map((note) => h("p", {}, chip("note"), ` ${note}`)), metrics);
+  return card(
+    "Scores and diagnostics",
+    [...notes].map((note) => h("p", {}, chip("note"), ` ${note}`)),
+    metrics,
+  );
 }
 
 /** @param {PrDetail} pr */
 function lineage({ pr, title, ancestors, descendants }) {
   if (ancestors.length + descendants.length === 0) return null;
-  const item = (/** @type {Relative} */ other) => [prLink(other.pr, `PR ${other.pr}: ${other.title}`), " ", chip(other.state)];
+  const item = (/** @type {Relative} */ other) => [
+    prLink(other.pr, `PR ${other.pr}: ${other.title}`),
+    " ",
+    chip(other.state),
+  ];
   const list = (/** @type {HTMLElement[]} */ items) => h("ul", { class: "lineage" }, items);
-  let tree = list([h("li", {}, h("b", {}, `PR ${pr}: ${title}`), list(descendants.map((child) => h("li", {}, item(child)))))]);
+  let tree = list([
+    h(
+      "li",
+      {},
+      h("b", {}, `PR ${pr}: ${title}`),
+      list(descendants.map((child) => h("li", {}, item(child)))),
+    ),
+  ]);
   for (const ancestor of ancestors) tree = list([h("li", {}, item(ancestor), tree)]);
   return card("Lineage", tree);
 }
@@ -59,8 +103,16 @@ function runs(pr) {
     { name: "Run", cell: runKind },
     { name: "State", cell: (run) => chip(run.state) },
     { name: "Status", cell: runStatus },
-    { name: "Worker", style: "wide quiet", cell: (run) => [run.worker, run.attempts > 1 && `, attempt ${run.attempts}`] },
-    { name: "Time", style: "number wide", cell: (run) => (run.seconds ? duration(run.seconds) : "–") },
+    {
+      name: "Worker",
+      style: "wide quiet",
+      cell: (run) => [run.worker, run.attempts > 1 && `, attempt ${run.attempts}`],
+    },
+    {
+      name: "Time",
+      style: "number wide",
+      cell: (run) => (run.seconds ? duration(run.seconds) : "–"),
+    },
   ];
   return card("Runs", h("div", { class: "scroll" }, table(columns, pr.runs)));
 }
@@ -76,20 +128,35 @@ function curves({ losses, curve }, metrics) {
   /** @type {Plot[]} */
   const plots = [];
   if (points.length > 1) {
-    const note = each > 1 ? `Of the public run, averaged over ${each} steps.` : "Of the public run.";
-    plots.push({ title: "Training loss", note, x: "step", y: "loss", series: [{ label: "loss", kind: "line", colour: "plain", points }] });
+    const note =
+      each > 1 ? `Of the public run, averaged over ${each} steps.` : "Of the public run.";
+    plots.push({
+      title: "Training loss",
+      note,
+      x: "step",
+      y: "loss",
+      series: [{ label: "loss", kind: "line", colour: "plain", points }],
+    });
   }
   if (curve.length > 1) {
     const colours = ["accent", "plain", "good", "quiet", "bad"];
     /** @type {Series[]} */
     const series = ["score", ...metrics].map((label, i) => ({
-      label, kind: "line", colour: colours[i % colours.length],
+      label,
+      kind: "line",
+      colour: colours[i % colours.length],
       points: curve.flatMap(({ step, score, metrics: all }) => {
         const y = label === "score" ? score : all[label];
         return y == null ? [] : [{ x: step, y }];
       }),
     }));
-    plots.push({ title: "Scores along the way", note: "The last step's is the one that counts.", x: "step", y: "value", series });
+    plots.push({
+      title: "Scores along the way",
+      note: "The last step's is the one that counts.",
+      x: "step",
+      y: "value",
+      series,
+    });
   }
   return plots;
 }
@@ -97,20 +164,29 @@ function curves({ losses, curve }, metrics) {
 /** @param {PrDetail} pr */
 function heading(pr) {
   const { row, recipe: prose } = pr;
-  const place = row && `Rank ${row.rank}${row.tied ? ", tied with the leader" : ""}. ${
+  const place =
+    row &&
+    `Rank ${row.rank}${row.tied ? ", tied with the leader" : ""}. ${
       row.low === null
         ? `Held-out score ${metric(row.score)}, from ${count(row.runs, "run")}; the noise is not known yet.`
-        : `Estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)}), with a ${chance(row.chance_best)} chance of being the best.`
+        : `Estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)})${row.chance_best === null ? "" : `, with a ${chance(row.chance_best)} chance of being the best`}.`
     }`;
   const held = pr.runs.find((run) => run.origin === "submitted" && run.state !== "scored");
   return [
     h("h1", {}, pr.title, " ", chip(pr.state), pr.post_hoc && chip("post-hoc")),
-    h("p", { class: "quiet" }, [`PR ${pr.pr} of ${pr.campaign}`, pr.author, when(pr.created), pr.hash].join(" · ")),
-    h("div", { class: "card lead" },
+    h(
+      "p",
+      { class: "quiet" },
+      [`PR ${pr.pr} of ${pr.campaign}`, pr.author, when(pr.created), pr.hash].join(" · "),
+    ),
+    h(
+      "div",
+      { class: "card lead" },
       place && h("p", {}, place),
       held && h("p", {}, `Its ${runKind(held)} run: `, runStatus(held)),
       prose.hypothesis && h("p", { class: "prose" }, h("b", {}, "Hypothesis. "), prose.hypothesis),
-      prose.idea && h("p", {}, h("b", {}, "Idea. "), prose.idea)),
+      prose.idea && h("p", {}, h("b", {}, "Idea. "), prose.idea),
+    ),
   ];
 }
 
@@ -133,16 +209,27 @@ export class PrView {
   async refresh(status, changed) {
     if (!changed && !this.active) return;
     /** @type {[PrDetail, {log: string, skipped_bytes: number}]} */
-    const [pr, { log, skipped_bytes }] = await Promise.all([get("pr", { pr: this.number }), get("log", { pr: this.number })]);
+    const [pr, { log, skipped_bytes }] = await Promise.all([
+      get("pr", { pr: this.number }),
+      get("log", { pr: this.number }),
+    ]);
     const task = status.campaigns.find(({ name }) => name === pr.campaign)?.task_spec;
     if (!task || !this.element.isConnected) return;
     this.belongsTo(pr.campaign);
     this.active = pr.runs.some(({ state }) => state === "running" || state === "queued");
-    fill(this.top, heading(pr), h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), diagnostics(pr, task)));
+    fill(
+      this.top,
+      heading(pr),
+      h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), diagnostics(pr, task)),
+    );
     fill(this.runs, runs(pr));
     this.plots.draw(curves(pr, task.board_metrics));
     const following = this.log.scrollTop + this.log.clientHeight >= this.log.scrollHeight - 4;
-    fill(this.log, skipped_bytes > 0 && `[only the end; temper logs ${pr.pr} prints it all]\n`, log || "Nothing yet.");
+    fill(
+      this.log,
+      skipped_bytes > 0 && `[only the end; temper logs ${pr.pr} prints it all]\n`,
+      log || "Nothing yet.",
+    );
     if (following) this.log.scrollTop = this.log.scrollHeight;
   }
 

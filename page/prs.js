@@ -31,12 +31,32 @@ export class PrsView {
     /** @type {import("./dom.js").Column<Pr>[]} */
     const columns = [
       { name: "PR", style: "number", cell: (pr) => pr.pr },
-      { name: "Recipe", style: "title", cell: (pr) => [prLink(pr.pr, pr.title), h("small", {}, pr.author)] },
+      {
+        name: "Recipe",
+        style: "title",
+        cell: (pr) => [prLink(pr.pr, pr.title), h("small", {}, pr.author)],
+      },
       { name: "State", cell: (pr) => [chip(pr.state), pr.post_hoc && chip("post-hoc")] },
       { name: "Latest", cell: news },
       { name: "Submitted", style: "wide quiet", cell: (pr) => when(pr.created) },
     ];
-    fill(this.list, prs.length ? table(columns, prs) : empty("No PR yet", "Submit a recipe with ", h("code", {}, "temper submit RECIPE")));
-    fill(this.older, more && h("a", { class: "strong", href: `#campaign=${this.query.campaign}&view=prs&before=${prs[prs.length - 1].pr}` }, "Older PRs →"));
+    fill(
+      this.list,
+      prs.length
+        ? table(columns, prs)
+        : empty("No PR yet", "Submit a recipe with ", h("code", {}, "temper submit RECIPE")),
+    );
+    fill(
+      this.older,
+      more &&
+        h(
+          "a",
+          {
+            class: "strong",
+            href: `#campaign=${this.query.campaign}&view=prs&before=${prs[prs.length - 1].pr}`,
+          },
+          "Older PRs →",
+        ),
+    );
   }
 }

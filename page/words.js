@@ -4,9 +4,19 @@ import { h } from "./dom.js";
 
 /** @type {Record<string, string>} */
 const TONES = {
-  scored: "good", open: "good", winner: "good", running: "busy", busy: "busy",
-  failed: "bad", lost: "bad", blocked: "bad", quarantined: "bad",
-  final: "accent", paused: "accent", draining: "accent", ties: "accent",
+  scored: "good",
+  open: "good",
+  winner: "good",
+  running: "busy",
+  busy: "busy",
+  failed: "bad",
+  lost: "bad",
+  blocked: "bad",
+  quarantined: "bad",
+  final: "accent",
+  paused: "accent",
+  draining: "accent",
+  ties: "accent",
 };
 
 /** @param {string} word */
@@ -32,7 +42,8 @@ export function duration(seconds) {
 export const gigabytes = (bytes) => `${Math.round(bytes / 1e9)} GB`;
 
 /** @param {string} time */
-export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
@@ -55,8 +66,13 @@ export function runKind(run) {
  */
 export function runStatus({ state, score, reason, waiting_for, wait_seconds, progress }) {
   if (reason) return [reason];
-  if (waiting_for) return [`waiting for ${waiting_for}`, wait_seconds !== null && `, about ${duration(wait_seconds)}`];
-  if (state === "scored") return [score === null ? "sealed until the final ends" : `scored ${metric(score)}`];
+  if (waiting_for)
+    return [
+      `waiting for ${waiting_for}`,
+      wait_seconds !== null && `, about ${duration(wait_seconds)}`,
+    ];
+  if (state === "scored")
+    return [score === null ? "sealed until the final ends" : `scored ${metric(score)}`];
   if (!progress) return [state];
   const { stage, done, total, loss } = progress;
   if (total === 0) return [stage];

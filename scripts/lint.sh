@@ -29,7 +29,7 @@ lint() {
   ruff format --quiet --no-cache --check .
   say "biome, tsc"
   biome ci --error-on-warnings
-  tsc --project page
+  CONDA_PREFIX=$(make_environment lint "") tsc --project page
   say "clippy"
   cargo fmt --check --manifest-path "$crate"
   cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings

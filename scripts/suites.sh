@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # build.sh reads them.
 # The test suites of `./run test`.
 
 test_programs() {

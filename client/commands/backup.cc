@@ -50,25 +50,35 @@ class Collector {
   int64_t bytes_ = 0;
 };
 
-// Returns how many PRs' weights there were.
-absl::StatusOr<int> FetchWeights(Connection& connection, Collector& collector) {
-  int count = 0;
+// Those that may have weights.
+absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
+  std::vector<v1::Run> runs;
   ASSIGN_OR_RETURN(const auto all, connection.Call<v1::ListCampaignsResponse>(
                                        v1::ListCampaignsRequest()));
   for (const v1::Campaign& campaign : all.campaigns()) {
     ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
     for (const v1::Pr& pr : prs) {
-      const v1::Run& run = pr.runs(0);
-      if (run.state() != v1::RUN_STATE_SCORED) continue;
-      const absl::Status fetched = collector.Fetch(
-          Path(kShelfFolder) / WeightsName(run.id(), run.attempt().number()),
-          [&](const auto& take) {
-            return connection.GetWeights(pr.number(), take);
-          });
-      if (absl::IsFailedPrecondition(fetched)) continue;  // They were not kept.
-      RETURN_IF_ERROR(fetched);
-      ++count;
+      if (pr.runs(0).state() == v1::RUN_STATE_SCORED)
+        runs.push_back(pr.runs(0));
     }
+  }
+  return runs;
+}
+
+// Returns how many of the runs still had theirs.
+absl::StatusOr<int> FetchWeights(Connection& connection,
+                                 const std::vector<v1::Run>& runs,
+                                 Collector& collector) {
+  int count = 0;
+  for (const v1::Run& run : runs) {
+    const absl::Status fetched = collector.Fetch(
+        Path(kShelfFolder) / WeightsName(run.id(), run.attempt().number()),
+        [&](const auto& take) {
+          return connection.GetWeights(run.pr(), take);
+        });
+    if (absl::IsFailedPrecondition(fetched)) continue;
+    RETURN_IF_ERROR(fetched);
+    ++count;
   }
   return count;
 }
@@ -121,12 +131,16 @@ absl::Status Backup(const Arguments& arguments) {
   std::error_code ignored;  // Some file systems have no owners.
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all,
                                ignored);
+  // Listed first: weights newer than the store would belong to a run id that a
+  // restored coordinator gives out again.
+  ASSIGN_OR_RETURN(const auto runs, arguments.no_weights
+                                        ? std::vector<v1::Run>()
+                                        : ScoredPublicRuns(connection));
   Collector collector(folder);
   RETURN_IF_ERROR(collector.Fetch(
       kStoreFolder, [&](const auto& take) { return connection.Backup(take); }));
-  ASSIGN_OR_RETURN(
-      const int weights,
-      arguments.no_weights ? 0 : FetchWeights(connection, collector));
+  ASSIGN_OR_RETURN(const int weights,
+                   FetchWeights(connection, runs, collector));
   RETURN_IF_ERROR(collector.Finish());
   return Emit(
       arguments,

@@ -53,7 +53,7 @@ absl::StatusOr<Measured> Measure(
     const google::protobuf::RepeatedPtrField<v1::Run>& runs,
     const v1::TaskSpec& task, int topologies) {
   std::vector<double> scores;
-  std::vector<double> seconds = {};
+  std::vector<double> seconds;
   for (const v1::Run& run : runs) {
     if (run.split() != v1::SPLIT_HELDOUT || run.replicate() >= topologies)
       continue;
@@ -71,9 +71,10 @@ absl::StatusOr<Measured> Measure(
   return Measured{MeanOf(scores), std::max(MeanOf(seconds).value, 0.5)};
 }
 
-// Between two recipes that each have `runs`, if the noise is `noise`.
+// The gain that a one-sided test at 5%, as in the final, shows four times in
+// five between two recipes that each have `runs`.
 double Detectable(double noise, int runs, int degrees) {
-  return Figure{0, noise * std::sqrt(2.0 / runs), degrees}.Detectable();
+  return Figure{0, noise * std::sqrt(2.0 / runs), degrees}.Detectable(0.1);
 }
 
 Json Findings(const v1::GetCampaignResponse& about,

@@ -21,10 +21,14 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
                            const std::string& b) {
   const std::string& verdict = c.verdict();
   std::string text =
-      verdict == "cannot tell" ? absl::StrFormat(
-                                     "Cannot tell %s from %s. These data could "
-                                     "have shown a difference of about %.2g.",
-                                     b, a, c.detectable())
+      verdict == "cannot tell"
+          ? absl::StrCat("Cannot tell ", b, " from ", a,
+                         c.detectable() == 0
+                             ? ". The differences are all alike, which gives "
+                               "no measure of the noise."
+                             : absl::StrFormat(". These data could have shown "
+                                               "a difference of about %.2g.",
+                                               c.detectable()))
       : verdict == "equivalent"
           ? absl::StrFormat("%s and %s are equivalent, to within %g.", b, a,
                             c.margin())
@@ -117,7 +121,11 @@ absl::Status Compare(const Arguments& arguments) {
                    connection.Call<v1::CompareResponse>(request));
   return Emit(arguments, ToJson(reply.comparison()),
               ComparisonText(reply.comparison(), absl::StrCat("PR ", a),
-                             absl::StrCat("PR ", b)));
+                             absl::StrCat("PR ", b)) +
+                  (reply.comparison().unit() == "items"
+                       ? "It holds the score's other factors as they were "
+                         "measured. `temper replicate` on both covers it all.\n"
+                       : ""));
 }
 
 }  // namespace temper

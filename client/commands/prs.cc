@@ -19,15 +19,22 @@ std::string PrsText(const std::vector<v1::Pr>& prs) {
   for (const v1::Pr& pr : prs) {
     const auto cell = [&](v1::Split split) -> std::string {
       std::vector<double> scores;
+      std::vector<v1::Failure> failures;
       for (const v1::Run& run : pr.runs()) {
         if (run.split() != split || !run.has_outcome()) continue;
         if (run.outcome().has_score()) {
           scores.push_back(run.outcome().score());
-        } else if (!IsParked(run) || run.replicate() == 0) {
-          return Name(run.outcome().failure());
+        } else {
+          failures.push_back(run.outcome().failure());
         }
       }
-      return scores.empty() ? "-" : FormatMetric(MeanOf(scores).value);
+      // A mean of only some runs would flatter it. The board has the whole one.
+      if (failures.empty())
+        return scores.empty() ? "-" : FormatMetric(MeanOf(scores).value);
+      return scores.empty()
+                 ? Name(failures[0])
+                 : absl::StrCat(failures.size(), " of ",
+                                failures.size() + scores.size(), " failed");
     };
     table.Add({absl::StrCat(pr.number()),
                Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""),

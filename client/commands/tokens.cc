@@ -21,9 +21,14 @@ absl::Status CreateToken(const Arguments& arguments) {
   request.mutable_token()->set_role(role);
   request.mutable_token()->set_sha256(Sha256Hex(secret));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto server, connection.Call<v1::GetServerResponse>(
+                                          v1::GetServerRequest()));
+  const std::string address = Env("TEMPER_SERVER").empty()
+                                  ? server.address()
+                                  : connection.endpoint().address;
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::CreateTokenResponse>(request));
-  const std::string& address = connection.endpoint().address;
+
   Json json = ToJson(reply.token());
   json["token"] = secret;
   json["server"] = address;

@@ -53,7 +53,8 @@ std::string RowsText(const v1::Board& board) {
     if (row.has_interval()) {
       cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),
                                       row.interval().high() - row.estimate()));
-      cells.push_back(FormatChance(row.chance_best()));
+      cells.push_back(row.has_chance_best() ? FormatChance(row.chance_best())
+                                            : "-");
     } else if (fitted) {
       cells.insert(cells.end(), 2, "");
     }

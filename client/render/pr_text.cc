@@ -62,10 +62,12 @@ std::string StandingText(const v1::GetPrResponse& reply) {
   std::string text;
   if (row.has_interval()) {
     text = absl::StrFormat(
-        "  rank %d%s: estimate %.3f (95%% interval %s), %s chance of being the "
-        "best\n",
-        row.rank(), row.tied() ? ", tied with the leader" : "", row.estimate(),
-        FormatInterval(row.interval()), FormatChance(row.chance_best()));
+        "  rank %d%s: estimate %.3f (95%% interval %s)%s\n", row.rank(),
+        row.tied() ? ", tied with the leader" : "", row.estimate(),
+        FormatInterval(row.interval()),
+        row.has_chance_best() ? ", " + FormatChance(row.chance_best()) +
+                                    " chance of being the best"
+                              : "");
   }
   std::map<v1::Split, std::vector<std::string>> scores;
   std::string unscored;

@@ -97,11 +97,14 @@ Json CampaignFile(const v1::Campaign& campaign) {
   return file;
 }
 
-// Each group's winner or, without one, its leader.
+// The winner or those that tie, or before the final, each group's leader.
 Json Reproduction(const v1::Board& board, const std::vector<v1::Pr>& prs) {
   std::vector<int> numbers;
-  for (const v1::Verdict& v : board.verdicts())
-    numbers.push_back(v.winner() != 0 ? v.winner() : v.finalists(0).pr());
+  for (const v1::Verdict& verdict : board.verdicts()) {
+    for (const auto& finalist : verdict.finalists()) {
+      if (!finalist.beaten()) numbers.push_back(finalist.pr());
+    }
+  }
   if (numbers.empty()) {
     for (const v1::Board::Lead& lead : board.leads())
       numbers.push_back(lead.pr());

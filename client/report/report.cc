@@ -34,6 +34,12 @@ std::string Notes(const Json& row) {
   return absl::StrJoin(row["notes"].get<Cells>(), "; ");
 }
 
+std::string ResultOf(const Json& finalist, const Json& verdict) {
+  if (finalist["pr"] != verdict["winner"])
+    return finalist["beaten"] ? "beaten" : "ties";
+  return verdict["selected"] ? "winner, selected" : "winner";
+}
+
 void WriteConclusion(const Json& facts, Document& out) {
   const Json& campaign = facts["campaign"];
   const Json& board = facts["board"];
@@ -54,9 +60,7 @@ void WriteConclusion(const Json& facts, Document& out) {
         {">PR", "finalist", ">sealed mean", ">95% interval", "result"}};
     for (const Json& f : verdict["finalists"]) {
       rows.push_back({Text(f["pr"]), f["title"], Metric(f["mean"]), Range(f),
-                      f["pr"] == verdict["winner"] ? "winner"
-                      : f["beaten"]                ? "beaten"
-                                                   : "ties"});
+                      ResultOf(f, verdict)});
     }
     out.Rows(rows);
   }
@@ -186,14 +190,18 @@ std::string ReportCsv(const Json& facts) {
                         "chance_best", "tied", "score",    "runs"};
   const Cells metrics = facts["campaign"]["task_spec"]["metrics"];
   std::map<int, const Json*> rows;
-  std::map<int, const Json*> finalists;
+  std::map<int, Cells> finalists;
   for (const Json& row : facts["board"]["rows"]) rows[row["pr"]] = &row;
   for (const Json& verdict : facts["board"]["verdicts"]) {
-    for (const Json& finalist : verdict["finalists"])
-      finalists[finalist["pr"]] = &finalist;
+    for (const Json& f : verdict["finalists"]) {
+      finalists[f["pr"]] = {Text(f["mean"]), Text(f["low"]), Text(f["high"]),
+                            ResultOf(f, verdict)};
+    }
   }
   Cells headings = of_pr;
-  for (const Cells& more : {of_row, metrics, Cells{"sealed_mean", "notes"}})
+  for (const Cells& more :
+       {of_row, metrics,
+        Cells{"sealed_mean", "sealed_low", "sealed_high", "final", "notes"}})
     headings.insert(headings.end(), more.begin(), more.end());
   std::string text = CsvLine(headings);
   const Json none;
@@ -205,9 +213,9 @@ std::string ReportCsv(const Json& facts) {
       cells.push_back(Text(Member(row, key)));
     for (const std::string& key : metrics)
       cells.push_back(Text(Member(Member(row, "metrics"), key)));
-    cells.push_back(finalists.contains(pr["pr"])
-                        ? Text((*finalists[pr["pr"]])["mean"])
-                        : "");
+    std::ranges::copy(
+        finalists.contains(pr["pr"]) ? finalists[pr["pr"]] : Cells(4),
+        std::back_inserter(cells));
     cells.push_back(row.is_null() ? "" : Notes(row));
     text += CsvLine(cells);
   }

@@ -22,7 +22,8 @@ std::map<int, double> ResultsOf(const v1::Pr& pr, const v1::TaskSpec& task,
   std::map<int, double> results;
   for (const v1::Run& run : pr.runs()) {
     if (run.split() == v1::SPLIT_HELDOUT && CountedScore(task, run.outcome())) {
-      results[run.replicate()] = CountedMetric(task, run.outcome(), metric);
+      results[run.replicate()] =
+          CountedMetric(task, run.outcome(), metric).value_or(NAN);
     }
   }
   return results;
@@ -117,8 +118,16 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
   for (const auto& [topology, count] : having) {
     if (count + failed.size() < prs.size()) continue;
     std::vector<double>& seed = by_seed.emplace_back();
-    for (const auto& own : results)
-      seed.push_back(own.empty() ? task.failure_score() : own.at(topology));
+    for (size_t c = 0; c < prs.size(); ++c) {
+      seed.push_back(results[c].empty()
+                         ? CountedMetric(task, prs[c].runs(0).outcome(), metric)
+                               .value_or(NAN)
+                         : results[c].at(topology));
+      if (!std::isnan(seed.back())) continue;
+      return absl::FailedPreconditionError(absl::StrCat(
+          "a run of PR ", prs[c].number(), " has no ", metric,
+          ", and leaving it out would bias the effects; analyze the score"));
+    }
   }
   if (by_seed.empty()) {
     return absl::FailedPreconditionError(

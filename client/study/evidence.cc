@@ -43,6 +43,7 @@ Json ReadingJson(const v1::Hypothesis& h, const v1::TaskSpec& task,
                {"superseded_by", nullptr},
                {"verdict", reading.verdict},
                {"trainability_limited", reading.trainability_limited},
+               {"unmeasured", reading.unmeasured},
                {"arms", Json::array()},
                {"tests", Json::array()},
                {"bars", Json::array()}};
@@ -84,6 +85,11 @@ std::string OutOf(const Json& count, const Json& hypothesis) {
   return absl::StrCat(count.get<int>(), " of ", hypothesis["seeds"].get<int>());
 }
 
+// Without a rule for converging, all that is known is that a seed got a score.
+const char* Converged(const Json& hypothesis) {
+  return hypothesis["converged"].is_null() ? "finished" : "converged";
+}
+
 std::string BarText(const Json& bar, const Json& h) {
   std::vector<std::string> converged;
   for (const Json& arm : h["arms"]) {
@@ -92,11 +98,11 @@ std::string BarText(const Json& bar, const Json& h) {
                                      OutOf(arm["converged"], h)));
   }
   return absl::StrFormat(
-      "      %s\n        %s: %.3f against %.3f; met by %s seeds; converged: "
+      "      %s\n        %s: %.3f against %.3f; met by %s seeds; %s: "
       "%s\n",
       Printable(bar["text"].get<std::string>()), bar["met"] ? "met" : "missed",
       bar["left"].get<double>(), bar["right"].get<double>(),
-      OutOf(bar["seeds_met"], h), absl::StrJoin(converged, ", "));
+      OutOf(bar["seeds_met"], h), Converged(h), absl::StrJoin(converged, ", "));
 }
 
 }  // namespace
@@ -125,6 +131,8 @@ absl::StatusOr<Json> ReadHypotheses(Connection& connection,
 std::string VerdictText(const Json& h) {
   std::string text = h["verdict"];
   if (h["trainability_limited"]) text += ", limited by trainability";
+  if (h["unmeasured"])
+    text += ", since a seed lacks a metric that the rule needs";
   if (!h["superseded_by"].is_null())
     absl::StrAppend(&text, " (superseded by hypothesis ",
                     h["superseded_by"].get<int>(), ")");
@@ -140,7 +148,7 @@ std::string HypothesisText(const Json& h) {
       h["supersedes"].is_null() ? ""
                                 : absl::StrCat("; supersedes hypothesis ",
                                                h["supersedes"].get<int>()));
-  Table arms({"arm", ">PR", "recipe", "converged", "scores"});
+  Table arms({"arm", ">PR", "recipe", Converged(h), "scores"});
   for (const Json& arm : h["arms"]) {
     arms.Add({arm["name"], arm["pr"].dump(), arm["hash"],
               OutOf(arm["converged"], h),

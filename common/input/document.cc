@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "common/input/fence.h"
 #include "common/text.h"
 #include "nlohmann/json.hpp"
 
@@ -106,15 +107,8 @@ std::string WithoutSurrogates(const std::string& json) {
 // Text pasted from a page or a chat brings odd spaces, and a Markdown fence.
 // Every line keeps its number.
 std::string WithoutPasteMarks(const std::string& pasted) {
-  std::string text =
-      absl::StrReplaceAll(pasted, {{"\u200B", ""}, {"\u00A0", " "}});
-  const std::string_view body = absl::StripAsciiWhitespace(text);
-  if (body.starts_with("```") && body.ends_with("\n```")) {
-    const size_t start = body.data() - text.data();
-    text.resize(start + body.size() - 3);
-    text.erase(start, text.find('\n', start) - start);
-  }
-  return text;
+  return WithoutFence(
+      absl::StrReplaceAll(pasted, {{"\u200B", ""}, {"\u00A0", " "}}));
 }
 
 std::string_view SyntaxHint(std::string_view text, int line) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/input/csv.h"
+#include "common/input/fence.h"
 #include "common/json_file.h"
 #include "common/status.h"
 #include "common/text.h"
@@ -35,10 +36,10 @@ std::string Quoted(std::string_view text) {
   return absl::StrCat("'", Shorten(Printable(text.substr(0, 200)), 40), "'");
 }
 
-// Whether a comma in it could mark either thousands or decimals.
-bool IsAmbiguous(std::string_view text) {
+// Whether the mark in it could mark either thousands or decimals.
+bool IsAmbiguous(std::string_view text, char mark = ',') {
   text = absl::StripPrefix(text, "-");
-  const size_t comma = text.find(',');
+  const size_t comma = text.find(mark);
   return comma >= 1 && comma <= 3 && text[0] != '0' &&
          text.size() == comma + 4 &&
          text.find_first_not_of("0123456789", comma + 1) == kNone;
@@ -135,12 +136,29 @@ std::string Cell(const Json& object, std::string_view key) {
   return "";
 }
 
+bool IsRemark(std::string_view line) {
+  line = absl::StripAsciiWhitespace(line);
+  return line.empty() || line.starts_with('#') || line.starts_with("//");
+}
+
+// Its rows are numbered by their places in the list.
+absl::StatusOr<Rows> FromJsonList(std::string_view text) {
+  const Json list = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!list.is_array()) return BadInput("1: not a valid JSON list");
+  Rows read;
+  for (const Json& object : list) {
+    read.rows.push_back({static_cast<int>(read.rows.size()) + 1,
+                         Cell(object, "id"), Cell(object, "score")});
+  }
+  return read;
+}
+
 absl::StatusOr<Rows> FromJsonLines(std::string_view text) {
   Rows read;
   int number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
-    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    if (IsRemark(line)) continue;
     ASSIGN_OR_RETURN(const Json object,
                      ParseJsonObject(line, absl::StrCat(number)));
     read.rows.push_back({number, Cell(object, "id"), Cell(object, "score")});
@@ -149,25 +167,30 @@ absl::StatusOr<Rows> FromJsonLines(std::string_view text) {
 }
 
 absl::StatusOr<std::map<std::string, double>> Parse(std::string_view text) {
-  const std::string_view start = absl::StripLeadingAsciiWhitespace(text);
-  if (start.empty()) return BadInput("1: the file is empty");
-  ASSIGN_OR_RETURN(Rows read, start[0] == '{' || start[0] == '['
-                                  ? FromJsonLines(text)
-                                  : FromCsv(text));
-  const bool decimal_comma =
-      read.decimal_comma || std::ranges::any_of(read.rows, [](const Row& row) {
-        return absl::StrContains(row.score, ',') &&
-               !absl::StrContains(row.score, '.') && !IsAmbiguous(row.score);
-      });
+  char start = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    if (IsRemark(line)) continue;
+    start = absl::StripAsciiWhitespace(line)[0];
+    break;
+  }
+  if (start == 0) return BadInput("1: the file is empty");
+  ASSIGN_OR_RETURN(Rows read, start == '{'   ? FromJsonLines(text)
+                              : start == '[' ? FromJsonList(text)
+                                             : FromCsv(text));
+  const bool has_commas = std::ranges::any_of(read.rows, [](const Row& row) {
+    return absl::StrContains(row.score, ',') &&
+           !absl::StrContains(row.score, '.') && !IsAmbiguous(row.score);
+  });
   std::map<std::string, double> scores;
   for (const auto& [line, id, written] : read.rows) {
     if (id.empty()) return BadInput(line, ": there is no id");
     if (written.empty())
       return BadInput(line, ": ", Quoted(id), " has no score");
-    if (IsAmbiguous(written) && !decimal_comma) {
+    if (has_commas ? IsAmbiguous(written, '.')
+                   : IsAmbiguous(written) && !read.decimal_comma) {
       return BadInput(
-          line, ": the comma in ", Quoted(written),
-          " could mark thousands or decimals; write it without one");
+          line, ": the mark in ", Quoted(written),
+          " could be for thousands or decimals; write every score alike");
     }
     const auto score = ReadScore(written);
     if (!score)
@@ -189,7 +212,7 @@ absl::StatusOr<std::map<std::string, double>> ParseScoreFile(
   if (bytes.starts_with("PK\3\4"))
     return BadInput(name, " is a workbook; save it as CSV");
   ASSIGN_OR_RETURN(const std::string text, Annotate(DecodeText(bytes), name));
-  auto scores = Parse(text);
+  auto scores = Parse(WithoutFence(text));
   if (scores.ok()) return scores;
   return BadInput(name, ":", scores.status().message());
 }

@@ -1,6 +1,7 @@
 #include "common/statistics/rule.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 
@@ -109,7 +110,14 @@ Truth Evaluate(const Condition& c,
           })};
 }
 
+// NaN if it was not measured.
+double ValueOf(const v1::TaskSpec& task, const v1::Outcome& outcome,
+               const std::string& metric) {
+  return CountedMetric(task, outcome, metric).value_or(NAN);
+}
+
 double Aggregate(const std::string& how, const std::vector<double>& values) {
+  if (std::isnan(MeanOf(values).value)) return NAN;
   return how == "median" ? Median(values)
          : how == "min"  ? std::ranges::min(values)
          : how == "max"  ? std::ranges::max(values)
@@ -123,7 +131,7 @@ Reading::Arm ReadArm(const v1::Hypothesis& h, const v1::TaskSpec& task,
     if (outcome.has_score() || IsRecipeFault(outcome.failure())) ++arm.counted;
     const auto leaf = [&](const Condition& bar) {
       return Truth{Meets(bar, [&](const Term& t) {
-        return CountedMetric(task, outcome, t.metric);
+        return ValueOf(task, outcome, t.metric);
       })};
     };
     if (outcome.has_score() &&
@@ -142,7 +150,7 @@ Reading::Bar ReadBar(const Condition& bar, const v1::Hypothesis& h,
     arms.insert(term.arm);
     std::vector<double> values;
     for (const auto& outcome : evidence.at(term.arm))
-      values.push_back(CountedMetric(task, outcome, term.metric));
+      values.push_back(ValueOf(task, outcome, term.metric));
     return Aggregate(h.aggregate(), values);
   };
   Reading::Bar read{.text = bar.text,
@@ -153,7 +161,7 @@ Reading::Bar ReadBar(const Condition& bar, const v1::Hypothesis& h,
   read.arms.assign(arms.begin(), arms.end());
   for (int seed = 0; seed < h.seeds(); ++seed) {
     if (Meets(bar, [&](const Term& t) {
-          return CountedMetric(task, evidence.at(t.arm)[seed], t.metric);
+          return ValueOf(task, evidence.at(t.arm)[seed], t.metric);
         })) {
       ++read.seeds_met;
     }
@@ -215,6 +223,8 @@ Reading ReadRule(const v1::Hypothesis& h, const v1::TaskSpec& task,
           Reading::Bar& bar =
               reading.bars.emplace_back(ReadBar(leaf, h, task, evidence));
           bar.test = name;
+          reading.unmeasured =
+              reading.unmeasured || std::isnan(bar.left - bar.right);
           return Truth{bar.met, bar.seeds_met > 0 && bar.seeds_met < h.seeds()};
         });
     truths[name] = truth;
@@ -223,11 +233,13 @@ Reading ReadRule(const v1::Hypothesis& h, const v1::TaskSpec& task,
   const bool confirmed = truths["confirm"].holds;
   const bool falsified = !h.falsify().empty() && truths["falsify"].holds;
   // A rule that says both has decided nothing.
-  reading.verdict = confirmed == falsified ? "INCONCLUSIVE"
-                    : confirmed            ? "CONFIRM"
-                                           : "FALSIFY";
-  reading.trainability_limited =
-      !confirmed && !falsified && truths["confirm"].narrowly;
+  reading.verdict = confirmed == falsified || reading.unmeasured
+                        ? "INCONCLUSIVE"
+                    : confirmed ? "CONFIRM"
+                                : "FALSIFY";
+  reading.trainability_limited = !confirmed && !falsified &&
+                                 !reading.unmeasured &&
+                                 truths["confirm"].narrowly;
   return reading;
 }
 

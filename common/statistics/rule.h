@@ -46,14 +46,17 @@ struct Reading {
   // Whether every bar that kept it from CONFIRM is met by some seeds and missed
   // by others.
   bool trainability_limited = false;
+  // Whether a seed lacks a metric that a bar needs. Leaving that seed out would
+  // choose the evidence, so nothing is decided.
+  bool unmeasured = false;
   std::map<std::string, Arm> arms;
   // Empty while it is incomplete: a look at some seeds would invite stopping.
   std::vector<Bar> bars;
   std::map<std::string, bool> tests;  // With "confirm" and "falsify".
 };
 
-// The rule must have passed CheckRule. A seed that failed by its recipe's
-// fault, or lacks a metric, counts there with the task's failure score.
+// The rule must have passed CheckRule. A seed that failed by its recipe's fault
+// counts as CountedMetric says.
 Reading ReadRule(const v1::Hypothesis& h, const v1::TaskSpec& task,
                  const Evidence& evidence);
 

@@ -25,8 +25,8 @@ double Figure::TwoSidedP() const {
   return std::min(1.0, 2 * Figure{std::abs(value), error, degrees}.PositiveP());
 }
 
-double Figure::Detectable() const {
-  return Reach() + StudentQuantile(degrees, 0.8) * error;
+double Figure::Detectable(double alpha) const {
+  return Reach(alpha) + StudentQuantile(degrees, 0.8) * error;
 }
 
 Figure MeanOf(std::span<const double> values) {

@@ -13,9 +13,10 @@ struct Figure {
   // The one-sided p against a true value of 0 or less.
   double PositiveP() const;
   double TwoSidedP() const;
-  // The smallest true value that a two-sided test at 5% finds four times in
+  // The smallest true value that a two-sided test at `alpha` finds four times
+  // in
   // five.
-  double Detectable() const;
+  double Detectable(double alpha = 0.05) const;
 
   double value = 0;
   double error = 0;  // The standard error.

@@ -18,7 +18,8 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
     : sign_(lower_is_better ? -1 : 1) {
   for (int i = 0; i < std::ssize(entries); ++i) {
     if (entries[i].merits.topologies == 0) continue;
-    places_.push_back({0, entries[i].pr, i});
+    places_.push_back({0, entries[i].pr, i, entries[i].post_hoc});
+    if (!entries[i].post_hoc) ++entrants_;
     merits_.push_back(entries[i].merits);
   }
   fit_ = JointFit::Of(merits_, sums);
@@ -39,6 +40,8 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
     return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
   });
   for (int i = 0; i < size(); ++i) merits_[i] = entries[entry(i)].merits;
+  leader_ =
+      std::ranges::find(places_, false, &Place::post_hoc) - places_.begin();
 }
 
 int Standing::Rank(int place) const {
@@ -60,11 +63,23 @@ double Standing::Lag(int place, int ahead) const {
 }
 
 bool Standing::TiesWithLeader(int place) const {
-  return place > 0 && Lag(place) < kErrorsIn95Percent;
+  return place != leader_ && entrants_ > 0 &&
+         std::abs(Lag(place, leader_)) < kErrorsIn95Percent;
 }
 
-double Standing::ChanceOfBest(int place) const {
-  absl::call_once(drawn_, [&] { chances_ = fit_->ChancesOfBest(merits_); });
+std::optional<double> Standing::ChanceOfBest(int place) const {
+  if (places_[place].post_hoc) return std::nullopt;
+  absl::call_once(drawn_, [&] {
+    std::vector<Scores> field;
+    field.reserve(entrants_);
+    for (int i = 0; i < size(); ++i) {
+      if (!places_[i].post_hoc) field.push_back(merits_[i]);
+    }
+    const std::vector<double> chances = fit_->ChancesOfBest(field);
+    auto next = chances.begin();
+    for (const Place& each : places_)
+      chances_.push_back(each.post_hoc ? 0 : *next++);
+  });
   return chances_[place];
 }
 

@@ -40,6 +40,11 @@ class Standing {
   // The plain mean while the noise is unknown.
   double Estimate(int place) const { return sign_ * places_[place].merit; }
 
+  // The first place that is not post-hoc, or size() if there is none.
+  int leader() const { return leader_; }
+  // How many are not post-hoc.
+  int entrants() const { return entrants_; }
+
   // The deviation of one run, if enough runs are repeats to tell.
   std::optional<double> noise() const;
 
@@ -48,9 +53,10 @@ class Standing {
   // How far the estimate's 95% interval reaches on each side.
   double Reach(int place) const;
   // By how many standard errors `place` is behind `ahead`.
-  double Lag(int place, int ahead = 0) const;
+  double Lag(int place, int ahead) const;
   bool TiesWithLeader(int place) const;
-  double ChanceOfBest(int place) const;
+  // Among the entrants. Nothing for one that is post-hoc.
+  std::optional<double> ChanceOfBest(int place) const;
   // Whether the two differ by more than noise and the public topology's own
   // ease explain.
   bool Disagrees(int place, double public_score) const;
@@ -60,6 +66,7 @@ class Standing {
     double merit;
     int pr;
     int entry;
+    bool post_hoc;
   };
 
   double sign_;
@@ -67,6 +74,8 @@ class Standing {
   std::vector<Scores> merits_;  // By place.
   std::optional<JointFit> fit_;
   double public_ease_ = 0;
+  int leader_ = 0;
+  int entrants_ = 0;
   mutable absl::once_flag drawn_;
   mutable std::vector<double> chances_;
 };

@@ -5,6 +5,7 @@
 #include "common/status.h"
 #include "common/text.h"
 #include "coordinator/schedule/forecast.h"
+#include "coordinator/schedule/placement.h"
 
 namespace temper {
 namespace {
@@ -63,9 +64,12 @@ absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,
   if (!backlog) return absl::OkStatus();
   const absl::Duration needed =
       kDeadlineMargin *
-      (*backlog + (campaign.has_final()
-                       ? absl::ZeroDuration()
-                       : *TimeForFinal(state, campaign, decision.now)));
+      (*backlog +
+       (campaign.has_final()
+            ? absl::ZeroDuration()
+            : *TimeForFinal(
+                  state, campaign,
+                  CapacityFor(state, campaign, decision.now).for_secrets)));
   if (needed <= left) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrFormat("it cannot finish in time: with the queue and the final "

@@ -98,8 +98,9 @@ bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
 
 // The outcome with only finite numbers, and with the failure that it amounts
 // to.
-v1::Outcome Checked(const v1::Run& run, const v1::Outcome& reported,
-                    const v1::TaskSpec& task) {
+v1::Outcome Checked(const State& state, const v1::Run& run,
+                    const v1::Outcome& reported) {
+  const v1::TaskSpec& task = state.campaigns().at(run.campaign()).task();
   v1::Outcome outcome = reported;
   for (const auto& [name, value] : reported.metrics()) {
     if (!std::isfinite(value)) outcome.mutable_metrics()->erase(name);
@@ -114,7 +115,8 @@ v1::Outcome Checked(const v1::Run& run, const v1::Outcome& reported,
     }
   } else if (failure == v1::FAILURE_TIME_LIMIT
                  // The same recipe's public run ended in time.
-                 ? run.split() != v1::SPLIT_PUBLIC
+                 ? state.RunsOf(run.campaign(), run.pr())[0]->state() ==
+                       v1::RUN_STATE_SCORED
                  : failure != v1::FAILURE_SCORER && !IsRecipeFault(failure)) {
     outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
@@ -123,9 +125,7 @@ v1::Outcome Checked(const v1::Run& run, const v1::Outcome& reported,
 }
 
 void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
-  const v1::Outcome outcome =
-      Checked(run, result.outcome(),
-              decision.state.campaigns().at(run.campaign()).task());
+  const v1::Outcome outcome = Checked(decision.state, run, result.outcome());
   const double seconds = DeviceSeconds(run, decision.now, outcome.seconds());
   const bool let_down = outcome.failure() == v1::FAILURE_INFRASTRUCTURE;
   NoteAttemptEnd(run, let_down, decision);

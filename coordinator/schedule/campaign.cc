@@ -17,12 +17,10 @@ constexpr double kFinalMargin = 1.25;
 // For ticks, calls and starting runners, which short runs would not cover.
 constexpr absl::Duration kSlack = absl::Seconds(5);
 
-bool DeadlineNears(const v1::Campaign& campaign, bool fleet_is_known,
+bool DeadlineNears(const v1::Campaign& campaign, int devices,
                    const Decision& decision) {
   if (!campaign.has_deadline()) return false;
-  const auto final = fleet_is_known
-                         ? TimeForFinal(decision.state, campaign, decision.now)
-                         : std::nullopt;
+  const auto final = TimeForFinal(decision.state, campaign, devices);
   const absl::Duration needed = !final ? absl::ZeroDuration()
                                 : campaign.closed()
                                     ? kFinalMargin * *final + kSlack
@@ -115,7 +113,7 @@ absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision) {
   if (!campaign.final().has_end_time()) {
     return absl::FailedPreconditionError(
         absl::StrCat("the final of ", campaign.name(), " has not ended; ",
-                     campaign.closed() ? "`temper queue` shows what is left"
+                     campaign.closed() ? "`temper board` says where it stands"
                                        : "`temper campaign close` starts it"));
   }
   if (campaign.unsealed()) return absl::OkStatus();
@@ -124,7 +122,7 @@ absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision) {
   return absl::OkStatus();
 }
 
-void AdvanceCampaign(const v1::Campaign& campaign, bool fleet_is_known,
+void AdvanceCampaign(const v1::Campaign& campaign, int devices,
                      Decision& decision) {
   const State& state = decision.state;
   if (campaign.final().has_end_time()) return;
@@ -135,7 +133,7 @@ void AdvanceCampaign(const v1::Campaign& campaign, bool fleet_is_known,
     decision.Put(ended, v1::EVENT_KIND_FINAL_ENDED);
     return;
   }
-  const bool hurried = DeadlineNears(campaign, fleet_is_known, decision);
+  const bool hurried = DeadlineNears(campaign, devices, decision);
   if (!campaign.closed() && hurried) {
     CloseCampaign(campaign, decision);
   } else if (campaign.closed() &&

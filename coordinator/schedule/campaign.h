@@ -19,10 +19,9 @@ void PauseCampaign(v1::Campaign campaign, bool paused, Decision& decision);
 // FAILED_PRECONDITION until the final has ended.
 absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision);
 
-// Takes the step that is due, if any, which may be a round of replicates. Just
-// after a restart the fleet is not known: it looks smaller than it is, which
-// must not start the final early.
-void AdvanceCampaign(const v1::Campaign& campaign, bool fleet_is_known,
+// Takes the step that is due, if any, which may be a round of replicates.
+// `devices` is how many the final can count on, or 0 if that is not known.
+void AdvanceCampaign(const v1::Campaign& campaign, int devices,
                      Decision& decision);
 
 }  // namespace temper

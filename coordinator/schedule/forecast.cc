@@ -53,7 +53,9 @@ std::optional<absl::Duration> TimeForBacklog(const State& state,
                                              const v1::Recipe& recipe,
                                              int more) {
   const Pace& pace = PaceOf(state, campaign.name());
-  const int devices = CapacityFor(state, campaign, now).devices;
+  // About half of the runs are secret.
+  const Capacity capacity = CapacityFor(state, campaign, now);
+  const int devices = std::min(capacity.devices, 2 * capacity.for_secrets);
   std::optional<double> seconds = pace.Seconds(Load::Of(recipe, more));
   if (!seconds || devices == 0) return std::nullopt;
   for (const auto& [name, other] : state.campaigns()) {
@@ -72,10 +74,9 @@ std::optional<absl::Duration> TimeForBacklog(const State& state,
 
 std::optional<absl::Duration> TimeForFinal(const State& state,
                                            const v1::Campaign& campaign,
-                                           absl::Time now) {
+                                           int devices) {
   const CampaignIndex& index = state.index(campaign.name());
   const Pace& pace = index.meter.pace;
-  const int devices = CapacityFor(state, campaign, now).devices;
   const auto base = WallSeconds(pace, v1::Recipe::default_instance());
   if (!base || devices == 0) return std::nullopt;
   double total = 0;

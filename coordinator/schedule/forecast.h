@@ -19,10 +19,10 @@ std::optional<absl::Duration> TimeForBacklog(const State& state,
                                              const v1::Recipe& recipe = {},
                                              int more = 0);
 
-// For the final, if today's leaders were its finalists.
+// For the final, on that many devices, if today's leaders were its finalists.
 std::optional<absl::Duration> TimeForFinal(const State& state,
                                            const v1::Campaign& campaign,
-                                           absl::Time now);
+                                           int devices);
 
 // The seconds until each run of `order`, the head of the queue, starts.
 std::vector<std::optional<double>> WaitsOf(

@@ -184,11 +184,13 @@ Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
   Capacity capacity;
   for (const auto& [id, worker] : state.workers()) {
     if (!ReadinessOf(worker, now).ready()) continue;
-    capacity.devices += on_cpu
+    const int devices = on_cpu
                             ? 1
                             : std::ranges::count(worker.machine().gpus(), false,
                                                  &v1::Machine::Gpu::occupied);
+    capacity.devices += devices;
     if (!worker.held_out()) continue;
+    capacity.for_secrets += devices;
     const Vacancy vacancy = VacancyOf(state, worker, now);
     capacity.free_for_secrets +=
         on_cpu ? int{vacancy.cpu} : std::ssize(vacancy.gpus);

@@ -34,6 +34,7 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
 // The GPUs, or CPU workers, that could do the campaign's runs.
 struct Capacity {
   int devices = 0;
+  int for_secrets = 0;  // Those of held-out workers.
   int free_for_secrets = 0;
 };
 Capacity CapacityFor(const State& state, const v1::Campaign& campaign,

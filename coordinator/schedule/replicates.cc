@@ -25,7 +25,8 @@ std::map<int, const v1::Run*> HeldOutRuns(const State& state,
 }
 
 // Queues the PR on the first `count` topologies that it lacks. One that was
-// cancelled is lacking, so that no one can pick their topologies.
+// cancelled is lacking, so that no one can pick their topologies, but only its
+// author brings back a PR's own first run.
 void QueueNext(const std::string& campaign, int pr, int count,
                v1::Origin origin, Decision& decision) {
   const auto runs = HeldOutRuns(decision.state, campaign, pr);
@@ -34,9 +35,11 @@ void QueueNext(const std::string& campaign, int pr, int count,
     if (found == runs.end()) {
       decision.Queue(campaign, pr, v1::SPLIT_HELDOUT, topology,
                      topology == 0 ? v1::ORIGIN_UNSPECIFIED : origin);
-    } else if (found->second->state() == v1::RUN_STATE_CANCELLED) {
+    } else if (found->second->state() == v1::RUN_STATE_CANCELLED &&
+               (topology > 0 || origin == v1::ORIGIN_ASKED)) {
       v1::Run run = Requeued(*found->second);
-      if (topology > 0) run.set_origin(origin);
+      if (topology > 0 && run.origin() != v1::ORIGIN_HYPOTHESIS)
+        run.set_origin(origin);
       decision.Put(run);
     } else {
       continue;

@@ -97,6 +97,13 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
         Annotate(FindArm(state, campaign.name(), arm), "arm " + arm.name()));
     arm.set_pr(pr->number());
     arm.set_hash(pr->hash());
+    const v1::Run& open = *state.RunsOf(campaign.name(), pr->number()).front();
+    if (open.state() == v1::RUN_STATE_CANCELLED ||
+        open.outcome().failure() == v1::FAILURE_TIME_LIMIT) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "arm ", arm.name(), ": the public run of PR ", pr->number(),
+          " was cancelled, or outlasted the time limit"));
+    }
     if (!prs.insert(pr->number()).second)
       return BadInput("two arms have the recipe of PR ", pr->number());
     load += Load::Of(pr->recipe(), seeds);

@@ -85,6 +85,21 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision) {
   return absl::OkStatus();
 }
 
+absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision) {
+  absl::Status own = CancelPr(pr, decision);
+  for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
+    if (run->origin() == v1::ORIGIN_HYPOTHESIS
+            ? !IsActive(*run)
+            : run->origin() != v1::ORIGIN_FINAL || !IsParked(*run))
+      continue;
+    v1::Run cancelled = Cancelled(*run, decision.now);
+    cancelled.clear_outcome();
+    decision.Put(cancelled);
+    own = absl::OkStatus();
+  }
+  return own;
+}
+
 absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision) {
   RETURN_IF_ERROR(CheckPriority(priority));
   pr.set_priority(priority);
@@ -116,7 +131,7 @@ absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   int cancelled = 0;
   for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
     const bool withdrawn =
-        run->state() == v1::RUN_STATE_CANCELLED && IsAuthors(*run);
+        run->state() == v1::RUN_STATE_CANCELLED && PayerOf(*run, pr) != nullptr;
     if (withdrawn || IsParked(*run)) {
       cancelled += withdrawn ? 1 : 0;
       again.insert(run->id());
@@ -131,6 +146,9 @@ absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   }
   // What the fleet let down is free. What was cancelled is asked for anew.
   if (cancelled > 0) {
+    if (!pr.post_hoc() && !state.campaigns().at(pr.campaign()).has_final()) {
+      RETURN_IF_ERROR(CheckDeadline(decision, pr, cancelled));
+    }
     RETURN_IF_ERROR(CheckPrQuota(state, pr));
     RETURN_IF_ERROR(CheckComputeQuota(state, pr.campaign(), pr.author(),
                                       Load::Of(pr.recipe(), cancelled)));

@@ -15,6 +15,10 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision);
 // hypothesis or the final did. FAILED_PRECONDITION if those have ended.
 absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 
+// For an admin: also stops its hypotheses' runs, and forfeits those of its
+// sealed runs that are parked, so that the final can end.
+absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision);
+
 // Queues again the runs that were cancelled or that the fleet let down.
 // FAILED_PRECONDITION if there are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);

@@ -115,6 +115,7 @@ absl::Status Serve(const Call& call, const v1::DrainWorkerRequest& request,
 absl::Status Serve(const Call& call, const v1::GetServerRequest& /*request*/,
                    v1::GetServerResponse& reply) {
   reply.set_version(Version());
+  reply.set_address(call.office.address());
   reply.mutable_caller()->set_name(call.caller.name);
   reply.mutable_caller()->set_role(call.caller.role);
   reply.set_disk_free_bytes(FreeDiskBytes(call.office.home));

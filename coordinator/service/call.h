@@ -19,6 +19,7 @@ struct Office {
   Shelf& shelf;
   const std::vector<v1::TaskSpec>& tasks;
   Path home;
+  std::function<std::string()> address;  // For other machines.
 };
 
 // Cheap to make.

@@ -124,7 +124,8 @@ absl::Status Serve(const Call& call, const v1::ListPrsRequest& request,
 
 absl::Status Serve(const Call& call, const v1::CancelRequest& request,
                    v1::CancelResponse& reply) {
-  return ChangePr(call, request, *reply.mutable_pr(), CancelPr);
+  return ChangePr(call, request, *reply.mutable_pr(),
+                  call.caller.is_admin() ? CancelAnyOfPr : CancelPr);
 }
 
 absl::Status Serve(const Call& call, const v1::RetryRequest& request,

@@ -1,5 +1,6 @@
 #include "coordinator/state/run_queue.h"
 
+#include "common/names.h"
 #include "coordinator/state/meter.h"
 
 namespace temper {
@@ -27,7 +28,7 @@ Tier TierOf(const v1::Run& run, const v1::Pr& pr) {
 
 Lane Lane::Of(const v1::Run& run, const v1::Pr& pr) {
   const std::string* payer = PayerOf(run, pr);
-  return {TierOf(run, pr), payer == nullptr ? 0 : pr.priority(), run.campaign(),
+  return {TierOf(run, pr), IsAuthors(run) ? pr.priority() : 0, run.campaign(),
           payer == nullptr ? "" : *payer, run.split()};
 }
 

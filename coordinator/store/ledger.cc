@@ -4,6 +4,7 @@
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/placement.h"
 
 namespace temper {
 namespace {
@@ -61,11 +62,26 @@ absl::Status Ledger::Tick() {
   })));
   for (const std::string& name : names) {
     RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
-      AdvanceCampaign(state_.campaigns().at(name),
-                      decision.now - loaded_ >= policy_.lease / 3, decision);
+      const v1::Campaign& campaign = state_.campaigns().at(name);
+      AdvanceCampaign(campaign, DevicesForFinal(campaign, decision.now),
+                      decision);
     })));
   }
   return absl::OkStatus();
+}
+
+// Closing cannot be undone, so the fleet must not be judged at a bad moment:
+// not while workers find their way back to a restarted coordinator, nor while
+// they restart or sit out a quarantine.
+int Ledger::DevicesForFinal(const v1::Campaign& campaign, absl::Time now) {
+  if (!campaign.has_deadline()) return 0;
+  const int devices = CapacityFor(state_, campaign, now).for_secrets;
+  auto& [most, when] = peaks_[campaign.name()];
+  if (devices >= most || now - when > absl::Minutes(10)) {
+    most = devices;
+    when = now;
+  }
+  return now - loaded_ < policy_.lease / 3 ? 0 : most;
 }
 
 int64_t Ledger::cursor() const {

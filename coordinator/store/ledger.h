@@ -55,6 +55,7 @@ class Ledger {
 
   absl::Status Load();
   absl::Status Recover();
+  int DevicesForFinal(const v1::Campaign& campaign, absl::Time now);
   absl::Status Commit(const std::function<absl::Status(Decision&)>& decide);
 
   const std::unique_ptr<Store> store_;
@@ -64,6 +65,8 @@ class Ledger {
   mutable absl::Mutex mutex_;
   State state_;
   absl::Time loaded_;
+  std::map<std::string, std::pair<int, absl::Time>>
+      peaks_;  // Of devices, by campaign.
   absl::Status failure_;
   absl::Time next_recovery_;
 };

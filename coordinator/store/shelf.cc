@@ -58,9 +58,12 @@ int PlaceOf(const State& state, const std::map<int, int>& places, int run_id) {
   if (!run.ok()) return kUnranked;
   const v1::Pr& pr = state.PrOf(**run);
   if (places.contains(pr.number())) return places.at(pr.number());
-  const v1::PrState now = StateOfPr(state, pr);
-  return now == v1::PR_STATE_QUEUED || now == v1::PR_STATE_RUNNING ? kKept
-                                                                   : kUnranked;
+  return std::ranges::any_of(state.RunsOf(pr.campaign(), pr.number()),
+                             [](const v1::Run* own) {
+                               return IsActive(*own) || IsParked(*own);
+                             })
+             ? kKept
+             : kUnranked;
 }
 
 }  // namespace

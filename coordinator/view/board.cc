@@ -22,6 +22,27 @@ class Mean {
   int count_ = 0;
 };
 
+bool IsForfeited(const v1::Run& run) {
+  return run.split() == v1::SPLIT_SEALED &&
+         run.state() == v1::RUN_STATE_CANCELLED;
+}
+
+// A forfeited run counts as one that its recipe could not do.
+v1::Run AsCounted(const View& view, const v1::Run& stored) {
+  if (!stored.has_outcome() && !IsForfeited(stored)) return {};
+  v1::Run run = view.Of(stored);
+  if (IsForfeited(run)) run.mutable_outcome()->set_failure(v1::FAILURE_REFUSED);
+  return run;
+}
+
+int CountSealed(const View& view, const v1::Campaign& campaign, int pr,
+                bool (*counts)(const v1::Run&)) {
+  return std::ranges::count_if(
+      view.state().RunsOf(campaign.name(), pr), [&](const v1::Run* run) {
+        return run->split() == v1::SPLIT_SEALED && counts(*run);
+      });
+}
+
 // What the runs of a PR, or of the base model, amount to on one split.
 v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
                        v1::Split split) {
@@ -32,8 +53,8 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
   std::set<std::string> notes;
   int parked = 0;
   for (const v1::Run* stored : view.state().RunsOf(campaign.name(), pr)) {
-    if (stored->split() != split || !stored->has_outcome()) continue;
-    const v1::Run run = view.Of(*stored);
+    if (stored->split() != split) continue;
+    const v1::Run run = AsCounted(view, *stored);
     const v1::Outcome& outcome = run.outcome();
     if (IsParked(run)) ++parked;
     const auto counted = CountedScore(task, outcome);
@@ -44,7 +65,12 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
       metrics[name].Add(value);
     for (const auto& code : outcome.notes())
       notes.insert(ExplainNote(task, code));
-    if (!outcome.has_score()) notes.emplace(Explain(outcome.failure()));
+    if (outcome.has_score()) continue;
+    notes.emplace(Explain(outcome.failure()));
+    for (const std::string& name : {task.plot_x(), task.plot_y()}) {
+      const auto value = CountedMetric(task, outcome, name);
+      if (value && !name.empty()) metrics[name].Add(*value);
+    }
   }
   if (parked > 0)
     notes.insert(Count(parked, "run") +
@@ -89,7 +115,8 @@ v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
   const double reach = standing.Reach(place);
   row.mutable_interval()->set_low(row.estimate() - reach);
   row.mutable_interval()->set_high(row.estimate() + reach);
-  row.set_chance_best(standing.ChanceOfBest(place));
+  if (const auto chance = standing.ChanceOfBest(place))
+    row.set_chance_best(*chance);
   row.set_tied(standing.TiesWithLeader(place));
   row.set_disagrees(entry.public_score &&
                     standing.Disagrees(place, *entry.public_score));
@@ -103,12 +130,14 @@ v1::Board::Lead LeadOf(const std::string& group, const Contest& contest) {
   const Standing& standing = contest.standing();
   v1::Board::Lead lead;
   lead.set_group(group);
-  lead.set_pr(contest.entries()[standing.entry(0)].pr);
+  lead.set_pr(contest.entries()[standing.entry(standing.leader())].pr);
+  lead.set_estimate(standing.Estimate(standing.leader()));
+  lead.set_rivals(standing.entrants() - 1);
   if (standing.noise()) {
     lead.set_noise(*standing.noise());
-    lead.set_chance_best(standing.ChanceOfBest(0));
+    lead.set_chance_best(*standing.ChanceOfBest(standing.leader()));
   }
-  lead.set_may_be_luck(standing.size() > 1 && lead.chance_best() < kSureEnough);
+  lead.set_may_be_luck(lead.rivals() > 0 && lead.chance_best() < kSureEnough);
   return lead;
 }
 
@@ -116,7 +145,8 @@ v1::Board::Lead LeadOf(const std::string& group, const Contest& contest) {
 template <typename Add>
 void AddRows(int rows, Page page, v1::Board& board, Add add) {
   for (int i = std::max(0, page.offset - board.total());
-       i < rows && board.rows_size() < page.limit; ++i) {
+       i < std::min(rows, page.of_each_group) && board.rows_size() < page.limit;
+       ++i) {
     *board.add_rows() = add(i);
   }
   board.set_total(board.total() + rows);
@@ -161,7 +191,8 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
             .scores;
     for (const v1::Run* run : view.state().RunsOf(campaign.name(), pr)) {
       if (run->split() != v1::SPLIT_SEALED) continue;
-      const auto score = CountedScore(campaign.task(), view.Of(*run).outcome());
+      const auto score =
+          CountedScore(campaign.task(), AsCounted(view, *run).outcome());
       if (!score) continue;
       scores[run->replicate()] = *score;
       if (!worst || (*score > *worst) == lower) worst = score;
@@ -177,6 +208,8 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
   verdict.set_group(heat.group());
   for (v1::Verdict::Finalist& finalist : *verdict.mutable_finalists()) {
     finalist.set_title(view.state().prs().at(finalist.pr()).recipe().title());
+    finalist.set_forfeited(
+        CountSealed(view, campaign, finalist.pr(), IsForfeited));
   }
   return verdict;
 }
@@ -208,7 +241,13 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
     if (split != v1::SPLIT_HELDOUT || contest.standing().size() == 0) continue;
     AddRows(contest.standing().size(), page, board,
             [&](int place) { return HeldOutRow(view, contest, place); });
-    *board.add_leads() = LeadOf(group, contest);
+    if (contest.standing().entrants() > 0)
+      *board.add_leads() = LeadOf(group, contest);
+  }
+  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+    for (const int pr : heat.prs()) {
+      if (CountSealed(view, campaign, pr, IsParked) > 0) board.add_stranded(pr);
+    }
   }
   if (!campaign.final().has_end_time()) return board;
   for (const v1::Final::Heat& heat : campaign.final().heats()) {

@@ -1,6 +1,7 @@
 // The leaderboard.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "coordinator/view/view.h"
@@ -11,6 +12,7 @@ namespace temper {
 struct Page {
   int offset = 0;
   int limit = 10'000;
+  int of_each_group = std::numeric_limits<int>::max();
 };
 
 // Ranks the campaign's PRs, from what `view` shows and nothing else: on the

@@ -58,6 +58,9 @@ absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
 }
 
 v1::Comparison Published(v1::Comparison c) {
+  // Differences that are all alike, as between two scores of 0, show no noise
+  // because they are stuck, not because there is none.
+  if (c.detectable() < 1e-9) c.set_verdict("cannot tell");
   c.set_difference(Rounded(c.difference()));
   c.mutable_interval()->set_low(Rounded(c.interval().low()));
   c.mutable_interval()->set_high(Rounded(c.interval().high()));
@@ -79,7 +82,8 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
   if (a.number() == b.number()) return BadInput("name two different PRs");
   RETURN_IF_ERROR(CheckMargin(margin));
   const v1::Campaign& campaign = view.state().campaigns().at(a.campaign());
-  const Judging judging{margin, campaign.task().lower_is_better()};
+  // A finer margin would let a caller read the interval beyond three decimals.
+  const Judging judging{Rounded(margin), campaign.task().lower_is_better()};
   const auto theirs = CountedRuns(view, b, campaign.task());
   std::vector<double> differences;
   std::pair<int, int> last;

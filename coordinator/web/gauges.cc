@@ -1,6 +1,7 @@
 #include "coordinator/web/gauges.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "common/names.h"
@@ -12,6 +13,7 @@ namespace temper {
 namespace {
 
 constexpr int kTermsInMetrics = 6;
+constexpr int kGroupsInMetrics = 25;
 
 Labels With(Labels labels, const Labels& more) {
   labels.insert(more.begin(), more.end());
@@ -29,7 +31,8 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
                      {"pr", absl::StrCat(row.pr())}};
   out.Gauge("temper_board_rank", "A PR's rank on the held-out board.",
             With(pr, {{"title", Printable(row.title())},
-                      {"group", Printable(row.group())}}),
+                      {"group", Printable(row.group())},
+                      {"note", row.post_hoc() ? "post-hoc" : ""}}),
             row.rank());
   out.Gauge("temper_board_estimate",
             "Its estimated true score, which ranks it.", pr, row.estimate());
@@ -42,8 +45,10 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
               pr, row.interval().low());
     out.Gauge("temper_board_interval_high", "The upper end.", pr,
               row.interval().high());
-    out.Gauge("temper_board_chance_best_ratio", "Its chance of being the best.",
-              pr, row.chance_best());
+    if (row.has_chance_best()) {
+      out.Gauge("temper_board_chance_best_ratio",
+                "Its chance of being the best.", pr, row.chance_best());
+    }
     out.Gauge("temper_board_tied", "1 if it cannot be told from the leader.",
               pr, row.tied());
     out.Gauge("temper_board_disagrees",
@@ -65,23 +70,48 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
   }
 }
 
+// In few words, and ones that seldom change, since each is a series.
+std::string Gist(const v1::Board::Lead& lead, const v1::Verdict* verdict) {
+  if (verdict == nullptr)
+    return lead.rivals() == 0   ? "no rival yet"
+           : lead.may_be_luck() ? "the lead may be luck"
+                                : "the lead is 95% sure";
+  if (verdict->winner() == 0) return "final: no clear winner";
+  return absl::StrCat("final: PR ", verdict->winner(),
+                      verdict->selected() ? " overturned the leader" : " wins");
+}
+
+void AddLead(const v1::Board& board, const v1::Board::Lead& lead,
+             Metrics& out) {
+  const Labels group = {{"campaign", board.campaign().name()},
+                        {"group", Printable(lead.group())}};
+  const auto found =
+      std::ranges::find(board.verdicts(), lead.group(), &v1::Verdict::group);
+  const v1::Verdict* verdict =
+      found == board.verdicts().end() ? nullptr : &*found;
+  out.Gauge("temper_best_score", "The leader's estimate.", group,
+            lead.estimate());
+  out.Gauge("temper_verdict_info",
+            "How sure the lead is, or how the final ended.",
+            With(group, {{"verdict", Gist(lead, verdict)}}), 1);
+  if (verdict != nullptr) {
+    out.Gauge("temper_sealed_score", "The headline: the leader's sealed mean.",
+              group, verdict->finalists(0).mean());
+  }
+}
+
 void AddCampaign(const View& view, const v1::Campaign& campaign, Metrics& out) {
   const Labels name = {{"campaign", campaign.name()}};
-  const v1::Board board =
-      MakeBoard(view, campaign, v1::SPLIT_HELDOUT, {.limit = kRowsInMetrics});
-  for (const v1::Board::Row& row : board.rows()) {
-    AddRow(campaign, row, out);
-    for (const v1::Board::Lead& lead : board.leads()) {
-      if (lead.pr() != row.pr()) continue;
-      const Labels group = With(name, {{"group", Printable(lead.group())}});
-      out.Gauge("temper_best_score", "The leader's estimate.", group,
-                row.estimate());
-      out.Gauge("temper_lead_may_be_luck",
-                "1 unless the leader is 95% sure to be best.", group,
-                lead.may_be_luck());
-    }
-  }
   const CampaignIndex& index = view.state().index(campaign.name());
+  const int groups = std::max<int>(index.contests.size(), 1);
+  const v1::Board board =
+      MakeBoard(view, campaign, v1::SPLIT_HELDOUT,
+                {.limit = kRowsInMetrics,
+                 .of_each_group = std::max(kRowsInMetrics / groups, 1)});
+  for (const v1::Board::Row& row : board.rows()) AddRow(campaign, row, out);
+  for (const v1::Board::Lead& lead :
+       board.leads() | std::views::take(kGroupsInMetrics))
+    AddLead(board, lead, out);
   out.Gauge("temper_ranked_prs", "PRs with a held-out score.", name,
             board.total());
   out.Gauge("temper_pending_prs", "PRs that are queued or running.", name,

@@ -11,6 +11,10 @@ v1::TaskSpec Depths() {
   v1::TaskSpec task;
   task.add_metrics()->set_name("d8");
   task.add_metrics()->set_name("d64");
+  task.add_metrics()->set_name("drift");
+  task.set_plot_x("d8");
+  task.set_plot_y("d64");
+  task.set_failure_score(0);
   return task;
 }
 
@@ -117,6 +121,18 @@ TEST(HypothesisFileTest, ConditionsReadAsArithmeticDoes) {
         ReadRule(read->hypothesis, Depths(), evidence).tests.at("confirm"),
         holds)
         << condition;
+  }
+}
+
+TEST(HypothesisFileTest, DivergingDoesNotConfirmThatARecipeDriftsLittle) {
+  const Evidence evidence = {
+      {"a", {FailedResult(v1::FAILURE_DIVERGED, "").outcome()}}};
+  for (const char* condition : {"a.drift < 0.1", "not a.drift > 0.1"}) {
+    const auto read = ParseHypothesis(
+        FileOf(absl::StrCat("seeds: 1\narms: {a: 1}\nconfirm: ", condition)),
+        Depths());
+    EXPECT_EQ(ReadRule(read->hypothesis, Depths(), evidence).verdict,
+              "INCONCLUSIVE");
   }
 }
 

@@ -15,7 +15,10 @@ TEST(ScoreFileTest, AFileAsPeopleSaveItReadsAsACleanOne) {
         "sep=;\nResults of Tuesday;;\n\nnote;score;id\n\"a;\n\"\"b\"\"\";12,5 "
         "%;é 1\n;TRUE;q2\n",
         "\"id\",\"score\"\r\"é\u00a01\",\"0,125\"\r\"q2\",\"100%\"\r",
-        "question\taccuracy\né 1\t1.25E-01\nq2\t+1\n", "é 1,.125\nq2,1\n",
+        "question\taccuracy\né 1\t1.25E-01\nq2\t+1\n",
+        "```json\n[{\"id\": \"é 1\", \"score\": 0.125}, {\"id\": \"q2\", "
+        "\"score\": 1}]\n```",
+        "é 1,.125\nq2,1\n",
         "{\"ID\": \"é 1\", \"score\": \"0.125\"}\n\n{\"score\": true, \"id\": "
         "\"q2\", \"more\": []}\n"}) {
     const auto scores = ParseScoreFile("a.csv", text);
@@ -39,6 +42,7 @@ TEST(ScoreFileTest, NoRowIsPassedOverInSilence) {
            {"id,score\n\"a,1\nb,1\n", ":2: a quote opens"},
            {"{\"id\": 1, \"score\": 1}\n{\"id\": 2\n",
             "a.csv:2: not valid JSON"},
+           {"id;score\na;1.234\nb;12,5\n", "thousands or decimals"},
            {"PK\3\4", "save it as CSV"}}) {
     EXPECT_THAT(ParseScoreFile("a.csv", text), IsRefused(message)) << text;
   }

@@ -145,6 +145,7 @@ TEST_F(RankingTest, ACollapsedReplicateCountsAndCancellingDodgesNoTopology) {
   noise_ = 0;
   diverges_ = [](const v1::Run& run) { return run.replicate() == 1; };
   Add(0.6);
+  Add(0.1);
   Settle();
   EXPECT_THAT(Conclusions(HeldOut()),
               ElementsAre(HasSubstr("ranked by their plain means")));
@@ -154,6 +155,7 @@ TEST_F(RankingTest, ACollapsedReplicateCountsAndCancellingDodgesNoTopology) {
   Settle();
   EXPECT_EQ(HeldOut().rows(0).runs(), 2);
   EXPECT_EQ(HeldOut().rows(0).score(), 0.3);
+  EXPECT_EQ(HeldOut().rows(0).metrics().at("test_acc"), 0.3);
   EXPECT_THAT(Replicate(1, 63), IsRefused("at most 64"));
 }
 
@@ -210,6 +212,7 @@ TEST_F(RankingTest, L1TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   Settle();
   const v1::Board board = HeldOut();
   EXPECT_TRUE(board.rows(0).pr() == late && board.rows(0).post_hoc());
+  EXPECT_EQ(board.leads(0).pr(), 1);
   EXPECT_EQ(board.verdicts(0).finalists(1).mean(), 0);
   EXPECT_THAT(
       Conclusions(board),
@@ -217,19 +220,24 @@ TEST_F(RankingTest, L1TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   EXPECT_EQ(BoardOf(v1::SPLIT_SEALED).rows(0).runs(), 5);
 }
 
-TEST_F(RankingTest, AParkedSealedRunHoldsTheFinalUntilItIsRetried) {
+TEST_F(RankingTest, AParkedSealedRunHoldsTheFinalUntilItIsRetriedOrForfeited) {
   OpenWithoutReplicates();
   Add(0.5);
   Close();
   for (int run = 0; run < 6; ++run) Step();
-  for (int i = 0; i < kMaxLostAttempts; ++i)
-    Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed"));
+  for (const auto remedy : {RetryPr, CancelAnyOfPr}) {
+    for (int i = 0; i < kMaxLostAttempts; ++i)
+      Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed"));
+    Settle();
+    EXPECT_THAT(Conclusions(HeldOut()),
+                testing::Contains(HasSubstr("held up by a run of PR 1")));
+    ASSERT_OK(Change(remedy, 1));
+  }
   Settle();
   EXPECT_THAT(Conclusions(HeldOut()),
-              testing::Contains(HasSubstr("under way")));
-  ASSERT_OK(Change(RetryPr, 1));
-  Settle();
-  EXPECT_THAT(Conclusions(HeldOut()), ElementsAre(HasSubstr("no rival")));
+              ElementsAre(HasSubstr("PR 1 forfeited 1 run")));
+  EXPECT_NEAR(HeldOut().verdicts(0).finalists(0).mean(), 0.44, 0.06);
+  EXPECT_EQ(BoardOf(v1::SPLIT_SEALED).rows(0).runs(), 5);
 }
 
 }  // namespace

@@ -177,5 +177,22 @@ TEST_F(SharingTest,
   EXPECT_TRUE(Shown(Add(late).value()).post_hoc());
 }
 
+TEST_F(SharingTest, AMomentWithFewWorkersDoesNotCloseACampaign) {
+  v1::Campaign campaign = WithoutBase();
+  campaign.set_replicate_share(0);
+  *campaign.mutable_deadline() = ToTimestamp(clock_.Now() + absl::Hours(5));
+  Open(campaign);
+  ASSERT_OK(Add({}));
+  for (int run = 0; run < 2; ++run) Work(Half, 3000);
+  for (int worker = 0; worker < 8; ++worker) Grant(absl::StrCat("w", worker));
+  ASSERT_OK(ledger_->Tick());
+  for (const bool for_long : {false, true}) {
+    clock_.Advance(absl::Minutes(6));
+    Grant("w0");
+    ASSERT_OK(ledger_->Tick());
+    EXPECT_EQ(CampaignNow().closed(), for_long);
+  }
+}
+
 }  // namespace
 }  // namespace temper

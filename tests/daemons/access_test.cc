@@ -280,6 +280,8 @@ TEST_F(AccessTest, BothPortsSpeakTls) {
                         "TEMPER_TOKEN=" + Token("far", "heldout-worker")});
   EXPECT_EQ(Submit("{lr: 1, steps: 1}", {"--wait"}), "1");
   const std::string token = Token("v", "viewer");
+  EXPECT_THAT(Temper({"token", "create", "agent"}).out,
+              HasSubstr("TEMPER_SERVER=tls://" + address + "\n"));
   EXPECT_THAT(Connection({address, token}).ListQueue().status().message(),
               HasSubstr("start TEMPER_SERVER with tls://"));
   EXPECT_THAT(

@@ -60,18 +60,19 @@ TEST_F(ResearchTest, ASweepIsCheckedWholeAndARandomOneGivesItsSlope) {
 
 TEST_F(ResearchTest, CompareSaysWhatItsIntervalCovers) {
   Submit("{lr: 0.3, steps: 1}", {"--wait"});
-  Submit("{lr: 0.5, steps: 2}", {"--wait"});
+  Submit("{lr: 0.5, steps: 2, weight_decay: 0.004}", {"--wait"});
   const Json items = Temper({"compare", "1", "2", "--json"}).json();
-  EXPECT_EQ(items["difference"], 0.2);
+  EXPECT_NEAR(items["difference"].get<double>(),
+              PrNow(2).runs(1).outcome().score() - 0.3, 1e-9);
   EXPECT_EQ(items["pairs"], 4);
   EXPECT_THAT(Temper({"compare", "1", "2"}).out,
               HasSubstr("covers only the choice of questions"));
   for (const char* pr : {"1", "2"})
-    ASSERT_EQ(Temper({"replicate", pr, "--runs", "2", "--wait"}).code, 0);
+    ASSERT_EQ(Temper({"replicate", pr, "--runs", "7", "--wait"}).code, 0);
   EXPECT_THAT(
       Temper({"compare", "2", "1"}).out,
       testing::ContainsRegex(
-          "PR 1 is worse than PR 2.*3 paired replicates.*training noise too"));
+          "PR 1 is worse than PR 2.*8 paired replicates.*training noise too"));
 }
 
 TEST_F(ResearchTest, CompareMatchesFilesByIdAndNeedsNoServer) {

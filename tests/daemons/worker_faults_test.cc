@@ -211,6 +211,19 @@ TEST_F(WorkerFaults, F14ARunThatNoWorkerCanTakeSaysWhy) {
   EXPECT_TRUE(says("a worker with a heldout-worker token"));
 }
 
+TEST_F(WorkerFaults,
+       L1AnInterruptedSecretRunLeavesNothingOnceItsWorkerHasDrained) {
+  Start("replicate_share: 0", {"--backoff=0"});
+  const Path left = folder_.Write(
+      "home/work/secret-checkpoints/interrupted/weights", "secret");
+  const auto worker = StartWorker();
+  Submit("{lr: 1, steps: 1}", {"--wait"});
+  EXPECT_TRUE(Eventually([&] { return !Has(home() / "work", "log.txt"); }));
+  EXPECT_TRUE(Exists(left));
+  worker->Stop(absl::Minutes(1));
+  EXPECT_FALSE(Exists(left));
+}
+
 TEST_F(WorkerFaults, ARunPastTheTimeLimitIsStoppedAndNotRetried) {
   Start("{time_limit: 1s, replicate_share: 0}");
   CloseGate();

@@ -19,12 +19,18 @@ def campaign(tmp_path_factory):
     own = Fleet(tmp_path_factory.mktemp("campaign"))
     try:
         own.start()
-        own.temper("campaign", "create", own.write("live.json", {"replicate_share": 0, "options": {"panel_items": 20}}))
+        own.temper(
+            "campaign",
+            "create",
+            own.write("live.json", {"replicate_share": 0, "options": {"panel_items": 20}}),
+        )
         for name in ("first", "second"):
             own.spawn("temper-worker", "--name", name, "--threads", "1")
         own.submit("--runs", 3, title="Untouched", steps=0)
         own.submit("--runs", 3, title="Gentle", hypothesis="Less is more.", lr=1e-3, steps=30)
-        own.submit("--parent", 2, title=HOSTILE, hypothesis=HOSTILE, lr=1e-2, steps=30, eval_at=[0, 15])
+        own.submit(
+            "--parent", 2, title=HOSTILE, hypothesis=HOSTILE, lr=1e-2, steps=30, eval_at=[0, 15]
+        )
         own.submit(title="Far too hot", lr=1e3, steps=200, clip=0, weight_decay=1)
         own.temper("wait", 1, 2, 3, 4)
         yield own
@@ -58,7 +64,12 @@ def page(browser):
     problems = []
     tab.on("pageerror", lambda error: problems.append(error))
     tab.on("console", lambda m: "Content Security Policy" in m.text and problems.append(m.text))
-    tab.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:", "data:")) or problems.append(r.url))
+    tab.on(
+        "request",
+        lambda r: (
+            r.url.startswith(("http://127.0.0.1:", "file:", "data:")) or problems.append(r.url)
+        ),
+    )
     yield tab
     context.close()
     assert not problems

@@ -39,12 +39,19 @@ class Fleet:
         self.ports = ["--port", str(free_port()), "--http-port", str(free_port())]
         self.url = f"http://127.0.0.1:{self.ports[3]}/"
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("TEMPER_")}
-        self.environment.update(TEMPER_HOME=str(self.home), TEMPER_CACHE=str(BIN.parent / "test-cache"))
+        self.environment.update(
+            TEMPER_HOME=str(self.home), TEMPER_CACHE=str(BIN.parent / "test-cache")
+        )
         self.processes = []
 
     def spawn(self, program, *arguments, **environment):
         with (self.folder / "processes.log").open("a") as log:
-            process = subprocess.Popen([BIN / program, *arguments], env=self.environment | environment, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                [BIN / program, *arguments],
+                env=self.environment | environment,
+                stdout=log,
+                stderr=log,
+            )
         self.processes.append(process)
         return process
 
@@ -59,7 +66,13 @@ class Fleet:
             process.wait()
 
     def temper(self, *arguments):
-        done = subprocess.run([BIN / "temper", *map(str, arguments), "--json"], env=self.environment, capture_output=True, check=False, timeout=600)
+        done = subprocess.run(
+            [BIN / "temper", *map(str, arguments), "--json"],
+            env=self.environment,
+            capture_output=True,
+            check=False,
+            timeout=600,
+        )
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
 

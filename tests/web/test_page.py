@@ -12,12 +12,16 @@ TITLES = "#board tbody .title a"
 
 def column(page, name):
     index = page.locator("#board th").all_inner_texts().index(name) + 1
-    return [cell.split()[0] for cell in page.locator(f"#board tbody td:nth-child({index})").all_inner_texts()]
+    return [
+        cell.split()[0]
+        for cell in page.locator(f"#board tbody td:nth-child({index})").all_inner_texts()
+    ]
 
 
 def datasets(page, plot):
-    return page.evaluate(
-        "(i) => Chart.getChart(document.querySelectorAll('canvas')[i]).data.datasets.map((d) => [d.label, d.data])", plot)
+    script = """(i) => Chart.getChart(document.querySelectorAll('canvas')[i])
+        .data.datasets.map((d) => [d.label, d.data])"""
+    return page.evaluate(script, plot)
 
 
 def test_the_board_is_the_command_lines_and_sorts_and_filters(page, campaign):
@@ -78,7 +82,12 @@ def test_l5_a_prs_page_has_its_story_and_its_text_stays_text(page, campaign):
 
 def test_every_view_fits_a_phone_and_the_theme_switches(page, campaign):
     page.set_viewport_size({"width": 360, "height": 740})
-    for view, sign in [("board", "Untouched"), ("prs", "Gentle"), ("fleet", "second-"), ("pr&pr=3", "Lineage")]:
+    for view, sign in [
+        ("board", "Untouched"),
+        ("prs", "Gentle"),
+        ("fleet", "second-"),
+        ("pr&pr=3", "Lineage"),
+    ]:
         page.goto(f"{campaign.url}#view={view}")
         expect(page.get_by_text(sign).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
@@ -102,7 +111,9 @@ def test_a_token_is_asked_for_and_empty_states_say_what_to_do(page, fleet):
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_text("the token is wrong")).to_be_visible()
-    page.get_by_label("Token").fill(fleet.temper("token", "create", "v", "--role", "viewer")["token"])
+    page.get_by_label("Token").fill(
+        fleet.temper("token", "create", "v", "--role", "viewer")["token"]
+    )
     page.keyboard.press("Enter")
     expect(page.get_by_text("No campaign yet")).to_be_visible()
     fleet.temper("campaign", "create", fleet.write("quiet.json", {}))
@@ -117,14 +128,21 @@ def test_five_thousand_prs_are_all_there_and_the_front_is_right(page, large):
     page.goto(large.url)
     page.wait_for_selector(TITLES)
     shown = time.monotonic()
-    page.wait_for_function("document.querySelector('.tools [role=status]').textContent.startsWith('5,000')")
+    page.wait_for_function(
+        "document.querySelector('.tools [role=status]').textContent.startsWith('5,000')"
+    )
     page.get_by_label("Filter").fill("#4321")
-    assert page.locator(TITLES).all_inner_texts() == ["Made-up recipe 4321, with a title of the usual length"]
-    print(f"5,000 PRs: rows in {shown - start:.2f} s, all loaded and filtered in {time.monotonic() - start:.2f} s")
+    assert page.locator(TITLES).all_inner_texts() == [
+        "Made-up recipe 4321, with a title of the usual length"
+    ]
+    whole = time.monotonic()
+    print(f"5,000 PRs: rows in {shown - start:.2f} s, all filtered in {whole - start:.2f} s")
 
     page.get_by_label("Filter").fill("")
     expect(page.locator("canvas")).to_have_count(3)
     eventually(lambda: len(dict(datasets(page, 0))["Pareto front"]) > 1)
-    points = {(r["metrics"]["retention"], r["metrics"]["test_acc"]) for r in large.temper("board")["rows"]}
+    points = {
+        (r["metrics"]["retention"], r["metrics"]["test_acc"]) for r in large.temper("board")["rows"]
+    }
     front = {p for p in points if not any(q != p and q[0] >= p[0] and q[1] >= p[1] for q in points)}
     assert {(p["x"], p["y"]) for p in dict(datasets(page, 0))["Pareto front"]} == front

@@ -12,7 +12,9 @@ import yaml
 from fleet import BIN, ROOT, eventually, fetch, free_port
 
 MONITORING = ROOT / "deploy/monitoring"
-DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in (ROOT / "dashboards").glob("*.json")}
+DASHBOARDS = {
+    path.stem: json.loads(path.read_text()) for path in (ROOT / "dashboards").glob("*.json")
+}
 CAP = 10_000
 
 
@@ -28,8 +30,17 @@ def card_worker(campaign):
     tool.chmod(0o700)
     port = free_port()
     cards = json.dumps({"gpus": [{"uuid": "GPU-1", "memory_bytes": 80_000_000_000}]})
-    worker = campaign.spawn("temper-worker", "--name", "cards", "--runner", BIN / "temper-puppet", "--metrics-port", str(port),
-        PATH=str(campaign.folder), PUPPET_GPUS=cards)
+    worker = campaign.spawn(
+        "temper-worker",
+        "--name",
+        "cards",
+        "--runner",
+        BIN / "temper-puppet",
+        "--metrics-port",
+        str(port),
+        PATH=str(campaign.folder),
+        PUPPET_GPUS=cards,
+    )
     eventually(lambda: "temper_gpu_utilization_ratio" in fetch(campaign.url + "metrics"))
     yield f"127.0.0.1:{port}"
     worker.terminate()
@@ -43,14 +54,22 @@ def query(campaign, card_worker, tmp_path_factory):
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
     config["rule_files"] = [str(MONITORING / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"][0]["targets"] = [campaign.url[7:-1]]
-    config["scrape_configs"].append({"job_name": "temper-workers", "static_configs": [{"targets": [card_worker]}]})
+    config["scrape_configs"].append(
+        {"job_name": "temper-workers", "static_configs": [{"targets": [card_worker]}]}
+    )
     (folder / "config.yaml").write_text(yaml.dump(config))
     address = f"127.0.0.1:{free_port()}"
-    server = subprocess.Popen(["prometheus", "--config.file=config.yaml", f"--web.listen-address={address}"], cwd=folder, stderr=subprocess.DEVNULL)
+    server = subprocess.Popen(
+        ["prometheus", "--config.file=config.yaml", f"--web.listen-address={address}"],
+        cwd=folder,
+        stderr=subprocess.DEVNULL,
+    )
 
     def ask(expression):
         expression = expression.replace("$campaign", "live").replace("$__rate_interval", "1m")
-        reply = fetch(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}")
+        reply = fetch(
+            f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
+        )
         return json.loads(reply)["data"]["result"]
 
     def ready():
@@ -73,7 +92,10 @@ def test_every_panel_and_variable_has_data(query):
     for dashboard in DASHBOARDS.values():
         for panel in dashboard["panels"]:
             for target in panel["targets"]:
-                assert [s for s in query(target["expr"]) if s["value"][1] != "NaN"], (panel["title"], target["expr"])
+                assert [s for s in query(target["expr"]) if s["value"][1] != "NaN"], (
+                    panel["title"],
+                    target["expr"],
+                )
                 asked += 1
     assert asked > 30
     values = {}
@@ -99,7 +121,9 @@ def test_the_table_equals_temper_board(query, campaign):
         # L5: control characters are replaced, and the rest is as it was written.
         assert shown.pop("title") == row["title"].replace("\x1b", "\ufffd").replace("\n", " ")
         row.update(x=row["metrics"]["retention"], y=row["metrics"]["test_acc"])
-        assert shown == pytest.approx({name: float(row[name]) for name in names.values()}, abs=1e-12)
+        assert shown == pytest.approx(
+            {name: float(row[name]) for name in names.values()}, abs=1e-12
+        )
 
 
 def test_every_alert_reads_series_that_exist(query):
@@ -118,7 +142,9 @@ def test_promtool_accepts_the_metrics_the_configuration_and_the_alerts(campaign,
 def test_l4_five_thousand_prs_and_two_hundred_restarts_add_no_series(large):
     def series():
         lines = fetch(large.url + "metrics").splitlines()
-        return {line.rsplit(" ", 1)[0] for line in lines if not line.startswith(("#", "temper_rpc"))}
+        return {
+            line.rsplit(" ", 1)[0] for line in lines if not line.startswith(("#", "temper_rpc"))
+        }
 
     large.temper("campaign", "pause")
     counts = []

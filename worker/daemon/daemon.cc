@@ -16,6 +16,10 @@ namespace {
 
 constexpr absl::Duration kReportEvery = absl::Milliseconds(500);
 
+// An interrupted secret run may come back here to resume, but not for long.
+constexpr const char* kSecretCheckpoints = "secret-checkpoints";
+constexpr absl::Duration kSecretsLinger = absl::Hours(1);
+
 std::pair<int, int> KeyOf(const v1::AttemptId& id) {
   return {id.run(), id.number()};
 }
@@ -47,6 +51,9 @@ Daemon::Daemon(const Options& options, Path folder, File lock)
       sensors_(options.machine, folder_, options.min_disk_gigabytes * 1e9) {}
 
 Daemon::~Daemon() {
+  if (Drained())
+    CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
+                            absl::ZeroDuration());
   const bool undelivered = std::ranges::any_of(
       attempts_, [](const auto& entry) { return entry.second->has_result(); });
   attempts_.clear();
@@ -91,6 +98,11 @@ v1::SyncRequest Daemon::News() {
 }
 
 absl::Status Daemon::Tick() {
+  if (absl::Now() - swept_ > absl::Minutes(1)) {
+    CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
+                            kSecretsLinger);
+    swept_ = absl::Now();
+  }
   const absl::Time due = absl::Now() + kReportEvery;
   while (!attempts_.empty() && absl::Now() < due &&
          std::ranges::none_of(attempts_, [](const auto& entry) {
@@ -121,7 +133,10 @@ void Daemon::Begin(const v1::Assignment& assignment) {
                 Name(assignment.job().split()), id.number());
   RunnerProcess::Options runner = options_.runner;
   runner.folder = FolderOf(id);
-  runner.checkpoints = options_.work_folder / "checkpoints";
+  runner.checkpoints =
+      options_.work_folder / (assignment.job().split() == v1::SPLIT_PUBLIC
+                                  ? "checkpoints"
+                                  : kSecretCheckpoints);
   if (runner.threads == 0) runner.threads = AvailableCores();
   if (!assignment.gpus().empty()) {
     runner.threads = std::max(1, runner.threads * assignment.gpus_size() /

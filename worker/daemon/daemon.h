@@ -65,6 +65,7 @@ class Daemon {
   Link link_;
   Sensors sensors_;
   bool told_to_drain_ = false;
+  absl::Time swept_;
   // By run and attempt.
   std::map<std::pair<int, int>, std::unique_ptr<Supervisor>> attempts_;
   mutable absl::Mutex mutex_;

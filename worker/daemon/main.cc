@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "absl/time/clock.h"
 #include "common/command_line.h"
 #include "common/http_server.h"
@@ -17,12 +15,6 @@ struct Flags {
   std::optional<int> metrics_port;
   bool insecure = false;
 };
-
-std::string HostName() {
-  char name[256] = "worker";
-  gethostname(name, sizeof(name) - 1);
-  return name;
-}
 
 absl::StatusOr<std::unique_ptr<HttpServer>> ServeMetrics(const Flags& flags,
                                                          const Daemon& daemon) {
