@@ -22,6 +22,9 @@ if(TEMPER_SANITIZE)
   add_compile_options(-fsanitize=${TEMPER_SANITIZE} -fno-sanitize-recover=all -g1
     -U__SANITIZE_ADDRESS__ -DNDEBUG_SANITIZER -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TEMPER_SANITIZE})
+  if(NOT TEMPER_SANITIZE MATCHES fuzzer)
+    add_compile_options(-O0)  # It halves the build, which is most of the time.
+  endif()
 endif()
 
 find_package(absl CONFIG REQUIRED)

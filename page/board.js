@@ -45,7 +45,7 @@ export class BoardView {
     this.summary = h("div");
     this.search = h("input", {
       type: "search",
-      placeholder: "Filter by title, author or note",
+      placeholder: "Filter PRs",
       "aria-label": "Filter",
     });
     this.tally = h("span", { class: "quiet", role: "status" });

@@ -64,7 +64,7 @@ function tradeOff({ task_spec: { plot } }, board, all) {
   /** @type {Series[]} */
   const series = [
     ...dots(rows, place),
-    { label: "Pareto front", kind: "line", colour: "good", points: paretoFront(rows.map(place)) },
+    { label: "Pareto front", kind: "front", colour: "good", points: paretoFront(rows.map(place)) },
     {
       label: "base model",
       kind: "mark",
@@ -165,14 +165,12 @@ function dataset({ label, kind, colour: name, points }) {
     label,
     data: points,
     showLine: !dot,
-    stepped: kind === "steps",
+    stepped: { steps: "before", front: "after" }[/** @type {string} */ (kind)] ?? false,
     borderDash: kind === "guide" ? [2, 4] : [],
-    borderWidth: { points: 0, guide: 1, mark: 2, line: 2, steps: 2 }[kind],
+    borderWidth: { points: 0, guide: 1 }[/** @type {string} */ (kind)] ?? 2,
     borderColor: colour(name, kind === "guide" ? 0.7 : 1),
     backgroundColor: colour(name, crowded ? 0.4 : 0.85),
-    pointStyle: { points: "circle", mark: "crossRot", line: "line", steps: "line", guide: "line" }[
-      kind
-    ],
+    pointStyle: { points: "circle", mark: "crossRot" }[/** @type {string} */ (kind)] ?? "line",
     pointRadius: dot ? radius + (kind === "mark" ? 3 : 0) : 0,
     pointHoverRadius: dot ? 7 : 0,
     pointHitRadius: kind === "guide" ? 0 : 6,

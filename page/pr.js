@@ -71,7 +71,7 @@ function diagnostics({ row, runs: [open] }, task) {
   return card(
     "Scores and diagnostics",
     [...notes].map((note) => h("p", {}, chip("note"), ` ${note}`)),
-    metrics,
+    h("div", { class: "scroll" }, metrics),
   );
 }
 

@@ -147,7 +147,7 @@ interface Point {
 
 interface Series {
   label: string;
-  kind: "points" | "line" | "steps" | "guide" | "mark";
+  kind: "points" | "line" | "steps" | "front" | "guide" | "mark";
   /** One of the style sheet's colours. */
   colour: string;
   points: Point[];

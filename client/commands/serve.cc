@@ -128,7 +128,7 @@ absl::Status Demo(const Arguments& arguments) {
       "Each is trained and scored on the public problem, then on a secret "
       "one.\n%s\n\n",
       practice ? "The best get more runs, and three meet in a sealed final "
-                 "(about 3 minutes on 2 cores)."
+                 "(about 2 minutes on 2 cores)."
                : "That takes about 14 minutes for a 135M model on 2 cores.");
   ASSIGN_OR_RETURN(
       const v1::Board board,

@@ -32,6 +32,12 @@ double Dot(const std::vector<double>& a, const std::vector<double>& b) {
 
 double Square(double x) { return x * x; }
 
+// At least the chance that a standard normal exceeds `z`, and cheap: it is at
+// least exp(-z^2 / 2) / 2.
+double TailBound(double z) {
+  return z <= 0 ? 1 : 0.5 / Square(Square(Square(1 + z * z / 16)));
+}
+
 }  // namespace
 
 std::optional<JointFit> JointFit::Of(std::span<const Scores> recipes,
@@ -174,6 +180,7 @@ struct JointFit::Cell {
   Scores typical;
   int recipes = 0;
   double wins = 0;
+  const Pattern* pattern = nullptr;
 };
 
 std::vector<double> JointFit::ChancesOfBest(
@@ -181,9 +188,15 @@ std::vector<double> JointFit::ChancesOfBest(
   const double grain = noise_ * (recipes.size() > 1000 ? 0.05 : 1e-6);
   std::map<std::pair<uint64_t, int64_t>, Cell> cells;
   std::vector<const Cell*> cell_of(recipes.size());
+  auto last = cells.end();
   for (size_t i = 0; i < recipes.size(); ++i) {
     const Scores& recipe = recipes[i];
-    Cell& cell = cells[{recipe.topologies, std::llround(recipe.sum / grain)}];
+    const std::pair key(
+        recipe.topologies,
+        static_cast<int64_t>(std::clamp(recipe.sum / grain, -1e18, 1e18)));
+    if (last == cells.end() || last->first != key)
+      last = cells.try_emplace(key).first;
+    Cell& cell = last->second;
     cell.typical.topologies = recipe.topologies;
     cell.typical.sum += (recipe.sum - cell.typical.sum) / ++cell.recipes;
     cell_of[i] = &cell;
@@ -194,10 +207,15 @@ std::vector<double> JointFit::ChancesOfBest(
       })->second.typical;
   std::vector<Cell*> hopeful;
   for (auto& [key, cell] : cells) {
+    cell.pattern = &patterns_.at(key.first);
     const double lead = Lead(leader, cell.typical);
     if (cell.recipes * StudentCdf(degrees_, -lead) > 1e-5)
       hopeful.push_back(&cell);
   }
+  // The likeliest first, so that a draw can pass over most of the rest.
+  std::ranges::stable_sort(hopeful, std::greater(), [&](const Cell* cell) {
+    return Estimate(cell->typical);
+  });
   Draw(hopeful);
   std::vector<double> chances(recipes.size());
   for (size_t i = 0; i < recipes.size(); ++i) {
@@ -215,7 +233,7 @@ void JointFit::Draw(const std::vector<Cell*>& cells) const {
   std::discrete_distribution<int> any_layer(weights.begin(), weights.end());
   std::chi_squared_distribution<double> chi_squared(degrees_);
   std::normal_distribution<double> normal;
-  std::uniform_real_distribution<double> uniform;
+
   Vector shared(topologies_.size());
   for (int draw = 0; draw < draws; ++draw) {
     const int i = any_layer(engine);
@@ -224,14 +242,17 @@ void JointFit::Draw(const std::vector<Cell*>& cells) const {
     Cell* best = cells[0];
     double highest = -std::numeric_limits<double>::infinity();
     for (Cell* cell : cells) {
-      const Pattern& p = patterns_.at(cell->typical.topologies);
-      const double luck =
-          cell->recipes == 1
-              ? normal(engine)
-              : NormalQuantile(std::pow(uniform(engine), 1.0 / cell->recipes));
-      const double score = p.offset[i] + Dot(p.loadings[i], shared) +
-                           p.pull[i] * cell->typical.sum +
-                           noise * std::sqrt(p.pull[i]) * luck;
+      const Pattern& p = *cell->pattern;
+      const double mean = p.offset[i] + Dot(p.loadings[i], shared) +
+                          p.pull[i] * cell->typical.sum;
+      const double deviation = noise * std::sqrt(p.pull[i]);
+      // The share of draws in which the cell's best would be luckier.
+      const double rarity = (engine() >> 11) * 0x1p-53;
+      if (rarity > cell->recipes * TailBound((highest - mean) / deviation))
+        continue;
+      const double score =
+          mean +
+          deviation * NormalQuantile(std::pow(1 - rarity, 1.0 / cell->recipes));
       if (score <= highest) continue;
       highest = score;
       best = cell;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "boost/sort/spreadsort/integer_sort.hpp"
 #include "common/statistics/sample.h"
 
 namespace temper {
@@ -16,6 +17,8 @@ constexpr double kErrorsToDisagree = 3;
 Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
                    bool lower_is_better)
     : sign_(lower_is_better ? -1 : 1) {
+  places_.reserve(entries.size());
+  merits_.reserve(entries.size());
   for (int i = 0; i < std::ssize(entries); ++i) {
     if (entries[i].merits.topologies == 0) continue;
     places_.push_back({0, entries[i].pr, i, entries[i].post_hoc});
@@ -36,9 +39,17 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
     }
   }
   if (!gaps.empty()) public_ease_ = Median(std::move(gaps));
-  std::ranges::sort(places_, [](const Place& a, const Place& b) {
-    return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
-  });
+  // By radix, since this is most of what a board of 100,000 rows costs.
+  boost::sort::spreadsort::integer_sort(
+      places_.begin(), places_.end(),
+      [](const Place& place, unsigned bits) {
+        return static_cast<int64_t>(
+                   std::clamp(-place.merit * 1e6, -1e18, 1e18)) >>
+               bits;
+      },
+      [](const Place& a, const Place& b) {
+        return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
+      });
   for (int i = 0; i < size(); ++i) merits_[i] = entries[entry(i)].merits;
   leader_ =
       std::ranges::find(places_, false, &Place::post_hoc) - places_.begin();

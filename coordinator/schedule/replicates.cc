@@ -48,8 +48,14 @@ void QueueNext(const std::string& campaign, int pr, int count,
   }
 }
 
-std::vector<int> DueRound(const v1::Campaign& campaign, const Contest& contest,
-                          const Spending& spending) {
+std::vector<int> DueRound(const v1::Campaign& campaign,
+                          const CampaignIndex& index,
+                          const std::string& group) {
+  const Spending& spending = index.meter.spending.at(group);
+  const bool field_is_in =
+      campaign.closed() && index.meter.active_entrants == 0;
+  // The whole field is about to be known, and there is time to wait for it.
+  if (campaign.closed() && !field_is_in && !campaign.has_deadline()) return {};
   Budget budget =
       Budget::Earned(campaign.replicate_share(), spending.first_runs,
                      campaign.finalists() * campaign.sealed_runs());
@@ -58,8 +64,8 @@ std::vector<int> DueRound(const v1::Campaign& campaign, const Contest& contest,
                      ? spending.share_seconds / spending.first_seconds *
                            spending.first_runs
                      : spending.share_runs;
-  budget.closing = campaign.closed();
-  return PlanRound(contest, budget);
+  budget.closing = field_is_in;
+  return PlanRound(index.contests.at(group), budget);
 }
 
 int IdleSlots(const State& state, const v1::Campaign& campaign,
@@ -132,7 +138,7 @@ void PlanReplicates(const v1::Campaign& campaign, Decision& decision) {
   for (const auto& [group, spending] : index.meter.spending) {
     if (spending.share_active > 0) continue;
     const Contest& contest = index.contests.at(group);
-    std::vector<int> prs = DueRound(campaign, contest, spending);
+    std::vector<int> prs = DueRound(campaign, index, group);
     const v1::Origin origin = prs.empty() ? v1::ORIGIN_IDLE : v1::ORIGIN_SHARE;
     if (prs.empty()) {
       if (!idle) idle = IdleSlots(decision.state, campaign, decision.now);
@@ -149,7 +155,7 @@ bool ReplicatesRemain(const State& state, const v1::Campaign& campaign) {
   return std::ranges::any_of(index.meter.spending, [&](const auto& entry) {
     const auto& [group, spending] = entry;
     return spending.share_active + spending.idle_active > 0 ||
-           !DueRound(campaign, index.contests.at(group), spending).empty();
+           !DueRound(campaign, index, group).empty();
   });
 }
 

@@ -50,6 +50,7 @@ absl::Status Database::Open() {
   if (env_ != nullptr) options.env = env_;
   options.create_if_missing = true;
   options.keep_log_file_num = 3;
+  options.db_host_id = "";  // A backup need not name its machine.
   options.max_file_opening_threads = 1;
   options.write_buffer_size = 16 << 20;
   // The default would quietly drop everything after a damaged record.
@@ -114,7 +115,9 @@ absl::StatusOr<std::optional<std::string>> Database::Get(
 absl::Status Database::Scan(std::string_view prefix, std::string_view first,
                             const Visitor& visit) const {
   return Use([&](rocksdb::DB& db) {
-    const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator({}));
+    rocksdb::ReadOptions once;
+    once.fill_cache = false;
+    const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(once));
     for (at->Seek(std::max(prefix, first));
          at->Valid() && at->key().starts_with(prefix); at->Next()) {
       if (!visit(at->key().ToStringView(), at->value().ToStringView())) break;

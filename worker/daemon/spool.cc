@@ -26,16 +26,12 @@ absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
   return WriteMessage(folder / kAssignmentFile, assignment, {.sync = false});
 }
 
-absl::Status SpoolResult(const Path& folder, const v1::Result& result,
-                         bool keep_weights) {
-  if (keep_weights) {
-    for (const std::string& name : ListFolder(folder / kWeightsFolder)) {
-      RETURN_IF_ERROR(Sync(folder / kWeightsFolder / name));
-    }
+absl::Status SpoolResult(const Path& folder, const v1::Result& result) {
+  for (const std::string& name : ListFolder(folder / kWeightsFolder)) {
+    RETURN_IF_ERROR(Sync(folder / kWeightsFolder / name));
   }
-  RETURN_IF_ERROR(Sync(folder / kWorkerFile));
-  RETURN_IF_ERROR(Sync(folder / kAssignmentFile));
-  return WriteMessage(folder / kOutcomeFile, result, {.secret = true});
+  return WriteMessage(folder / kOutcomeFile, result,
+                      {.secret = true, .sync = false});
 }
 
 void WipeRun(const Path& folder, bool keep_weights) {

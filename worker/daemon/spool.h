@@ -18,9 +18,9 @@ struct Spooled {
 absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
                           v1::Assignment assignment);
 
-// Durable on return, with the weights if they are to be kept.
-absl::Status SpoolResult(const Path& folder, const v1::Result& result,
-                         bool keep_weights);
+// The weights reach the disk first. So a power cut may cost a result, whose run
+// is then done again, but never leaves one with damaged weights.
+absl::Status SpoolResult(const Path& folder, const v1::Result& result);
 
 // Removes all but the spool, the log and, if they are to be kept, the weights.
 void WipeRun(const Path& folder, bool keep_weights);

@@ -58,24 +58,31 @@ bool Supervisor::HasNews() {
 bool Supervisor::HasEnded() {
   if (!result_) result_ = runner_->Wait(absl::ZeroDuration());
   if (!result_ || delivered_) return delivered_;
-  if (!delivery_.valid())
-    delivery_ = std::async(std::launch::async, [this] { return Deliver(); });
-  if (delivery_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+  if (!delivery_.valid()) {
+    delivery_ =
+        std::async(HasWeights() ? std::launch::async : std::launch::deferred,
+                   [this] { return Deliver(); });
+  }
+  if (delivery_.wait_for(std::chrono::seconds(0)) ==
+      std::future_status::timeout)
     return false;
   // The score stands without them; only the export is lost.
   ReportExit("temper-worker", Annotate(delivery_.get(), "storing the weights"));
   return delivered_ = true;
 }
 
+bool Supervisor::HasWeights() const {
+  return assignment_.keep_weights() && result_->outcome().has_score() &&
+         Exists(folder_ / kWeightsFolder);
+}
+
 absl::Status Supervisor::Deliver() {
-  const bool weights =
-      assignment_.keep_weights() && result_->outcome().has_score();
+  const bool weights = HasWeights();
   WipeRun(folder_, weights);
   if (has_result()) {
     // On a full disk the result is still in memory.
-    ReportExit(
-        "temper-worker",
-        Annotate(SpoolResult(folder_, *result_, weights), "spooling a result"));
+    ReportExit("temper-worker",
+               Annotate(SpoolResult(folder_, *result_), "spooling a result"));
   }
   absl::Status status;
   for (int damaged = 0;

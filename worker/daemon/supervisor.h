@@ -42,6 +42,7 @@ class Supervisor {
 
  private:
   bool HasEnded();
+  bool HasWeights() const;
   absl::Status Deliver();
 
   v1::Assignment assignment_;
@@ -53,7 +54,7 @@ class Supervisor {
   int64_t log_offset_ = 0;
   bool behind_ = false;  // With the log.
   bool dropped_ = false;
-  // Spools and uploads on a thread of its own, so that the lease is renewed
+  // Weights go on a thread of its own, so that the lease is renewed
   // meanwhile.
   std::future<absl::Status> delivery_;
   std::atomic<bool> abandon_ = false;
