@@ -40,8 +40,9 @@ absl::StatusOr<std::unique_ptr<Subprocess>> StartCoordinator(const Path& home) {
   ASSIGN_OR_RETURN(auto process, Spawn(home, {"temper-coordinator", "--port=0",
                                               "--http-port=0"}));
   while (!Exists(home / kAddressFile)) {
-    if (process->Wait(absl::Milliseconds(5)))
+    if (process->Wait(absl::Milliseconds(5))) {
       return absl::InternalError("the coordinator stopped");
+    }
   }
   return process;
 }
@@ -102,9 +103,10 @@ absl::Status Throughput(const Path& home) {
       if (run.state() == v1::RUN_STATE_SCORED) ++scored;
     }
   }
-  if (scored != 2 * kPrs)
+  if (scored != 2 * kPrs) {
     return absl::InternalError(
         absl::StrCat("only ", scored, " runs were scored"));
+  }
   const double seconds = absl::ToDoubleSeconds(end - start);
   absl::PrintF(
       "Temper: %d one-second runs on %d slots took %.2f s from the first "
@@ -154,8 +156,9 @@ absl::StatusOr<Costs> MeasureAt(const Path& home, int prs) {
   constexpr int kCalls = 500;
   ASSIGN_OR_RETURN(const auto seeder,
                    Spawn(home, {"temper-seed", home, absl::StrCat(prs)}));
-  if (seeder->Wait(absl::Minutes(20)) != 0)
+  if (seeder->Wait(absl::Minutes(20)) != 0) {
     return absl::InternalError("seeding failed");
+  }
   Costs costs;
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const auto coordinator, StartCoordinator(home));

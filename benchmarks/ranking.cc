@@ -114,12 +114,14 @@ class Campaign {
   // A verdict's PRs count from 1.
   v1::Verdict Final() {
     std::vector<SealedScores> finalists;
-    for (const int pr : Finalists(contest_, kFinalists))
+    for (const int pr : Finalists(contest_, kFinalists)) {
       finalists.push_back({pr + 1});
+    }
     for (int topology = 0; topology < kSealedRuns; ++topology) {
       const double ease = case_.topology_spread * Normal();
-      for (SealedScores& finalist : finalists)
+      for (SealedScores& finalist : finalists) {
         finalist.scores.push_back(Score(finalist.pr - 1, ease));
+      }
     }
     return Judge(finalists, false);
   }
@@ -136,8 +138,9 @@ class Campaign {
 
 Findings Measure(const Case& c, int campaigns, uint64_t first_seed) {
   Findings found;
-  for (int i = 0; i < campaigns; ++i)
+  for (int i = 0; i < campaigns; ++i) {
     Campaign(c, first_seed + i).Run(1.0 / campaigns, found);
+  }
   return found;
 }
 
@@ -195,8 +198,9 @@ int Main(int campaigns) {
       {"the planted recipe is the clear winner in at least 90%",
        all[6].planted_clear >= 0.9}};
   absl::PrintF("\n");
-  for (const auto& [target, met] : targets)
+  for (const auto& [target, met] : targets) {
     absl::PrintF("%-7s %s\n", met ? "met" : "MISSED", target);
+  }
   return std::ranges::all_of(targets,
                              [](const auto& target) { return target.second; })
              ? 0
@@ -208,7 +212,8 @@ int Main(int campaigns) {
 
 int main(int argc, char** argv) {
   int campaigns = 3000;
-  if (argc > 1 && (!absl::SimpleAtoi(argv[1], &campaigns) || campaigns < 1))
+  if (argc > 1 && (!absl::SimpleAtoi(argv[1], &campaigns) || campaigns < 1)) {
     return 2;
+  }
   return temper::Main(campaigns);
 }

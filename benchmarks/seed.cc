@@ -87,8 +87,9 @@ class Seeder {
     v1::Result result;
     v1::Outcome& outcome = *result.mutable_outcome();
     auto& metrics = *outcome.mutable_metrics();
-    for (const v1::MetricSpec& metric : campaign_.task().metrics())
+    for (const v1::MetricSpec& metric : campaign_.task().metrics()) {
       metrics[metric.name()] = random_.Uniform();
+    }
     metrics["test_acc"] = std::clamp(accuracy, 0.0, 1.0);
     metrics["retention"] = std::clamp(retention, 0.0, 1.0);
     outcome.set_score(metrics["test_acc"] * metrics["retention"]);

@@ -32,8 +32,9 @@ absl::Status Download(grpc::ClientContext& context,
                       grpc::ClientReader<Piece>& stream,
                       const Connection::TakeChunk& take) {
   absl::Status status;
-  for (Piece piece; status.ok() && stream.Read(&piece);)
+  for (Piece piece; status.ok() && stream.Read(&piece);) {
     status = take(piece.chunk());
+  }
   if (!status.ok()) context.TryCancel();
   status.Update(FromGrpc(stream.Finish()));
   return status;

@@ -14,8 +14,9 @@ std::vector<v1::SubmitRequest> ExampleSubmissions(
   std::vector<v1::SubmitRequest> requests;
   for (const Resource& example : AllResources()) {
     if (!example.path.starts_with(folder) ||
-        example.path.ends_with("/campaign.yaml"))
+        example.path.ends_with("/campaign.yaml")) {
       continue;
+    }
     v1::SubmitRequest& request = requests.emplace_back();
     request.set_campaign(campaign.name());
     request.mutable_recipe()->set_name(example.path);

@@ -42,8 +42,9 @@ absl::StatusOr<std::unique_ptr<LocalFleet>> LocalFleet::Start(
 
 LocalFleet::~LocalFleet() {
   std::erase(workers_, nullptr);
-  for (const auto& worker : workers_)
+  for (const auto& worker : workers_) {
     worker->Stop(absl::ZeroDuration(), SIGINT);
+  }
   for (const auto& worker : workers_) worker->Wait(kGrace);
   if (coordinator_) coordinator_->Stop(kGrace);
 }

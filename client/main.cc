@@ -300,11 +300,13 @@ class Grammar {
         ->required()
         ->check(CLI::PositiveNumber.description(""));
     show.add_option("N", a_.hypothesis, "Its number");
-    for (CLI::App* command : {&first, &later})
+    for (CLI::App* command : {&first, &later}) {
       command->add_option("FILE", a_.file, "A YAML or JSON file")->required();
-    for (CLI::App* command : {&first, &later, &show})
+    }
+    for (CLI::App* command : {&first, &later, &show}) {
       WithCampaignName(*command).add_flag("--wait", a_.wait,
                                           "Wait for the verdict");
+    }
   }
 
   void AddTokenCommands(CLI::App& app) {

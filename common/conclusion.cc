@@ -34,8 +34,9 @@ std::string VerdictText(const v1::Verdict& verdict, int topologies) {
       absl::StrCat(Named(leader.pr(), leader.title()), " scored ",
                    Sealed(leader), " on ", topologies, " sealed topologies");
   if (verdict.finalists_size() == 1) return headline + ". It had no rival.";
-  if (verdict.winner() == leader.pr())
+  if (verdict.winner() == leader.pr()) {
     return headline + ", and is the clear winner.";
+  }
   if (verdict.selected()) {
     const Finalist& winner = *std::ranges::find(
         verdict.finalists(), verdict.winner(), &Finalist::pr);
@@ -79,8 +80,9 @@ std::string LeadText(const v1::Board& board, const v1::Board::Lead& lead) {
 
 std::string PhaseOf(const v1::Campaign& campaign) {
   if (campaign.paused()) return "paused";
-  if (campaign.has_final())
+  if (campaign.has_final()) {
     return campaign.final().has_end_time() ? "ended" : "final";
+  }
   return campaign.closed() ? "closed" : "open";
 }
 

@@ -25,8 +25,9 @@ void Answer(const HttpServer::Handler& handler, const httplib::Request& request,
                      request.get_header_value("Authorization")});
   }
   response.status = reply.status;
-  for (const auto& [name, value] : reply.headers)
+  for (const auto& [name, value] : reply.headers) {
     response.set_header(name, value);
+  }
   response.set_header("X-Content-Type-Options", "nosniff");
   response.set_content(std::move(reply.body), reply.type);
 }

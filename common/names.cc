@@ -73,12 +73,14 @@ std::optional<double> CountedScore(const v1::TaskSpec& task,
 std::optional<double> CountedMetric(const v1::TaskSpec& task,
                                     const v1::Outcome& outcome,
                                     const std::string& metric) {
-  if (outcome.metrics().contains(metric) && outcome.has_score())
+  if (outcome.metrics().contains(metric) && outcome.has_score()) {
     return outcome.metrics().at(metric);
+  }
   const bool plotted = !task.lower_is_better() &&
                        (metric == task.plot_x() || metric == task.plot_y());
-  if (metric == "score" || (plotted && !outcome.has_score()))
+  if (metric == "score" || (plotted && !outcome.has_score())) {
     return CountedScore(task, outcome);
+  }
   return std::nullopt;
 }
 

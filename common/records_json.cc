@@ -204,8 +204,9 @@ Json ToJson(const v1::Board& board) {
          {"chance_best", If(lead.has_chance_best(), lead.chance_best())},
          {"may_be_luck", lead.may_be_luck()}});
   }
-  for (const v1::Verdict& verdict : board.verdicts())
+  for (const v1::Verdict& verdict : board.verdicts()) {
     json["verdicts"].push_back(VerdictJson(verdict));
+  }
   json["rows"] = ToJsonList(board.rows());
   return json;
 }

@@ -6,8 +6,9 @@
 namespace temper {
 
 absl::Status ServeOptions::Check() const {
-  if (tls.certificate.empty() != tls.key.empty())
+  if (tls.certificate.empty() != tls.key.empty()) {
     return BadInput("--tls-cert and --tls-key go together");
+  }
   for (const std::string& where : {host, http_host}) {
     if (IsLoopback(where) || tls.enabled() || insecure) continue;
     return BadInput("listening on ", where,
@@ -30,9 +31,10 @@ std::vector<std::string> ServeOptions::ToFlags() const {
       absl::StrCat("--weights-budget=", weights_gigabytes)};
   if (http_token) flags.emplace_back("--http-token");
   if (insecure) flags.emplace_back("--insecure");
-  if (tls.enabled())
+  if (tls.enabled()) {
     flags.insert(flags.end(),
                  {"--tls-cert", tls.certificate, "--tls-key", tls.key});
+  }
   return flags;
 }
 

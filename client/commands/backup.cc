@@ -58,8 +58,9 @@ absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
   for (const v1::Campaign& campaign : all.campaigns()) {
     ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
     for (const v1::Pr& pr : prs) {
-      if (pr.runs(0).state() == v1::RUN_STATE_SCORED)
+      if (pr.runs(0).state() == v1::RUN_STATE_SCORED) {
         runs.push_back(pr.runs(0));
+      }
     }
   }
   return runs;
@@ -86,8 +87,9 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
 absl::Status CheckPath(const std::string& relative) {
   const std::vector<std::string> parts = absl::StrSplit(relative, '/');
   for (const std::string& part : parts) RETURN_IF_ERROR(CheckFileName(part));
-  if (parts[0] == kStoreFolder || parts[0] == kShelfFolder)
+  if (parts[0] == kStoreFolder || parts[0] == kShelfFolder) {
     return absl::OkStatus();
+  }
   return BadInput("'", relative, "' is no part of a backup");
 }
 
@@ -98,20 +100,23 @@ absl::Status CopyBackup(const Path& backup, const Path& to) {
                     ", so it is not a whole backup");
   }
   ASSIGN_OR_RETURN(const Json manifest, ReadJsonObject(backup / kManifest));
-  if (Member(manifest, "format") != kFormat)
+  if (Member(manifest, "format") != kFormat) {
     return BadInput("this backup has another format; use a newer Temper");
+  }
   const Json& files = Member(manifest, "files");
-  if (!files.is_object() || !files.contains("store/CURRENT"))
+  if (!files.is_object() || !files.contains("store/CURRENT")) {
     return BadInput(kManifest, " lists no store");
+  }
   for (const auto& [relative, checksum] : files.items()) {
     RETURN_IF_ERROR(CheckPath(relative));
     RETURN_IF_ERROR(MakeFolder((to / relative).parent_path(), /*secret=*/true));
     RETURN_IF_ERROR(Copy(backup / relative, to / relative));
     const absl::Status whole = VerifyFile(
         to / relative, checksum.is_string() ? checksum.get<std::string>() : "");
-    if (absl::IsDataLoss(whole))
+    if (absl::IsDataLoss(whole)) {
       return absl::DataLossError((backup / relative).string() +
                                  " is damaged; nothing was changed");
+    }
     RETURN_IF_ERROR(whole);
   }
   return MakeFolder(to / kShelfFolder);
@@ -173,8 +178,9 @@ absl::Status Restore(const Arguments& arguments) {
     }
     RETURN_IF_ERROR(Rename(home / part, aside / part));
   }
-  for (const std::string_view part : {kShelfFolder, kStoreFolder})
+  for (const std::string_view part : {kShelfFolder, kStoreFolder}) {
     RETURN_IF_ERROR(Rename(copy.path() / part, home / part));
+  }
   return Emit(
       arguments, {{"home", home}, {"replaced", If(!aside.empty(), aside)}},
       absl::StrCat("Restored ", home.string(), ". Serve it with `temper up`.\n",

@@ -29,8 +29,9 @@ absl::StatusOr<int> ReferencePr(const Arguments& arguments,
     if (!board.rows().empty()) return board.rows(0).pr();
     const std::vector<v1::SubmitRequest> examples =
         ExampleSubmissions(campaign);
-    if (examples.empty())
+    if (examples.empty()) {
       return BadInput("name a reference recipe: temper calibrate RECIPE");
+    }
     request = examples[0];
   } else {
     ASSIGN_OR_RETURN(request, MakeSubmission(arguments, arguments.file,
@@ -55,18 +56,21 @@ absl::StatusOr<Measured> Measure(
   std::vector<double> scores;
   std::vector<double> seconds;
   for (const v1::Run& run : runs) {
-    if (run.split() != v1::SPLIT_HELDOUT || run.replicate() >= topologies)
+    if (run.split() != v1::SPLIT_HELDOUT || run.replicate() >= topologies) {
       continue;
+    }
     const auto score = CountedScore(task, run.outcome());
-    if (!score)
+    if (!score) {
       return absl::AbortedError(absl::StrCat(RunOwner(run), ", ", RunKind(run),
                                              ": ", RunStatus(run, false)));
+    }
     scores.push_back(*score);
     if (run.outcome().has_score()) seconds.push_back(run.outcome().seconds());
   }
-  if (seconds.empty())
+  if (seconds.empty()) {
     return absl::AbortedError(
         "the reference recipe has no held-out score; choose one that trains");
+  }
   // A secret run's time is published in whole seconds.
   return Measured{MeanOf(scores), std::max(MeanOf(seconds).value, 0.5)};
 }
@@ -127,8 +131,9 @@ std::string FindingsText(const Json& f, int sealed_runs) {
        absl::StrFormat("%.0f PRs an hour, at %s a run and %.3g at a time",
                        number("prs_an_hour"),
                        FormatSeconds(number("run_seconds")), number("slots"))});
-  if (!f["prs_before_deadline"].is_null())
+  if (!f["prs_before_deadline"].is_null()) {
     table.Add({"before the deadline", Count(f["prs_before_deadline"], "PR")});
+  }
   return absl::StrFormat(
       "%s, from %d held-out topologies\n\n%s\nFrom so few runs the noise is "
       "rough: it could be %s.\n",
@@ -147,8 +152,9 @@ absl::Status Calibrate(const Arguments& arguments) {
   auto request = About<v1::ReplicateRequest>(campaign.name());
   request.set_runs(topologies);
   request.set_in_all(true);
-  if (campaign.task().has_base_model())
+  if (campaign.task().has_base_model()) {
     RETURN_IF_ERROR(connection.Call<v1::ReplicateResponse>(request).status());
+  }
   ASSIGN_OR_RETURN(const int number,
                    ReferencePr(arguments, connection, campaign));
   request.set_pr(number);
@@ -164,8 +170,9 @@ absl::Status Calibrate(const Arguments& arguments) {
     ASSIGN_OR_RETURN(reply, connection.GetPr(number));
     waiting = std::ranges::any_of(about.base_runs(), due) ||
               std::ranges::any_of(reply.pr().runs(), due);
-    if (waiting)
+    if (waiting) {
       RETURN_IF_ERROR(connection.ListEvents(-1, absl::Seconds(1)).status());
+    }
   }
   std::optional<Measured> base;
   if (campaign.task().has_base_model()) {

@@ -30,12 +30,15 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("replicate_share", FormatNumber(campaign.replicate_share()));
   add("final", absl::StrCat(Count(campaign.finalists(), "finalist"), ", ",
                             campaign.sealed_runs(), " sealed runs each"));
-  if (campaign.has_time_limit())
+  if (campaign.has_time_limit()) {
     add("time_limit", FormatSeconds(campaign.time_limit().seconds()));
-  if (campaign.quota_prs() > 0)
+  }
+  if (campaign.quota_prs() > 0) {
     add("quota.prs", absl::StrCat(campaign.quota_prs()));
-  if (campaign.quota_hours() > 0)
+  }
+  if (campaign.quota_hours() > 0) {
     add("quota.hours", FormatNumber(campaign.quota_hours()));
+  }
   add("group_by", campaign.group_by());
   for (const auto& [key, value] : Sorted(campaign.fixed())) {
     add("fixed." + key, value);

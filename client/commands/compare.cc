@@ -38,8 +38,9 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
       "\n\n%s minus %s: %s (95%% interval %s to %s), over %d paired %s.\n", b,
       a, Signed(c.difference()), Signed(c.interval().low()),
       Signed(c.interval().high()), c.pairs(), c.unit());
-  if (c.has_mcnemar_p())
+  if (c.has_mcnemar_p()) {
     absl::StrAppendFormat(&text, "Exact McNemar p: %.3g.\n", c.mcnemar_p());
+  }
   return text +
          (c.unit() == "items"
               ? "The interval covers only the choice of questions, not the "
@@ -78,8 +79,9 @@ absl::Status CompareFiles(const Arguments& arguments) {
                     Shorten(Printable(unmatched[side][0]), 40), "'");
   }
   // Which items are missing is seldom a matter of chance.
-  if (!left_out.empty() && !arguments.shared_only)
+  if (!left_out.empty() && !arguments.shared_only) {
     return BadInput(left_out, "; --shared-only compares the rest");
+  }
   std::vector<double> a;
   std::vector<double> b;
   for (const auto& [id, score] : first) {
@@ -87,9 +89,10 @@ absl::Status CompareFiles(const Arguments& arguments) {
     a.push_back(score);
     b.push_back(second.at(id));
   }
-  if (a.size() < 2)
+  if (a.size() < 2) {
     return BadInput("the files share ", Count(a.size(), "id"),
                     ", and a comparison needs 2 or more");
+  }
   const v1::Comparison comparison =
       CompareItems(a, b, {arguments.margin, arguments.lower_is_better});
   Json json = ToJson(comparison);

@@ -28,8 +28,9 @@ class Doctor {
     std::string missing;
     for (const char* name : {"temper-coordinator", "temper-worker",
                              "temper-keeper", "temper-runner"}) {
-      if (access(SiblingProgram(name).c_str(), X_OK) != 0)
+      if (access(SiblingProgram(name).c_str(), X_OK) != 0) {
         absl::StrAppend(&missing, " ", name);
+      }
     }
     Add("programs", missing.empty() ? "ok" : "warn",
         absl::StrCat("Temper ", Version(),
@@ -109,9 +110,10 @@ class Doctor {
   void CheckModel(v1::Campaign campaign, bool whole) {
     if (!campaign.task().has_base_model() || !machine_) return;
     const std::string name = campaign.model().name();
-    if (name == kPracticeModel && !whole)
+    if (name == kPracticeModel && !whole) {
       return Add("model", "ok",
                  "practice, which each machine makes for itself");
+    }
     if (const absl::Status found =
             PinModel(campaign, whole ? "inspect" : "shape");
         !found.ok()) {
@@ -158,8 +160,9 @@ class Doctor {
   void CheckVersions(const v1::GetServerResponse& server) {
     for (const v1::TaskSpec& theirs : server.tasks()) {
       const auto ours = FindTask(BuiltInTasks(), theirs.name());
-      if (ours.ok() && ours->scorer_version() == theirs.scorer_version())
+      if (ours.ok() && ours->scorer_version() == theirs.scorer_version()) {
         continue;
+      }
       return Add("versions", "fail",
                  absl::StrCat("the coordinator scores ", theirs.name(),
                               " otherwise; install Temper ", server.version(),
@@ -197,8 +200,9 @@ absl::Status CheckMachine(const Arguments& arguments) {
     doctor.Add("model", "note",
                "no campaign to check it for; --campaign FILE names one");
   } else {
-    for (const v1::Campaign& campaign : running)
+    for (const v1::Campaign& campaign : running) {
       doctor.CheckModel(campaign, false);
+    }
   }
   doctor.CheckSecret();
   return doctor.Finish(arguments);

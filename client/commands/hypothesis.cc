@@ -56,14 +56,16 @@ absl::Status RegisterHypothesis(const Arguments& arguments) {
 
 absl::Status ShowHypothesis(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  if (arguments.hypothesis != 0)
+  if (arguments.hypothesis != 0) {
     return ShowOne(arguments, connection, arguments.campaign,
                    arguments.hypothesis);
+  }
   ASSIGN_OR_RETURN(const Json list,
                    ReadHypotheses(connection, arguments.campaign));
   Table table({">hypothesis", "verdict", "statement"});
-  for (const Json& h : list)
+  for (const Json& h : list) {
     table.Add({h["hypothesis"].dump(), VerdictText(h), h["statement"]});
+  }
   return Emit(arguments, {{"hypotheses", list}},
               list.empty() ? "No hypothesis is registered.\n" : table.Render());
 }

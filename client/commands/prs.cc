@@ -29,8 +29,9 @@ std::string PrsText(const std::vector<v1::Pr>& prs) {
         }
       }
       // A mean of only some runs would flatter it. The board has the whole one.
-      if (failures.empty())
+      if (failures.empty()) {
         return scores.empty() ? "-" : FormatMetric(MeanOf(scores).value);
+      }
       return scores.empty()
                  ? Name(failures[0])
                  : absl::StrCat(failures.size(), " of ",
@@ -47,9 +48,10 @@ std::string PrsText(const std::vector<v1::Pr>& prs) {
 absl::Status EmitRuns(const Arguments& arguments,
                       const google::protobuf::RepeatedPtrField<v1::Run>& runs) {
   std::string text;
-  for (const v1::Run& run : runs)
+  for (const v1::Run& run : runs) {
     absl::StrAppend(&text, RunOwner(run), " ", RunKind(run), ": ",
                     RunStatus(run, false), "\n");
+  }
   return Emit(arguments, {{"runs", ToJsonList(runs)}}, text);
 }
 

@@ -13,15 +13,18 @@ namespace {
 
 absl::StatusOr<std::string> FormatOf(const Arguments& arguments) {
   std::string name = arguments.format;
-  if (name.empty() && Path(arguments.file).has_extension())
+  if (name.empty() && Path(arguments.file).has_extension()) {
     name = Path(arguments.file).extension().string().substr(1);
+  }
   absl::AsciiStrToLower(&name);
-  if (name.empty())
+  if (name.empty()) {
     return arguments.json && arguments.file.empty() ? "json" : "html";
+  }
   if (name == "md") return "markdown";
   if (name == "htm") return "html";
-  if (name == "html" || name == "markdown" || name == "csv" || name == "json")
+  if (name == "html" || name == "markdown" || name == "csv" || name == "json") {
     return name;
+  }
   return BadInput("there is no format '", name,
                   "'; give --format html, markdown, csv or json");
 }
@@ -53,10 +56,12 @@ absl::Status Report(const Arguments& arguments) {
                            : format == "csv"      ? ReportCsv(facts)
                                                   : DumpJson(facts, 2) + "\n";
   std::string file = arguments.file;
-  if (file.empty() && format == "html")
+  if (file.empty() && format == "html") {
     file = facts["campaign"]["name"].get<std::string>() + "-report.html";
-  if (file.empty() || file == "-")
+  }
+  if (file.empty() || file == "-") {
     return arguments.json ? Emit(arguments, facts, "") : EmitAsItIs(text);
+  }
   RETURN_IF_ERROR(WriteFile(file, text));
   return Emit(arguments, {{"file", file}, {"format", format}},
               absl::StrCat("Wrote ", file, "\n"));

@@ -135,9 +135,10 @@ absl::Status Demo(const Arguments& arguments) {
       WatchBoard(connection, "", v1::SPLIT_HELDOUT, 0,
                  [&](const v1::Board& now) -> absl::StatusOr<bool> {
                    RETURN_IF_ERROR(fleet->Tick());
-                   if (now.campaign().has_final())
+                   if (now.campaign().has_final()) {
                      RETURN_IF_ERROR(
                          RequireNoneParked(connection, now.campaign()));
+                   }
                    return practice ? now.campaign().final().has_end_time()
                                    : now.pending() == 0;
                  }));

@@ -23,8 +23,9 @@ absl::StatusOr<v1::SubmitRequest> MakeSubmission(
     attached.set_name(name);
     attached.set_content(content);
   }
-  for (const std::string& assignment : overrides)
+  for (const std::string& assignment : overrides) {
     request.add_overrides(PrintableLines(assignment));
+  }
   request.set_author(
       Printable(arguments.author.empty() ? Env("USER") : arguments.author));
   request.set_parent(arguments.parent);
@@ -56,8 +57,10 @@ absl::StatusOr<std::vector<v1::Pr>> AwaitPrs(Connection& connection,
                                        RunStatus(run, false)));
       }
     }
-    if (std::ranges::none_of(prs, [](const auto& pr) { return IsActive(pr); }))
+    if (std::ranges::none_of(prs,
+                             [](const auto& pr) { return IsActive(pr); })) {
       return prs;
+    }
     display.Show(frame.Render());
     ASSIGN_OR_RETURN(
         news, connection.ListEvents(news.cursor(), absl::Milliseconds(500)));
@@ -68,8 +71,9 @@ absl::Status RequireScored(const std::vector<v1::Pr>& prs) {
   for (const v1::Pr& pr : prs) {
     for (const v1::Run& run : pr.runs()) {
       if (run.state() == v1::RUN_STATE_SCORED ||
-          run.origin() != v1::ORIGIN_UNSPECIFIED)
+          run.origin() != v1::ORIGIN_UNSPECIFIED) {
         continue;
+      }
       return absl::AbortedError(absl::StrCat(RunOwner(run), ", ",
                                              Name(run.split()),
                                              " run: ", RunStatus(run, false)));

@@ -33,8 +33,9 @@ absl::StatusOr<std::vector<v1::SubmitRequest>> Submissions(
   std::vector<v1::SubmitRequest> requests;
   for (const v1::Study::Condition& condition : study.conditions()) {
     std::vector<std::string> own;
-    for (int f = 0; f < study.factors_size(); ++f)
+    for (int f = 0; f < study.factors_size(); ++f) {
       own.push_back(study.factors(f).key() + "=" + condition.values(f));
+    }
     std::vector<std::string> overrides = arguments.overrides;
     overrides.insert(overrides.end(), own.begin(), own.end());
     overrides.push_back("title=" +
@@ -116,8 +117,9 @@ std::string EffectsText(const Json& analysis) {
 
 absl::Status Sweep(const Arguments& arguments) {
   ASSIGN_OR_RETURN(v1::Study study, LayOut(arguments.design));
-  if (!arguments.name.empty())
+  if (!arguments.name.empty()) {
     RETURN_IF_ERROR(CheckName(arguments.name, "a study"));
+  }
   ASSIGN_OR_RETURN(const auto requests, Submissions(arguments, study));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   RETURN_IF_ERROR(SubmitAll(connection, requests, study));
@@ -137,8 +139,9 @@ absl::Status Sweep(const Arguments& arguments) {
     std::vector<std::string> cells = {
         absl::StrCat(numbers.emplace_back(condition.pr()))};
     Json& json = conditions.emplace_back(Json{{"pr", condition.pr()}});
-    for (int f = 0; f < study.factors_size(); ++f)
+    for (int f = 0; f < study.factors_size(); ++f) {
       json["values"][headings[f + 1]] = cells.emplace_back(condition.values(f));
+    }
     table.Add(cells);
   }
   if (arguments.wait) RETURN_IF_ERROR(AwaitPrs(connection, numbers).status());
@@ -159,9 +162,10 @@ absl::Status AnalyzeStudy(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto all,
                    connection.Call<v1::ListStudiesResponse>(
                        About<v1::ListStudiesRequest>(about.campaign().name())));
-  if (all.studies().empty())
+  if (all.studies().empty()) {
     return absl::NotFoundError(
         "there is no study yet; `temper sweep` starts one");
+  }
   const auto study =
       arguments.name.empty()
           ? std::ranges::max_element(

@@ -40,8 +40,9 @@ std::string RowsText(const v1::Board& board) {
   if (fitted) headings.insert(headings.end(), {">estimate", ">best"});
   headings.insert(headings.end(), {">score", ">runs"});
   for (const v1::MetricSpec& metric : campaign.task().metrics()) {
-    if (metric.on_board())
+    if (metric.on_board()) {
       headings.push_back(">" + metrics.emplace_back(metric.name()));
+    }
   }
   Table table(headings);
   const auto add = [&](const v1::Board::Row& row) {
@@ -123,11 +124,13 @@ std::string BoardText(const v1::Board& board) {
     absl::StrAppend(&notes, "The base model could not be measured: ",
                     Printable(board.base().reason()), "\n");
   }
-  if (board.pending() > 0)
+  if (board.pending() > 0) {
     absl::StrAppend(&notes, board.pending(), " still queued or running.\n");
+  }
   absl::StrAppend(&text, notes.empty() ? "" : "\n", notes, FinalText(board));
-  for (const std::string& line : Conclusions(board))
+  for (const std::string& line : Conclusions(board)) {
     absl::StrAppend(&text, "\n", line, "\n");
+  }
   return text;
 }
 

@@ -80,9 +80,10 @@ std::string StandingText(const v1::GetPrResponse& reply) {
     }
   }
   for (const auto& [split, list] : scores) {
-    if (list.size() > 1)
+    if (list.size() > 1) {
       absl::StrAppend(&text, "  ", Name(split),
                       " scores: ", absl::StrJoin(list, " "), "\n");
+    }
   }
   return text + unscored;
 }
@@ -91,8 +92,9 @@ std::string StandingText(const v1::GetPrResponse& reply) {
 
 std::string RecipeText(const v1::Recipe& recipe) {
   Table table({"", ""});
-  for (const auto& [key, value] : ChangedSettings(recipe))
+  for (const auto& [key, value] : ChangedSettings(recipe)) {
     table.Add({key, value});
+  }
   return table.Render(kIndent);
 }
 

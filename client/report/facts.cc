@@ -62,10 +62,12 @@ Json Compute(const v1::GetCampaignResponse& about,
     total += seconds;
   };
   const auto count = [&](const v1::Run& run) {
-    if (run.has_attempt() && !IsActive(run))
+    if (run.has_attempt() && !IsActive(run)) {
       add(PurposeOf(run), run.device_seconds());
-    if (run.lost_device_seconds() > 0)
+    }
+    if (run.lost_device_seconds() > 0) {
       add("lost to faults", run.lost_device_seconds());
+    }
   };
   std::ranges::for_each(about.base_runs(), count);
   for (const v1::Pr& pr : prs) std::ranges::for_each(pr.runs(), count);
@@ -76,9 +78,10 @@ Json Compute(const v1::GetCampaignResponse& about,
        {"base model", "public", "first held-out", "replicates", "hypotheses",
         "final", "lost to faults"}) {
     const auto [runs, seconds] = by_purpose[purpose];
-    if (runs > 0)
+    if (runs > 0) {
       json["purposes"].push_back(
           {{"purpose", purpose}, {"runs", runs}, {"device_seconds", seconds}});
+    }
   }
   return json;
 }
@@ -91,8 +94,9 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (campaign.has_model()) file["model"] = campaign.model().name();
   const Json options = OptionsToJson(campaign.options());
   for (const auto& [key, value] : options.items()) {
-    if (!value.is_null() && value != "" && !key.starts_with("secret_"))
+    if (!value.is_null() && value != "" && !key.starts_with("secret_")) {
       file["options"][key] = value;
+    }
   }
   return file;
 }
@@ -106,8 +110,9 @@ Json Reproduction(const v1::Board& board, const std::vector<v1::Pr>& prs) {
     }
   }
   if (numbers.empty()) {
-    for (const v1::Board::Lead& lead : board.leads())
+    for (const v1::Board::Lead& lead : board.leads()) {
       numbers.push_back(lead.pr());
+    }
   }
   Json list = Json::array();
   for (const v1::Pr& pr : prs) {

@@ -21,8 +21,9 @@ std::string Escaped(std::string_view text) {
     const bool inner = line[i] == '_' && i > 0 &&
                        absl::ascii_isalnum(line[i - 1]) &&
                        absl::ascii_isalnum(line[i + 1]);
-    if (!inner && absl::StrContains("\\`*_[]<>|#!&~$@", line[i]))
+    if (!inner && absl::StrContains("\\`*_[]<>|#!&~$@", line[i])) {
       escaped += '\\';
+    }
     escaped += line[i];
   }
   return escaped;
@@ -105,8 +106,9 @@ class MarkdownDocument final : public Document {
     }
     absl::StrAppend(&text_, "|\n", rule, "|\n");
     for (size_t i = 1; i < rows.size(); ++i) {
-      for (const std::string& cell : rows[i])
+      for (const std::string& cell : rows[i]) {
         absl::StrAppend(&text_, "| ", Escaped(cell), " ");
+      }
       text_ += "|\n";
     }
   }
@@ -121,12 +123,14 @@ class MarkdownDocument final : public Document {
     std::vector<Point> splits;
     for (const Json& row : board["rows"]) {
       const Json& metrics = row["metrics"];
-      if (metrics.contains(x) && metrics.contains(y))
+      if (metrics.contains(x) && metrics.contains(y)) {
         terms.push_back({metrics[x], metrics[y], row["rank"]});
+      }
       times.push_back({Hours(row["scored"]) - Hours(campaign["created"]),
                        row["estimate"], row["rank"]});
-      if (!row["public_score"].is_null())
+      if (!row["public_score"].is_null()) {
         splits.push_back({row["public_score"], row["score"], row["rank"]});
+      }
     }
     Paragraph("Each PR is drawn as its rank, or as a dot from the tenth on.");
     Code(Scatter(y + " against " + x, x, terms) +

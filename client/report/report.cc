@@ -35,8 +35,9 @@ std::string Notes(const Json& row) {
 }
 
 std::string ResultOf(const Json& finalist, const Json& verdict) {
-  if (finalist["pr"] != verdict["winner"])
+  if (finalist["pr"] != verdict["winner"]) {
     return finalist["beaten"] ? "beaten" : "ties";
+  }
   return verdict["selected"] ? "winner, selected" : "winner";
 }
 
@@ -51,10 +52,12 @@ void WriteConclusion(const Json& facts, Document& out) {
       Text(facts["written"]), Text(facts["version"])));
   out.Heading("Conclusion");
   for (const Json& line : board["conclusions"]) out.Paragraph(line);
-  if (board["conclusions"].empty())
+  if (board["conclusions"].empty()) {
     out.Paragraph("No PR has a held-out score.");
-  if (board["verdicts"].empty())
+  }
+  if (board["verdicts"].empty()) {
     out.Paragraph("No final has ended, so this is provisional.");
+  }
   for (const Json& verdict : board["verdicts"]) {
     std::vector<Cells> rows = {
         {">PR", "finalist", ">sealed mean", ">95% interval", "result"}};
@@ -83,8 +86,9 @@ void WriteBoard(const Json& facts, Document& out) {
         row["title"], Metric(row["estimate"]), Range(row),
         row["chance_best"].is_null() ? "" : FormatChance(row["chance_best"]),
         Metric(row["score"]), Text(row["runs"])});
-    for (const std::string& name : metrics)
+    for (const std::string& name : metrics) {
       cells.push_back(Metric(Member(row["metrics"], name)));
+    }
     cells.push_back(Notes(row));
     if (!group_by.is_null()) cells.insert(cells.begin(), row["group"]);
   }
@@ -113,8 +117,9 @@ void WritePrs(const Json& facts, Document& out) {
   }
   out.Heading("Every PR");
   std::string summary = Count(facts["prs"].size(), "PR");
-  for (const auto& [state, count] : by_state)
+  for (const auto& [state, count] : by_state) {
     absl::StrAppend(&summary, "; ", count, " ", state);
+  }
   out.Paragraph(summary + ".");
   if (rows.size() > 1) out.Rows(rows);
 }
@@ -124,9 +129,10 @@ void WriteCompute(const Json& compute, Document& out) {
   out.Paragraph(absl::StrCat(FormatSeconds(compute["device_seconds"]),
                              " of one ", Text(compute["device"]), " in all."));
   std::vector<Cells> rows = {{"for", ">runs", ">time"}};
-  for (const Json& p : compute["purposes"])
+  for (const Json& p : compute["purposes"]) {
     rows.push_back(
         {p["purpose"], Text(p["runs"]), FormatSeconds(p["device_seconds"])});
+  }
   if (rows.size() > 1) out.Rows(rows);
 }
 
@@ -164,12 +170,14 @@ std::string Write(const Json& facts,
   WriteConclusion(facts, *out);
   WriteBoard(facts, *out);
   if (!facts["hypotheses"].empty()) out->Heading("Registered hypotheses");
-  for (const Json& hypothesis : facts["hypotheses"])
+  for (const Json& hypothesis : facts["hypotheses"]) {
     out->Code(HypothesisText(hypothesis));
+  }
   WritePrs(facts, *out);
   WriteCompute(facts["compute"], *out);
-  for (const Json& how : facts["reproduce"])
+  for (const Json& how : facts["reproduce"]) {
     WriteReproduction(how, facts["campaign"], *out);
+  }
   return out->Finish();
 }
 
@@ -201,18 +209,21 @@ std::string ReportCsv(const Json& facts) {
   Cells headings = of_pr;
   for (const Cells& more :
        {of_row, metrics,
-        Cells{"sealed_mean", "sealed_low", "sealed_high", "final", "notes"}})
+        Cells{"sealed_mean", "sealed_low", "sealed_high", "final", "notes"}}) {
     headings.insert(headings.end(), more.begin(), more.end());
+  }
   std::string text = CsvLine(headings);
   const Json none;
   for (const Json& pr : facts["prs"]) {
     const Json& row = rows.contains(pr["pr"]) ? *rows[pr["pr"]] : none;
     Cells cells;
     for (const std::string& key : of_pr) cells.push_back(Text(pr[key]));
-    for (const std::string& key : of_row)
+    for (const std::string& key : of_row) {
       cells.push_back(Text(Member(row, key)));
-    for (const std::string& key : metrics)
+    }
+    for (const std::string& key : metrics) {
       cells.push_back(Text(Member(Member(row, "metrics"), key)));
+    }
     std::ranges::copy(
         finalists.contains(pr["pr"]) ? finalists[pr["pr"]] : Cells(4),
         std::back_inserter(cells));

@@ -31,8 +31,9 @@ std::map<int, double> ResultsOf(const v1::Pr& pr, const v1::TaskSpec& task,
 
 // A level's index, or a place from 0 to 1 in a range.
 double Setting(const Factor& factor, const std::string& value) {
-  if (!factor.range())
+  if (!factor.range()) {
     return std::ranges::find(factor.levels(), value) - factor.levels().begin();
+  }
   const auto scaled = [&](const std::string& text) {
     double number = NAN;
     return absl::SimpleAtod(text, &number) && factor.logarithmic()
@@ -48,13 +49,15 @@ absl::StatusOr<std::vector<Effect>> Effects(
   std::vector<int> sizes;
   double combinations = 1;
   for (const Factor& factor : study.factors()) {
-    if (factor.levels_size() < 2)
+    if (factor.levels_size() < 2) {
       return BadInput("the study's factor ", factor.key(), " does not vary");
+    }
     combinations *=
         sizes.emplace_back(factor.range() ? 0 : factor.levels_size());
   }
-  if (study.design() != "random" && combinations == study.conditions_size())
+  if (study.design() != "random" && combinations == study.conditions_size()) {
     return GridEffects(sizes, by_seed);
+  }
   std::vector<std::vector<double>> settings(study.conditions_size());
   std::vector<double> means(settings.size());
   for (int c = 0; c < study.conditions_size(); ++c) {
@@ -62,8 +65,9 @@ absl::StatusOr<std::vector<Effect>> Effects(
       settings[c].push_back(
           Setting(study.factors(f), study.conditions(c).values(f)));
     }
-    for (const std::vector<double>& seed : by_seed)
+    for (const std::vector<double>& seed : by_seed) {
       means[c] += seed[c] / by_seed.size();
+    }
   }
   return SampleEffects(sizes, settings, means);
 }
@@ -94,19 +98,22 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
                              const v1::TaskSpec& task,
                              const std::string& metric) {
   std::vector<std::string> known = {"score"};
-  for (const v1::MetricSpec& spec : task.metrics())
+  for (const v1::MetricSpec& spec : task.metrics()) {
     known.push_back(spec.name());
-  if (std::ranges::count(known, metric) == 0)
+  }
+  if (std::ranges::count(known, metric) == 0) {
     return BadInput("there is no metric '", metric, "'; ",
                     Suggest(metric, known));
+  }
   std::vector<std::map<int, double>> results;
   std::map<int, size_t> having;  // By topology.
   std::vector<int> failed;
   std::vector<int> unscored;
   for (const v1::Pr& pr : prs) {
     for (const auto& [topology, value] :
-         results.emplace_back(ResultsOf(pr, task, metric)))
+         results.emplace_back(ResultsOf(pr, task, metric))) {
       ++having[topology];
+    }
     if (!results.back().empty()) continue;
     // Its public run failed, so it has no held-out run. That is a result too.
     (IsRecipeFault(pr.runs(0).outcome().failure()) && task.has_failure_score()
@@ -141,8 +148,9 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
                {"metric", metric},        {"conditions", prs.size()},
                {"seeds", by_seed.size()}, {"failed", failed},
                {"effects", Json::array()}};
-  for (const Effect& effect : effects)
+  for (const Effect& effect : effects) {
     json["effects"].push_back(EffectJson(study, effect));
+  }
   return json;
 }
 

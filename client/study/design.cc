@@ -45,11 +45,13 @@ absl::StatusOr<Factor> ReadFactor(const std::string& written,
   double high = 0;
   if (levels.size() == 2 && absl::SimpleAtod(levels[0], &low) &&
       absl::SimpleAtod(levels[1], &high)) {
-    if (design.random == 0)
+    if (design.random == 0) {
       return BadInput(
           "a range needs --random N; or list the values with commas");
-    if (!(low < high && std::isfinite(high - low)))
+    }
+    if (!(low < high && std::isfinite(high - low))) {
       return BadInput("a range goes from its lower end to its higher");
+    }
     factor.set_range(true);
     factor.set_logarithmic(low > 0 && high >= 10 * low * (1 - 1e-9));
   } else {
@@ -61,8 +63,9 @@ absl::StatusOr<Factor> ReadFactor(const std::string& written,
     return BadInput(
         "expected a key and two or more different values, as in lr=1e-4,3e-4");
   }
-  if (design.factorial && levels.size() != 2)
+  if (design.factorial && levels.size() != 2) {
     return BadInput("a factorial design has two values of each key");
+  }
   factor.mutable_levels()->Assign(levels.begin(), levels.end());
   return factor;
 }
@@ -101,8 +104,9 @@ absl::StatusOr<v1::Study> LayOut(const Design& design) {
     ASSIGN_OR_RETURN(*study.add_factors(), Annotate(ReadFactor(written, design),
                                                     "--vary " + written));
     const Factor& factor = *study.factors().rbegin();
-    if (!keys.insert(factor.key()).second)
+    if (!keys.insert(factor.key()).second) {
       return BadInput("--vary has ", factor.key(), " twice");
+    }
     combinations *= factor.levels_size();
   }
   const double count = design.random > 0 ? design.random : combinations;
@@ -122,8 +126,9 @@ absl::StatusOr<v1::Study> LayOut(const Design& design) {
           design.random > 0 ? Draw(factor, random)
                             : factor.levels(i / stride % factor.levels_size()));
     }
-    if (drawn.insert(condition.SerializeAsString()).second)
+    if (drawn.insert(condition.SerializeAsString()).second) {
       *study.add_conditions() = condition;
+    }
   }
   return study;
 }

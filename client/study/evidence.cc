@@ -21,8 +21,9 @@ absl::StatusOr<Evidence> Gather(Connection& connection,
     for (const v1::Run& run : reply.pr().runs()) {
       const int seed = run.replicate() - h.first_replicate();
       if (run.origin() == v1::ORIGIN_HYPOTHESIS && seed >= 0 &&
-          seed < h.seeds())
+          seed < h.seeds()) {
         seeds[seed] = run.outcome();
+      }
     }
   }
   return evidence;
@@ -120,8 +121,9 @@ absl::StatusOr<Json> ReadHypotheses(Connection& connection,
     Json& json =
         list.emplace_back(ReadingJson(h, about.campaign().task(), evidence));
     for (const v1::Hypothesis& later : all.hypotheses()) {
-      if (later.supersedes() == h.number())
+      if (later.supersedes() == h.number()) {
         json["superseded_by"] = later.number();
+      }
     }
   }
   if (number == 0 || !list.empty()) return list;
@@ -131,11 +133,13 @@ absl::StatusOr<Json> ReadHypotheses(Connection& connection,
 std::string VerdictText(const Json& h) {
   std::string text = h["verdict"];
   if (h["trainability_limited"]) text += ", limited by trainability";
-  if (h["unmeasured"])
+  if (h["unmeasured"]) {
     text += ", since a seed lacks a metric that the rule needs";
-  if (!h["superseded_by"].is_null())
+  }
+  if (!h["superseded_by"].is_null()) {
     absl::StrAppend(&text, " (superseded by hypothesis ",
                     h["superseded_by"].get<int>(), ")");
+  }
   return text;
 }
 

@@ -27,9 +27,10 @@ Field ConditionField(const char* name, std::string* into) {
 
 absl::Status ReadArms(const Node& node, const Path& folder,
                       HypothesisFile& read) {
-  if (node.kind != Node::Kind::kMap)
+  if (node.kind != Node::Kind::kMap) {
     return node.Error(
         "expected names with recipes, as in {tuned: 3, plain: plain.yaml}");
+  }
   for (const Node& entry : node.children) {
     ASSIGN_OR_RETURN(const std::string text, ReadText(entry, kMaxTextBytes));
     v1::Hypothesis::Arm& arm = *read.hypothesis.add_arms();
@@ -48,9 +49,10 @@ absl::Status ReadArms(const Node& node, const Path& folder,
 }
 
 absl::Status ReadTests(const Node& node, v1::Hypothesis& hypothesis) {
-  if (node.kind != Node::Kind::kMap)
+  if (node.kind != Node::Kind::kMap) {
     return node.Error(
         "expected names with conditions, as in {learns: tuned.score > 0.5}");
+  }
   for (const Node& entry : node.children) {
     v1::Hypothesis::Test& test = *hypothesis.add_tests();
     test.set_name(entry.key);

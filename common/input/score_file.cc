@@ -58,8 +58,9 @@ std::optional<double> ReadScore(std::string_view written) {
                     : absl::StrReplaceAll(text, {{",", ""}});
   double value = 0;
   if (absl::StrContains(text, 'x') || !absl::SimpleAtod(text, &value) ||
-      !(std::abs(value) < 1e100))
+      !(std::abs(value) < 1e100)) {
     return std::nullopt;
+  }
   return percent ? value / 100 : value;
 }
 
@@ -95,8 +96,9 @@ absl::StatusOr<Rows> FromCsv(std::string_view text) {
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     const auto table = ParseCsv(text, delimiter);
     if (!table.ok()) {
-      if (!unnamed && absl::StrContains(text.substr(0, 2000), delimiter))
+      if (!unnamed && absl::StrContains(text.substr(0, 2000), delimiter)) {
         unnamed = table.status();
+      }
       continue;
     }
     for (size_t i = 0; i < std::min(table->size(), kMostTitleRows); ++i) {
@@ -125,8 +127,9 @@ absl::StatusOr<Rows> FromCsv(std::string_view text) {
 std::string Cell(const Json& object, std::string_view key) {
   for (const auto& [name, value] : object.items()) {
     if (!absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(name), key) ||
-        value.is_null())
+        value.is_null()) {
       continue;
+    }
     if (value.is_structured()) return "";
     if (value.is_number_float()) return FormatNumber(value.get<double>());
     return value.is_string() ? std::string(absl::StripAsciiWhitespace(
@@ -184,8 +187,9 @@ absl::StatusOr<std::map<std::string, double>> Parse(std::string_view text) {
   std::map<std::string, double> scores;
   for (const auto& [line, id, written] : read.rows) {
     if (id.empty()) return BadInput(line, ": there is no id");
-    if (written.empty())
+    if (written.empty()) {
       return BadInput(line, ": ", Quoted(id), " has no score");
+    }
     if (has_commas ? IsAmbiguous(written, '.')
                    : IsAmbiguous(written) && !read.decimal_comma) {
       return BadInput(
@@ -193,9 +197,10 @@ absl::StatusOr<std::map<std::string, double>> Parse(std::string_view text) {
           " could be for thousands or decimals; write every score alike");
     }
     const auto score = ReadScore(written);
-    if (!score)
+    if (!score) {
       return BadInput(line, ": the score ", Quoted(written),
                       " is not a finite number");
+    }
     if (!scores.emplace(id, *score).second) {
       return BadInput(line, ": the id ", Quoted(id), " is also on line ",
                       std::ranges::find(read.rows, id, &Row::id)->line);
@@ -209,8 +214,9 @@ absl::StatusOr<std::map<std::string, double>> Parse(std::string_view text) {
 
 absl::StatusOr<std::map<std::string, double>> ParseScoreFile(
     std::string_view name, std::string_view bytes) {
-  if (bytes.starts_with("PK\3\4"))
+  if (bytes.starts_with("PK\3\4")) {
     return BadInput(name, " is a workbook; save it as CSV");
+  }
   ASSIGN_OR_RETURN(const std::string text, Annotate(DecodeText(bytes), name));
   auto scores = Parse(WithoutFence(text));
   if (scores.ok()) return scores;

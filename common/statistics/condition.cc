@@ -75,8 +75,9 @@ class Parser {
   }
 
   absl::StatusOr<Condition> Single(int depth) {
-    if (depth > kMaxDepth)
+    if (depth > kMaxDepth) {
       return BadInput("nested deeper than the limit of ", kMaxDepth);
+    }
     if (TakeWord("not")) {
       Condition negation{.kind = Condition::Kind::kNot};
       ASSIGN_OR_RETURN(negation.parts.emplace_back(), Single(depth + 1));
@@ -120,8 +121,9 @@ class Parser {
 
   absl::Status Factor(Term& term) {
     if (IsConditionName(NextName())) {
-      if (!term.metric.empty())
+      if (!term.metric.empty()) {
         return Expected("a number, since metrics cannot be multiplied,");
+      }
       term.metric = TakeName();
       if (Take(".")) term.arm = std::exchange(term.metric, TakeName());
       return term.metric.empty() ? Expected("a metric") : absl::OkStatus();
@@ -144,8 +146,9 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Condition> ParseCondition(std::string_view text) {
-  if (text.size() > kMaxBytes)
+  if (text.size() > kMaxBytes) {
     return BadInput("longer than the limit of ", kMaxBytes, " bytes");
+  }
   const std::string plain = absl::StrReplaceAll(
       text, {{"≥", ">="}, {"≤", "<="}, {"×", "*"}, {"−", "-"}});
   return Parser(plain).Whole();

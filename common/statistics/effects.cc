@@ -18,8 +18,9 @@ std::vector<std::vector<int>> Combinations(const std::vector<int>& sizes) {
   std::vector<std::vector<int>> all = {{}};
   for (const int size : sizes) {
     for (const std::vector<int>& start : std::exchange(all, {})) {
-      for (int level = 0; level < size; ++level)
+      for (int level = 0; level < size; ++level) {
         all.emplace_back(start).push_back(level);
+      }
     }
   }
   return all;
@@ -41,8 +42,9 @@ double Weight(const std::vector<int>& sizes, const std::vector<int>& effect,
 void Correct(std::vector<Effect>& effects) {
   std::vector<std::pair<double, Effect*>> order;
   for (Effect& effect : effects) {
-    if (effect.figure.degrees > 0)
+    if (effect.figure.degrees > 0) {
       order.emplace_back(effect.figure.TwoSidedP(), &effect);
+    }
   }
   std::ranges::sort(order);
   double corrected = 0;
@@ -69,8 +71,9 @@ std::vector<Effect> GridEffects(
     std::vector<double> by_seed(results.size());
     for (size_t c = 0; c < conditions.size(); ++c) {
       const double weight = Weight(sizes, levels, conditions[c]);
-      for (size_t seed = 0; seed < results.size(); ++seed)
+      for (size_t seed = 0; seed < results.size(); ++seed) {
         by_seed[seed] += weight * results[seed][c];
+      }
     }
     effects.push_back({levels, MeanOf(by_seed)});
   }

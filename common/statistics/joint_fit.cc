@@ -194,8 +194,9 @@ std::vector<double> JointFit::ChancesOfBest(
     const std::pair key(
         recipe.topologies,
         static_cast<int64_t>(std::clamp(recipe.sum / grain, -1e18, 1e18)));
-    if (last == cells.end() || last->first != key)
+    if (last == cells.end() || last->first != key) {
       last = cells.try_emplace(key).first;
+    }
     Cell& cell = last->second;
     cell.typical.topologies = recipe.topologies;
     cell.typical.sum += (recipe.sum - cell.typical.sum) / ++cell.recipes;
@@ -209,8 +210,9 @@ std::vector<double> JointFit::ChancesOfBest(
   for (auto& [key, cell] : cells) {
     cell.pattern = &patterns_.at(key.first);
     const double lead = Lead(leader, cell.typical);
-    if (cell.recipes * StudentCdf(degrees_, -lead) > 1e-5)
+    if (cell.recipes * StudentCdf(degrees_, -lead) > 1e-5) {
       hopeful.push_back(&cell);
+    }
   }
   // The likeliest first, so that a draw can pass over most of the rest.
   std::ranges::stable_sort(hopeful, std::greater(), [&](const Cell* cell) {
@@ -248,8 +250,9 @@ void JointFit::Draw(const std::vector<Cell*>& cells) const {
       const double deviation = noise * std::sqrt(p.pull[i]);
       // The share of draws in which the cell's best would be luckier.
       const double rarity = (engine() >> 11) * 0x1p-53;
-      if (rarity > cell->recipes * TailBound((highest - mean) / deviation))
+      if (rarity > cell->recipes * TailBound((highest - mean) / deviation)) {
         continue;
+      }
       const double score =
           mean +
           deviation * NormalQuantile(std::pow(1 - rarity, 1.0 / cell->recipes));

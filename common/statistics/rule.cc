@@ -35,10 +35,12 @@ struct Scope {
 };
 
 absl::Status Check(const Condition& condition, const Scope& scope) {
-  if (condition.kind == Kind::kTest)
+  if (condition.kind == Kind::kTest) {
     return Require(condition.text, scope.tests, "earlier test");
-  for (const Condition& part : condition.parts)
+  }
+  for (const Condition& part : condition.parts) {
     RETURN_IF_ERROR(Check(part, scope));
+  }
   for (const auto* side : {&condition.left, &condition.right}) {
     for (const Term& term : *side) {
       if (term.metric.empty()) continue;
@@ -46,8 +48,9 @@ absl::Status Check(const Condition& condition, const Scope& scope) {
         return BadInput("say whose ", term.metric, ", as in ", scope.arms[0],
                         ".", term.metric);
       }
-      if (!term.arm.empty())
+      if (!term.arm.empty()) {
         RETURN_IF_ERROR(Require(term.arm, scope.arms, "arm"));
+      }
       RETURN_IF_ERROR(Require(term.metric, scope.metrics, "metric"));
     }
   }
@@ -67,8 +70,9 @@ absl::Status AddName(const std::string& name, Names& names) {
         "'", Shorten(Printable(name), 70),
         "' cannot name an arm or a test; use letters, digits and underscores");
   }
-  if (std::ranges::count(names, name) > 0)
+  if (std::ranges::count(names, name) > 0) {
     return BadInput("the name '", name, "' is taken");
+  }
   names.push_back(name);
   return absl::OkStatus();
 }
@@ -77,8 +81,9 @@ using Lookup = std::function<double(const Term&)>;
 
 double Total(const std::vector<Term>& terms, const Lookup& value) {
   double total = 0;
-  for (const Term& term : terms)
+  for (const Term& term : terms) {
     total += term.factor * (term.metric.empty() ? 1 : value(term));
+  }
   return total;
 }
 
@@ -149,8 +154,9 @@ Reading::Bar ReadBar(const Condition& bar, const v1::Hypothesis& h,
   const Lookup overall = [&](const Term& term) {
     arms.insert(term.arm);
     std::vector<double> values;
-    for (const auto& outcome : evidence.at(term.arm))
+    for (const auto& outcome : evidence.at(term.arm)) {
       values.push_back(ValueOf(task, outcome, term.metric));
+    }
     return Aggregate(h.aggregate(), values);
   };
   Reading::Bar read{.text = bar.text,
@@ -174,8 +180,9 @@ Reading::Bar ReadBar(const Condition& bar, const v1::Hypothesis& h,
 std::vector<std::pair<std::string, std::string>> AllTests(
     const v1::Hypothesis& h) {
   std::vector<std::pair<std::string, std::string>> tests;
-  for (const auto& test : h.tests())
+  for (const auto& test : h.tests()) {
     tests.emplace_back(test.name(), test.condition());
+  }
   tests.emplace_back("confirm", h.confirm());
   if (!h.falsify().empty()) tests.emplace_back("falsify", h.falsify());
   return tests;
@@ -193,12 +200,15 @@ absl::Status CheckRule(const v1::Hypothesis& h, const v1::TaskSpec& task) {
   RETURN_IF_ERROR(
       Require(h.aggregate(), {"mean", "median", "min", "max"}, "aggregate"));
   Scope scope{.metrics = {"score"}};
-  for (const v1::MetricSpec& metric : task.metrics())
+  for (const v1::MetricSpec& metric : task.metrics()) {
     scope.metrics.push_back(metric.name());
-  if (!h.converged().empty())
+  }
+  if (!h.converged().empty()) {
     RETURN_IF_ERROR(Check("converged", h.converged(), scope));
-  for (const auto& arm : h.arms())
+  }
+  for (const auto& arm : h.arms()) {
     RETURN_IF_ERROR(AddName(arm.name(), scope.arms));
+  }
   for (const auto& [name, text] : AllTests(h)) {
     RETURN_IF_ERROR(Check(name, text, scope));
     RETURN_IF_ERROR(AddName(name, scope.tests));
@@ -211,8 +221,9 @@ Reading ReadRule(const v1::Hypothesis& h, const v1::TaskSpec& task,
   Reading reading;
   for (const auto& arm : h.arms()) {
     reading.arms[arm.name()] = ReadArm(h, task, evidence.at(arm.name()));
-    if (reading.arms[arm.name()].counted < h.seeds())
+    if (reading.arms[arm.name()].counted < h.seeds()) {
       reading.verdict = "INCOMPLETE";
+    }
   }
   if (!reading.verdict.empty()) return reading;
   std::map<std::string, Truth> truths;

@@ -88,8 +88,9 @@ std::optional<double> Standing::ChanceOfBest(int place) const {
     }
     const std::vector<double> chances = fit_->ChancesOfBest(field);
     auto next = chances.begin();
-    for (const Place& each : places_)
+    for (const Place& each : places_) {
       chances_.push_back(each.post_hoc ? 0 : *next++);
+    }
   });
   return chances_[place];
 }

@@ -201,8 +201,9 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
   if (!found.ok()) return false;
   const v1::Run& held = **found;
   if (!HoldsRun(held, report.attempt().number())) return false;
-  if (held.attempt().worker() != worker || !GrantedTo(held, caller))
+  if (held.attempt().worker() != worker || !GrantedTo(held, caller)) {
     return false;
+  }
   // An overdue attempt may come back: hours of training beat a fresh start.
   const bool revived = held.attempt().phase() == v1::ATTEMPT_PHASE_OVERDUE;
   if (revived && !report.has_result() && LostItsDevices(held, decision.state)) {

@@ -44,10 +44,12 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
   // They can no longer change who is in it.
   for (const auto& [lane, ids] : state.queue()) {
     if (lane.campaign != name ||
-        (lane.tier != Tier::kReserved && lane.tier != Tier::kIdle))
+        (lane.tier != Tier::kReserved && lane.tier != Tier::kIdle)) {
       continue;
-    for (const int id : ids)
+    }
+    for (const int id : ids) {
       decision.Put(Cancelled(state.runs().at(id), decision.now));
+    }
   }
   if (campaign.task().has_base_model() && !final.heats().empty()) {
     decision.Queue(name, 0, v1::SPLIT_SEALED);
@@ -68,8 +70,9 @@ bool SealedScoresAreIn(const State& state, const v1::Campaign& campaign) {
     for (const int pr : heat.prs()) {
       for (const v1::Run* run : state.RunsOf(campaign.name(), pr)) {
         if (run->split() == v1::SPLIT_SEALED &&
-            (IsActive(*run) || IsParked(*run)))
+            (IsActive(*run) || IsParked(*run))) {
           return false;
+        }
       }
     }
   }

@@ -36,8 +36,9 @@ class Timeline {
     const auto last = std::next(free_.begin(), width - 1);
     const double start = *last;
     free_.erase(free_.begin(), std::next(last));
-    for (int i = 0; i < width; ++i)
+    for (int i = 0; i < width; ++i) {
       free_.insert(start + seconds.value_or(INFINITY));
+    }
     return std::isfinite(start) ? std::optional(start) : std::nullopt;
   }
 
@@ -108,9 +109,10 @@ std::vector<std::optional<double>> WaitsOf(
     auto seconds = WallSeconds(pace, state.PrOf(run).recipe());
     // Its held-out run will go ahead of whatever waits now.
     const int runs = run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC ? 2 : 1;
-    if (seconds)
+    if (seconds) {
       seconds = std::max(runs * *seconds - absl::ToDoubleSeconds(done),
                          (runs - 1) * *seconds);
+    }
     return timelines.at(OnGpus(campaign))
         .Book(std::lround(pace.width()), seconds);
   };
@@ -122,9 +124,10 @@ std::vector<std::optional<double>> WaitsOf(
   for (const v1::Run* run : order) {
     std::optional<double>& wait = waits.emplace_back();
     if (!ObstacleTo(state, *run, now)) wait = book(*run, absl::ZeroDuration());
-    if (wait)
+    if (wait) {
       wait = std::max(*wait,
                       absl::ToDoubleSeconds(ToTime(run->retry_time()) - now));
+    }
   }
   return waits;
 }

@@ -63,8 +63,9 @@ Vacancy VacancyOf(const State& state, const v1::Worker& worker,
   const std::vector<const v1::Run*> runs = state.RunsOn(worker.id());
   // After quarantine, a worker has to prove itself on one run.
   const bool on_trial = worker.failed_runs_size() >= kFailuresToQuarantine;
-  if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty()))
+  if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty())) {
     return {{}, false};
+  }
   Vacancy vacancy;
   for (int gpu = 0; gpu < worker.machine().gpus_size(); ++gpu) {
     if (!worker.machine().gpus(gpu).occupied()) vacancy.gpus.push_back(gpu);
@@ -157,8 +158,9 @@ std::vector<const v1::Run*> QueueOrder(const State& state, absl::Time now,
 
 std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
                                       absl::Time now) {
-  if (state.campaigns().at(run.campaign()).paused())
+  if (state.campaigns().at(run.campaign()).paused()) {
     return "its campaign to be resumed";
+  }
   if (AwaitsBaseline(state, run)) return "the base model's measurement";
   const v1::Worker* unready = nullptr;
   bool any = false;

@@ -38,8 +38,9 @@ void QueueNext(const std::string& campaign, int pr, int count,
     } else if (found->second->state() == v1::RUN_STATE_CANCELLED &&
                (topology > 0 || origin == v1::ORIGIN_ASKED)) {
       v1::Run run = Requeued(*found->second);
-      if (topology > 0 && run.origin() != v1::ORIGIN_HYPOTHESIS)
+      if (topology > 0 && run.origin() != v1::ORIGIN_HYPOTHESIS) {
         run.set_origin(origin);
+      }
       decision.Put(run);
     } else {
       continue;
@@ -119,8 +120,9 @@ absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
     RETURN_IF_ERROR(CheckComputeQuota(state, name, pr.author(),
                                       Load::Of(pr.recipe(), more)));
   }
-  if (!campaign.final().has_end_time())
+  if (!campaign.final().has_end_time()) {
     RETURN_IF_ERROR(CheckDeadline(decision, pr, more));
+  }
   if (later) {
     decision.change.prs.emplace_back(pr).set_heldout_runs(has + more);
   } else {
@@ -131,8 +133,9 @@ absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
 
 void PlanReplicates(const v1::Campaign& campaign, Decision& decision) {
   if (campaign.replicate_share() == 0 || campaign.paused() ||
-      campaign.has_final())
+      campaign.has_final()) {
     return;
+  }
   const CampaignIndex& index = decision.state.index(campaign.name());
   std::optional<int> idle;
   for (const auto& [group, spending] : index.meter.spending) {
@@ -145,8 +148,9 @@ void PlanReplicates(const v1::Campaign& campaign, Decision& decision) {
       if (*idle > 0) prs = PlanIdleRound(contest, *idle);
       *idle -= prs.size();
     }
-    for (const int pr : prs)
+    for (const int pr : prs) {
       QueueNext(campaign.name(), pr, 1, origin, decision);
+    }
   }
 }
 

@@ -67,8 +67,9 @@ absl::Status CreateStudy(v1::Study study, Decision& decision) {
   const auto& studies = decision.state.index(study.campaign()).studies;
   if (const auto found = studies.find(study.name()); found != studies.end()) {
     *study.mutable_create_time() = found->second.create_time();
-    if (study.SerializeAsString() == found->second.SerializeAsString())
+    if (study.SerializeAsString() == found->second.SerializeAsString()) {
       return absl::OkStatus();
+    }
     return BadInput("there is already another study '", study.name(),
                     "'; choose a name with --study");
   }
@@ -104,8 +105,9 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
           "arm ", arm.name(), ": the public run of PR ", pr->number(),
           " was cancelled, or outlasted the time limit"));
     }
-    if (!prs.insert(pr->number()).second)
+    if (!prs.insert(pr->number()).second) {
       return BadInput("two arms have the recipe of PR ", pr->number());
+    }
     load += Load::Of(pr->recipe(), seeds);
     if (!campaign.final().has_end_time()) {
       RETURN_IF_ERROR(
@@ -113,8 +115,9 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
     }
     first = std::max(first, pr->heldout_runs());
     for (const v1::Run* run : state.RunsOf(campaign.name(), pr->number())) {
-      if (run->split() == v1::SPLIT_HELDOUT)
+      if (run->split() == v1::SPLIT_HELDOUT) {
         first = std::max(first, run->replicate() + 1);
+      }
     }
   }
   RETURN_IF_ERROR(

@@ -21,8 +21,9 @@ std::string GroupOf(const v1::Campaign& campaign, v1::Recipe recipe) {
 }
 
 absl::Status CheckPriority(int priority) {
-  if (priority >= -kMaxPriority && priority <= kMaxPriority)
+  if (priority >= -kMaxPriority && priority <= kMaxPriority) {
     return absl::OkStatus();
+  }
   return BadInput("a priority is from ", -kMaxPriority, " to ", kMaxPriority);
 }
 
@@ -90,8 +91,9 @@ absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision) {
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
     if (run->origin() == v1::ORIGIN_HYPOTHESIS
             ? !IsActive(*run)
-            : run->origin() != v1::ORIGIN_FINAL || !IsParked(*run))
+            : run->origin() != v1::ORIGIN_FINAL || !IsParked(*run)) {
       continue;
+    }
     v1::Run cancelled = Cancelled(*run, decision.now);
     cancelled.clear_outcome();
     decision.Put(cancelled);
@@ -136,8 +138,9 @@ absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
       cancelled += withdrawn ? 1 : 0;
       again.insert(run->id());
       const v1::Run* base = state.BaselineFor(*run);
-      if (base != nullptr && base->state() == v1::RUN_STATE_FAILED)
+      if (base != nullptr && base->state() == v1::RUN_STATE_FAILED) {
         again.insert(base->id());
+      }
     } else if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
                run->state() == v1::RUN_STATE_FAILED) {
       why = absl::StrCat(Explain(run->outcome().failure()),

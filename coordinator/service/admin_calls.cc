@@ -64,8 +64,9 @@ absl::Status Serve(const Call& call, const v1::CreateTokenRequest& request,
 absl::Status Serve(const Call& call, const v1::ListTokensRequest& /*request*/,
                    v1::ListTokensResponse& reply) {
   return call.Look([&](const View& view) {
-    for (const auto& [name, token] : view.state().tokens())
+    for (const auto& [name, token] : view.state().tokens()) {
       *reply.add_tokens() = View::Of(token);
+    }
     return absl::OkStatus();
   });
 }

@@ -100,8 +100,9 @@ absl::Status Serve(const Call& call,
                    const v1::ListCampaignsRequest& /*request*/,
                    v1::ListCampaignsResponse& reply) {
   return call.Look([&](const View& view) {
-    for (const auto& [name, campaign] : view.state().campaigns())
+    for (const auto& [name, campaign] : view.state().campaigns()) {
       *reply.add_campaigns() = view.Of(campaign);
+    }
     return absl::OkStatus();
   });
 }
@@ -112,8 +113,9 @@ absl::Status Serve(const Call& call, const v1::GetCampaignRequest& request,
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         const State& state = view.state();
         *reply.mutable_campaign() = view.Of(campaign);
-        for (const v1::Run* run : state.RunsOf(campaign.name(), 0))
+        for (const v1::Run* run : state.RunsOf(campaign.name(), 0)) {
           *reply.add_base_runs() = view.Of(*run);
+        }
         reply.set_slots(CapacityFor(state, campaign, view.now()).devices /
                         state.index(campaign.name()).meter.pace.width());
         return absl::OkStatus();

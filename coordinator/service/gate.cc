@@ -19,8 +19,9 @@ std::optional<v1::Role> Lacking(v1::Role role, Need need) {
       role == v1::ROLE_WORKER || role == v1::ROLE_HELDOUT_WORKER;
   if (need == Need::kWorker && !worker) return v1::ROLE_WORKER;
   if (need == Need::kViewer && worker) return v1::ROLE_VIEWER;
-  if (need == Need::kSubmitter && (worker || role == v1::ROLE_VIEWER))
+  if (need == Need::kSubmitter && (worker || role == v1::ROLE_VIEWER)) {
     return v1::ROLE_SUBMITTER;
+  }
   if (need == Need::kAdmin && role != v1::ROLE_ADMIN) return v1::ROLE_ADMIN;
   return std::nullopt;
 }
@@ -39,9 +40,10 @@ absl::StatusOr<std::unique_ptr<Gate>> Gate::Open(const Path& home,
     }
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
     const std::string_view token = absl::StripAsciiWhitespace(text);
-    if (token.size() < 16)
+    if (token.size() < 16) {
       return BadInput(file.string(),
                       " is too short; delete it to get a new one");
+    }
     gate->built_in_[Sha256Hex(token)] = caller;
   }
   return gate;

@@ -19,8 +19,9 @@ constexpr size_t kLogBytesAPage = 1 << 20;
 
 absl::Status Serve(const Call& call, const v1::GetBoardRequest& request,
                    v1::GetBoardResponse& reply) {
-  if (request.offset() < 0 || request.limit() < 0)
+  if (request.offset() < 0 || request.limit() < 0) {
     return BadInput("an offset or a limit cannot be negative");
+  }
   Page page{.offset = request.offset()};
   if (request.limit() > 0) page.limit = std::min(page.limit, request.limit());
   const v1::Split split = request.split() == v1::SPLIT_UNSPECIFIED
@@ -40,8 +41,9 @@ absl::Status Serve(const Call& call, const v1::ListQueueRequest& /*request*/,
     std::set<int> running;
     for (const auto& [end, id] : state.leases()) running.insert(id);
     for (const int id : running) {
-      if (reply.runs_size() < kRecordsAPage)
+      if (reply.runs_size() < kRecordsAPage) {
         *reply.add_runs() = view.Of(state.runs().at(id));
+      }
     }
     const auto order =
         QueueOrder(state, view.now(), kRecordsAPage - reply.runs_size());
@@ -51,8 +53,9 @@ absl::Status Serve(const Call& call, const v1::ListQueueRequest& /*request*/,
       if (waits[i]) run.set_wait_seconds(std::round(*waits[i]));
     }
     reply.set_total(running.size());
-    for (const auto& [lane, ids] : state.queue())
+    for (const auto& [lane, ids] : state.queue()) {
       reply.set_total(reply.total() + ids.size());
+    }
     return absl::OkStatus();
   });
 }
@@ -60,8 +63,9 @@ absl::Status Serve(const Call& call, const v1::ListQueueRequest& /*request*/,
 absl::Status Serve(const Call& call, const v1::ListWorkersRequest& /*request*/,
                    v1::ListWorkersResponse& reply) {
   return call.Look([&](const View& view) {
-    for (const auto& [id, worker] : view.state().workers())
+    for (const auto& [id, worker] : view.state().workers()) {
       *reply.add_workers() = view.Of(worker);
+    }
     return absl::OkStatus();
   });
 }
@@ -70,9 +74,10 @@ absl::Status Serve(const Call& call, const v1::ListEventsRequest& request,
                    v1::ListEventsResponse& reply) {
   const Ledger& ledger = call.office.ledger;
   const int64_t latest = ledger.cursor();
-  if (request.since() > latest)
+  if (request.since() > latest) {
     return BadInput("cursor ", request.since(), " is past the latest, ",
                     latest);
+  }
   reply.set_cursor(request.since() < 0 ? latest : request.since());
   ledger.AwaitEvent(reply.cursor(),
                     absl::Milliseconds(std::clamp(request.wait_ms(), 0, 2000)));

@@ -51,8 +51,9 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
   v1::Campaign campaign;
   RETURN_IF_ERROR(call.ShowCampaign(request.campaign(), campaign));
   Attachments attachments;
-  for (const v1::InputFile& file : request.attachments())
+  for (const v1::InputFile& file : request.attachments()) {
     attachments.by_name[file.name()] = file.content();
+  }
   v1::Pr pr;
   ASSIGN_OR_RETURN(
       *pr.mutable_recipe(),
@@ -75,8 +76,9 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
         ASSIGN_OR_RETURN(const int number, SubmitPr(pr, decision));
         made.set_number(number);
         made.set_duplicate(decision.change.prs.empty());
-        if (!made.duplicate())
+        if (!made.duplicate()) {
           decision.change.attachments = attachments.by_digest;
+        }
         return absl::OkStatus();
       }));
   reply.set_duplicate(receipt.duplicate());
@@ -92,8 +94,9 @@ absl::Status Serve(const Call& call, const v1::GetPrRequest& request,
     *reply.mutable_campaign() = view.Of(state.campaigns().at(pr->campaign()));
     if (!request.with_detail()) return absl::OkStatus();
     if (auto row = RowOf(view, *pr)) *reply.mutable_row() = *std::move(row);
-    for (const int child : state.ChildrenOf(pr->number(), kMostChildren))
+    for (const int child : state.ChildrenOf(pr->number(), kMostChildren)) {
       reply.add_children(child);
+    }
     const v1::Run& run = reply.pr().runs(0);
     if (run.state() == v1::RUN_STATE_SCORED) {
       ASSIGN_OR_RETURN(const v1::Detail detail,
@@ -172,8 +175,9 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
         absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",
                      Name(run.state())));
   }
-  if (const auto folder = call.office.shelf.Find(run))
+  if (const auto folder = call.office.shelf.Find(run)) {
     return SendFolder(*folder, send);
+  }
   return absl::FailedPreconditionError(
       absl::StrCat("the weights of PR ", pr.number(),
                    " made way for better PRs', or could not be stored; `temper "

@@ -64,8 +64,9 @@ absl::Status Serve(const Call& call, const v1::ListStudiesRequest& request,
   return call.LookAtCampaign(
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         for (const auto& [name, study] :
-             view.state().index(campaign.name()).studies)
+             view.state().index(campaign.name()).studies) {
           *reply.add_studies() = study;
+        }
         return absl::OkStatus();
       });
 }
@@ -105,8 +106,9 @@ absl::Status Serve(const Call& call, const v1::ListHypothesesRequest& request,
   return call.LookAtCampaign(
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         for (const auto& [number, hypothesis] : view.state().hypotheses()) {
-          if (hypothesis.campaign() == campaign.name())
+          if (hypothesis.campaign() == campaign.name()) {
             *reply.add_hypotheses() = hypothesis;
+          }
         }
         return absl::OkStatus();
       });

@@ -85,8 +85,9 @@ absl::Status WorkerDesk::TakeReports(const Caller& caller,
     const std::string& worker =
         report.worker().empty() ? request.worker() : report.worker();
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
-      if (!AcceptReport(caller, worker, report, decision))
+      if (!AcceptReport(caller, worker, report, decision)) {
         *reply.add_drop() = report.attempt();
+      }
       return absl::OkStatus();
     }));
   }
@@ -135,9 +136,10 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
   assignment.set_recompute(run.attempt().recompute());
   // A recipe whose public run only just made it must not fail on a slower
   // machine.
-  if (run.pr() != 0)
+  if (run.pr() != 0) {
     assignment.set_time_limit_seconds(campaign.time_limit().seconds() *
                                       (secret ? 2 : 1));
+  }
   v1::Job& job = *assignment.mutable_job();
   *job.mutable_campaign() =
       View(state, secret ? v1::ROLE_HELDOUT_WORKER : v1::ROLE_WORKER,

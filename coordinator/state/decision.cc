@@ -50,8 +50,9 @@ void Decision::Queue(const std::string& campaign, int pr, v1::Split split,
   run.set_state(v1::RUN_STATE_QUEUED);
   if (state.campaigns().contains(campaign)) {
     for (const v1::Run* earlier : state.RunsOf(campaign, pr)) {
-      if (earlier->has_forced_gpus())
+      if (earlier->has_forced_gpus()) {
         run.set_forced_gpus(earlier->forced_gpus());
+      }
     }
   }
   Put(std::move(run));

@@ -43,8 +43,9 @@ void State::Apply(const Change& change) {
     tokens_[token.name()] = token;
     if (!token.revoked()) token_by_hash_[token.sha256()] = token.name();
   }
-  for (const v1::Worker& worker : change.workers)
+  for (const v1::Worker& worker : change.workers) {
     workers_[worker.id()] = worker;
+  }
   for (const std::string& id : change.workers_gone) workers_.erase(id);
   if (!change.events.empty()) last_cursor_ = change.events.back().cursor();
 }

@@ -61,8 +61,9 @@ absl::Status Database::Open() {
     // Read-only, since opening to write would discard the damaged log.
     const rocksdb::Status opened =
         rocksdb::DB::OpenForReadOnly(options, folder_, &db);
-    if (opened.IsPathNotFound() || opened.IsNotFound())
+    if (opened.IsPathNotFound() || opened.IsNotFound()) {
       return Damaged(opened.ToString());
+    }
     RETURN_IF_ERROR(FromRocks(opened));
     if (db->GetLatestSequenceNumber() < acknowledged) {
       return Damaged("writes that were acknowledged are missing from its log");
@@ -86,8 +87,9 @@ absl::Status Database::Use(
 absl::Status Database::Write(const Batch& batch) {
   if (batch.empty()) return absl::OkStatus();
   rocksdb::WriteBatch whole;
-  for (const auto& [key, value] : batch)
+  for (const auto& [key, value] : batch) {
     RETURN_IF_ERROR(FromRocks(whole.Put(key, value)));
+  }
   rocksdb::WriteOptions synced;
   synced.sync = true;
   return Use([&](rocksdb::DB& db) {

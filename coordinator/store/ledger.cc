@@ -106,8 +106,9 @@ absl::Status Ledger::Commit(
   failure_ = store_->Commit(decision.change);
   RETURN_IF_ERROR(failure_);
   state_.Apply(decision.change);
-  if (on_work_ && !decision.change.events.empty() && !state_.queue().empty())
+  if (on_work_ && !decision.change.events.empty() && !state_.queue().empty()) {
     on_work_();
+  }
   return absl::OkStatus();
 }
 

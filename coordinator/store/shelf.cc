@@ -42,8 +42,9 @@ std::map<int, int> Places(const State& state) {
         places[contest.entries()[standing.entry(place)].pr] =
             place == 0 ? kKept : place;
       }
-      for (const int pr : Finalists(contest, campaign.finalists()))
+      for (const int pr : Finalists(contest, campaign.finalists())) {
         places[pr] = kKept;
+      }
     }
     for (const v1::Final::Heat& heat : campaign.final().heats()) {
       for (const int pr : heat.prs()) places[pr] = kKept;
@@ -137,8 +138,10 @@ void Shelf::Prune(const Ledger& ledger) {
   std::vector<std::pair<int, int>> order;  // (place, run)
   {
     const absl::MutexLock lock(mutex_);
-    if (bytes_ <= budget_bytes_ || std::exchange(pruned_at_, cursor) == cursor)
+    if (bytes_ <= budget_bytes_ ||
+        std::exchange(pruned_at_, cursor) == cursor) {
       return;
+    }
     for (const auto& [run, item] : items_) order.emplace_back(0, run);
   }
   ledger.Read([&](const State& state) {

@@ -91,15 +91,19 @@ absl::Status Store::Commit(const Change& change) {
   for (const auto& study : change.studies) {
     put(absl::StrCat("study/", study.campaign(), "/", study.name()), study);
   }
-  for (const auto& h : change.hypotheses)
+  for (const auto& h : change.hypotheses) {
     put(Key("hypothesis/", h.number()), h);
+  }
   for (const auto& token : change.tokens) put("token/" + token.name(), token);
-  for (const auto& event : change.events)
+  for (const auto& event : change.events) {
     put(Key("event/", event.cursor()), event);
-  for (const auto& [run, detail] : change.details)
+  }
+  for (const auto& [run, detail] : change.details) {
     put(Key("detail/", run), detail);
-  for (const auto& [request, receipt] : change.receipts)
+  }
+  for (const auto& [request, receipt] : change.receipts) {
     put("receipt/" + request, receipt);
+  }
   for (const auto& [digest, bytes] : change.attachments) {
     batch.emplace_back("attachment/" + digest, bytes);
   }

@@ -61,10 +61,12 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
     if (!counted) continue;
     if (score.count() == 0) *row.mutable_score_time() = run.end_time();
     score.Add(*counted);
-    for (const auto& [name, value] : outcome.metrics())
+    for (const auto& [name, value] : outcome.metrics()) {
       metrics[name].Add(value);
-    for (const auto& code : outcome.notes())
+    }
+    for (const auto& code : outcome.notes()) {
       notes.insert(ExplainNote(task, code));
+    }
     if (outcome.has_score()) continue;
     notes.emplace(Explain(outcome.failure()));
     for (const std::string& name : {task.plot_x(), task.plot_y()}) {
@@ -72,15 +74,17 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
       if (value && !name.empty()) metrics[name].Add(*value);
     }
   }
-  if (parked > 0)
+  if (parked > 0) {
     notes.insert(Count(parked, "run") +
                  " could not be done; see `temper retry`");
+  }
   row.set_score(score.value());
   row.set_estimate(score.value());
   row.set_runs(score.count());
   row.mutable_notes()->Assign(notes.begin(), notes.end());
-  for (const auto& [name, mean] : metrics)
+  for (const auto& [name, mean] : metrics) {
     (*row.mutable_metrics())[name] = mean.value();
+  }
   return row;
 }
 
@@ -92,14 +96,16 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
   row.set_author(pr.author());
   row.set_group(pr.group());
   row.set_post_hoc(pr.post_hoc());
-  if (pr.post_hoc())
+  if (pr.post_hoc()) {
     row.add_notes("post-hoc: it came after the close, and cannot win");
+  }
   // Its own text could teach a model the answers to a panel.
   const auto own = [](const v1::Anchor& a) {
     return !a.file().empty() || !a.prompts().empty();
   };
-  if (own(pr.recipe().replay()) || own(pr.recipe().kl()))
+  if (own(pr.recipe().replay()) || own(pr.recipe().kl())) {
     row.add_notes("brings its own data");
+  }
   return row;
 }
 
@@ -115,14 +121,16 @@ v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
   const double reach = standing.Reach(place);
   row.mutable_interval()->set_low(row.estimate() - reach);
   row.mutable_interval()->set_high(row.estimate() + reach);
-  if (const auto chance = standing.ChanceOfBest(place))
+  if (const auto chance = standing.ChanceOfBest(place)) {
     row.set_chance_best(*chance);
+  }
   row.set_tied(standing.TiesWithLeader(place));
   row.set_disagrees(entry.public_score &&
                     standing.Disagrees(place, *entry.public_score));
-  if (row.disagrees())
+  if (row.disagrees()) {
     row.add_notes(
         "its public and held-out scores differ by more than the noise");
+  }
   return row;
 }
 
@@ -236,13 +244,15 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
   board.set_pending(index.meter.active_prs);
   AddBase(view, campaign, board);
   for (const auto& [group, contest] : index.contests) {
-    if (split == v1::SPLIT_PUBLIC)
+    if (split == v1::SPLIT_PUBLIC) {
       AddPlainRows(view, PublicScores(contest), page, board);
+    }
     if (split != v1::SPLIT_HELDOUT || contest.standing().size() == 0) continue;
     AddRows(contest.standing().size(), page, board,
             [&](int place) { return HeldOutRow(view, contest, place); });
-    if (contest.standing().entrants() > 0)
+    if (contest.standing().entrants() > 0) {
       *board.add_leads() = LeadOf(group, contest);
+    }
   }
   for (const v1::Final::Heat& heat : campaign.final().heats()) {
     for (const int pr : heat.prs()) {
@@ -255,8 +265,9 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
         VerdictOf(view, campaign, heat);
     if (split != v1::SPLIT_SEALED) continue;
     Scored scored;
-    for (const auto& finalist : verdict.finalists())
+    for (const auto& finalist : verdict.finalists()) {
       scored.emplace_back(finalist.mean(), finalist.pr());
+    }
     AddPlainRows(view, scored, page, board);
   }
   return board;
@@ -267,8 +278,9 @@ std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr) {
       view.state().index(pr.campaign()).contests.at(pr.group());
   const Standing& standing = contest.standing();
   for (int place = 0; place < standing.size(); ++place) {
-    if (contest.entries()[standing.entry(place)].pr == pr.number())
+    if (contest.entries()[standing.entry(place)].pr == pr.number()) {
       return HeldOutRow(view, contest, place);
+    }
   }
   return std::nullopt;
 }

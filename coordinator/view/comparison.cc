@@ -22,8 +22,9 @@ std::map<int, Counted> CountedRuns(const View& view, const v1::Pr& pr,
   const v1::Pr shown = view.Of(pr);
   for (const v1::Run& run : shown.runs()) {
     const auto score = CountedScore(task, run.outcome());
-    if (score && run.split() == v1::SPLIT_HELDOUT)
+    if (score && run.split() == v1::SPLIT_HELDOUT) {
       runs[run.replicate()] = {run.id(), *score};
+    }
   }
   return runs;
 }
@@ -49,11 +50,13 @@ absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
   }
   ASSIGN_OR_RETURN(const v1::Detail detail, store.DetailOf(run.id()));
   auto series = detail.items().find(task.paired_metric() + "_by_unit");
-  if (series == detail.items().end())
+  if (series == detail.items().end()) {
     series = detail.items().find(task.paired_metric());
+  }
   if (!proportional || series == detail.items().end()) return items;
-  for (const double value : series->second.values())
+  for (const double value : series->second.values()) {
     items.push_back(scale * value);
+  }
   return items;
 }
 
@@ -92,8 +95,9 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     differences.push_back(theirs.at(topology).score - own.score);
     last = {own.run, theirs.at(topology).run};
   }
-  if (differences.size() > 1)
+  if (differences.size() > 1) {
     return Published(CompareReplicates(differences, judging));
+  }
   if (differences.empty()) {
     return absl::FailedPreconditionError(
         "they have no held-out scores on the same topology yet");

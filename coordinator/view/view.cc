@@ -117,8 +117,9 @@ v1::Detail View::Of(const v1::Run& run, const v1::Detail& detail) const {
 
 v1::Worker View::Of(const v1::Worker& worker) const {
   v1::Worker shown = worker;
-  for (const v1::Run* run : state_.RunsOn(worker.id()))
+  for (const v1::Run* run : state_.RunsOn(worker.id())) {
     *shown.add_runs() = Of(*run);
+  }
   const Readiness readiness = ReadinessOf(worker, now_);
   shown.set_state(!readiness.ready()     ? readiness.state
                   : shown.runs().empty() ? "idle"
@@ -130,8 +131,9 @@ v1::Worker View::Of(const v1::Worker& worker) const {
 v1::Event View::Of(const v1::Event& event) const {
   v1::Event shown = event;
   if (event.has_run()) *shown.mutable_run() = Redacted(event.run());
-  if (shown.run().state() == v1::RUN_STATE_SCORED)
+  if (shown.run().state() == v1::RUN_STATE_SCORED) {
     shown.set_kind(v1::EVENT_KIND_RUN_SCORED);
+  }
   return shown;
 }
 
@@ -146,8 +148,9 @@ absl::Status View::MayReadLog(const v1::Run& run) const {
     return absl::PermissionDeniedError(
         "no one may read a sealed run's log until the final has ended");
   }
-  if (run.split() == v1::SPLIT_PUBLIC || role_ == v1::ROLE_ADMIN)
+  if (run.split() == v1::SPLIT_PUBLIC || role_ == v1::ROLE_ADMIN) {
     return absl::OkStatus();
+  }
   return absl::PermissionDeniedError(absl::StrCat(
       "the log of a ", Name(run.split()), " run needs the admin token"));
 }

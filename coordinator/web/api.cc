@@ -81,8 +81,9 @@ absl::StatusOr<Json> Prs(const Call& call, const HttpRequest& request) {
             view.state().index(campaign.name()).prs;
         auto at = before == 0 ? numbers.end()
                               : std::ranges::lower_bound(numbers, before);
-        while (at != numbers.begin() && prs.size() < kPrsAPage)
+        while (at != numbers.begin() && prs.size() < kPrsAPage) {
           prs.push_back(view.Of(view.state().prs().at(*--at)));
+        }
         more = at != numbers.begin();
         return absl::OkStatus();
       }));

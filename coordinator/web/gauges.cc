@@ -59,8 +59,9 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
   for (const v1::MetricSpec& metric : task.metrics()) {
     const std::string& name = metric.name();
     if (!metric.on_board() || !row.metrics().contains(name) ||
-        ++terms > kTermsInMetrics)
+        ++terms > kTermsInMetrics) {
       continue;
+    }
     const char* axis = name == task.plot_x()   ? "x"
                        : name == task.plot_y() ? "y"
                                                : "";
@@ -72,10 +73,11 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
 
 // In few words, and ones that seldom change, since each is a series.
 std::string Gist(const v1::Board::Lead& lead, const v1::Verdict* verdict) {
-  if (verdict == nullptr)
+  if (verdict == nullptr) {
     return lead.rivals() == 0   ? "no rival yet"
            : lead.may_be_luck() ? "the lead may be luck"
                                 : "the lead is 95% sure";
+  }
   if (verdict->winner() == 0) return "final: no clear winner";
   return absl::StrCat("final: PR ", verdict->winner(),
                       verdict->selected() ? " overturned the leader" : " wins");
@@ -110,8 +112,9 @@ void AddCampaign(const View& view, const v1::Campaign& campaign, Metrics& out) {
                  .of_each_group = std::max(kRowsInMetrics / groups, 1)});
   for (const v1::Board::Row& row : board.rows()) AddRow(campaign, row, out);
   for (const v1::Board::Lead& lead :
-       board.leads() | std::views::take(kGroupsInMetrics))
+       board.leads() | std::views::take(kGroupsInMetrics)) {
     AddLead(board, lead, out);
+  }
   out.Gauge("temper_ranked_prs", "PRs with a held-out score.", name,
             board.total());
   out.Gauge("temper_pending_prs", "PRs that are queued or running.", name,
@@ -130,8 +133,9 @@ void AddCampaign(const View& view, const v1::Campaign& campaign, Metrics& out) {
 // Open ones first, then the newest.
 std::vector<const v1::Campaign*> ShownCampaigns(const State& state) {
   std::vector<const v1::Campaign*> campaigns;
-  for (const auto& [name, campaign] : state.campaigns())
+  for (const auto& [name, campaign] : state.campaigns()) {
     campaigns.push_back(&campaign);
+  }
   std::ranges::sort(campaigns, std::greater(), [](const v1::Campaign* c) {
     return std::pair(!c->final().has_end_time(), ToTime(c->create_time()));
   });
@@ -146,11 +150,13 @@ void AddQueue(const View& view, Metrics& out) {
     int depth = 0;
     double oldest = 0;
     for (const auto& [lane, ids] : state.queue()) {
-      if (lane.split != split || state.campaigns().at(lane.campaign).paused())
+      if (lane.split != split || state.campaigns().at(lane.campaign).paused()) {
         continue;
+      }
       depth += ids.size();
-      for (const int id : ids)
+      for (const int id : ids) {
         oldest = std::max(oldest, Age(view, state.runs().at(id).queue_time()));
+      }
     }
     out.Gauge("temper_queue_depth",
               "Queued runs of campaigns that are not paused.",
@@ -165,8 +171,9 @@ void AddQueue(const View& view, Metrics& out) {
 // count.
 std::map<std::string, std::vector<v1::Worker>> WorkersByName(const View& view) {
   std::map<std::string, std::vector<v1::Worker>> by_name;
-  for (const auto& [id, worker] : view.state().workers())
+  for (const auto& [id, worker] : view.state().workers()) {
     by_name[Printable(worker.name())].push_back(view.Of(worker));
+  }
   for (auto& [name, workers] : by_name) {
     if (std::ranges::all_of(workers, &v1::Worker::lost)) {
       workers.resize(1);
@@ -184,8 +191,9 @@ void AddWorkers(const View& view, Metrics& out) {
               workers);
   };
   for (const char* state :
-       {"busy", "idle", "draining", "blocked", "quarantined", "lost"})
+       {"busy", "idle", "draining", "blocked", "quarantined", "lost"}) {
     count(state, 0);
+  }
   int shown = 0;
   double stillest = 0;
   for (const auto& [name, workers] : WorkersByName(view)) {
@@ -214,8 +222,9 @@ std::string GaugesText(const Office& office) {
   Metrics out;
   Call(office, Caller())
       .Look([&](const View& view) {
-        for (const v1::Campaign* campaign : ShownCampaigns(view.state()))
+        for (const v1::Campaign* campaign : ShownCampaigns(view.state())) {
           AddCampaign(view, *campaign, out);
+        }
         AddQueue(view, out);
         AddWorkers(view, out);
         return absl::OkStatus();

@@ -36,8 +36,9 @@ HttpReply PageFile(std::string_view path) {
   const std::string name =
       absl::StrCat("page", path == "/" ? "/index.html" : path);
   const auto file = std::ranges::find(AllResources(), name, &Resource::path);
-  if (file == AllResources().end())
+  if (file == AllResources().end()) {
     return Failure(absl::NotFoundError("there is no such page"));
+  }
   const char* type = name.ends_with(".html")  ? "text/html"
                      : name.ends_with(".css") ? "text/css"
                                               : "text/javascript";
@@ -59,8 +60,9 @@ std::vector<std::string> Site::Paths() {
 }
 
 absl::Status Site::Admit(const HttpRequest& request) const {
-  if (needs_token_)
+  if (needs_token_) {
     return gate_.Admit(request.authorization, Need::kViewer).status();
+  }
   // Another site can point its own name at loopback, to read us from a browser.
   if (IsLoopback(request.host)) return absl::OkStatus();
   return absl::PermissionDeniedError(
@@ -75,12 +77,15 @@ HttpReply Site::Answer(const HttpRequest& request) const {
   }
   const auto route =
       std::ranges::find(ApiRoutes(), request.path, &ApiRoute::path);
-  if (route == ApiRoutes().end() && request.path != "/metrics")
+  if (route == ApiRoutes().end() && request.path != "/metrics") {
     return PageFile(request.path);
-  if (const absl::Status admitted = Admit(request); !admitted.ok())
+  }
+  if (const absl::Status admitted = Admit(request); !admitted.ok()) {
     return Failure(admitted);
-  if (route == ApiRoutes().end())
+  }
+  if (route == ApiRoutes().end()) {
     return {.type = kMetricsType, .body = GaugesText(office_) + totals_.Text()};
+  }
   const absl::StatusOr<Json> json =
       route->answer(Call(office_, Caller()), request);
   if (!json.ok()) return Failure(json.status());

@@ -121,8 +121,9 @@ TEST(EffectsTest, ARandomSampleGivesItsSlopes) {
   const std::vector<Effect> effects =
       SampleEffects({0, 3}, settings, results).value();
   const double planted[] = {0.3, 0, -0.2};
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     EXPECT_NEAR(effects[i].figure.value, planted[i], 0.02);
+  }
   EXPECT_FALSE(SampleEffects({0, 3}, {settings[0], settings[1]}, {0, 1}).ok());
 }
 
@@ -181,8 +182,9 @@ TEST(JointFitTest, ChancesOfBeingBestAreCalibrated) {
       std::vector<double> truths;
       for (int i = 0; i < recipes; ++i) {
         truths.push_back(0.1 * random.Normal());
-        for (int k = 0; k < 2; ++k)
+        for (int k = 0; k < 2; ++k) {
           field.Add(i, k, truths[i] + 0.2 * k + 0.1 * random.Normal());
+        }
       }
       const std::vector<double> chances =
           field.Fit()->ChancesOfBest(field.recipes);

@@ -65,8 +65,9 @@ class RankingTest : public Bench {
     EXPECT_OK(ledger_->Tick());
     return Work(
         [&](const v1::Run& run) {
-          if (diverges_ && diverges_(run))
+          if (diverges_ && diverges_(run)) {
             return FailedResult(v1::FAILURE_DIVERGED, "nan");
+          }
           const double ease = run.split() == v1::SPLIT_PUBLIC
                                   ? public_ease_[run.pr()]
                                   : 0.05 * (run.replicate() % 3);
@@ -111,8 +112,9 @@ class RankingTest : public Bench {
 TEST_F(RankingTest,
        ReplicatesGetTheirShareWhileTheQueueIsFullAndALateLeaderCatchesUp) {
   Open(WithoutBase());
-  for (int i = 0; i < 70; ++i)
+  for (int i = 0; i < 70; ++i) {
     Add(i == 50 ? 0.62 : 0.4 + 0.06 * random_.Normal());
+  }
   std::map<v1::Origin, double> runs;
   while (Shown(70).state() != v1::PR_STATE_SCORED) ++runs[Step().origin()];
   EXPECT_EQ(runs[v1::ORIGIN_IDLE], 0);
@@ -123,8 +125,9 @@ TEST_F(RankingTest,
   EXPECT_GT(board.rows(0).runs(), 2);
   EXPECT_EQ(board.rows().rbegin()->runs(), 1);
   Restart();
-  for (int i = 0; i < 70; ++i)
+  for (int i = 0; i < 70; ++i) {
     EXPECT_EQ(HeldOut().rows(i).estimate(), board.rows(i).estimate());
+  }
 }
 
 TEST_F(RankingTest, IdleWorkersReplicateOnlyThoseThatCouldBeBest) {
@@ -186,8 +189,9 @@ TEST_F(RankingTest, L1TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   while (!CampaignNow().has_final()) Step();
   EXPECT_THAT(CampaignNow().final().heats(0).prs(), ElementsAre(1, 2, 3));
   const int late = Add(2);
-  for (int run = 0; run < 14; ++run)
+  for (int run = 0; run < 14; ++run) {
     ASSERT_EQ(Step().split(), v1::SPLIT_SEALED);
+  }
   Restart();
   ledger_->Read([&](const State& state) {
     const View view(state, v1::ROLE_ADMIN, clock_.Now());
@@ -226,8 +230,9 @@ TEST_F(RankingTest, AParkedSealedRunHoldsTheFinalUntilItIsRetriedOrForfeited) {
   Close();
   for (int run = 0; run < 6; ++run) Step();
   for (const auto remedy : {RetryPr, CancelAnyOfPr}) {
-    for (int i = 0; i < kMaxLostAttempts; ++i)
+    for (int i = 0; i < kMaxLostAttempts; ++i) {
       Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed"));
+    }
     Settle();
     EXPECT_THAT(Conclusions(HeldOut()),
                 testing::Contains(HasSubstr("held up by a run of PR 1")));

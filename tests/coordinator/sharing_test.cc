@@ -55,8 +55,9 @@ TEST_F(SharingTest, PriorityGoesFirstAndAPausedCampaignWaits) {
   Open(WithoutBase(), "other");
   v1::Pr elsewhere = By("b");
   elsewhere.set_campaign("other");
-  for (const v1::Pr& pr : {By("a"), By("a"), elsewhere, By("a")})
+  for (const v1::Pr& pr : {By("a"), By("a"), elsewhere, By("a")}) {
     ASSERT_OK(Add(pr));
+  }
   const auto pause = [&](bool paused) {
     return ledger_->Update([&](Decision& d) {
       PauseCampaign(d.state.campaigns().at("c"), paused, d);
@@ -136,8 +137,9 @@ TEST_F(SharingTest, TheQueueSaysAboutHowLongEachRunWaits) {
     ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
     for (int run = 0; run < 2; ++run) Work(Half, 20 + steps);
   }
-  for (const int steps : {1000, 200, 201})
+  for (const int steps : {1000, 200, 201}) {
     ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  }
   const auto waits = ledger_->Read([&](const State& state) {
     return WaitsOf(state, QueueOrder(state, clock_.Now(), 10), clock_.Now());
   });
@@ -158,8 +160,9 @@ TEST_F(SharingTest,
     if (refusal.ok()) refusal = Add({}).status();
     ASSERT_OK(ledger_->Tick());
     if (Work([](const v1::Run& run) { return Scored(run.id() % 7 / 10.0); }, 60)
-            .id() == 0)
+            .id() == 0) {
       clock_.Advance(absl::Seconds(20));
+    }
   }
   EXPECT_THAT(refusal.message(), HasSubstr("cannot finish in time"));
   ASSERT_TRUE(CampaignNow().final().has_end_time());

@@ -80,8 +80,9 @@ TEST_F(StoreTest, F19DamageAnywhereInTheLogIsRefusedWithTheWayToRestore) {
   const std::string whole = ReadFile(log).value();
   std::vector<std::string> damaged = {whole.substr(0, whole.size() / 2)};
   // A record's length is at its offsets 4 and 5, and the first one starts at 0.
-  for (size_t at = 5; at < whole.size(); at += 97)
+  for (size_t at = 5; at < whole.size(); at += 97) {
     damaged.emplace_back(whole)[at] ^= 0x55;
+  }
   damaged.emplace_back(whole).replace(whole.size() / 2, 512, 512, '\0');
   for (const std::string& bytes : damaged) {
     ASSERT_OK(WriteFile(log, bytes, {.sync = false}));

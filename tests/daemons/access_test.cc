@@ -37,8 +37,9 @@ std::pair<absl::Status, std::string> Knock(const Endpoint& endpoint,
   grpc::ByteBuffer reply;
   for (call->Read(&reply, &queue); await(); call->Read(&reply, &queue)) {
     grpc::Slice whole;
-    if (first.empty() && reply.DumpToSingleSlice(&whole).ok())
+    if (first.empty() && reply.DumpToSingleSlice(&whole).ok()) {
       first.assign(whole.begin(), whole.end());
+    }
   }
   grpc::Status status;
   call->Finish(&status, &queue);
@@ -231,8 +232,9 @@ TEST_F(AccessTest, OneTokensFloodIsRefusedAndOthersGoOn) {
   Start("", {"--rate-limit=0.2"});
   const Endpoint flooder = With(Token("flooder"));
   absl::Status status;
-  for (int call = 0; call < 50 && status.ok(); ++call)
+  for (int call = 0; call < 50 && status.ok(); ++call) {
     status = Knock(flooder, "/temper.v1.ClientService/GetBoard").first;
+  }
   EXPECT_THAT(status.message(), HasSubstr("the limit is 0.2 a second"));
   token_ = Token("other");
   EXPECT_EQ(Temper({"board"}).code, 0);

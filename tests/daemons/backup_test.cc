@@ -78,8 +78,9 @@ TEST_F(BackupTest, FormatOneOpensWhole) {
 TEST_F(BackupTest, OverBudgetTheWorstPrsLoseTheirWeightsAndTheLeadersNever) {
   Start("{replicate_share: 0, finalists: 2}", {"--weights-budget=3.5e-6"});
   const auto worker = StartWorker();
-  for (const char* score : {"0.9", "0.1", "0.5", "0.3", "0.7"})
+  for (const char* score : {"0.9", "0.1", "0.5", "0.3", "0.7"}) {
     Submit(absl::StrCat("{steps: 1, lr: ", score, "}"), {"--wait"});
+  }
   const auto kept = [&] {
     std::string prs;
     for (const char* pr : {"1", "2", "3", "4", "5"}) {

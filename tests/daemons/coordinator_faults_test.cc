@@ -48,8 +48,9 @@ TEST_F(CoordinatorFaults, F3TwelveSpellingsOfOneRecipeAtOnceMakeOnePr) {
     clients.push_back(
         Spawn({"temper", "submit", file, "--author", name}, name));
   }
-  for (const auto& client : clients)
+  for (const auto& client : clients) {
     ASSERT_EQ(client->Wait(absl::Minutes(1)), 0);
+  }
   const std::string author = PrNow(1).author();
   for (int i = 0; i < 12; ++i) {
     const std::string name = absl::StrCat("client", i);
@@ -78,8 +79,9 @@ TEST_F(CoordinatorFaults,
   });
   Random random(6);
   for (int next = 10; next < 200; next += 10 + random.Below(30)) {
-    for (int i = 0; i < 600'000 && sent < next; ++i)
+    for (int i = 0; i < 600'000 && sent < next; ++i) {
       absl::SleepFor(absl::Microseconds(100 + random.Below(900)));
+    }
     KillCoordinator();
     StartCoordinator();
   }
@@ -124,10 +126,11 @@ TEST_F(CoordinatorFaults, F7CancelInEveryStateHoldsThroughARestart) {
   Json after = Temper({"list", "--json"}).json()["prs"];
   after.erase(5);
   EXPECT_EQ(after, before);
-  for (int i = 0; i < 5; ++i)
+  for (int i = 0; i < 5; ++i) {
     EXPECT_EQ(after[i]["state"], i == 0   ? "scored"
                                  : i == 1 ? "failed"
                                           : "cancelled");
+  }
 }
 
 TEST_F(CoordinatorFaults, F15LongListsArePagedAndLargeInputIsRefusedPlainly) {
@@ -198,8 +201,9 @@ TEST_F(CoordinatorFaults, F16ASilentWatchOutlastsManyKeepalives) {
   endpoint.keepalive = absl::Milliseconds(200);
   Connection watcher(endpoint);  // Not patient, so a dropped call would show.
   const absl::Time start = absl::Now();
-  for (int call = 0; call < 2; ++call)
+  for (int call = 0; call < 2; ++call) {
     ASSERT_OK(watcher.ListEvents(-1, absl::Seconds(2)));
+  }
   EXPECT_GT(absl::Now() - start, 6 * endpoint.keepalive);
 }
 

@@ -67,8 +67,9 @@ TEST_F(ResearchTest, CompareSaysWhatItsIntervalCovers) {
   EXPECT_EQ(items["pairs"], 4);
   EXPECT_THAT(Temper({"compare", "1", "2"}).out,
               HasSubstr("covers only the choice of questions"));
-  for (const char* pr : {"1", "2"})
+  for (const char* pr : {"1", "2"}) {
     ASSERT_EQ(Temper({"replicate", pr, "--runs", "7", "--wait"}).code, 0);
+  }
   EXPECT_THAT(
       Temper({"compare", "2", "1"}).out,
       testing::ContainsRegex(

@@ -24,8 +24,9 @@ TEST_F(WorkerFaults, F2SixteenWorkersDoFiveHundredRunsOnceEach) {
   std::vector<std::unique_ptr<Subprocess>> workers(16);
   for (int i = 0; i < 16; ++i) workers[i] = StartWorker(absl::StrCat("w", i));
   Connection admin = Admin();
-  for (int pr = 1; pr <= 249; ++pr)
+  for (int pr = 1; pr <= 249; ++pr) {
     ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
+  }
   ASSERT_TRUE(QueueEmpties());
   for (const auto kind :
        {v1::EVENT_KIND_RUN_STARTED, v1::EVENT_KIND_RUN_SCORED}) {
@@ -98,8 +99,9 @@ TEST_F(WorkerFaults, F8ARunnerThatIsStoppedOrSaysNothingIsNotScored) {
 
 TEST_F(WorkerFaults, F9ADrainedWorkerFinishesItsRunTakesNoOtherAndExits) {
   Start();
-  for (const char* steps : {"steps=21", "steps=22"})
+  for (const char* steps : {"steps=21", "steps=22"}) {
     Submit(kGated, {"--set", steps});
+  }
   for (const int run : {0, 1}) {
     CloseGate();
     const auto worker = StartWorker();
@@ -170,8 +172,9 @@ TEST_F(WorkerFaults, F11AWorkerThatFailsEverythingCannotBurnTheQueue) {
   ASSERT_TRUE(QueueEmpties());
   good->Stop(absl::Minutes(1));
   Connection admin = Admin();
-  for (int pr = 1; pr <= 20; ++pr)
+  for (int pr = 1; pr <= 20; ++pr) {
     ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
+  }
   const auto broken = StartWorker("broken", {"PUPPET_BROKEN=1"});
   ASSERT_TRUE(Eventually([&] {
     return Temper({"workers"})

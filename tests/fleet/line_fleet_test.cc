@@ -108,12 +108,14 @@ TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
       look({"logs", pr});
       look({"logs", pr, "--split", "heldout"});
     }
-    for (const char* format : {"html", "markdown", "csv"})
+    for (const char* format : {"html", "markdown", "csv"}) {
       look({"report", "-", "--format", format});
+    }
     look({"compare", "1", "2"});
     for (const std::string& path : Site::Paths()) {
-      for (const char* query : {"?pr=1", "?pr=2"})
+      for (const char* query : {"?pr=1", "?pr=2"}) {
         seen += HttpGet(coordinator_->page() + path.substr(1) + query).body;
+      }
     }
     seen += ProcessesIn(home());
   };

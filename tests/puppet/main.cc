@@ -29,8 +29,9 @@ absl::Status AwaitGate(const Path& folder) {
   RETURN_IF_ERROR(WriteMessage(folder / kProgressFile, progress));
   RETURN_IF_ERROR(
       WriteFile(HomeFolder() / "runner-pid", absl::StrCat(getpid())));
-  for (int i = 0; i < 12'000 && Exists(HomeFolder() / "gate"); ++i)
+  for (int i = 0; i < 12'000 && Exists(HomeFolder() / "gate"); ++i) {
     absl::SleepFor(absl::Milliseconds(10));
+  }
   return absl::OkStatus();
 }
 
@@ -78,13 +79,16 @@ absl::Status Act(const std::string& command, const Path& folder) {
   if (says("stubborn")) LeaveStubbornDescendant();
   if (says("gate")) RETURN_IF_ERROR(AwaitGate(folder));
   if (says("silent")) return absl::OkStatus();
-  if (!Env("PUPPET_BROKEN").empty())
+  if (!Env("PUPPET_BROKEN").empty()) {
     return absl::InternalError("this machine is broken");
-  if (says("diverge"))
+  }
+  if (says("diverge")) {
     return WriteMessage(folder / kResultFile,
                         FailedResult(v1::FAILURE_DIVERGED, "nan"));
-  for (int line = 0; says("chatty") && line < job.recipe().steps(); ++line)
+  }
+  for (int line = 0; says("chatty") && line < job.recipe().steps(); ++line) {
     absl::PrintF("%0999d\n", line);
+  }
   if (says("disk") && Exists(HomeFolder() / "disk-full")) {
     ASSIGN_OR_RETURN(File full, File::Open("/dev/full", O_WRONLY));
     const absl::Status saved = full.Write("a checkpoint");

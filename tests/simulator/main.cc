@@ -23,8 +23,9 @@ int main(int argc, char** argv) {
                  seed, status.message(), seed);
     return 1;
   }
-  for (const auto& [what, count] : tally)
+  for (const auto& [what, count] : tally) {
     absl::PrintF("%8d  %s\n", count, what);
+  }
   absl::PrintF("The promise held.\n");
   return 0;
 }

@@ -123,14 +123,16 @@ absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
               run.attempt().worker(), " has two runs on one CPU");
       v1::Run& was = before_[id];
       if (was.state() != run.state() ||
-          was.attempt().number() != run.attempt().number())
+          was.attempt().number() != run.attempt().number()) {
         was = run;
+      }
     }
     for (const auto& [lane, ids] : state.queue()) queued -= ids.size();
     REQUIRE(queued == 0 && busy.size() == state.leases().size(),
             "an index differs from the runs");
-    for (const auto& [number, pr] : state.prs())
+    for (const auto& [number, pr] : state.prs()) {
       RETURN_IF_ERROR(CheckPr(state, pr));
+    }
     may_revive_.clear();
     return absl::OkStatus();
   });

@@ -56,8 +56,9 @@ void SimWorker::TakeReply(const v1::SyncRequest& request,
     report.set_log_offset(sent.log_offset() + sent.log().size());
     report.clear_log();
   }
-  for (const v1::AttemptId& id : reply.drop())
+  for (const v1::AttemptId& id : reply.drop()) {
     jobs_.erase({id.run(), id.number()});
+  }
   for (const v1::Assignment& assignment : reply.start()) {
     Job& job =
         jobs_[{assignment.attempt().run(), assignment.attempt().number()}] = {};

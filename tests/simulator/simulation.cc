@@ -36,8 +36,9 @@ class Simulation {
   Simulation(uint64_t seed, bool trace, Tally& tally)
       : random_(seed), trace_(trace), tally_(tally) {
     tasks_[0].set_has_base_model(random_.Below(2) == 0);
-    for (const char* name : {"a", "b"})
+    for (const char* name : {"a", "b"}) {
       workers_.emplace_back(Caller{name, v1::ROLE_HELDOUT_WORKER});
+    }
     workers_.emplace_back(Caller{"plain", v1::ROLE_WORKER});
     workers_.resize(1 + random_.Below(3), workers_[0]);
   }
@@ -49,8 +50,9 @@ class Simulation {
     create.mutable_campaign()->mutable_task()->set_name("line");
     create.mutable_campaign()->set_finalists(2);
     create.mutable_campaign()->set_sealed_runs(3);
-    if (tasks_[0].has_base_model())
+    if (tasks_[0].has_base_model()) {
       create.mutable_campaign()->mutable_model()->set_content_hash("h");
+    }
     RETURN_IF_ERROR(Ask<v1::CreateCampaignResponse>(create).status());
     for (int i = 0; i < kStormSteps; ++i) RETURN_IF_ERROR(Checked(StormStep()));
     return Calm();
@@ -107,8 +109,9 @@ class Simulation {
       v1::SyncResponse reply;
       if (!server_->desk
                .Sync(worker.caller(), request, reply, [] { return true; })
-               .ok())
+               .ok()) {
         return absl::OkStatus();
+      }
       if (trace_) Note("sync", request.ShortDebugString());
       if (answered && !request.leaving()) worker.TakeReply(request, reply);
       return promise_.CheckReply(worker.caller(), request, reply);
@@ -123,8 +126,9 @@ class Simulation {
       const auto reply = Ask<Response>(request);
       if (reply.ok()) Note(what, request.ShortDebugString());
       if constexpr (std::is_same_v<Request, v1::SubmitRequest>) {
-        if (reply.ok())
+        if (reply.ok()) {
           promise_.NoteAccepted(reply->pr().number(), reply->pr().hash());
+        }
       }
       return absl::OkStatus();
     };
@@ -140,10 +144,12 @@ class Simulation {
   Message ClientCall() {
     const int pr = 1 + random_.Below(6);
     const int kind = random_.Below(20);
-    if (kind < 3)
+    if (kind < 3) {
       return Order<v1::CancelResponse>("cancel", About<v1::CancelRequest>(pr));
-    if (kind < 7)
+    }
+    if (kind < 7) {
       return Order<v1::RetryResponse>("retry", About<v1::RetryRequest>(pr), pr);
+    }
     if (kind < 9) {
       auto request = About<v1::ReplicateRequest>(pr);
       request.set_runs(1);
@@ -155,9 +161,10 @@ class Simulation {
       request.set_paused(OneIn(4));
       return Order<v1::PauseCampaignResponse>("pause or resume", request);
     }
-    if (kind < 12 && step_ > kStormSteps / 3)
+    if (kind < 12 && step_ > kStormSteps / 3) {
       return Order<v1::CloseCampaignResponse>("close",
                                               v1::CloseCampaignRequest());
+    }
     v1::SubmitRequest request;
     *request.mutable_recipe() =
         FileOf(absl::StrCat("{lr: 1, steps: ", 1 + random_.Below(8), "}"));
@@ -226,22 +233,25 @@ class Simulation {
         Ask<v1::CloseCampaignResponse>(v1::CloseCampaignRequest()).status());
     for (SimWorker& worker : workers_) worker.Restart();
     for (int round = 0; round < kMostCalmRounds; ++round) {
-      for (SimWorker& worker : workers_)
+      for (SimWorker& worker : workers_) {
         RETURN_IF_ERROR(
             Checked(SyncOf(worker, worker.NextCall(random_, true))(true)));
+      }
       clock_.Advance(absl::Seconds(5));
       RETURN_IF_ERROR(Checked(server_->ledger->Tick()));
       if (server_->ledger->Read(Promise::IsKept)) return absl::OkStatus();
       const int stuck = server_->ledger->Read([](const State& state) {
         for (const auto& [id, run] : state.runs()) {
-          if (run.origin() == v1::ORIGIN_FINAL && IsParked(run))
+          if (run.origin() == v1::ORIGIN_FINAL && IsParked(run)) {
             return run.pr();
+          }
         }
         return 0;
       });
-      if (stuck != 0)
+      if (stuck != 0) {
         RETURN_IF_ERROR(Checked(Order<v1::RetryResponse>(
             "retry", About<v1::RetryRequest>(stuck), stuck)(true)));
+      }
     }
     return absl::InternalError(
         "the faults ended, and a run or the final never did");

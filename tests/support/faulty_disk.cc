@@ -98,8 +98,9 @@ struct FaultyDisk::Parts {
 };
 
 FaultyDisk::FaultyDisk(bool in_memory) : parts_(std::make_unique<Parts>()) {
-  if (in_memory)
+  if (in_memory) {
     parts_->memory.reset(rocksdb::NewMemEnv(rocksdb::Env::Default()));
+  }
   parts_->files = std::make_shared<Files>(
       (in_memory ? parts_->memory.get() : rocksdb::Env::Default())
           ->GetFileSystem());

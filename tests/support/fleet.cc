@@ -29,8 +29,9 @@ HttpAnswer HttpGet(const std::string& url, const std::string& token,
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
   curl_easy_setopt(curl, CURLOPT_PROXY, "");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-  if (!authority.empty())
+  if (!authority.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, authority.c_str());
+  }
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
   curl_easy_setopt(
       curl, CURLOPT_WRITEFUNCTION,

@@ -51,9 +51,10 @@ Daemon::Daemon(const Options& options, Path folder, File lock)
       sensors_(options.machine, folder_, options.min_disk_gigabytes * 1e9) {}
 
 Daemon::~Daemon() {
-  if (Drained())
+  if (Drained()) {
     CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
                             absl::ZeroDuration());
+  }
   const bool undelivered = std::ranges::any_of(
       attempts_, [](const auto& entry) { return entry.second->has_result(); });
   attempts_.clear();
@@ -114,11 +115,13 @@ absl::Status Daemon::Tick() {
   const absl::StatusOr<v1::SyncResponse> reply = link_.Sync(request);
   Publish(request, reply.ok());
   RETURN_IF_ERROR(reply.status());
-  for (const v1::Report& report : request.reports())
+  for (const v1::Report& report : request.reports()) {
     attempts_.at(KeyOf(report.attempt()))->Acknowledge(report);
+  }
   for (const v1::AttemptId& id : reply->drop()) {
-    if (const auto attempt = attempts_.extract(KeyOf(id)))
+    if (const auto attempt = attempts_.extract(KeyOf(id))) {
       attempt.mapped()->Drop();
+    }
   }
   told_to_drain_ = told_to_drain_ || reply->drain();
   // The farewell hands back what was granted while the call was held.
@@ -167,8 +170,9 @@ std::string Daemon::MetricsText() const {
   Metrics metrics;
   const std::string name = Printable(options_.name);
   double speed = 0;
-  for (const v1::Report& report : published_.reports())
+  for (const v1::Report& report : published_.reports()) {
     speed += report.progress().tokens_per_second();
+  }
   metrics.AddWorker(name, published_.machine(), speed);
   metrics.Gauge("temper_worker_runs", "Runs that it has now.",
                 {{"worker", name}}, published_.reports_size());

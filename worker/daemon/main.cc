@@ -54,8 +54,9 @@ absl::Status Work(Flags flags) {
         absl::IsInvalidArgument(status)) {
       return status;
     }
-    if (status.code() != previous)
+    if (status.code() != previous) {
       ReportExit(daemon->id(), Annotate(status, "will keep trying"));
+    }
     previous = status.code();
     if (!status.ok()) absl::SleepFor(absl::Milliseconds(300));
   }

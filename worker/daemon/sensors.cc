@@ -50,8 +50,9 @@ void Sensors::TakeAnswer() {
       if (cells.size() != 3 || cells[0] != gpu.uuid()) continue;
       int64_t number = 0;
       if (absl::SimpleAtoi(cells[1], &number)) gpu.set_used_bytes(number << 20);
-      if (absl::SimpleAtoi(cells[2], &number))
+      if (absl::SimpleAtoi(cells[2], &number)) {
         gpu.set_utilization(number / 100.0);
+      }
     }
     gpu.set_occupied(!used_since_asked_.contains(i) &&
                      gpu.used_bytes() > kFreeShare * gpu.memory_bytes());

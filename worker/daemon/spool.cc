@@ -37,8 +37,9 @@ absl::Status SpoolResult(const Path& folder, const v1::Result& result) {
 void WipeRun(const Path& folder, bool keep_weights) {
   for (const std::string& name : ListFolder(folder)) {
     if (name.starts_with("spool-") || name == kLogFile ||
-        (keep_weights && name == kWeightsFolder))
+        (keep_weights && name == kWeightsFolder)) {
       continue;
+    }
     RemoveAll(folder / name);
   }
 }
@@ -47,8 +48,9 @@ absl::StatusOr<Spooled> ReadSpool(const Path& folder) {
   Spooled spooled;
   ASSIGN_OR_RETURN(spooled.worker, ReadFile(folder / kWorkerFile));
   RETURN_IF_ERROR(ReadMessage(folder / kAssignmentFile, spooled.assignment));
-  if (!ReadMessage(folder / kOutcomeFile, spooled.result.emplace()).ok())
+  if (!ReadMessage(folder / kOutcomeFile, spooled.result.emplace()).ok()) {
     spooled.result.reset();
+  }
   return spooled;
 }
 

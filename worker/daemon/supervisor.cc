@@ -26,8 +26,9 @@ Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
     ASSIGN_OR_RETURN(runner_, RunnerProcess::Start(runner, assignment_.job()));
     return absl::OkStatus();
   }();
-  if (!started.ok())
+  if (!started.ok()) {
     result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
+  }
 }
 
 Supervisor::Supervisor(Spooled spooled, Path folder, const Link& link)
@@ -64,8 +65,9 @@ bool Supervisor::HasEnded() {
                    [this] { return Deliver(); });
   }
   if (delivery_.wait_for(std::chrono::seconds(0)) ==
-      std::future_status::timeout)
+      std::future_status::timeout) {
     return false;
+  }
   // The score stands without them; only the export is lost.
   ReportExit("temper-worker", Annotate(delivery_.get(), "storing the weights"));
   return delivered_ = true;
@@ -112,8 +114,9 @@ v1::Report Supervisor::News() {
   *report.mutable_attempt() = assignment_.attempt();
   report.set_worker(dead_worker_);
   report.set_log_offset(log_offset_);
-  if (log_offset_ < kMaxLogBytes)
+  if (log_offset_ < kMaxLogBytes) {
     report.set_log(ReadRunLog(folder_, log_offset_, kLogBytesAReport));
+  }
   report.set_log_crc32c(Crc32c(report.log()));
   behind_ = report.log().size() == kLogBytesAReport;
   if (!result_) {
