@@ -33,6 +33,7 @@ absl::StatusOr<std::vector<v1::SubmitRequest>> Submissions(
   std::vector<v1::SubmitRequest> requests;
   for (const v1::Study::Condition& condition : study.conditions()) {
     std::vector<std::string> own;
+    own.reserve(study.factors_size());
     for (int f = 0; f < study.factors_size(); ++f) {
       own.push_back(study.factors(f).key() + "=" + condition.values(f));
     }

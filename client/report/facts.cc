@@ -94,7 +94,8 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (campaign.has_model()) file["model"] = campaign.model().name();
   const Json options = OptionsToJson(campaign.options());
   for (const auto& [key, value] : options.items()) {
-    if (!value.is_null() && value != "" && !key.starts_with("secret_")) {
+    if (!FormatOption(campaign.options().at(key)).empty() &&
+        !key.starts_with("secret_")) {
       file["options"][key] = value;
     }
   }

@@ -49,7 +49,7 @@ absl::StatusOr<Factor> ReadFactor(const std::string& written,
       return BadInput(
           "a range needs --random N; or list the values with commas");
     }
-    if (!(low < high && std::isfinite(high - low))) {
+    if (low >= high || !std::isfinite(high - low)) {
       return BadInput("a range goes from its lower end to its higher");
     }
     factor.set_range(true);

@@ -39,7 +39,7 @@ absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text,
                                              char delimiter) {
   std::vector<CsvRow> rows;
   for (int line = 1; !text.empty();) {
-    const char* start = text.data();
+    const std::string_view before = text;
     CsvRow row{.line = line};
     do {
       auto cell = TakeCell(text, delimiter);
@@ -47,7 +47,8 @@ absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text,
       row.cells.push_back(*std::move(cell));
     } while (absl::ConsumePrefix(&text, {&delimiter, 1}));
     absl::ConsumePrefix(&text, "\n");
-    line += std::count(start, text.data(), '\n');
+    line +=
+        std::ranges::count(before.substr(0, before.size() - text.size()), '\n');
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     if (!row.cells.empty()) rows.push_back(std::move(row));
   }

@@ -57,7 +57,8 @@ Limits ResampleExactly(int n, int losses, int wins) {
   }
   const auto quantile = [&](double p) {
     size_t i = 0;
-    for (double below = chances[0]; below < p; below += chances[i]) ++i;
+    double below = chances[0];
+    while (below < p) below += chances[++i];
     return (least + static_cast<double>(i)) / n;
   };
   return {quantile(kTail), quantile(1 - kTail)};

@@ -105,6 +105,7 @@ Truth Evaluate(const Condition& c,
                const std::function<Truth(const Condition&)>& leaf) {
   if (c.parts.empty()) return leaf(c);
   std::vector<Truth> parts;
+  parts.reserve(c.parts.size());
   for (const Condition& part : c.parts) parts.push_back(Evaluate(part, leaf));
   if (c.kind == Kind::kNot) return {!parts[0].holds, parts[0].narrowly};
   const bool holds = c.kind == Kind::kAnd

@@ -109,8 +109,8 @@ v1::Run Bench::Work(const std::function<v1::Result(const v1::Run&)>& result,
   v1::Report report;
   *report.mutable_result() = result(RunOf(id.run()));
   report.mutable_result()->mutable_outcome()->set_seconds(seconds);
-  for (double left = seconds; left > 0; left -= 10) {
-    clock_.Advance(absl::Seconds(std::min(left, 10.0)));
+  for (int left = seconds; left > 0; left -= 10) {
+    clock_.Advance(absl::Seconds(std::min(left, 10)));
     Report("w", id);
   }
   Report("w", id, report);

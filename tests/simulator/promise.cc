@@ -10,8 +10,9 @@
 
 namespace temper {
 
-#define REQUIRE(condition, ...) \
-  if (!(condition)) return absl::InternalError(absl::StrCat(__VA_ARGS__))
+#define REQUIRE(condition, ...)               \
+  if (const bool holds = (condition); !holds) \
+  return absl::InternalError(absl::StrCat(__VA_ARGS__))
 
 absl::Status Promise::CheckReply(const Caller& caller,
                                  const v1::SyncRequest& request,
