@@ -66,6 +66,11 @@ TEST_F(CoordinatorFaults,
   Start();
   const auto first = StartWorker("first");
   const auto second = StartWorker("second");
+  // They read the address as they start, and each restart removes it for a
+  // moment.
+  ASSERT_TRUE(Eventually([&] {
+    return Temper({"workers", "--json"}).json()["workers"].size() == 2;
+  }));
   std::atomic<int> sent = 0;
   auto numbers = std::async(std::launch::async, [&, admin = Admin()]() mutable {
     std::vector<int> acknowledged;
