@@ -18,9 +18,10 @@ plant() {
   fi
   compile=$(jq -r --arg file "$source" 'first(.[] | select(.file == $file)).command' compile_commands.json)
   eval "${compile% -o *} -w -o $scratch/planted.o -c $scratch/planted.cc"
-  link=$(ninja -t commands -s temper-simulator)
+  link=$(ninja -t commands -s bin/temper-simulator)
+  rm -f "$scratch/simulator"
   eval "${link/-o bin\/temper-simulator/-o $scratch/simulator $scratch/planted.o}"
-  if "$scratch/simulator" --seeds 1000 >"$scratch/out"; then
+  if "$scratch/simulator" --seeds 1000 >"$scratch/out" || ! grep -q '^seed ' "$scratch/out"; then
     echo "MISSED  $1"
     exit 1
   fi
