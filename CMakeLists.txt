@@ -44,16 +44,18 @@ find_package(utf8proc CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
 include(cmake/protos.cmake)
+include(cmake/headers.cmake)
 
-# temper_library(NAME FOLDERS a b LINKS x y): every source in the folders, less
-# main.cc.
+# temper_library(NAME FOLDERS a b LINKS x y HEAVY h): every source in the folders,
+# less main.cc. HEAVY names more headers to precompile.
 function(temper_library name)
-  cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
+  cmake_parse_arguments(arg "" "" "FOLDERS;HEAVY;LINKS" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /*.cc)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC temper_options ${arg_LINKS})
+  temper_precompile(${name} ${arg_HEAVY})
 endfunction()
 
 function(temper_program name main)
@@ -79,17 +81,19 @@ temper_library(temper_common FOLDERS common
         ${ICONV_LIBRARY} OpenSSL::Crypto utf8proc::utf8proc yaml-cpp::yaml-cpp gRPC::grpc++)
 target_sources(temper_common PRIVATE ${GENERATED}/resources.cc)
 target_include_directories(temper_common SYSTEM PRIVATE ${BOOST_HEADERS})
-target_link_libraries(temper_common PRIVATE Eigen3::Eigen httplib::httplib prometheus-cpp::core)
-set_source_files_properties(common/home.cc
-  PROPERTIES COMPILE_DEFINITIONS TEMPER_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(common/statistics/joint_fit.cc coordinator/ranking/standing.cc
-  PROPERTIES COMPILE_OPTIONS -O2)
+target_link_libraries(temper_common PRIVATE
+  CURL::libcurl Eigen3::Eigen httplib::httplib prometheus-cpp::core)
+set_source_files_properties(common/version.cc
+  PROPERTIES COMPILE_DEFINITIONS TEMPER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(
+  client/plan/surrogate.cc common/statistics/joint_fit.cc coordinator/ranking/standing.cc
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 temper_library(temper_coordinator FOLDERS coordinator
   LINKS temper_common temper_grpc gRPC::grpc++_reflection RocksDB::rocksdb-shared)
 temper_program(temper-coordinator coordinator/main.cc temper_coordinator)
 
-temper_library(temper_client FOLDERS client LINKS temper_common temper_grpc)
+temper_library(temper_client FOLDERS client LINKS temper_common temper_grpc Eigen3::Eigen)
 temper_program(temper client/main.cc temper_client)
 
 add_subdirectory(worker)

@@ -3,7 +3,6 @@
 //
 //   bench-fleet FOLDER throughput   1,000 one-second runs on 16 real daemons
 //   bench-fleet FOLDER scale        1,000 workers, with 10,000 and 100,000 PRs
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -14,6 +13,7 @@
 #include "client/connection.h"
 #include "common/clock.h"
 #include "common/input/campaign_file.h"
+#include "common/machine.h"
 #include "common/random.h"
 #include "common/subprocess.h"
 #include "worker/daemon/link.h"
@@ -192,10 +192,7 @@ absl::StatusOr<Costs> MeasureAt(const Path& home, int prs) {
 }
 
 absl::Status Scale(const Path& folder) {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  RaiseFileLimit();
   ASSIGN_OR_RETURN(const Costs few, MeasureAt(folder / "few", 10'000));
   ASSIGN_OR_RETURN(const Costs many, MeasureAt(folder / "many", 100'000));
   const auto line = [](const char* what, double a, double b) {

@@ -1,14 +1,17 @@
 #include "client/connection.h"
 
+#include <atomic>
 #include <set>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "common/digest.h"
 #include "common/limits.h"
 #include "common/rpc.h"
 #include "common/subprocess.h"
+#include "common/version.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "temper/v1/client_service.grpc.pb.h"
 
@@ -25,6 +28,22 @@ bool GiveRequestId(Message& request) {
     request.GetReflection()->SetString(&request, field, RandomHex(16));
   }
   return true;
+}
+
+// The API only ever grows, so the call goes ahead, but an older side drops what
+// it does not know.
+void WarnOfVersion(const grpc::ClientContext& context) {
+  static std::atomic<bool> warned = false;
+  const auto& metadata = context.GetServerInitialMetadata();
+  const auto found = metadata.find(kVersionHeader);
+  if (found == metadata.end()) return;
+  const std::string theirs(found->second.begin(), found->second.end());
+  if (IsSameRelease(theirs) || warned.exchange(true)) return;
+  absl::FPrintF(stderr,
+                "temper: this is Temper %s and the coordinator is %s. What "
+                "only the newer has will "
+                "not work; install the same release on both\n",
+                Version(), Printable(theirs));
 }
 
 template <typename Piece>
@@ -62,6 +81,11 @@ absl::StatusOr<Connection> Connection::Find() {
 }
 
 absl::Status Connection::Explain(const absl::Status& status) const {
+  if (absl::IsUnimplemented(status)) {
+    return absl::UnimplementedError(absl::StrCat(
+        "the coordinator at ", endpoint_.address,
+        " is too old for this; install Temper ", Version(), " there"));
+  }
   if (!absl::IsUnavailable(status)) return status;
   const bool tls = endpoint_.address.starts_with("tls://");
   const bool refused =
@@ -92,12 +116,13 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
                             done.Notify();
                           });
     done.WaitForNotification();
+    if (!absl::IsUnavailable(status)) WarnOfVersion(*context);
     const bool away = absl::IsUnavailable(status) ||
                       absl::IsCancelled(status) ||
                       absl::IsDeadlineExceeded(status);
     const bool hasty = absl::IsResourceExhausted(status) &&
                        status.message().starts_with(kTooManyCalls);
-    if (!away && !hasty) return status;
+    if (!away && !hasty) return Explain(status);
     if (!first_failure) first_failure = absl::Now();
     if (StopRequested() ||
         absl::Now() - *first_failure >=
@@ -197,6 +222,30 @@ absl::StatusOr<v1::ReadLogResponse> Connection::ReadLog(int run,
   if (page.crc32c() == Crc32c(page.data())) return page;
   return absl::DataLossError(
       "a piece of the log was damaged on its way; try again");
+}
+
+absl::StatusOr<v1::GetLineageResponse> Connection::GetLineage(
+    const std::string& campaign) {
+  auto request = About<v1::GetLineageRequest>(campaign);
+  v1::GetLineageResponse whole;
+  do {
+    request.set_offset(whole.prs_size());
+    ASSIGN_OR_RETURN(const auto page, Call<v1::GetLineageResponse>(request));
+    whole.MergeFrom(page);
+  } while (whole.prs_size() < whole.total());
+  return whole;
+}
+
+absl::StatusOr<v1::Note> Connection::AddNote(const std::string& campaign,
+                                             const std::string& idea, int pr,
+                                             const std::string& text) {
+  v1::AddNoteRequest request;
+  v1::Note& note = *request.mutable_note() = About<v1::Note>(campaign);
+  note.set_idea(Printable(idea));
+  note.set_pr(pr);
+  note.set_text(PrintableLines(text));
+  ASSIGN_OR_RETURN(const auto reply, Call<v1::AddNoteResponse>(request));
+  return reply.note();
 }
 
 absl::Status Connection::GetWeights(int number, const TakeChunk& take) {

@@ -9,6 +9,7 @@
 #include "common/status.h"
 #include "common/text.h"
 #include "temper/v1/client_service.pb.h"
+#include "temper/v1/research.pb.h"
 
 namespace temper {
 
@@ -25,7 +26,9 @@ class Connection {
   static absl::StatusOr<Connection> Find();
 
   // For commands that wait: ride out a restart of the coordinator.
-  void BePatient() { patience_ = absl::Minutes(1); }
+  void BePatient(absl::Duration patience = absl::Minutes(1)) {
+    patience_ = patience;
+  }
 
   // Makes the call of client_service.proto that takes `request`. One that
   // changes something is given a request id, and sent again if its reply is
@@ -51,6 +54,11 @@ class Connection {
   absl::StatusOr<v1::ListEventsResponse> ListEvents(int64_t since,
                                                     absl::Duration wait);
   absl::StatusOr<v1::ReadLogResponse> ReadLog(int run, int64_t offset);
+  absl::StatusOr<v1::GetLineageResponse> GetLineage(
+      const std::string& campaign);
+  absl::StatusOr<v1::Note> AddNote(const std::string& campaign,
+                                   const std::string& idea, int pr,
+                                   const std::string& text);
   absl::Status GetWeights(int number, const TakeChunk& take);
   absl::Status Backup(const TakeChunk& take);
 

@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "common/machine.h"
 #include "common/status.h"
+#include "common/tool.h"
 
 namespace temper {
 namespace {
@@ -78,7 +79,8 @@ absl::Status LocalFleet::StartWorker(int index) {
                                      "--threads", absl::StrCat(threads)},
                          .environment = {{"TEMPER_HOME", options_.home},
                                          {"TEMPER_SERVER", endpoint.address},
-                                         {"TEMPER_TOKEN", endpoint.token}},
+                                         {"TEMPER_TOKEN", endpoint.token},
+                                         {kGitHubTokenVariable, ""}},
                          .output = options_.home / "workers.log"}));
   return absl::OkStatus();
 }
@@ -86,8 +88,8 @@ absl::Status LocalFleet::StartWorker(int index) {
 absl::Status LocalFleet::CoordinatorError() const {
   const Path path = options_.home / kCoordinatorLog;
   const std::string log = ReadFile(path).value_or("");
-  std::string_view last = absl::StripAsciiWhitespace(log);
-  last.remove_prefix(last.rfind('\n') + 1);
+  const std::string line = LastLine(log);
+  std::string_view last = line;
   if (absl::ConsumePrefix(&last, "temper-coordinator: ")) {
     return absl::FailedPreconditionError(last);
   }

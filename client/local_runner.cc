@@ -75,7 +75,10 @@ absl::Status PinModel(v1::Campaign& campaign, std::string_view question) {
   ASSIGN_OR_RETURN(const ScratchFolder folder,
                    Ask(question, PublicJob(campaign)));
   if (!campaign.has_model()) return absl::OkStatus();
-  return ReadMessage(folder.path() / kAnswerFile, *campaign.mutable_model());
+  RETURN_IF_ERROR(
+      ReadMessage(folder.path() / kAnswerFile, *campaign.mutable_model()));
+  return CompleteCampaign(
+      campaign);  // Some defaults follow from the model's size.
 }
 
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path) {

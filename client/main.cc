@@ -1,7 +1,9 @@
 #include "client/commands/commands.h"
+#include "client/completion.h"
 #include "common/limits.h"
 #include "common/serve_flags.h"
 #include "common/status.h"
+#include "common/version.h"
 
 namespace temper {
 namespace {
@@ -20,6 +22,8 @@ class Grammar {
     AddPrCommands(app);
     AddOverviewCommands(app);
     AddRankingCommands(app);
+    AddResearchCommands(app);
+    AddSetUpCommands(app);
     AddHypothesisCommands(
         *app.add_subcommand("hypothesis", "Freeze a rule, then test it"));
     AddTokenCommands(*app.add_subcommand(
@@ -152,13 +156,29 @@ class Grammar {
         ->check(CLI::Range(1, 64));
     run.add_option("--out", a_.folder, "Keep the weights, rows and log here")
         ->type_name("DIR");
+    WithCampaignFile(Add(app, "score", ScoreWeights,
+                         "Score outside weights on the public problem",
+                         "score tuned --campaign campaign.yaml"))
+        .add_option("DIR", a_.file, "Safetensors weights, or a PEFT adapter")
+        ->required();
   }
 
   void AddPrCommands(CLI::App& app) {
-    WithRuns(WithSubmission(
-                 Add(app, "submit", Submit, "Submit a recipe as a PR",
-                     "submit recipe.yaml --set lr=3e-3 --parent 4 --wait")),
-             "Held-out runs; by default, 1");
+    CLI::App& submit =
+        WithRuns(WithSubmission(
+                     Add(app, "submit", Submit, "Submit a recipe as a PR",
+                         "submit recipe.yaml --set lr=3e-3 --parent 4 --wait")),
+                 "Held-out runs; by default, 1");
+    submit.get_option("RECIPE")->required(false);
+    CLI::Option* git = submit
+                           .add_option("--git", a_.git,
+                                       "Read RECIPE, by default recipe.yaml, "
+                                       "from a commit of this repository")
+                           ->type_name("REPO");
+    submit
+        .add_option("--ref", a_.ref,
+                    "A branch, tag or commit; by default, HEAD")
+        ->needs(git);
     Add(app, "wait", Wait, "Wait for PRs; exit 1 unless all are scored",
         "wait 3 4")
         .add_option("N", a_.prs, "Their numbers")
@@ -284,6 +304,66 @@ class Grammar {
         ->capture_default_str();
   }
 
+  void AddResearchCommands(CLI::App& app) {
+    WithCampaignName(Add(app, "brief", ShowBrief,
+                         "Say what a newcomer or an agent needs to know",
+                         "brief"));
+    WithCampaignName(Add(app, "ideas", Ideas,
+                         "Rank the ideas by held-out evidence", "ideas"));
+    CLI::App& note = WithCampaignName(
+        Add(app, "note", Note, "Add a dated note to an idea",
+            "note 'Above 1e-2 it stops learning' --idea anchor --pr 7"));
+    note.add_option("TEXT", a_.text, "What was learned")->required();
+    note.add_option("--idea", a_.name, "By default, the PR's");
+    note.add_option("--pr", a_.pr, "The PR that it is about")->type_name("N");
+    WithCampaignName(
+        Add(app, "tree", Tree, "Show which PR builds on which", "tree"));
+    WithPr(Add(app, "source", Source, "Write out a PR's recipe, code and data",
+               "source 3 review"))
+        .add_option("DIR", a_.folder, "By default, pr-N");
+    WithCampaignName(Add(app, "heads", Heads,
+                         "Show what became of a watched repository's refs",
+                         "heads"));
+    CLI::App& plan = WithCampaignName(
+        Add(app, "plan", RunPlan,
+            "Search a space of recipes; run it again to resume",
+            "plan space.yaml --budget 60"));
+    plan.add_option("SPACE", a_.file, "A YAML or JSON file")->required();
+    plan.add_option("--budget", a_.budget,
+                    "PRs in all, with those that it has made before")
+        ->required()
+        ->check(CLI::Range(1, kMaxConditions).description(""));
+    plan.add_option("--parallel", a_.parallel,
+                    "PRs at once; by default, one more than the fleet can run")
+        ->check(CLI::Range(1, kMaxConditions).description(""));
+    plan.add_option("--author", a_.author,
+                    "For an admin; anyone else is their token's name");
+    WithCampaignFile(Add(app, "schema", Schema, "Print a recipe's JSON Schema",
+                         "schema > recipe.schema.json"));
+    WithCampaignName(
+        Add(app, "mcp", Mcp,
+            "Serve an agent's tools over the Model Context Protocol", "mcp"));
+  }
+
+  void AddSetUpCommands(CLI::App& app) {
+    CLI::App& init = Add(
+        app, "init", Init, "Write a starter campaign, recipe and search space",
+        "init search --model HuggingFaceTB/SmolLM2-135M-Instruct");
+    init.add_option("DIR", a_.folder, "By default, this folder");
+    init.add_option("--model", a_.model, "A hub name, a folder, or practice");
+    CLI::App& fetch = WithCampaignFile(
+        Add(app, "fetch", Fetch,
+            "Fill the model cache, for machines with no internet",
+            "fetch Qwen/Qwen2.5-14B-Instruct"));
+    fetch.add_option("MODEL", a_.model, "A hub name, or practice");
+    fetch.add_option("--revision", a_.revision,
+                     "The hub's commit, as `temper campaign show` gives it");
+    Add(app, "completion", Completion, "Print a shell's completion script",
+        "completion bash >> ~/.bashrc")
+        .add_option("SHELL", a_.name, "bash, zsh or fish")
+        ->required();
+  }
+
   void AddHypothesisCommands(CLI::App& app) {
     app.require_subcommand(1);
     app.footer("Example: temper hypothesis register rule.yaml");
@@ -344,17 +424,38 @@ class Grammar {
     restore.add_option("DIR", a_.folder, "What `temper backup` wrote")
         ->required();
     restore.add_flag("--force", a_.force, "Set aside the store that is there");
-    Add(app, "doctor", CheckMachine,
-        "Check this machine, and its way to the coordinator",
-        "doctor --campaign campaign.yaml")
-        .add_option("--campaign", a_.campaign,
-                    "Also fetch and check this campaign's model")
-        ->type_name("FILE");
+    CLI::App& doctor = Add(app, "doctor", CheckMachine,
+                           "Check this machine, and its way to the coordinator",
+                           "doctor --campaign campaign.yaml");
+    CLI::Option* campaign =
+        doctor
+            .add_option("--campaign", a_.campaign,
+                        "Also fetch and check this campaign's model")
+            ->type_name("FILE");
+    doctor
+        .add_flag(
+            "--launcher", a_.launcher,
+            "Instead, check from inside a job of the coordinator's launcher")
+        ->excludes(campaign);
+    Add(app, "launches", Launches, "List the launcher's jobs", "launches");
   }
 
   Arguments& a_;
   Command& chosen_;
 };
+
+Vocabulary VocabularyOf(const CLI::App& app) {
+  Vocabulary words{app.get_name()};
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) {
+      words.flags.push_back("--" + name);
+    }
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    words.commands.push_back(VocabularyOf(*command));
+  }
+  return words;
+}
 
 }  // namespace
 }  // namespace temper
@@ -369,6 +470,12 @@ int main(int argc, char** argv) {
   app.add_flag("--json", arguments.json, "Print one JSON document");
   app.require_subcommand(0, 1);
   app.footer("Example: temper demo");
+  app.set_version_flag("--version", std::string(temper::Version()));
+  if (argc > 1 && std::string_view(argv[1]) == "__complete") {
+    std::cout << temper::Completions(temper::VocabularyOf(app),
+                                     {argv + 2, argv + argc});
+    return 0;
+  }
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
   if (command == nullptr) {
     std::cerr << app.help();

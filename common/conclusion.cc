@@ -28,6 +28,13 @@ std::string Sealed(const Finalist& f) {
                          FormatInterval(f.interval()));
 }
 
+std::string ReadItFirst(int pr) {
+  return absl::StrFormat(
+      " PR %d trains with its own code, which could have cheated: read it "
+      "(`temper source %d`) before you accept this.",
+      pr, pr);
+}
+
 std::string VerdictText(const v1::Verdict& verdict, int topologies) {
   const Finalist& leader = verdict.finalists(0);
   const std::string headline =
@@ -93,6 +100,7 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
     lines.push_back(InGroup(board, verdict.group()) +
                     VerdictText(verdict, board.campaign().sealed_runs()));
     for (const Finalist& f : verdict.finalists()) {
+      if (f.own_code() && !f.beaten()) lines.back() += ReadItFirst(f.pr());
       if (f.forfeited() == 0) continue;
       absl::StrAppend(&lines.back(), " PR ", f.pr(), " forfeited ",
                       Count(f.forfeited(), "run"),
@@ -101,7 +109,8 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
   }
   if (!lines.empty()) return lines;
   for (const v1::Board::Lead& lead : board.leads()) {
-    lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead));
+    lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead) +
+                    (lead.own_code() ? ReadItFirst(lead.pr()) : ""));
   }
   const v1::Final& final = board.campaign().final();
   for (const v1::Final::Heat& heat : final.heats()) {
@@ -118,6 +127,13 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
         pr, pr, pr));
   }
   return lines;
+}
+
+std::string ResultOf(const v1::Verdict& verdict, const Finalist& finalist) {
+  if (finalist.pr() != verdict.winner()) {
+    return finalist.beaten() ? "beaten" : "ties";
+  }
+  return verdict.selected() ? "winner, selected" : "winner";
 }
 
 std::string FormatChance(double chance) {

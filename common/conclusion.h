@@ -17,6 +17,10 @@ std::string PhaseOf(const v1::Campaign& campaign);
 // rows only for their titles.
 std::vector<std::string> Conclusions(const v1::Board& board);
 
+// "winner", "winner, selected", "beaten" or "ties".
+std::string ResultOf(const v1::Verdict& verdict,
+                     const v1::Verdict::Finalist& finalist);
+
 // "93%", but never "0%" or "100%".
 std::string FormatChance(double chance);
 

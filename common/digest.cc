@@ -1,6 +1,7 @@
 #include "common/digest.h"
 
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
@@ -12,6 +13,11 @@
 
 namespace temper {
 namespace {
+
+// By default OpenSSL frees its state at exit, under gRPC's threads, which may
+// still be in a handshake.
+const int kNoCleanUpAtExit =
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 
 constexpr int kDigestBytes = 32;
 

@@ -44,7 +44,11 @@ Path SiblingProgram(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
-std::string_view Version() { return TEMPER_VERSION; }
+Path ResolvePath(const Path& folder, std::string_view name) {
+  const Path path = name.starts_with("~/") ? Path(Env("HOME")) / name.substr(2)
+                                           : folder / name;
+  return std::filesystem::absolute(path / ".").lexically_normal().parent_path();
+}
 
 bool IsLoopback(std::string_view host) {
   in_addr address{};
@@ -76,6 +80,12 @@ absl::StatusOr<Endpoint> LocalEndpoint(const Path& home,
 absl::StatusOr<Endpoint> FindEndpoint(std::string_view role) {
   Endpoint endpoint{Trimmed(Env("TEMPER_SERVER")),
                     Trimmed(Env("TEMPER_TOKEN"))};
+  if (const std::string file = Env("TEMPER_TOKEN_FILE");
+      endpoint.token.empty() && !file.empty()) {
+    ASSIGN_OR_RETURN(const std::string token,
+                     Annotate(ReadFile(file, 4096), "TEMPER_TOKEN_FILE"));
+    endpoint.token = Trimmed(token);
+  }
   if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph)) {
     return BadInput("TEMPER_TOKEN has characters that no token has");
   }

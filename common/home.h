@@ -25,8 +25,11 @@ Path CacheFolder();
 // The path of another of Temper's programs, beside the running one.
 Path SiblingProgram(std::string_view name);
 
-// The version of this build.
-std::string_view Version();
+// The coordinator's token for GitHub, which no child is given.
+inline constexpr const char* kGitHubTokenVariable = "TEMPER_GITHUB_TOKEN";
+
+// `name` as a user wrote it in a file in `folder`, as an absolute path.
+Path ResolvePath(const Path& folder, std::string_view name);
 
 inline constexpr int kDefaultPort = 7410;
 inline constexpr int kDefaultHttpPort = 7411;
@@ -53,15 +56,16 @@ struct Endpoint {
   std::string token;
   std::string authority;  // In PEM, whom TLS trusts instead of the system's.
   absl::Duration keepalive = absl::Seconds(30);
+  bool as_submitter = false;  // Even if the token is an admin's.
 };
 
 // What the coordinator of `home` left there for `role`. UNAVAILABLE, with the
 // way to start one, if there is nothing.
 absl::StatusOr<Endpoint> LocalEndpoint(const Path& home, std::string_view role);
 
-// TEMPER_SERVER, TEMPER_TOKEN and TEMPER_CA if they are set. Otherwise the
-// coordinator of TEMPER_HOME or, failing that, a demo that is being served from
-// it.
+// TEMPER_SERVER, TEMPER_TOKEN (or TEMPER_TOKEN_FILE) and TEMPER_CA if they are
+// set. Otherwise the coordinator of TEMPER_HOME or, failing that, a demo that
+// is being served from it.
 absl::StatusOr<Endpoint> FindEndpoint(std::string_view role);
 
 // A link from a home to the home of its latest demo.

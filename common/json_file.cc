@@ -4,8 +4,30 @@
 
 namespace temper {
 
+namespace {
+
+constexpr int kMaxDepth = 100;
+
+// Copying or printing a deeper value would overflow the stack.
+bool IsTooDeep(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size() && depth <= kMaxDepth; ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (!quoted) depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
+  }
+  return depth > kMaxDepth;
+}
+
+}  // namespace
+
 absl::StatusOr<Json> ParseJsonObject(std::string_view text,
                                      std::string_view where) {
+  if (IsTooDeep(text)) {
+    return BadInput(where, ": nested deeper than the limit of ", kMaxDepth);
+  }
   try {
     Json json = Json::parse(text);
     if (json.is_object()) return json;

@@ -16,6 +16,10 @@ inline constexpr int kMaxConditions = 1024;
 
 inline constexpr int kMaxPriority = 100;
 
+// Of a recipe's prose. An idea's name is as long as a title.
+inline constexpr int kMaxTitleBytes = 300;
+inline constexpr int kMaxHypothesisBytes = 20'000;
+
 // How the refusal for a caller's rate starts. It is worth trying again.
 inline constexpr const char* kTooManyCalls = "too many calls";
 

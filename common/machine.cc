@@ -1,14 +1,17 @@
 #include "common/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/bubblewrap.h"
 #include "common/home.h"
 #include "common/run_folder.h"
 #include "common/status.h"
 #include "common/subprocess.h"
+#include "common/text.h"
 
 namespace temper {
 
@@ -24,6 +27,18 @@ int AvailableCores() {
                                                           : 1;
 }
 
+void RaiseFileLimit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::string DriverVersion() {
+  const std::string text = ReadFile("/proc/driver/nvidia/version").value_or("");
+  return Printable(text.substr(0, text.find('\n')));
+}
+
 absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner) {
   ASSIGN_OR_RETURN(const auto folder, ScratchFolder::In(CacheFolder()));
   ASSIGN_OR_RETURN(
@@ -35,6 +50,8 @@ absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner) {
   v1::Machine machine;
   RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, machine));
   machine.set_memory_bytes(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  machine.set_sandbox(SandboxWalls().ok());
+  machine.set_driver(DriverVersion());
   return machine;
 }
 

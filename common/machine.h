@@ -14,6 +14,12 @@ std::string HostName();
 // The cores that this process may use.
 int AvailableCores();
 
+// Each worker holds a connection, and the usual soft limit is 1,024 files.
+void RaiseFileLimit();
+
+// What the NVIDIA driver says of itself, or "" if there is none.
+std::string DriverVersion();
+
 // Main memory, and the GPUs that `runner` finds: none unless it was built for
 // CUDA, and only those of CUDA_VISIBLE_DEVICES.
 absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner);

@@ -92,6 +92,10 @@ std::string_view Explain(v1::Failure failure) {
       return "the recipe does not suit this model or data";
     case v1::FAILURE_TIME_LIMIT:
       return "it outlasted the campaign's time limit";
+    case v1::FAILURE_TRAINER:
+      return "its own trainer failed, broke a limit, or left unusable weights";
+    case v1::FAILURE_FORFEITED:
+      return "an admin gave up on a run that could not be done";
     case v1::FAILURE_SCORER:
       return "the scorer gave no usable number";
     case v1::FAILURE_WORKER_LOST:

@@ -33,7 +33,8 @@ std::string ExplainNote(const v1::TaskSpec& task, const std::string& code);
 // Whether the same recipe would fail the same way again.
 inline bool IsRecipeFault(v1::Failure failure) {
   return failure == v1::FAILURE_DIVERGED || failure == v1::FAILURE_REFUSED ||
-         failure == v1::FAILURE_TIME_LIMIT;
+         failure == v1::FAILURE_TIME_LIMIT || failure == v1::FAILURE_TRAINER ||
+         failure == v1::FAILURE_FORFEITED;
 }
 
 // Whether `run` failed, and might not if it were tried again.

@@ -41,6 +41,22 @@ Json TaskJson(const v1::Campaign& campaign) {
   return json;
 }
 
+Json SandboxJson(const v1::Sandbox& sandbox) {
+  return {{"runtime", sandbox.runtime()},
+          {"time_limit_seconds", sandbox.time_limit().seconds()},
+          {"memory_bytes", sandbox.memory_bytes()},
+          {"disk_bytes", sandbox.disk_bytes()}};
+}
+
+Json WatchJson(const v1::Watch& watch) {
+  return {{"repository", watch.repository()},
+          {"branches", If(watch.has_branch_prefix(), watch.branch_prefix())},
+          {"pulls", watch.pulls()},
+          {"merge_requests", watch.merge_requests()},
+          {"path", watch.path()},
+          {"github", If(!watch.github().empty(), watch.github())}};
+}
+
 Json VerdictJson(const v1::Verdict& verdict) {
   Json finalists = Json::array();
   for (const v1::Verdict::Finalist& f : verdict.finalists()) {
@@ -50,6 +66,8 @@ Json VerdictJson(const v1::Verdict& verdict) {
                          {"low", f.interval().low()},
                          {"high", f.interval().high()},
                          {"beaten", f.beaten()},
+                         {"result", ResultOf(verdict, f)},
+                         {"own_code", f.own_code()},
                          {"forfeited", f.forfeited()}});
   }
   return {{"group", If(!verdict.group().empty(), verdict.group())},
@@ -118,6 +136,7 @@ Json ToJson(const v1::Run& run) {
 }
 
 Json ToJson(const v1::Pr& pr) {
+  const v1::Commit& commit = pr.commit();
   return {{"pr", pr.number()},
           {"campaign", pr.campaign()},
           {"title", pr.recipe().title()},
@@ -128,35 +147,48 @@ Json ToJson(const v1::Pr& pr) {
           {"hash", pr.hash()},
           {"priority", pr.priority()},
           {"post_hoc", pr.post_hoc()},
+          {"commit", If(pr.has_commit(), {{"repository", commit.repository()},
+                                          {"ref", commit.ref()},
+                                          {"sha", commit.sha()},
+                                          {"fetched", commit.fetched()}})},
+          {"superseded_by", If(pr.superseded_by() != 0, pr.superseded_by())},
+          {"proposal",
+           If(pr.has_proposal(), {{"plan", pr.proposal().plan()},
+                                  {"reason", pr.proposal().reason()},
+                                  {"values", Sorted(pr.proposal().values())}})},
           {"recipe", RecipeToJson(pr.recipe())},
           {"runs", ToJsonList(pr.runs())}};
 }
 
 Json ToJson(const v1::Campaign& campaign) {
   const v1::BaseModel& model = campaign.model();
-  return {{"name", campaign.name()},
-          {"state", campaign.closed() ? "closed" : "open"},
-          {"phase", PhaseOf(campaign)},
-          {"unsealed", campaign.unsealed()},
-          {"task", campaign.task().name()},
-          {"model", If(campaign.has_model(), model.name())},
-          {"model_revision", If(!model.revision().empty(), model.revision())},
-          {"model_hash", If(campaign.has_model(), model.content_hash())},
-          {"gpus", campaign.gpus()},
-          {"options", OptionsToJson(campaign.options())},
-          {"fixed", Sorted(campaign.fixed())},
-          {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},
-          {"replicate_share", campaign.replicate_share()},
-          {"finalists", campaign.finalists()},
-          {"sealed_runs", campaign.sealed_runs()},
-          {"time_limit_seconds",
-           If(campaign.has_time_limit(), campaign.time_limit().seconds())},
-          {"quota",
-           {{"prs", campaign.quota_prs()}, {"hours", campaign.quota_hours()}}},
-          {"task_spec", TaskJson(campaign)},
-          {"created", FormatTime(campaign.create_time())},
-          {"deadline",
-           If(campaign.has_deadline(), FormatTime(campaign.deadline()))}};
+  return {
+      {"name", campaign.name()},
+      {"state", campaign.closed() ? "closed" : "open"},
+      {"phase", PhaseOf(campaign)},
+      {"unsealed", campaign.unsealed()},
+      {"task", campaign.task().name()},
+      {"model", If(campaign.has_model(), model.name())},
+      {"model_revision", If(!model.revision().empty(), model.revision())},
+      {"model_hash", If(campaign.has_model(), model.content_hash())},
+      {"gpus", campaign.gpus()},
+      {"options", OptionsToJson(campaign.options())},
+      {"fixed", Sorted(campaign.fixed())},
+      {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},
+      {"replicate_share", campaign.replicate_share()},
+      {"finalists", campaign.finalists()},
+      {"sealed_runs", campaign.sealed_runs()},
+      {"time_limit_seconds",
+       If(campaign.has_time_limit(), campaign.time_limit().seconds())},
+      {"quota",
+       {{"prs", campaign.quota_prs()}, {"hours", campaign.quota_hours()}}},
+      {"task_spec", TaskJson(campaign)},
+      {"goal", campaign.goal()},
+      {"trainers", If(campaign.has_sandbox(), SandboxJson(campaign.sandbox()))},
+      {"git", If(campaign.has_watch(), WatchJson(campaign.watch()))},
+      {"created", FormatTime(campaign.create_time())},
+      {"deadline",
+       If(campaign.has_deadline(), FormatTime(campaign.deadline()))}};
 }
 
 Json ToJson(const v1::Board::Row& row) {
@@ -177,6 +209,7 @@ Json ToJson(const v1::Board::Row& row) {
   json["public_score"] = If(row.has_public_score(), row.public_score());
   json["disagrees"] = row.disagrees();
   json["post_hoc"] = row.post_hoc();
+  json["own_code"] = row.own_code();
   json["author"] = row.author();
   json["scored"] = FormatTime(row.score_time());
   json["metrics"] = Sorted(row.metrics());
@@ -260,6 +293,9 @@ Json ToJson(const v1::Worker& worker) {
           {"state", worker.state()},
           {"reason", If(!worker.reason().empty(), worker.reason())},
           {"held_out", worker.held_out()},
+          {"sandbox", worker.machine().sandbox()},
+          {"launch", If(worker.launch() != 0, worker.launch())},
+          {"version", worker.version()},
           {"disk_free_bytes", If(worker.machine().has_disk_free_bytes(),
                                  worker.machine().disk_free_bytes())},
           {"seen", FormatTime(worker.seen_time())},

@@ -16,6 +16,8 @@
 namespace temper {
 
 inline constexpr int kMaxMessageBytes = 32 << 20;
+// With this metadata, an admin has only a submitter's rights.
+inline constexpr const char* kAsSubmitterHeader = "temper-as-submitter";
 
 // The two libraries number their codes alike.
 inline grpc::Status ToGrpc(const absl::Status& status) {
@@ -54,6 +56,7 @@ inline std::unique_ptr<grpc::ClientContext> CallContext(
     const Endpoint& endpoint, absl::Duration timeout) {
   auto context = std::make_unique<grpc::ClientContext>();
   context->AddMetadata("authorization", "Bearer " + endpoint.token);
+  if (endpoint.as_submitter) context->AddMetadata(kAsSubmitterHeader, "1");
   context->set_deadline(std::chrono::system_clock::now() +
                         absl::ToChronoSeconds(timeout));
   return context;

@@ -52,6 +52,7 @@ absl::Status RunnerProcess::Launch() {
   const int threads = o.threads > 0 ? o.threads : AvailableCores();
   Subprocess::Options child{
       .environment = {{"TEMPER_TOKEN", ""},
+                      {"TEMPER_TOKEN_FILE", ""},
                       // Ranks talk through shared memory only.
                       {"UCX_TLS", "self,sm"}},
       .output = o.folder / kLogFile,

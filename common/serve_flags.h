@@ -26,6 +26,9 @@ inline void AddServeFlags(CLI::App& app, ServeOptions& o) {
       ->check(CLI::ExistingFile);
   app.add_option("--tls-key", o.tls.key, "Its private key")
       ->check(CLI::ExistingFile);
+  app.add_option("--launcher", o.launcher,
+                 "A file that says how to start workers when runs wait")
+      ->check(CLI::ExistingFile);
   app.add_flag("--insecure", o.insecure, "Listen beyond loopback without TLS");
   app.add_option("--lease", o.lease_seconds,
                  "Seconds of silence before a worker loses its run")

@@ -31,6 +31,7 @@ std::vector<std::string> ServeOptions::ToFlags() const {
       absl::StrCat("--weights-budget=", weights_gigabytes)};
   if (http_token) flags.emplace_back("--http-token");
   if (insecure) flags.emplace_back("--insecure");
+  if (!launcher.empty()) flags.push_back("--launcher=" + launcher);
   if (tls.enabled()) {
     flags.insert(flags.end(),
                  {"--tls-cert", tls.certificate, "--tls-key", tls.key});

@@ -28,6 +28,7 @@ struct ServeOptions {
   double backoff_seconds = 5;
   double calls_per_second = 100;
   double weights_gigabytes = 200;
+  std::string launcher;  // Its file, or empty for none.
 };
 
 }  // namespace temper

@@ -19,9 +19,9 @@ namespace {
 std::atomic<int> urgency = 0;
 
 std::vector<std::string> ChildEnvironment(
-    const std::map<std::string, std::string>& changes) {
+    const std::map<std::string, std::string>& changes, bool bare) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; !bare && *entry != nullptr; ++entry) {
     const std::string text = *entry;
     if (!changes.contains(text.substr(0, text.find('=')))) {
       entries.push_back(text);
@@ -58,9 +58,12 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
   for (const std::string& program : {command[0], options.command[0]}) {
     if (access(program.c_str(), X_OK) == 0) continue;
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot run ", program, "; build it with `./run build`"));
+        absl::StrCat("cannot run ", program,
+                     "; this needs a whole installation, not a client-only "
+                     "one, or `./run build`"));
   }
-  std::vector<std::string> environment = ChildEnvironment(options.environment);
+  std::vector<std::string> environment =
+      ChildEnvironment(options.environment, options.bare);
   const std::vector<char*> argv = Pointers(command);
   const std::vector<char*> envp = Pointers(environment);
   std::vector<File> files;
@@ -69,6 +72,12 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
                    OutputTo(options.output, STDERR_FILENO, files));
   ASSIGN_OR_RETURN(const int errors, OutputTo(options.errors, output, files));
 
+  std::vector<int> inherited;
+  if (options.bare) {
+    for (const std::string& name : ListFolder("/proc/self/fd")) {
+      if (std::stoi(name) > STDERR_FILENO) inherited.push_back(std::stoi(name));
+    }
+  }
   const pid_t parent = getpid();
   // Unlike fork, vfork runs no library's fork handlers, and returns only once
   // the child has its own group.
@@ -79,6 +88,7 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
     prctl(PR_SET_PDEATHSIG, options.keep_tree ? SIGTERM : SIGKILL);
     if (getppid() == parent && dup2(input.fd(), STDIN_FILENO) >= 0 &&
         dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
+      for (const int fd : inherited) close(fd);
       execve(argv[0], argv.data(), envp.data());
     }
     _exit(127);

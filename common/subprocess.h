@@ -30,6 +30,9 @@ class Subprocess {
     // Runs it under temper-keeper, so that no descendant survives it, even one
     // that left its group, and even if this process is killed.
     bool keep_tree = false;
+    // Gives it nothing of this process's: no variable but `environment`, and no
+    // file that a library left open.
+    bool bare = false;
   };
 
   static absl::StatusOr<std::unique_ptr<Subprocess>> Start(

@@ -168,13 +168,15 @@ std::string Count(int64_t count, std::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+bool IsPlainName(std::string_view name) {
+  return !name.empty() && absl::ascii_isalnum(name[0]) &&
+         std::ranges::all_of(name, [](char c) {
+           return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+         });
+}
+
 absl::Status CheckName(std::string_view name, std::string_view what) {
-  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
-      std::ranges::all_of(name, [](char c) {
-        return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-      })) {
-    return absl::OkStatus();
-  }
+  if (name.size() <= 64 && IsPlainName(name)) return absl::OkStatus();
   return BadInput(
       "'", Shorten(Printable(name.substr(0, 300)), 70), "' cannot name ", what,
       "; use up to 64 letters, digits, dots, dashes and underscores");

@@ -39,9 +39,11 @@ std::string FormatSeconds(double seconds);
 // "1 run", "3 runs".
 std::string Count(int64_t count, std::string_view noun);
 
-// Whether `name` is up to 64 letters, digits, dots, dashes and underscores, and
-// starts with a letter or digit. INVALID_ARGUMENT says that it cannot name
-// `what`.
+// Whether `name` is letters, digits, dots, dashes and underscores, and starts
+// with a letter or digit.
+bool IsPlainName(std::string_view name);
+
+// The same, up to 64 long. INVALID_ARGUMENT says that it cannot name `what`.
 absl::Status CheckName(std::string_view name, std::string_view what);
 
 }  // namespace temper

@@ -1,9 +1,12 @@
 #include "coordinator/coordinator.h"
 
+#include "absl/strings/ascii.h"
 #include "common/digest.h"
 #include "common/home.h"
 #include "common/machine.h"
 #include "common/status.h"
+#include "coordinator/launch/launcher.h"
+#include "coordinator/launch/launcher_file.h"
 #include "coordinator/web/gauges.h"
 
 namespace temper {
@@ -21,10 +24,19 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
   RETURN_IF_ERROR(MakeFolder(options.home, /*secret=*/true));
   ASSIGN_OR_RETURN(File lock, Annotate(LockFolder(options.home, /*wait=*/false),
                                        "a coordinator is already running"));
+  const Path home = options.home;
+  std::optional<LauncherSetup> launcher;
+  if (!options.serve.launcher.empty()) {
+    ASSIGN_OR_RETURN(launcher,
+                     ReadLauncherFile(options.serve.launcher, home / "jobs"));
+  }
   std::unique_ptr<Coordinator> self(
       new Coordinator(std::move(options), std::move(lock)));
   RETURN_IF_ERROR(self->Open(clock));
   RETURN_IF_ERROR(self->Listen());
+  RETURN_IF_ERROR(self->StartBackground(std::move(launcher)));
+  RETURN_IF_ERROR(WriteFile(home / kPageFile, self->page()));
+  RETURN_IF_ERROR(WriteFile(home / kAddressFile, self->address()));
   return self;
 }
 
@@ -64,8 +76,25 @@ absl::Status Coordinator::Listen() {
                                     {serve.host, serve.port, serve.tls,
                                      serve.tls.enabled() ? address() : ""}));
   port_ = rpc_->port();
-  RETURN_IF_ERROR(WriteFile(options_.home / kPageFile, page()));
-  return WriteFile(options_.home / kAddressFile, address());
+  return absl::OkStatus();
+}
+
+absl::Status Coordinator::StartBackground(std::optional<LauncherSetup> setup) {
+  watcher_.emplace(*ledger_, options_.home / "git");
+  herald_.emplace(
+      *ledger_,
+      std::string(absl::StripAsciiWhitespace(Env(kGitHubTokenVariable))));
+  following_.emplace([this] {
+    watcher_->Tick();
+    herald_->Tick();
+  });
+  if (!setup) return absl::OkStatus();
+  const std::string server =
+      setup->facts.scheduler == "local" ? address() : PublicAddress();
+  ASSIGN_OR_RETURN(launcher_, Launcher::Open(*std::move(setup), options_.home,
+                                             server, *ledger_));
+  launching_.emplace([this] { launcher_->Tick(); });
+  return absl::OkStatus();
 }
 
 Coordinator::~Coordinator() {

@@ -7,6 +7,11 @@
 #include <vector>
 
 #include "common/serve_options.h"
+#include "coordinator/background.h"
+#include "coordinator/git/herald.h"
+#include "coordinator/git/watcher.h"
+#include "coordinator/launch/launcher.h"
+#include "coordinator/launch/launcher_file.h"
 #include "coordinator/service/rpc_server.h"
 #include "coordinator/web/site.h"
 
@@ -40,6 +45,7 @@ class Coordinator {
 
   absl::Status Open(const Clock& clock);
   absl::Status Listen();
+  absl::Status StartBackground(std::optional<LauncherSetup> setup);
   std::string PublicAddress() const;
 
   Options options_;
@@ -55,6 +61,11 @@ class Coordinator {
   std::optional<Site> site_;
   std::unique_ptr<HttpServer> http_;
   std::unique_ptr<RpcServer> rpc_;
+  std::optional<Watcher> watcher_;
+  std::optional<Herald> herald_;
+  std::unique_ptr<Launcher> launcher_;
+  std::optional<Background> following_;
+  std::optional<Background> launching_;
 };
 
 }  // namespace temper

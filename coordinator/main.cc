@@ -1,12 +1,13 @@
-#include <sys/resource.h>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "absl/strings/str_format.h"
 #include "common/home.h"
 #include "common/input/task_options.h"
+#include "common/machine.h"
 #include "common/serve_flags.h"
 #include "common/subprocess.h"
+#include "common/version.h"
 #include "coordinator/coordinator.h"
 
 namespace temper {
@@ -15,11 +16,7 @@ namespace {
 absl::Status ServeUntilStopped(const Coordinator::Options& options) {
   const SystemClock clock;
   CatchStopSignals();
-  // Each worker holds a connection, and the usual soft limit is 1,024 files.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  RaiseFileLimit();
   ASSIGN_OR_RETURN(const auto coordinator, Coordinator::Start(options, clock));
   absl::FPrintF(stderr, "serving %s on %s and %s\n", options.home.string(),
                 coordinator->address(), coordinator->page());
@@ -45,6 +42,7 @@ int main(int argc, char** argv) {
   CLI::App app(
       "Keeps the campaigns of TEMPER_HOME, and hands runs to workers.");
   temper::AddServeFlags(app, options.serve);
+  app.set_version_flag("--version", std::string(temper::Version()));
   app.footer("Example: temper-coordinator --port 7410");
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
 

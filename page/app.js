@@ -4,6 +4,7 @@ import { get, hasToken, Refusal, setToken } from "./api.js";
 import { BoardView } from "./board.js";
 import { empty, fill, h } from "./dom.js";
 import { FleetView } from "./fleet.js";
+import { IdeasView } from "./ideas.js";
 import { PrView } from "./pr.js";
 import { PrsView } from "./prs.js";
 
@@ -59,7 +60,7 @@ function renderHeader(campaigns, section) {
   );
   picker.value = campaignName;
   picker.hidden = campaigns.length < 2;
-  const tabs = Object.entries({ board: "Board", prs: "PRs", fleet: "Fleet" });
+  const tabs = Object.entries({ board: "Board", ideas: "Ideas", prs: "PRs", fleet: "Fleet" });
   fill(
     part("tabs"),
     tabs.map(([name, label]) =>
@@ -101,6 +102,7 @@ function route({ campaigns }) {
         }),
     );
   }
+  if (section === "ideas") return show(`ideas ${campaignName}`, () => new IdeasView(campaign));
   const before = Number(address.get("before"));
   if (section === "prs")
     return show(`prs ${campaignName} ${before}`, () => new PrsView(campaign, before));

@@ -73,6 +73,7 @@ export function boardColumns(campaign, board, shown) {
         prLink(row.pr, row.title),
         " ",
         row.tied && chip("ties"),
+        row.own_code && chip("own code"),
         h("small", {}, [`PR ${row.pr}`, row.author, ...row.notes].join(" · ")),
       ],
     },
@@ -100,9 +101,9 @@ export function boardColumns(campaign, board, shown) {
 }
 
 /** @param {Board["verdicts"][number]} verdict */
-export function finalTable({ group, winner, finalists }) {
+export function finalTable({ group, finalists }) {
   const range = ranges(finalists);
-  const result = (/** @type {Finalist} */ f) => (f.beaten ? "beaten" : "ties");
+
   return table(
     [
       {
@@ -116,7 +117,7 @@ export function finalTable({ group, winner, finalists }) {
         cell: (f) => `${metric(f.mean)} ±${metric(f.high - f.mean)}`,
       },
       { name: "95% interval", style: "wide", cell: (f) => range(f.low, f.high, !f.beaten) },
-      { name: "Result", cell: (f) => chip(f.pr === winner ? "winner" : result(f)) },
+      { name: "Result", cell: (f) => [chip(f.result), f.own_code && chip("own code")] },
     ],
     finalists,
   );

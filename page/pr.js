@@ -186,6 +186,19 @@ function heading(pr) {
       held && h("p", {}, `Its ${runKind(held)} run: `, runStatus(held)),
       prose.hypothesis && h("p", { class: "prose" }, h("b", {}, "Hypothesis. "), prose.hypothesis),
       prose.idea && h("p", {}, h("b", {}, "Idea. "), prose.idea),
+      pr.commit &&
+        h(
+          "p",
+          {},
+          h("b", {}, "Commit. "),
+          h("code", {}, pr.commit.sha.slice(0, 12)),
+          ` on ${pr.commit.ref} of ${pr.commit.repository}`,
+          !pr.commit.fetched && ", by its author's word",
+        ),
+      pr.superseded_by &&
+        h("p", {}, "Superseded by ", prLink(pr.superseded_by, `PR ${pr.superseded_by}`)),
+      pr.proposal &&
+        h("p", {}, h("b", {}, "Proposed "), `by ${pr.proposal.plan} as ${pr.proposal.reason}`),
     ),
   ];
 }

@@ -42,6 +42,7 @@ interface Row {
   public_score: number | null;
   disagrees: boolean;
   post_hoc: boolean;
+  own_code: boolean;
   scored: string;
   metrics: Metrics;
   notes: string[];
@@ -54,6 +55,8 @@ interface Finalist {
   low: number;
   high: number;
   beaten: boolean;
+  result: string;
+  own_code: boolean;
 }
 
 interface Board {
@@ -100,6 +103,9 @@ interface Pr extends Relative {
   created: string;
   hash: string;
   post_hoc: boolean;
+  commit: { repository: string; ref: string; sha: string; fetched: boolean } | null;
+  superseded_by: number | null;
+  proposal: { plan: string; reason: string } | null;
   recipe: { hypothesis: string; idea: string };
   runs: Run[];
 }
@@ -159,4 +165,22 @@ interface Plot {
   x: string;
   y: string;
   series: Series[];
+}
+
+interface Idea {
+  idea: string;
+  description: string;
+  group: string | null;
+  rank: number | null;
+  best: Row | null;
+  attempts: number;
+  negative: number;
+  setbacks: { pr: number; title: string; why: string }[];
+  notes: { pr: number | null; text: string; author: string; created: string }[];
+}
+
+interface Descent extends Relative {
+  parent: number | null;
+  idea: string;
+  estimate: number | null;
 }

@@ -17,6 +17,9 @@ const TONES = {
   paused: "accent",
   draining: "accent",
   ties: "accent",
+  "own code": "accent",
+  "winner, selected": "good",
+  negative: "bad",
 };
 
 /** @param {string} word */

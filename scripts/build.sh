@@ -3,7 +3,7 @@
 
 configure() {
   local cuda=OFF size="3 GB"
-  if [[ $DEVICE == cuda ]]; then cuda=ON size="6 GB"; fi
+  if [[ $DEVICE == cuda* ]]; then cuda=ON size="6 GB"; fi
   use_environment "$DEVICE" "$size, 1 to 5 minutes"
   local stamp=$BUILD/environment
   if [[ -f $stamp && $(<"$stamp") == "$ENVIRONMENT" ]]; then return; fi

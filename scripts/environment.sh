@@ -25,6 +25,14 @@ require_platform() {
 
 has_gpu() { [[ $(nvidia-smi --list-gpus 2>/dev/null) == "GPU "* ]]; }
 
+# Prints the environment that suits this machine. CUDA 13 needs driver 580.
+best_device() {
+  has_gpu || { echo cpu && return; }
+  local driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader | awk -F. 'NR == 1 { print $1 + 0 }')
+  if ((driver > 0 && driver < 580)); then echo cuda12; else echo cuda; fi
+}
+
 # One compiler a core, as long as each has 1.5 GB.
 build_jobs() {
   local cores by_memory
@@ -64,7 +72,7 @@ make_environment() {
     say "Installing the $1 environment in $folder ($2)"
     rm -rf "$folder"
     # The override lets a machine without a driver build for CUDA.
-    CONDA_OVERRIDE_CUDA=13.0 MAMBA_ROOT_PREFIX=$TOOLS/mamba \
+    CONDA_OVERRIDE_CUDA=$([[ $1 == cuda12 ]] && echo 12.9 || echo 13.0) MAMBA_ROOT_PREFIX=$TOOLS/mamba \
       "$installer" env create --yes --quiet --prefix "$folder" --file "$file" >&2 ||
       die "could not install $file; check the network and the free space in $TOOLS"
     touch "$folder/.complete"
@@ -88,5 +96,6 @@ use_environment() {
   export CXX=$ENVIRONMENT/bin/x86_64-conda-linux-gnu-g++
   export AR=$ENVIRONMENT/bin/x86_64-conda-linux-gnu-ar
   export CCACHE_DIR=$TOOLS/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_MAXSIZE=10G
   export CARGO_TARGET_DIR=$TOOLS/cargo CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$CC
 }

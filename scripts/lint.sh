@@ -20,13 +20,15 @@ lint() {
     biome check --write
     cargo fmt --manifest-path "$crate"
   fi
-  say "clang-format, buf, shellcheck, ruff"
+  say "clang-format, buf, shellcheck, ruff, mypy"
   sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
   buf lint proto
   buf format --diff --exit-code proto
-  sources run .ci/run '*.sh' | xargs shellcheck --external-sources
+  sources run .ci/run '*.sh' '*.bash' | xargs shellcheck --external-sources
   ruff check --quiet --no-cache .
   ruff format --quiet --no-cache --check .
+  sources 'benchmarks/*.py' 'examples/*.py' |
+    xargs mypy --cache-dir "$TOOLS/mypy" --ignore-missing-imports --disallow-untyped-defs
   say "biome, tsc"
   biome ci --error-on-warnings
   CONDA_PREFIX=$(make_environment lint "") tsc --project page

@@ -12,7 +12,7 @@ test_programs() {
 pytest_in() {
   local folder
   folder=$(make_environment "$1" "$2")
-  PATH=$folder/bin:$PATH TEMPER_BIN=$BUILD/bin \
+  PATH=$folder/bin:$PATH TEMPER_BIN=$BUILD/bin PYTHONPATH=$ROOT/tests/support \
     python -m pytest -q -p no:cacheprovider "$ROOT/tests/$1" "${@:3}"
 }
 
@@ -23,16 +23,16 @@ test_reference() {
   pytest_in reference "2 GB, 1 to 5 minutes" "$@"
 }
 
-# Prints the path of program $1. conda-forge lacks it, so as root on Debian it
-# is installed, and anyone else is told to.
+# Prints the path of program $1, of the Debian packages that follow. conda-forge
+# lacks it, so as root on Debian it is installed, and anyone else is told to.
 system_program() {
   if command -v "$1"; then return; fi
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-    die "the web suite needs $1 on PATH; install it with your system's package manager"
+    die "this suite needs $1 on PATH; install it with your system's package manager"
   fi
-  say "Installing $1"
+  say "Installing ${*:2}"
   apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$1" fonts-dejavu-core >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${@:2}" >/dev/null
   command -v "$1"
 }
 
@@ -53,15 +53,42 @@ find_promtool() {
 test_web() {
   build_programs
   build "Building what the web suite needs" temper-puppet temper-seed
-  TEMPER_CHROMIUM=${TEMPER_CHROMIUM:-$(system_program chromium)}
+  TEMPER_CHROMIUM=${TEMPER_CHROMIUM:-$(system_program chromium chromium fonts-dejavu-core)}
   TEMPER_PROMTOOL=$(find_promtool)
   export TEMPER_CHROMIUM TEMPER_PROMTOOL
   say "Running the web suite (about 2 minutes)"
   pytest_in web "600 MB, about a minute" "$@"
 }
 
+test_research() {
+  build_programs
+  build "Building what the research suite needs" temper-puppet
+  TEMPER_RUNTIME=$(make_environment trainer "2 GB, 1 to 5 minutes")
+  export TEMPER_RUNTIME
+  say "Running the research suite (about 4 minutes)"
+  pytest_in research "300 MB, about a minute" "$@"
+}
+
+test_cluster() {
+  build_programs
+  export PATH=$PATH:/usr/sbin
+  system_program slurmctld slurmctld slurmd slurm-client >/dev/null
+  system_program systemd-analyze systemd >/dev/null
+  say "Running the cluster suite (about 4 minutes)"
+  pytest_in cluster "1 GB, about a minute" "$@"
+}
+
+test_install() {
+  local whole client
+  whole=$(package)
+  client=$(package --client)
+  say "Trying both archives (about 3 minutes)"
+  "$ROOT/tests/install/package.sh" "$whole" "$client"
+}
+
 test_gpu() {
-  DEVICE=cuda BUILD=$ROOT/build/cuda
+  if [[ $DEVICE == cpu ]]; then DEVICE=cuda; fi
+  BUILD=$ROOT/build/$DEVICE
   build "Building for CUDA (the first time, about 11 minutes)" temper temper-keeper temper-runner gpu-tests
   TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/gpu-tests"
   has_gpu || say "NO GPU HERE: the CUDA build compiled and linked, and NOTHING RAN ON A CARD"
@@ -98,7 +125,7 @@ test_fuzz() {
   build "Building the fuzz targets (the first time, about 5 minutes)" fuzz-{recipe,campaign,safetensors}
   cd "$BUILD" || exit
   mkdir -p corpus/{recipe,campaign,safetensors}
-  find "$ROOT/examples" -name '*.yaml' ! -name campaign.yaml -exec cp {} corpus/recipe \;
+  find "$ROOT/examples" -name '*.yaml' ! -name campaign.yaml ! -name space.yaml -exec cp {} corpus/recipe \;
   cp "$ROOT/tests/fuzz/campaign.yaml" corpus/campaign
   printf '\x38\0\0\0\0\0\0\0%s12345678' '{"a":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}' >corpus/safetensors/one
   local reader pids=()

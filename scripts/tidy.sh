@@ -29,12 +29,32 @@ key=$({
     if [[ -f $header ]]; then cat "$header"; fi
   done
 } | sha256sum | cut -c1-64)
-
 if [[ -f $TIDY_CACHE/$key ]]; then exit; fi
-if ! report=$(clang-tidy -p "$build" --quiet \
-  --extra-arg="--sysroot=$("$CXX" -print-sysroot)" \
-  --extra-arg="--gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")" \
-  "$file" 2>&1); then
+
+# The build's flags, less the compiler, its output and GCC's precompiled header.
+mapfile -t words < <(xargs -n 1 printf '%s\n' <<<"${command% -o *}")
+flags=("--sysroot=$("$CXX" -print-sysroot)"
+  "--gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")")
+heavy=
+for word in "${words[@]:1}"; do
+  case $word in
+    */cmake_pch.hxx) heavy=$word ;;
+    -include | -Winvalid-pch | -fpch-preprocess) ;;
+    *) flags+=("$word") ;;
+  esac
+done
+
+if [[ -n $heavy ]]; then
+  parsed=$heavy.$(sha256sum <<<"$(clang-tidy --version) ${flags[*]}" | cut -c1-12).pch
+  (
+    flock 9
+    if [[ $parsed -nt $heavy ]]; then exit; fi
+    clang --no-default-config -c -x c++-header -fpch-instantiate-templates -w "${flags[@]}" "$heavy" -o "$parsed"
+  ) 9>"$heavy.lock"
+  flags+=(-include-pch "$parsed")
+fi
+
+if ! report=$(clang-tidy --quiet "$file" -- "${flags[@]}" 2>&1); then
   echo "$report" >&2
   exit 1
 fi

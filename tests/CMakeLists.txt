@@ -12,6 +12,7 @@ function(temper_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_executable(${folder}-tests ${sources})
   target_link_libraries(${folder}-tests PRIVATE ${ARGN} temper_test_support GTest::gmock_main)
+  temper_precompile(${folder}-tests <gmock/gmock.h>)
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 600 ENVIRONMENT TEMPER_CACHE=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
@@ -22,7 +23,8 @@ temper_tests(daemons temper_coordinator temper_client temper_daemon)
 temper_tests(worker temper_runner httplib::httplib)
 temper_tests(fleet temper_coordinator temper_client)
 set_source_files_properties(daemons/backup_test.cc
-  PROPERTIES COMPILE_DEFINITIONS TEMPER_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  PROPERTIES COMPILE_DEFINITIONS TEMPER_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+             SKIP_PRECOMPILE_HEADERS ON)
 
 temper_program(temper-line-runner line_task/main.cc temper_runner temper_test_support)
 temper_program(temper-puppet puppet/main.cc temper_common)

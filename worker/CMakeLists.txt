@@ -3,6 +3,10 @@ temper_program(temper-worker daemon/main.cc temper_daemon)
 add_executable(temper-keeper keeper/main.cc)
 target_link_libraries(temper-keeper PRIVATE temper_options)
 
+find_program(BWRAP bwrap REQUIRED)
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+file(CREATE_LINK ${BWRAP} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/temper-bwrap SYMBOLIC)
+
 # Everything below is the runner's. No other program links libtorch.
 find_program(CARGO cargo REQUIRED)
 # This launcher forks on one machine and, unlike the default, opens no port.
@@ -27,9 +31,10 @@ add_custom_command(OUTPUT ${binding}
   DEPENDS ${crate}/Cargo.toml ${crate}/src/lib.rs
   COMMENT "Building the tokenizer binding" VERBATIM)
 
-temper_library(temper_runner FOLDERS model practice runner score tasks text train
-  LINKS CLI11::CLI11 temper_common ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS} CURL::libcurl
-        Eigen3::Eigen ${TORCH_CPU_LIBRARY} ${C10_LIBRARY})
+temper_library(temper_runner FOLDERS model practice runner sandbox score tasks text train
+  LINKS CLI11::CLI11 temper_common ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS}
+        Eigen3::Eigen ${TORCH_CPU_LIBRARY} ${C10_LIBRARY}
+  HEAVY <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
 target_sources(temper_runner PRIVATE ${binding})
 if(TEMPER_CUDA)
   list(APPEND CMAKE_PREFIX_PATH ${CMAKE_PREFIX_PATH}/targets/x86_64-linux)
@@ -51,5 +56,4 @@ endif()
 temper_program(temper-runner runner/main.cc temper_runner)
 
 # `temper run --ranks N` looks for the launcher beside the runner.
-file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(CREATE_LINK ${MPIEXEC} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/temper-mpiexec SYMBOLIC)

@@ -8,6 +8,7 @@
 #include "client/render/table.h"
 #include "common/clock.h"
 #include "common/conclusion.h"
+#include "common/fit/estimate.h"
 #include "common/input/task_options.h"
 #include "common/names.h"
 #include "common/sorted.h"
@@ -39,6 +40,17 @@ std::string CampaignText(const v1::Campaign& campaign) {
   if (campaign.quota_hours() > 0) {
     add("quota.hours", FormatNumber(campaign.quota_hours()));
   }
+  add("goal", campaign.goal());
+  if (campaign.has_sandbox()) {
+    const v1::Sandbox& sandbox = campaign.sandbox();
+    add("trainers",
+        absl::StrCat(sandbox.runtime(), "; ",
+                     FormatSeconds(sandbox.time_limit().seconds()), ", ",
+                     FormatBytes(sandbox.memory_bytes()), " of memory, ",
+                     FormatBytes(sandbox.disk_bytes()), " of disk"));
+  }
+  add("git", campaign.watch().repository());
+  add("github", campaign.watch().github());
   add("group_by", campaign.group_by());
   for (const auto& [key, value] : Sorted(campaign.fixed())) {
     add("fixed." + key, value);

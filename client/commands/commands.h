@@ -36,7 +36,7 @@ struct Arguments {
   std::string model;
   std::string task;
   LocalFleet::Options fleet;
-  std::string name;  // Of a token, a worker or a study.
+  std::string name;  // Of a token, a worker, a study, an idea or a shell.
   std::string role = "submitter";
   int priority = 0;
   bool post_hoc = false;
@@ -53,6 +53,13 @@ struct Arguments {
   std::string format;
   bool no_weights = false;
   bool force = false;
+  bool launcher = false;
+  std::string git;
+  std::string ref = "HEAD";
+  std::string revision;
+  std::string text;
+  int budget = 0;
+  int parallel = 0;
 };
 
 // Each prints its result on standard output, as one JSON document if asked.
@@ -71,6 +78,10 @@ absl::Status Report(const Arguments& arguments);
 absl::Status Check(const Arguments& arguments);
 absl::Status ShowTopology(const Arguments& arguments);
 absl::Status RunRecipe(const Arguments& arguments);
+absl::Status ScoreWeights(const Arguments& arguments);
+absl::Status Init(const Arguments& arguments);
+absl::Status Fetch(const Arguments& arguments);
+absl::Status Completion(const Arguments& arguments);
 
 absl::Status Submit(const Arguments& arguments);
 absl::Status Wait(const Arguments& arguments);
@@ -97,7 +108,18 @@ absl::Status AnalyzeStudy(const Arguments& arguments);
 absl::Status RegisterHypothesis(const Arguments& arguments);
 absl::Status ShowHypothesis(const Arguments& arguments);
 
+absl::Status Ideas(const Arguments& arguments);
+absl::Status Note(const Arguments& arguments);
+absl::Status Tree(const Arguments& arguments);
+absl::Status Source(const Arguments& arguments);
+absl::Status Heads(const Arguments& arguments);
+absl::Status ShowBrief(const Arguments& arguments);
+absl::Status Schema(const Arguments& arguments);
+absl::Status Mcp(const Arguments& arguments);
+absl::Status RunPlan(const Arguments& arguments);
+
 absl::Status Drain(const Arguments& arguments);
+absl::Status Launches(const Arguments& arguments);
 absl::Status CreateToken(const Arguments& arguments);
 absl::Status ListTokens(const Arguments& arguments);
 absl::Status RevokeToken(const Arguments& arguments);

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "client/commands/output.h"
 #include "client/connection.h"
+#include "client/render/comparison_text.h"
 #include "common/input/score_file.h"
 #include "common/statistics/paired.h"
 
@@ -10,44 +11,6 @@ namespace temper {
 namespace {
 
 using ScoresById = std::map<std::string, double>;
-
-std::string Signed(double value) {
-  return value != 0 && std::abs(value) < 0.001
-             ? absl::StrFormat("%+.2g", value)
-             : absl::StrFormat("%+.3f", value);
-}
-
-std::string ComparisonText(const v1::Comparison& c, const std::string& a,
-                           const std::string& b) {
-  const std::string& verdict = c.verdict();
-  std::string text =
-      verdict == "cannot tell"
-          ? absl::StrCat("Cannot tell ", b, " from ", a,
-                         c.detectable() == 0
-                             ? ". The differences are all alike, which gives "
-                               "no measure of the noise."
-                             : absl::StrFormat(". These data could have shown "
-                                               "a difference of about %.2g.",
-                                               c.detectable()))
-      : verdict == "equivalent"
-          ? absl::StrFormat("%s and %s are equivalent, to within %g.", b, a,
-                            c.margin())
-          : absl::StrCat(b, " is ", verdict, " than ", a, ".");
-  absl::StrAppendFormat(
-      &text,
-      "\n\n%s minus %s: %s (95%% interval %s to %s), over %d paired %s.\n", b,
-      a, Signed(c.difference()), Signed(c.interval().low()),
-      Signed(c.interval().high()), c.pairs(), c.unit());
-  if (c.has_mcnemar_p()) {
-    absl::StrAppendFormat(&text, "Exact McNemar p: %.3g.\n", c.mcnemar_p());
-  }
-  return text +
-         (c.unit() == "items"
-              ? "The interval covers only the choice of questions, not the "
-                "training noise: a second training run could differ by more.\n"
-              : "The interval covers the training noise too, and the choice of "
-                "topology and questions.\n");
-}
 
 absl::StatusOr<ScoresById> ReadScores(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxScoreFileBytes));

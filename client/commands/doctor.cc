@@ -10,17 +10,50 @@
 #include "client/commands/output.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
+#include "client/render/live.h"
+#include "common/bubblewrap.h"
 #include "common/fit/estimate.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
 #include "common/machine.h"
 #include "common/names.h"
+#include "common/version.h"
+#include "temper/v1/launch.pb.h"
 
 namespace temper {
 namespace {
 
 constexpr int64_t kLowDiskBytes = 5e9;
 constexpr int64_t kNoDiskBytes = 2e8;
+
+// Returns once its worker has called, or it has ended.
+absl::StatusOr<v1::Launch> AwaitProbe(Connection& connection) {
+  ASSIGN_OR_RETURN(const auto asked, connection.Call<v1::ProbeLauncherResponse>(
+                                         v1::ProbeLauncherRequest()));
+  connection.BePatient();
+  LiveDisplay display;
+  while (true) {
+    ASSIGN_OR_RETURN(const auto list, connection.Call<v1::ListLaunchesResponse>(
+                                          v1::ListLaunchesRequest()));
+    const auto found =
+        std::ranges::find(list.launches(), asked.launch(), &v1::Launch::id);
+    if (found == list.launches().end()) {
+      return absl::NotFoundError("the job was forgotten; try again");
+    }
+    v1::Launch launch = *found;
+    if (launch.has_start_time() || launch.has_end_time()) return launch;
+    if (!list.trouble().empty()) {
+      launch.set_reason(list.trouble());
+      return launch;
+    }
+    const std::string line = Printable(
+        absl::StrCat("waiting for a ", list.scheduler(), " job",
+                     launch.reason().empty() ? "" : ": ", launch.reason()));
+    display.Show(line);
+    display.Milestone("job", line);
+    absl::SleepFor(absl::Milliseconds(300));
+  }
+}
 
 class Doctor {
  public:
@@ -38,27 +71,40 @@ class Doctor {
   }
 
   void CheckGpus() {
-    const std::string driver =
-        ReadFile("/proc/driver/nvidia/version").value_or("");
-    Add("driver", "ok",
-        driver.empty() ? "no NVIDIA driver, so runs here use the CPU"
-                       : driver.substr(0, driver.find('\n')));
+    const std::string driver = DriverVersion();
+    CheckDriver(driver);
     if (!Exists(SiblingProgram("temper-runner"))) return;
     const auto machine = ProbeMachine(SiblingProgram("temper-runner"));
     if (!machine.ok()) return Add("gpus", "fail", machine.status().message());
     machine_ = *machine;
-    const auto& gpus = machine->gpus();
-    if (gpus.empty() && !driver.empty()) {
-      return Add("gpus", "warn",
-                 "the runner finds none: `./run build cuda`, and check "
-                 "CUDA_VISIBLE_DEVICES and that the driver is 580 or later");
+    CheckCards(*machine);
+    const absl::Status sandbox = SandboxWalls().status();
+    Add("sandbox", sandbox.ok() ? "ok" : "warn",
+        sandbox.ok() ? "recipes may bring their own code" : sandbox.message());
+  }
+
+  // Has a real job say what it finds.
+  absl::Status CheckLauncher() {
+    ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+    ASSIGN_OR_RETURN(const v1::Launch launch, AwaitProbe(connection));
+    if (!launch.has_start_time()) {
+      Add("job", "fail", launch.reason());
+      return absl::OkStatus();
     }
-    Add("gpus", "ok",
-        gpus.empty()
-            ? absl::StrCat("none; ", Count(AvailableCores(), "core"), " and ",
-                           FormatBytes(machine->memory_bytes()), " of memory")
-            : absl::StrCat(gpus.size(), " x ", gpus[0].name(), ", ",
-                           FormatBytes(gpus[0].memory_bytes()), " each"));
+    const v1::Machine& machine = launch.machine();
+    Add("job", "ok",
+        absl::StrCat(launch.name(), " reached the coordinator after ",
+                     FormatSeconds(launch.start_time().seconds() -
+                                   launch.create_time().seconds())));
+    CheckDriver(machine.driver());
+    CheckCards(machine, launch.gpus());
+    CheckDisk("disk", "for its runs", machine.disk_free_bytes());
+    Add("sandbox", machine.sandbox() ? "ok" : "warn",
+        machine.sandbox()
+            ? "recipes may bring their own code"
+            : "none works there, so recipes with their own code would wait");
+    if (!machine.obstacle().empty()) Add("worker", "fail", machine.obstacle());
+    return absl::OkStatus();
   }
 
   void CheckDisk(const char* name, const std::string& where, int64_t free) {
@@ -157,6 +203,28 @@ class Doctor {
   }
 
  private:
+  void CheckDriver(const std::string& driver) {
+    Add("driver", "ok",
+        driver.empty() ? "no NVIDIA driver, so runs use the CPU" : driver);
+  }
+
+  void CheckCards(const v1::Machine& machine, int wanted = 0) {
+    const auto& gpus = machine.gpus();
+    if (gpus.size() < wanted || (gpus.empty() && !machine.driver().empty())) {
+      return Add(
+          "gpus", gpus.size() < wanted ? "fail" : "warn",
+          absl::StrCat("the runner finds ", gpus.size(),
+                       wanted > 0 ? absl::StrCat(" of ", wanted) : "",
+                       ": it needs a CUDA build, CUDA_VISIBLE_DEVICES, and a "
+                       "driver of 580 or later (525 for CUDA 12)"));
+    }
+    Add("gpus", "ok",
+        gpus.empty()
+            ? "none; " + FormatBytes(machine.memory_bytes()) + " of memory"
+            : absl::StrCat(gpus.size(), " x ", gpus[0].name(), ", ",
+                           FormatBytes(gpus[0].memory_bytes()), " each"));
+  }
+
   void CheckVersions(const v1::GetServerResponse& server) {
     for (const v1::TaskSpec& theirs : server.tasks()) {
       const auto ours = FindTask(BuiltInTasks(), theirs.name());
@@ -168,7 +236,7 @@ class Doctor {
                               " otherwise; install Temper ", server.version(),
                               " here"));
     }
-    Add("versions", server.version() == Version() ? "ok" : "warn",
+    Add("versions", IsSameRelease(server.version()) ? "ok" : "warn",
         absl::StrCat("the coordinator is Temper ", server.version(),
                      ", with the same scorers"));
   }
@@ -187,6 +255,10 @@ absl::Status CheckMachine(const Arguments& arguments) {
     ASSIGN_OR_RETURN(named, LoadCampaign(arguments.campaign));
   }
   Doctor doctor;
+  if (arguments.launcher) {
+    RETURN_IF_ERROR(doctor.CheckLauncher());
+    return doctor.Finish(arguments);
+  }
   doctor.CheckPrograms();
   doctor.CheckGpus();
   doctor.CheckDisk("home", "for " + HomeFolder().string(),

@@ -22,6 +22,8 @@ namespace {
 absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments,
                                 std::string_view question) {
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+  // With nothing to run it on, a recipe's own code is only checked.
+  if (question.empty()) campaign.mutable_sandbox();
   ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(arguments.file));
   ASSIGN_OR_RETURN(Attachments attachments,
                    GatherAttachments(file, arguments.overrides));
@@ -109,6 +111,31 @@ absl::Status KeepRun(const Path& run, const Path& to) {
   return absl::OkStatus();
 }
 
+// `json` and `heading` say what it is.
+absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
+                     const std::string& heading) {
+  const Path out = arguments.folder;
+  ASSIGN_OR_RETURN(const auto run,
+                   ScratchFolder::In(out.empty() ? CacheFolder() : out));
+  ASSIGN_OR_RETURN(RunnerProcess::Options options,
+                   PlaceHere(job, arguments.ranks));
+  options.folder = std::filesystem::absolute(run.path());
+  ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
+  if (!out.empty()) RETURN_IF_ERROR(KeepRun(run.path(), out));
+  const v1::Outcome& outcome = result.outcome();
+  json.update(ToJson(outcome));
+  json.update(ToJson(result.detail()));
+  std::string text;
+  if (!outcome.metrics().empty()) {
+    text =
+        absl::StrCat(Printable(heading), "\n",
+                     OutcomesText(job.campaign().task(), {{"public", outcome}}),
+                     CurvesText(job.campaign().task(), result.detail()));
+  }
+  RETURN_IF_ERROR(Emit(arguments, json, text));
+  return StatusOf(outcome);
+}
+
 }  // namespace
 
 absl::Status Check(const Arguments& arguments) {
@@ -142,31 +169,31 @@ absl::Status ShowTopology(const Arguments& arguments) {
 }
 
 absl::Status RunRecipe(const Arguments& arguments) {
-  const Path out = arguments.folder;
-  if (!out.empty()) RETURN_IF_ERROR(RequireUnused(out));
-  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, "inspect"));
-  ASSIGN_OR_RETURN(const auto run,
-                   ScratchFolder::In(out.empty() ? CacheFolder() : out));
-  ASSIGN_OR_RETURN(RunnerProcess::Options options,
-                   PlaceHere(job, arguments.ranks));
-  options.folder = run.path();
-  ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
-  if (!out.empty()) RETURN_IF_ERROR(KeepRun(run.path(), out));
-
-  const v1::Outcome& outcome = result.outcome();
-
-  Json json = ToJson(outcome);
-  json["hash"] = RecipeHash(job.recipe());
-  json.update(ToJson(result.detail()));
-  std::string text;
-  if (!outcome.metrics().empty()) {
-    text =
-        absl::StrCat(Printable(job.recipe().title()), "\n",
-                     OutcomesText(job.campaign().task(), {{"public", outcome}}),
-                     CurvesText(job.campaign().task(), result.detail()));
+  if (!arguments.folder.empty()) {
+    RETURN_IF_ERROR(RequireUnused(arguments.folder));
   }
-  RETURN_IF_ERROR(Emit(arguments, json, text));
-  return StatusOf(outcome);
+  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, "inspect"));
+  return RunHere(arguments, job, {{"hash", RecipeHash(job.recipe())}},
+                 job.recipe().title());
+}
+
+absl::Status ScoreWeights(const Arguments& arguments) {
+  if (!std::filesystem::is_directory(arguments.file)) {
+    return BadInput(
+        arguments.file,
+        " is no folder; name one with safetensors weights or a PEFT adapter");
+  }
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+  if (!campaign.has_model()) {
+    return BadInput(campaign.task().name(),
+                    " has no model to take weights for");
+  }
+  RETURN_IF_ERROR(PinModel(campaign));
+  v1::Job job = PublicJob(campaign);
+  job.set_external_weights(ResolvePath(".", arguments.file).string());
+  return RunHere(arguments, job, {{"external", true}, {"split", "public"}},
+                 "External weights. Temper did not train them, so it cannot "
+                 "say what they saw.");
 }
 
 }  // namespace temper

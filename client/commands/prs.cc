@@ -65,16 +65,7 @@ absl::Status Submit(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
   std::vector<v1::Pr> prs = {reply.pr()};
   const int number = reply.pr().number();
-  std::string text =
-      reply.duplicate()
-          ? absl::StrCat("PR ", number, ", by ", reply.pr().author(),
-                         ", already has this recipe, and is ",
-                         Name(reply.pr().state()), "\n")
-          : absl::StrCat(
-                "Submitted PR ", number, " to ", reply.pr().campaign(),
-                reply.pr().post_hoc()
-                    ? ", as post-hoc: it will be scored, but cannot win\n"
-                    : "\n");
+  std::string text = SubmittedText(reply);
   if (arguments.wait) {
     LiveDisplay().Print(text);
     ASSIGN_OR_RETURN(prs, AwaitPrs(connection, {number}));

@@ -5,29 +5,69 @@
 #include "client/render/board_text.h"
 #include "client/render/live.h"
 #include "client/render/table.h"
+#include "common/files.h"
+#include "common/git/committed_recipe.h"
+#include "common/git/repository.h"
 #include "common/input/recipe_file.h"
 #include "common/input/task_options.h"
 #include "common/names.h"
+#include "common/submission.h"
 
 namespace temper {
+
+namespace {
+
+absl::StatusOr<v1::SubmitRequest> FromDisk(
+    const std::string& file, const std::vector<std::string>& overrides) {
+  ASSIGN_OR_RETURN(const v1::InputFile recipe, ReadInputFile(file));
+  return SubmissionOf(recipe, overrides);
+}
+
+// The fetch is this user's own: the coordinator is only told of the commit.
+absl::StatusOr<v1::SubmitRequest> FromGit(
+    const Arguments& arguments, const std::string& file,
+    const std::vector<std::string>& overrides) {
+  ASSIGN_OR_RETURN(const auto scratch, ScratchFolder::In(CacheFolder()));
+  const bool local = Exists(arguments.git);
+  const std::string url =
+      local ? ResolvePath(".", arguments.git).string() : arguments.git;
+  Repository repository(url);
+  if (!local) {
+    ASSIGN_OR_RETURN(repository, Repository::Mirror(scratch.path()));
+    RETURN_IF_ERROR(repository.Fetch(url, {arguments.ref}, /*shallow=*/true));
+  }
+  const auto sha = repository.Resolve(local ? arguments.ref : "FETCH_HEAD");
+  if (absl::IsAborted(sha.status())) {
+    return BadInput("cannot find '", arguments.ref, "' in ",
+                    WithoutCredentials(url), ": ", sha.status().message());
+  }
+  RETURN_IF_ERROR(sha.status());
+  ASSIGN_OR_RETURN(
+      v1::SubmitRequest request,
+      SubmissionAt(repository, *sha, file.empty() ? kDefaultRecipePath : file,
+                   overrides));
+  request.mutable_commit()->set_repository(Printable(WithoutCredentials(url)));
+  request.mutable_commit()->set_ref(Printable(arguments.ref));
+  return request;
+}
+
+}  // namespace
+
+std::string AuthorOf(const Arguments& arguments) {
+  return Printable(arguments.author.empty() ? Env("USER") : arguments.author);
+}
 
 absl::StatusOr<v1::SubmitRequest> MakeSubmission(
     const Arguments& arguments, const std::string& file,
     const std::vector<std::string>& overrides) {
-  auto request = About<v1::SubmitRequest>(arguments.campaign);
-  ASSIGN_OR_RETURN(*request.mutable_recipe(), ReadInputFile(file));
-  ASSIGN_OR_RETURN(const Attachments attachments,
-                   GatherAttachments(request.recipe(), overrides));
-  for (const auto& [name, content] : attachments.by_name) {
-    v1::InputFile& attached = *request.add_attachments();
-    attached.set_name(name);
-    attached.set_content(content);
+  if (file.empty() && arguments.git.empty()) {
+    return BadInput("name a RECIPE, or give --git REPO");
   }
-  for (const std::string& assignment : overrides) {
-    request.add_overrides(PrintableLines(assignment));
-  }
-  request.set_author(
-      Printable(arguments.author.empty() ? Env("USER") : arguments.author));
+  ASSIGN_OR_RETURN(v1::SubmitRequest request,
+                   arguments.git.empty() ? FromDisk(file, overrides)
+                                         : FromGit(arguments, file, overrides));
+  request.set_campaign(Printable(arguments.campaign));
+  request.set_author(AuthorOf(arguments));
   request.set_parent(arguments.parent);
   request.set_priority(arguments.priority);
   request.set_post_hoc(arguments.post_hoc);

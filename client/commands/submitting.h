@@ -9,6 +9,9 @@
 
 namespace temper {
 
+// The name that an admin's PRs go by.
+std::string AuthorOf(const Arguments& arguments);
+
 // The recipe in `file` with its attachments, and the author, campaign, parent
 // and priority of `arguments`.
 absl::StatusOr<v1::SubmitRequest> MakeSubmission(

@@ -87,9 +87,7 @@ std::string FinalText(const v1::Board& board) {
     for (const v1::Verdict::Finalist& f : verdict.finalists()) {
       table.Add({verdict.group(), absl::StrCat(f.pr()), f.title(),
                  FormatMetric(f.mean()), FormatInterval(f.interval()),
-                 f.pr() == verdict.winner() ? "winner"
-                 : f.beaten()               ? "beaten"
-                                            : "ties"});
+                 ResultOf(verdict, f)});
     }
   }
   return "\nThe sealed final\n\n" + table.Render();

@@ -22,7 +22,7 @@ std::string OrDash(const std::string& text) {
 }
 
 // Every setting that either recipe has changed from its default.
-std::string ComparisonText(const v1::Pr& pr, const v1::Pr& parent) {
+std::string SettingsText(const v1::Pr& pr, const v1::Pr& parent) {
   auto own = RecipeSettings(pr.recipe());
   auto theirs = RecipeSettings(parent.recipe());
   std::set<std::string> keys;
@@ -39,6 +39,25 @@ std::string ComparisonText(const v1::Pr& pr, const v1::Pr& parent) {
                changed ? OrDash(theirs[key]) : "same"});
   }
   return table.Render();
+}
+
+std::string OriginText(const v1::Pr& pr) {
+  std::string text;
+  if (pr.has_commit()) {
+    const v1::Commit& commit = pr.commit();
+    absl::StrAppend(
+        &text, "From commit ", Printable(commit.sha().substr(0, 12)), ", ",
+        Printable(commit.ref()), " of ", Printable(commit.repository()),
+        commit.fetched() ? "\n" : ", by its author's word\n");
+  }
+  if (pr.superseded_by() != 0) {
+    absl::StrAppend(&text, "Superseded by PR ", pr.superseded_by(), "\n");
+  }
+  if (pr.has_proposal()) {
+    absl::StrAppend(&text, "Proposed by ", Printable(pr.proposal().plan()),
+                    " as ", Printable(pr.proposal().reason()), "\n");
+  }
+  return text;
 }
 
 using Columns = std::vector<std::pair<std::string, v1::Outcome>>;
@@ -128,6 +147,19 @@ std::string OutcomesText(
   return text;
 }
 
+std::string SubmittedText(const v1::SubmitResponse& reply) {
+  const v1::Pr& pr = reply.pr();
+  if (reply.duplicate()) {
+    return absl::StrCat("PR ", pr.number(), ", by ", pr.author(),
+                        ", already has this recipe, and is ", Name(pr.state()),
+                        "\n");
+  }
+  return absl::StrCat("Submitted PR ", pr.number(), " to ", pr.campaign(),
+                      pr.post_hoc()
+                          ? ", as post-hoc: it will be scored, but cannot win\n"
+                          : "\n");
+}
+
 std::string PrText(const v1::GetPrResponse& reply,
                    const v1::GetPrResponse* parent) {
   const v1::Pr& pr = reply.pr();
@@ -137,6 +169,7 @@ std::string PrText(const v1::GetPrResponse& reply,
       Printable(recipe.title()),
       Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""), pr.campaign(),
       OrDash(Printable(pr.author())), FormatTime(pr.create_time()), pr.hash());
+  text += OriginText(pr);
   if (!recipe.hypothesis().empty()) {
     absl::StrAppend(
         &text, "\nHypothesis: ", PrintableLines(recipe.hypothesis()), "\n");
@@ -144,9 +177,8 @@ std::string PrText(const v1::GetPrResponse& reply,
   if (!recipe.idea().empty()) {
     absl::StrAppend(&text, "Idea: ", Printable(recipe.idea()), "\n");
   }
-  absl::StrAppend(
-      &text, "\n",
-      parent ? ComparisonText(pr, parent->pr()) : RecipeText(recipe));
+  absl::StrAppend(&text, "\n",
+                  parent ? SettingsText(pr, parent->pr()) : RecipeText(recipe));
 
   Columns columns = ColumnsOf(reply);
   if (!columns.empty()) {

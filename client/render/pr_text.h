@@ -17,6 +17,9 @@ std::string OutcomesText(
     const v1::TaskSpec& task,
     const std::vector<std::pair<std::string, v1::Outcome>>& columns);
 
+// What became of a submission, in a line.
+std::string SubmittedText(const v1::SubmitResponse& reply);
+
 // `parent` is null if the PR has none.
 std::string PrText(const v1::GetPrResponse& reply,
                    const v1::GetPrResponse* parent);

@@ -9,7 +9,9 @@
 #include "common/input/task_options.h"
 #include "common/names.h"
 #include "common/records_json.h"
+#include "common/research_json.h"
 #include "common/seeds.h"
+#include "common/version.h"
 
 namespace temper {
 namespace {
@@ -92,6 +94,9 @@ Json CampaignFile(const v1::Campaign& campaign) {
                {"task", campaign.task().name()},
                {"gpus", campaign.gpus()}};
   if (campaign.has_model()) file["model"] = campaign.model().name();
+  if (campaign.has_sandbox()) {
+    file["trainers"]["runtime"] = campaign.sandbox().runtime();
+  }
   const Json options = OptionsToJson(campaign.options());
   for (const auto& [key, value] : options.items()) {
     if (!FormatOption(campaign.options().at(key)).empty() &&
@@ -143,6 +148,9 @@ absl::StatusOr<Json> GatherFacts(Connection& connection,
                    connection.GetBoard(name, v1::SPLIT_HELDOUT));
   ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(name));
   ASSIGN_OR_RETURN(const Json hypotheses, ReadHypotheses(connection, name));
+  ASSIGN_OR_RETURN(const auto ideas, connection.Call<v1::ListIdeasResponse>(
+                                         About<v1::ListIdeasRequest>(name)));
+  ASSIGN_OR_RETURN(const auto lineage, connection.GetLineage(name));
   Json accounts = Json::array();
   for (const v1::Pr& pr : prs) accounts.push_back(Account(pr));
   return Json{{"version", Version()},
@@ -150,6 +158,8 @@ absl::StatusOr<Json> GatherFacts(Connection& connection,
               {"campaign", ToJson(board.campaign())},
               {"board", ToJson(board)},
               {"hypotheses", hypotheses},
+              {"ideas", IdeasJson(ideas)["ideas"]},
+              {"lineage", LineageJson(lineage)["prs"]},
               {"prs", accounts},
               {"compute", Compute(about, prs)},
               {"reproduce", Reproduction(board, prs)}};

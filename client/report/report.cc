@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/render/research_text.h"
 #include "client/render/table.h"
 #include "client/report/document.h"
 #include "client/study/evidence.h"
@@ -34,13 +35,6 @@ std::string Notes(const Json& row) {
   return absl::StrJoin(row["notes"].get<Cells>(), "; ");
 }
 
-std::string ResultOf(const Json& finalist, const Json& verdict) {
-  if (finalist["pr"] != verdict["winner"]) {
-    return finalist["beaten"] ? "beaten" : "ties";
-  }
-  return verdict["selected"] ? "winner, selected" : "winner";
-}
-
 void WriteConclusion(const Json& facts, Document& out) {
   const Json& campaign = facts["campaign"];
   const Json& board = facts["board"];
@@ -63,7 +57,7 @@ void WriteConclusion(const Json& facts, Document& out) {
         {">PR", "finalist", ">sealed mean", ">95% interval", "result"}};
     for (const Json& f : verdict["finalists"]) {
       rows.push_back({Text(f["pr"]), f["title"], Metric(f["mean"]), Range(f),
-                      ResultOf(f, verdict)});
+                      f["result"]});
     }
     out.Rows(rows);
   }
@@ -102,6 +96,44 @@ void WriteBoard(const Json& facts, Document& out) {
   out.Rows(rows);
   out.Heading("Plots");
   out.Plots(facts["campaign"], board);
+}
+
+void WriteIdeas(const Json& ideas, Document& out) {
+  if (ideas.empty()) return;
+  std::vector<Cells> rows = {{">rank", "idea", ">best PR", ">estimate",
+                              ">95% interval", ">attempts", ">negative"}};
+  std::vector<Cells> findings = {{"idea", "from", "finding"}};
+  for (const Json& idea : ideas) {
+    const Json& best = idea["best"];
+    const std::string name =
+        Text(idea["idea"]) +
+        (idea["group"].is_null() ? "" : " (" + Text(idea["group"]) + ")");
+    rows.push_back({Text(idea["rank"]), name, Text(Member(best, "pr")),
+                    Metric(Member(best, "estimate")),
+                    best.is_null() ? "" : Range(best), Text(idea["attempts"]),
+                    Text(idea["negative"])});
+    for (const Json& setback : idea["setbacks"]) {
+      findings.push_back({name, "PR " + Text(setback["pr"]), setback["why"]});
+    }
+    for (const Json& note : idea["notes"]) {
+      findings.push_back({name,
+                          absl::StrCat(Text(note["author"]), ", ",
+                                       Text(note["created"]).substr(0, 10)),
+                          note["text"]});
+    }
+  }
+  out.Heading("Ideas");
+  out.Rows(rows);
+  if (findings.size() > 1) out.Rows(findings);
+}
+
+void WriteLineage(const Json& prs, Document& out) {
+  if (std::ranges::all_of(prs,
+                          [](const Json& pr) { return pr["depth"] == 0; })) {
+    return;
+  }
+  out.Heading("Lineage");
+  out.Code(LineageText(prs));
 }
 
 void WritePrs(const Json& facts, Document& out) {
@@ -173,6 +205,8 @@ std::string Write(const Json& facts,
   for (const Json& hypothesis : facts["hypotheses"]) {
     out->Code(HypothesisText(hypothesis));
   }
+  WriteIdeas(facts["ideas"], *out);
+  WriteLineage(facts["lineage"], *out);
   WritePrs(facts, *out);
   WriteCompute(facts["compute"], *out);
   for (const Json& how : facts["reproduce"]) {
@@ -203,7 +237,7 @@ std::string ReportCsv(const Json& facts) {
   for (const Json& verdict : facts["board"]["verdicts"]) {
     for (const Json& f : verdict["finalists"]) {
       finalists[f["pr"]] = {Text(f["mean"]), Text(f["low"]), Text(f["high"]),
-                            ResultOf(f, verdict)};
+                            f["result"]};
     }
   }
   Cells headings = of_pr;

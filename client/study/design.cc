@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "common/input/recipe_identity.h"
 #include "common/limits.h"
 #include "common/random.h"
 #include "common/status.h"
@@ -73,11 +74,9 @@ absl::StatusOr<Factor> ReadFactor(const std::string& written,
 bool TakesWholeNumbers(const Factor& factor) {
   const std::string& key = factor.key();
   int64_t end = 0;
-  return key == "steps" || key == "batch_size" || key == "lora.rank" ||
-         key.ends_with(".max_tokens") ||
-         (key.starts_with("options.") &&
-          absl::SimpleAtoi(factor.levels(0), &end) &&
-          absl::SimpleAtoi(factor.levels(1), &end));
+  return IsWholeSetting(key) || (key.starts_with("options.") &&
+                                 absl::SimpleAtoi(factor.levels(0), &end) &&
+                                 absl::SimpleAtoi(factor.levels(1), &end));
 }
 
 std::string Draw(const Factor& factor, Random& random) {

@@ -31,7 +31,7 @@ struct Trained {
 
 Trained ListTrained(const v1::DecoderShape& shape, const v1::Recipe& recipe) {
   Trained trained;
-  if (recipe.steps() == 0) return trained;
+  if (recipe.steps() == 0 && !recipe.has_trainer()) return trained;
   for (const WeightInfo& weight : ListWeights(shape)) {
     if (!IsTrained(recipe, shape, weight)) continue;
     const int64_t size =

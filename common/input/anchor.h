@@ -2,24 +2,15 @@
 // name.
 #pragma once
 
-#include <map>
 #include <string>
 
+#include "common/input/attachments.h"
 #include "common/input/document.h"
 #include "temper/v1/recipe.pb.h"
 
 namespace temper {
 
 inline constexpr int kDefaultReplyTokens = 110;
-inline constexpr size_t kMaxAttachmentBytes = 8 << 20;
-
-// The files that travel with a recipe.
-struct Attachments {
-  // As the author saved them.
-  std::map<std::string, std::string> by_name;
-  // Those that the recipe uses, in canonical form. Reading the recipe fills it.
-  std::map<std::string, std::string> by_digest;
-};
 
 // Each takes a number or a map. An amount of 0 leaves the recipe without it.
 // With null `attachments`, no file may be named.

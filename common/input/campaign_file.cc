@@ -11,6 +11,7 @@
 #include "common/input/fields.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
+#include "common/input/research_keys.h"
 #include "common/input/task_options.h"
 #include "common/text.h"
 
@@ -24,39 +25,8 @@ constexpr int kMaxFinalists = 20;
 constexpr int kMinSealedRuns = 3;
 constexpr int kMaxSealedRuns = 64;
 constexpr int kMaxQuota = 1'000'000;
-constexpr absl::Duration kCentury = absl::Hours(24 * 36'500);
+
 constexpr std::string_view kDefaultTask = "matching-game";
-
-bool IsPlainName(std::string_view name) {
-  return !name.empty() && absl::ascii_isalnum(name[0]) &&
-         std::ranges::all_of(name, [](char c) {
-           return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-         });
-}
-
-// "16h", "1h 30m" or "2d".
-std::optional<absl::Duration> ParseSpan(std::string_view written) {
-  const std::string text = absl::StrReplaceAll(absl::AsciiStrToLower(written),
-                                               {{" ", ""}, {"min", "m"}});
-  absl::Duration span;
-  double days = 0;
-  if (text.ends_with('d') &&
-      absl::SimpleAtod(text.substr(0, text.size() - 1), &days)) {
-    return absl::Hours(24) * days;
-  }
-  return absl::ParseDuration(text, &span) ? std::optional(span) : std::nullopt;
-}
-
-absl::Status ReadTimeLimit(const Node& node, v1::Campaign& campaign) {
-  const auto span = ParseSpan(node.text);
-  if (!span || *span < absl::Seconds(1) || *span > kCentury) {
-    return node.Error(
-        "found '", Shorten(Printable(node.text), 40),
-        "'; expected a duration of a second or more, such as 90m");
-  }
-  campaign.mutable_time_limit()->set_seconds(absl::ToInt64Seconds(*span));
-  return absl::OkStatus();
-}
 
 // The settings that a client may have sent without a file.
 absl::Status CompleteSettings(v1::Campaign& c) {
@@ -147,8 +117,7 @@ absl::StatusOr<std::string> ResolveModelName(std::string_view name,
   if (absl::EqualsIgnoreCase(name, kPracticeModel)) {
     return std::string(kPracticeModel);
   }
-  const Path path = name.starts_with("~/") ? Path(Env("HOME")) / name.substr(2)
-                                           : Path(folder) / name;
+  const Path path = ResolvePath(folder, name);
   if (!name.empty() && Exists(path)) return std::filesystem::canonical(path);
   const size_t slash = name.find('/');
   if (slash != std::string_view::npos && IsPlainName(name.substr(0, slash)) &&
@@ -173,50 +142,55 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
   if (c.task().has_base_model()) c.mutable_model()->set_name(kPracticeModel);
   c.set_name(Path(file.name()).stem().string());
   RETURN_IF_ERROR(ReadFields(
-      root, {{"name",
-              [&](const Node& n) {
-                c.set_name(n.text);
-                return Annotate(CheckName(n.text, "a campaign"), n.where);
-              }},
-             {"task", [](const Node&) { return absl::OkStatus(); }},
-             {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
-             IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
-             NumberField("replicate_share", c,
-                         &v1::Campaign::set_replicate_share, kMaxShare),
-             IntegerField("finalists", c, &v1::Campaign::set_finalists, 1,
-                          kMaxFinalists),
-             IntegerField("sealed_runs", c, &v1::Campaign::set_sealed_runs,
-                          kMinSealedRuns, kMaxSealedRuns),
-             {"time_limit", [&](const Node& n) { return ReadTimeLimit(n, c); }},
-             {"quota",
-              [&](const Node& n) {
-                return ReadFields(
-                    n, {IntegerField("prs", c, &v1::Campaign::set_quota_prs, 0,
-                                     kMaxQuota),
-                        NumberField("hours", c, &v1::Campaign::set_quota_hours,
-                                    kMaxQuota)});
-              }},
-             {"deadline",
-              [&](const Node& n) {
-                return Then(ReadDeadline(n, now), [&](absl::Time time) {
-                  *c.mutable_deadline() = ToTimestamp(time);
-                });
-              }},
-             {"options",
-              [&](const Node& n) {
-                return ReadOptions(n, c.task().campaign_options(), folder,
-                                   *c.mutable_options());
-              }},
-             {"fixed",
-              [&](const Node& n) {
-                ReadFixed(n, "", c);
-                return ReadRecipeKeys(n, c).status();
-              }},
-             {"group_by", [&](const Node& n) {
-                RETURN_IF_ERROR(ReadText(n, 100).status());
-                c.set_group_by(KeyName(n.text));
-                return Annotate(CheckGroupBy(c), n.where);
-              }}}));
+      root,
+      {{"name",
+        [&](const Node& n) {
+          c.set_name(n.text);
+          return Annotate(CheckName(n.text, "a campaign"), n.where);
+        }},
+       {"task", [](const Node&) { return absl::OkStatus(); }},
+       {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
+       IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
+       NumberField("replicate_share", c, &v1::Campaign::set_replicate_share,
+                   kMaxShare),
+       IntegerField("finalists", c, &v1::Campaign::set_finalists, 1,
+                    kMaxFinalists),
+       IntegerField("sealed_runs", c, &v1::Campaign::set_sealed_runs,
+                    kMinSealedRuns, kMaxSealedRuns),
+       SecondsField("time_limit", c, &v1::Campaign::mutable_time_limit),
+       TextField("goal", c.mutable_goal(), kMaxDocumentBytes),
+       {"ideas", [&](const Node& n) { return ReadIdeas(n, c); }},
+       {"trainers", [&](const Node& n) { return ReadSandbox(n, folder, c); }},
+       {"git", [&](const Node& n) { return ReadWatch(n, folder, c); }},
+       {"quota",
+        [&](const Node& n) {
+          return ReadFields(
+              n, {IntegerField("prs", c, &v1::Campaign::set_quota_prs, 0,
+                               kMaxQuota),
+                  NumberField("hours", c, &v1::Campaign::set_quota_hours,
+                              kMaxQuota)});
+        }},
+       {"deadline",
+        [&](const Node& n) {
+          return Then(ReadDeadline(n, now), [&](absl::Time time) {
+            *c.mutable_deadline() = ToTimestamp(time);
+          });
+        }},
+       {"options",
+        [&](const Node& n) {
+          return ReadOptions(n, c.task().campaign_options(), folder,
+                             *c.mutable_options());
+        }},
+       {"fixed",
+        [&](const Node& n) {
+          ReadFixed(n, "", c);
+          return ReadRecipeKeys(n, c).status();
+        }},
+       {"group_by", [&](const Node& n) {
+          RETURN_IF_ERROR(ReadText(n, 100).status());
+          c.set_group_by(KeyName(n.text));
+          return Annotate(CheckGroupBy(c), n.where);
+        }}}));
   RETURN_IF_ERROR(Annotate(CompleteCampaign(c), file.name()));
   return c;
 }
@@ -230,6 +204,7 @@ v1::Campaign DefaultCampaign() {
 absl::Status CompleteCampaign(v1::Campaign& campaign) {
   RETURN_IF_ERROR(CheckName(campaign.name(), "a campaign"));
   RETURN_IF_ERROR(CompleteSettings(campaign));
+  RETURN_IF_ERROR(CompleteResearch(campaign));
   RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
                                   *campaign.mutable_options()));
   if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));

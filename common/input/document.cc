@@ -42,6 +42,7 @@ class TreeBuilder {
     }
     if (yaml.IsScalar()) {
       node.kind = Node::Kind::kScalar;
+      node.quoted = yaml.Tag() != "?";
       // YAML's escapes can spell bytes that are not UTF-8.
       node.text = absl::StripAsciiWhitespace(PrintableLines(yaml.Scalar()));
     } else if (yaml.IsSequence()) {

@@ -31,6 +31,7 @@ struct Node {
   std::string text;   // A scalar's, without surrounding space.
   std::string where;  // "recipe.yaml:7"
   std::vector<Node> children;
+  bool quoted = false;  // So that "1" is text.
 };
 
 // A key as Temper spells it: "Batch-Size" is "batch_size".

@@ -1,6 +1,7 @@
 // Keys that are read straight into a message, which must outlive them.
 #pragma once
 
+#include "absl/time/time.h"
 #include "common/input/values.h"
 
 namespace temper {
@@ -20,6 +21,15 @@ Field IntegerField(const char* name, M& message, void (M::*set)(int32_t),
   return {name, [&message, set, min, max](const Node& n) {
             return Then(ReadInteger(n, min, max),
                         [&](int x) { (message.*set)(x); });
+          }};
+}
+
+template <typename M, typename Duration>
+Field SecondsField(const char* name, M& message, Duration* (M::*field)()) {
+  return {name, [&message, field](const Node& n) {
+            return Then(ReadSpan(n), [&](absl::Duration span) {
+              (message.*field)()->set_seconds(absl::ToInt64Seconds(span));
+            });
           }};
 }
 

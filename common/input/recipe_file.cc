@@ -13,6 +13,8 @@
 #include "common/input/modules.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
+#include "common/input/trainer.h"
+#include "common/limits.h"
 #include "common/text.h"
 
 namespace temper {
@@ -129,8 +131,15 @@ absl::Status ReadEvalAt(const Node& node, Recipe& recipe) {
 
 // What is missing, and what makes no sense together.
 absl::Status CheckWhole(const Node& root, const Recipe& recipe) {
-  RETURN_IF_ERROR(RequireField(root, "steps", "500"));
-  if (recipe.steps() > 0) {
+  if (!recipe.has_trainer()) {
+    RETURN_IF_ERROR(RequireField(root, "steps", "500"));
+  } else if (recipe.has_replay() || recipe.has_kl() ||
+             !recipe.eval_at().empty()) {
+    return root.Find("trainer")->Error(
+        "replaces Temper's loop, which is what does replay, kl and eval_at; "
+        "remove those");
+  }
+  if (recipe.steps() > 0 && !recipe.has_trainer()) {
     RETURN_IF_ERROR(RequireField(root, "lr", "1e-4"));
     if (recipe.lr() == 0) {
       return root.Find("lr")->Error(
@@ -258,9 +267,9 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
   };
   RETURN_IF_ERROR(ReadFields(
       root,
-      {TextField("title", r.mutable_title(), 300),
-       TextField("hypothesis", r.mutable_hypothesis(), 20'000),
-       TextField("idea", r.mutable_idea(), 300),
+      {TextField("title", r.mutable_title(), kMaxTitleBytes),
+       TextField("hypothesis", r.mutable_hypothesis(), kMaxHypothesisBytes),
+       TextField("idea", r.mutable_idea(), kMaxTitleBytes),
        NumberField("lr", r, &Recipe::set_lr, kHuge),
        IntegerField("steps", r, &Recipe::set_steps, 0, 1'000'000),
        IntegerField("batch_size", r, &Recipe::set_batch_size, 1, 65'536),
@@ -281,7 +290,10 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
        {"replay", [&](const Node& n) { return ReadReplay(n, attachments, r); }},
        {"kl", [&](const Node& n) { return ReadKl(n, attachments, r); }},
        {"eval_at", [&](const Node& n) { return ReadEvalAt(n, r); }},
-       {"options", read_options}}));
+       {"options", read_options},
+       {"trainer", [&](const Node& n) {
+          return ReadTrainer(n, campaign, attachments, r);
+        }}}));
   return r;
 }
 
@@ -302,22 +314,10 @@ absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
 }
 
 absl::StatusOr<Attachments> GatherAttachments(
-    const v1::InputFile& file, const std::vector<std::string>& overrides) {
+    const v1::InputFile& file, const std::vector<std::string>& overrides,
+    const FileSource& source) {
   ASSIGN_OR_RETURN(const Node root, ReadWithOverrides(file, overrides));
-  Attachments attachments;
-  for (const char* key : {"replay.file", "kl.file"}) {
-    const Node* name = root.FindPath(key);
-    if (name == nullptr || name->text.empty()) continue;
-    // A name on the command line is relative to where it was typed.
-    const Path folder = name->where.starts_with("--set")
-                            ? Path()
-                            : Path(file.name()).parent_path();
-    ASSIGN_OR_RETURN(
-        attachments.by_name[name->text],
-        Annotate(ReadFile(folder / name->text, kMaxAttachmentBytes),
-                 name->where));
-  }
-  return attachments;
+  return GatherFiles(root, Path(file.name()).parent_path(), source);
 }
 
 }  // namespace temper

@@ -17,9 +17,10 @@ absl::StatusOr<v1::Recipe> ParseRecipe(
     const v1::InputFile& file, const std::vector<std::string>& overrides,
     const v1::Campaign& campaign, Attachments* attachments = nullptr);
 
-// Reads from disk the files that the recipe names.
+// Reads the files that the recipe names.
 absl::StatusOr<Attachments> GatherAttachments(
-    const v1::InputFile& file, const std::vector<std::string>& overrides);
+    const v1::InputFile& file, const std::vector<std::string>& overrides,
+    const FileSource& source = ThisDisk());
 
 // Reads the keys of `root` without requiring any. For a campaign's `fixed`.
 absl::StatusOr<v1::Recipe> ReadRecipeKeys(const Node& root,

@@ -53,6 +53,16 @@ void SummariseAnchor(const std::string& key, const v1::Anchor& anchor,
   if (!anchor.forward()) settings.erase(key + ".direction");
 }
 
+// Files count by their contents, and words by where they part.
+void SummariseTrainer(const v1::Trainer& trainer,
+                      std::map<std::string, std::string>& settings) {
+  settings["trainer.command"] =
+      DumpJson(std::vector(trainer.command().begin(), trainer.command().end()));
+  settings["trainer.files"] =
+      absl::StrCat(trainer.files_size(), ", sha256 ",
+                   Sha256Hex(DumpJson(Sorted(trainer.files()))).substr(0, 32));
+}
+
 void Flatten(const std::string& key, const Json& value,
              std::map<std::string, std::string>& settings) {
   if (value.is_object()) {
@@ -76,6 +86,11 @@ void Flatten(const std::string& key, const Json& value,
 
 bool IsProse(std::string_view key) {
   return key == "title" || key == "hypothesis" || key == "idea";
+}
+
+bool IsWholeSetting(std::string_view key) {
+  return key == "steps" || key == "batch_size" || key == "lora.rank" ||
+         key.ends_with(".max_tokens");
 }
 
 v1::Recipe DefaultRecipe() {
@@ -116,6 +131,14 @@ Json RecipeToJson(const v1::Recipe& recipe) {
       {"eval_at",
        std::vector(recipe.eval_at().begin(), recipe.eval_at().end())},
       {"options", OptionsToJson(recipe.options())}};
+  if (recipe.has_trainer()) {
+    const auto& words = recipe.trainer().command();
+    json["trainer"] = {{"command", std::vector(words.begin(), words.end())},
+                       {"files", Json::array()}};
+    for (const auto& [name, digest] : Sorted(recipe.trainer().files())) {
+      json["trainer"]["files"].push_back(name);
+    }
+  }
   if (recipe.format_size() == 1) {
     json["format"] = recipe.format().begin()->first;
   }
@@ -135,6 +158,7 @@ std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe) {
   Flatten("", RecipeToJson(recipe), settings);
   SummariseAnchor("replay", recipe.replay(), settings);
   SummariseAnchor("kl", recipe.kl(), settings);
+  if (recipe.has_trainer()) SummariseTrainer(recipe.trainer(), settings);
   return settings;
 }
 

@@ -16,6 +16,9 @@ v1::Recipe DefaultRecipe();
 // Whether `key` is one of those that are no part of a recipe's identity.
 bool IsProse(std::string_view key);
 
+// Whether the dotted `key`, if it is not a task's option, takes whole numbers.
+bool IsWholeSetting(std::string_view key);
+
 // Every key, as a recipe file that reads back as `recipe`.
 nlohmann::ordered_json RecipeToJson(const v1::Recipe& recipe);
 

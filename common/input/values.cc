@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -80,6 +81,32 @@ absl::StatusOr<std::string> ReadChoice(
   const auto found = std::ranges::find(choices, word, KeyName);
   if (found != choices.end()) return *found;
   return node.Error("found ", Describe(node), "; ", Suggest(word, choices));
+}
+
+absl::StatusOr<bool> ReadSwitch(const Node& node) {
+  ASSIGN_OR_RETURN(
+      const std::string word,
+      ReadChoice(node, {"true", "false", "yes", "no", "on", "off"}));
+  return word == "true" || word == "yes" || word == "on";
+}
+
+std::optional<absl::Duration> ParseSpan(std::string_view written) {
+  const std::string text = absl::StrReplaceAll(absl::AsciiStrToLower(written),
+                                               {{" ", ""}, {"min", "m"}});
+  absl::Duration span;
+  double days = 0;
+  if (text.ends_with('d') &&
+      absl::SimpleAtod(text.substr(0, text.size() - 1), &days)) {
+    return absl::Hours(24) * days;
+  }
+  return absl::ParseDuration(text, &span) ? std::optional(span) : std::nullopt;
+}
+
+absl::StatusOr<absl::Duration> ReadSpan(const Node& node) {
+  const auto span = ParseSpan(node.text);
+  if (span && *span >= absl::Seconds(1) && *span <= kCentury) return *span;
+  return node.Error("found ", Describe(node),
+                    "; expected a duration of a second or more, such as 90m");
 }
 
 absl::StatusOr<std::vector<Node>> ReadItems(const Node& node) {

@@ -4,9 +4,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "common/input/document.h"
 
 namespace temper {
@@ -16,6 +18,16 @@ absl::StatusOr<double> ReadNumber(const Node& node, double min, double max);
 absl::StatusOr<int64_t> ReadInteger(const Node& node, int64_t min, int64_t max);
 
 absl::StatusOr<std::string> ReadText(const Node& node, size_t max_bytes);
+
+// true or false, yes or no, on or off.
+absl::StatusOr<bool> ReadSwitch(const Node& node);
+
+inline constexpr absl::Duration kCentury = absl::Hours(24 * 36'500);
+
+// "16h", "1h 30m" or "2d".
+std::optional<absl::Duration> ParseSpan(std::string_view written);
+// The same, from a second to a century.
+absl::StatusOr<absl::Duration> ReadSpan(const Node& node);
 
 // One of `choices`, in any case, with dashes or underscores.
 absl::StatusOr<std::string> ReadChoice(const Node& node,

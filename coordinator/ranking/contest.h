@@ -28,7 +28,6 @@ class Contest {
   const Standing& standing() const;
 
   const std::vector<Entry>& entries() const { return entries_; }
-  bool lower_is_better() const { return lower_is_better_; }
 
  private:
   bool lower_is_better_;

@@ -117,7 +117,9 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
                  // The same recipe's public run ended in time.
                  ? state.RunsOf(run.campaign(), run.pr())[0]->state() ==
                        v1::RUN_STATE_SCORED
-                 : failure != v1::FAILURE_SCORER && !IsRecipeFault(failure)) {
+                 : failure == v1::FAILURE_FORFEITED ||
+                       (failure != v1::FAILURE_SCORER &&
+                        !IsRecipeFault(failure))) {
     outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
   if (outcome.failure() != v1::FAILURE_UNSPECIFIED) outcome.clear_score();
@@ -192,6 +194,10 @@ int GrantAttempt(const std::string& worker, Decision& decision) {
   *attempt.mutable_start_time() = *attempt.mutable_progress_time() =
       ToTimestamp(decision.now);
   decision.Put(run);
+  const v1::Launch* launch = decision.state.LiveLaunch(found->second.launch());
+  if (launch != nullptr && !launch->worked()) {
+    decision.change.launches.emplace_back(*launch).set_worked(true);
+  }
   return run.id();
 }
 

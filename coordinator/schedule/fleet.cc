@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "common/version.h"
 
 namespace temper {
 
@@ -26,6 +27,8 @@ void NoteWorker(const Caller& caller, const v1::SyncRequest& request,
   record.set_id(request.worker());
   record.set_name(request.name().empty() ? request.worker() : request.name());
   record.set_token(caller.name);
+  record.set_launch(caller.launch);
+  record.set_version(request.version());
   record.set_held_out(caller.may_run_secrets());
   record.set_draining(record.draining() || request.draining());
   record.set_lost(false);
@@ -78,6 +81,13 @@ absl::Status DrainWorkers(const std::string& which, Decision& decision) {
                                           "'; see `temper workers`"));
 }
 
+std::string OtherRelease(std::string_view version) {
+  return absl::StrCat(
+      "it is Temper ", Shorten(Printable(version), 20), " and the coordinator ",
+      Version(),
+      ", so their scores might not compare; install the same release on both");
+}
+
 Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
   const v1::Machine& machine = worker.machine();
   if (worker.lost()) {
@@ -91,6 +101,9 @@ Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
                          " runs, and gets another in ",
                          FormatSeconds(absl::ToDoubleSeconds(
                              ToTime(worker.quarantine_end()) - now)))};
+  }
+  if (!IsSameRelease(worker.version())) {
+    return {"blocked", OtherRelease(worker.version())};
   }
   if (!machine.obstacle().empty()) return {"blocked", machine.obstacle()};
   if (!machine.gpus().empty() &&

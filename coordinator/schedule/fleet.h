@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "coordinator/state/caller.h"
 #include "coordinator/state/decision.h"
@@ -29,6 +30,9 @@ void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision);
 
 // Drains the worker with that id, or all with that name. NOT_FOUND if none.
 absl::Status DrainWorkers(const std::string& which, Decision& decision);
+
+// Why a worker of this version is given no run.
+std::string OtherRelease(std::string_view version);
 
 struct Readiness {
   bool ready() const { return state.empty(); }

@@ -21,9 +21,25 @@ bool MaySee(const v1::Worker& worker, v1::Split split) {
   return split == v1::SPLIT_PUBLIC || worker.held_out();
 }
 
+// 0 for a worker that takes any run, and -1 for one that takes none.
+int OnlyRunOf(const State& state, const v1::Worker& worker) {
+  if (worker.launch() == 0) return 0;
+  const v1::Launch* launch = state.LiveLaunch(worker.launch());
+  if (launch != nullptr && launch->kind() == v1::LAUNCH_KIND_PUBLIC) return 0;
+  return launch == nullptr || launch->worked() || launch->run() == 0
+             ? -1
+             : launch->run();
+}
+
+bool LacksSandbox(const State& state, const v1::Run& run,
+                  const v1::Machine& machine) {
+  return state.PrOf(run).recipe().has_trainer() && !machine.sandbox();
+}
+
 // Nothing unless the run fits the GPUs that no other program holds.
 std::optional<Layout> Fit(const State& state, const v1::Run& run,
                           const v1::Machine& machine) {
+  if (LacksSandbox(state, run, machine)) return std::nullopt;
   const auto layout =
       FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
              machine, ForcedGpus(run));
@@ -34,8 +50,9 @@ std::optional<Layout> Fit(const State& state, const v1::Run& run,
 
 bool CouldTake(const State& state, const v1::Worker& worker, const v1::Run& run,
                absl::Time now) {
-  return MaySee(worker, run.split()) && ReadinessOf(worker, now).ready() &&
-         Fit(state, run, worker.machine());
+  const int only = OnlyRunOf(state, worker);
+  return (only == 0 || only == run.id()) && MaySee(worker, run.split()) &&
+         ReadinessOf(worker, now).ready() && Fit(state, run, worker.machine());
 }
 
 // Whether `worker` lost this run's last attempt, and another could try it.
@@ -116,15 +133,26 @@ std::string WhatFits(const State& state, const v1::Run& run) {
 
 }  // namespace
 
+bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
+  return Fit(state, run, machine).has_value();
+}
+
+bool IsDue(const State& state, const v1::Run& run) {
+  return !state.campaigns().at(run.campaign()).paused() &&
+         !AwaitsBaseline(state, run);
+}
+
 std::optional<Slot> NextRunFor(const State& state, const v1::Worker& worker,
                                absl::Time now) {
-  if (state.queue().empty()) return std::nullopt;
+  const int only = OnlyRunOf(state, worker);
+  if (state.queue().empty() || only < 0) return std::nullopt;
   Vacancy vacancy = VacancyOf(state, worker, now);
   if (vacancy.gpus.empty() && !vacancy.cpu) return std::nullopt;
   for (const Claim& claim : Claims(state, now)) {
     const v1::Campaign& campaign = state.campaigns().at(claim.lane->campaign);
     if (campaign.paused() || !MaySee(worker, claim.lane->split)) continue;
     for (auto at = claim.next; at != claim.end; ++at) {
+      if (only != 0 && *at != only) continue;
       const v1::Run& run = state.runs().at(*at);
       if (campaign.gpus() == 0 ? !vacancy.cpu : vacancy.gpus.empty()) break;
       if (AwaitsBaseline(state, run)) break;
@@ -165,16 +193,22 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
   const v1::Worker* unready = nullptr;
   bool any = false;
   bool trusted = false;
+  bool sandboxed = false;
   for (const auto& [id, worker] : state.workers()) {
     if (CouldTake(state, worker, run, now)) return std::nullopt;
-    if (worker.lost()) continue;
+    if (worker.lost() || OnlyRunOf(state, worker) != 0) continue;
     any = true;
     if (!MaySee(worker, run.split())) continue;
     trusted = true;
+    sandboxed = sandboxed || !LacksSandbox(state, run, worker.machine());
     if (!ReadinessOf(worker, now).ready()) unready = &worker;
   }
   if (!any) return "a worker; none is connected";
   if (!trusted) return "a worker with a heldout-worker token";
+  if (!sandboxed) {
+    return "a worker with a working sandbox; `temper doctor` there says why it "
+           "has none";
+  }
   if (unready == nullptr) return WhatFits(state, run);
   const auto [word, reason] = ReadinessOf(*unready, now);
   return absl::StrCat("a worker; ", unready->id(), " is ", word, ": ", reason);
@@ -183,9 +217,12 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
 Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
                      absl::Time now) {
   const bool on_cpu = campaign.gpus() == 0;
-  Capacity capacity;
+  // Jobs count whether or not they are there now, but never as standing idle.
+  const int launched =
+      state.launcher().max_jobs * (on_cpu ? 1 : state.launcher().gpus);
+  Capacity capacity{launched, launched};
   for (const auto& [id, worker] : state.workers()) {
-    if (!ReadinessOf(worker, now).ready()) continue;
+    if (worker.launch() != 0 || !ReadinessOf(worker, now).ready()) continue;
     const int devices = on_cpu
                             ? 1
                             : std::ranges::count(worker.machine().gpus(), false,

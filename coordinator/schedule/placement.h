@@ -15,6 +15,12 @@ struct Slot {
   bool recompute;
 };
 
+// Whether the machine has what the run needs.
+bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine);
+
+// Whether a queued run waits for nothing but a worker.
+bool IsDue(const State& state, const v1::Run& run);
+
 // The first queued run that `worker` can start now, with the fewest GPUs that
 // it fits. Runs go by tier, then priority, then to the author who has least
 // running and has used least, then oldest first. A worker takes one run on its

@@ -6,6 +6,7 @@
 #include "common/status.h"
 #include "common/text.h"
 #include "common/transfer.h"
+#include "common/version.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/service/call.h"
 #include "coordinator/service/gate.h"

@@ -5,6 +5,8 @@
 #include <functional>
 #include <vector>
 
+#include "common/status.h"
+#include "coordinator/schedule/notes.h"
 #include "coordinator/state/caller.h"
 #include "coordinator/store/ledger.h"
 #include "coordinator/store/shelf.h"
@@ -49,15 +51,37 @@ class Call {
 
   // PERMISSION_DENIED unless the caller is the PR's author or an admin.
   absl::StatusOr<const v1::Pr*> OwnPr(const State& state, int number) const;
-  // The campaign of such a PR. PR 0 is the base model of `campaign`, and an
+  // Lets `decide` change the runs of such a PR, then adds those that `listed`
+  // accepts to `runs`. PR 0 is the base model of the request's campaign, and an
   // admin's.
-  absl::StatusOr<const v1::Campaign*> CampaignOfOwn(
-      const State& state, int number, const std::string& campaign) const;
+  template <typename Request, typename DecideOn, typename Listed>
+  absl::Status ChangeRuns(
+      const Request& request, DecideOn decide, Listed listed,
+      google::protobuf::RepeatedPtrField<v1::Run>& runs) const {
+    ASSIGN_OR_RETURN(
+        const v1::Receipt receipt,
+        Change(request, [&](Decision& decision, v1::Receipt& made) {
+          ASSIGN_OR_RETURN(
+              const auto* campaign,
+              CampaignOfOwn(decision.state, request.pr(), request.campaign()));
+          made.set_campaign(campaign->name());
+          return decide(*campaign, decision);
+        }));
+    return Look([&](const View& view) {
+      for (const v1::Run* run :
+           view.state().RunsOf(receipt.campaign(), request.pr())) {
+        if (listed(*run)) *runs.Add() = view.Of(*run);
+      }
+      return absl::OkStatus();
+    });
+  }
 
   const Office& office;
   const Caller caller;
 
  private:
+  absl::StatusOr<const v1::Campaign*> CampaignOfOwn(
+      const State& state, int number, const std::string& campaign) const;
   absl::StatusOr<v1::Receipt> ChangeOnce(
       const google::protobuf::Message& request, const std::string& id,
       const Decide& decide) const;
@@ -93,6 +117,13 @@ class Call {
   X(CreateToken, kAdmin)            \
   X(ListTokens, kAdmin)             \
   X(RevokeToken, kAdmin)            \
+  X(AddNote, kSubmitter)            \
+  X(ListIdeas, kViewer)             \
+  X(GetLineage, kViewer)            \
+  X(GetSource, kSubmitter)          \
+  X(ListHeads, kViewer)             \
+  X(ListLaunches, kViewer)          \
+  X(ProbeLauncher, kAdmin)          \
   X(GetServer, kAnyToken)
 
 #define TEMPER_DECLARE(Method, need)                                       \

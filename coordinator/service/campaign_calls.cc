@@ -1,4 +1,6 @@
 // Opening, reading, closing and unsealing campaigns.
+#include <cmath>
+
 #include "common/digest.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
@@ -6,6 +8,7 @@
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/service/call.h"
+#include "coordinator/state/meter.h"
 
 namespace temper {
 namespace {
@@ -116,8 +119,15 @@ absl::Status Serve(const Call& call, const v1::GetCampaignRequest& request,
         for (const v1::Run* run : state.RunsOf(campaign.name(), 0)) {
           *reply.add_base_runs() = view.Of(*run);
         }
+        const Meter& meter = state.index(campaign.name()).meter;
+        reply.set_used_seconds(std::round(meter.seconds));
+        if (const auto own = meter.accounts.find(call.caller.name);
+            own != meter.accounts.end()) {
+          reply.set_own_seconds(std::round(own->second.seconds));
+          reply.set_own_active_prs(own->second.active_prs);
+        }
         reply.set_slots(CapacityFor(state, campaign, view.now()).devices /
-                        state.index(campaign.name()).meter.pace.width());
+                        meter.pace.width());
         return absl::OkStatus();
       });
 }

@@ -56,18 +56,25 @@ std::optional<Caller> Gate::Identify(std::string_view authorization) const {
   if (built_in_.contains(hash)) return built_in_.at(hash);
   return ledger_.Read([&](const State& state) -> std::optional<Caller> {
     const v1::Token* token = state.TokenWithHash(hash);
-    if (token == nullptr) return std::nullopt;
-    return Caller{token->name(), token->role()};
+    if (token != nullptr) return Caller{token->name(), token->role()};
+    const v1::Launch* launch = state.LaunchWithHash(hash);
+    if (launch == nullptr) return std::nullopt;
+    return Caller{
+        launch->name(),
+        launch->run() != 0 ? v1::ROLE_HELDOUT_WORKER : v1::ROLE_WORKER,
+        launch->id()};
   });
 }
 
-absl::StatusOr<Caller> Gate::Admit(std::string_view authorization, Need need) {
+absl::StatusOr<Caller> Gate::Admit(std::string_view authorization, Need need,
+                                   bool as_submitter) {
   std::optional<Caller> caller = Identify(authorization);
   if (!caller) {
     return absl::UnauthenticatedError(
         "the token is wrong, revoked or missing; an admin makes one with "
         "`temper token create`");
   }
+  if (as_submitter && caller->is_admin()) caller->role = v1::ROLE_SUBMITTER;
   if (const auto role = Lacking(caller->role, need)) {
     return absl::PermissionDeniedError(
         absl::StrCat("this needs the ", Name(*role), " role, and the token '",

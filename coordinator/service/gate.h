@@ -26,7 +26,8 @@ class Gate {
   // The caller that an authorization header proves. UNAUTHENTICATED for none,
   // PERMISSION_DENIED for too little, and RESOURCE_EXHAUSTED for a viewer or
   // submitter who is ten seconds' worth of calls ahead of the limit.
-  absl::StatusOr<Caller> Admit(std::string_view authorization, Need need);
+  absl::StatusOr<Caller> Admit(std::string_view authorization, Need need,
+                               bool as_submitter = false);
 
   static bool IsBuiltIn(std::string_view name) {
     return name == "admin" || name == "worker";

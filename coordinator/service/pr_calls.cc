@@ -1,9 +1,11 @@
 // Submitting, reading and changing PRs.
 #include <algorithm>
 
+#include "common/git/repository.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/names.h"
+#include "common/submission.h"
 #include "common/text.h"
 #include "common/transfer.h"
 #include "coordinator/schedule/submission.h"
@@ -23,6 +25,22 @@ absl::Status MaySetPriority(const Call& call, int priority) {
   if (priority <= 0 || call.caller.is_admin()) return absl::OkStatus();
   return absl::PermissionDeniedError(
       "only an admin may give a priority above 0");
+}
+
+// Where its submitter says that the recipe came from.
+absl::Status TakeOrigins(const v1::SubmitRequest& request, v1::Pr& pr) {
+  constexpr size_t kMaxOriginBytes = 16 << 10;
+  if (request.commit().ByteSizeLong() + request.proposal().ByteSizeLong() >
+      kMaxOriginBytes) {
+    return BadInput("a PR's commit and proposal have at most ", kMaxOriginBytes,
+                    " bytes");
+  }
+  if (request.has_proposal()) *pr.mutable_proposal() = request.proposal();
+  if (!request.has_commit()) return absl::OkStatus();
+  v1::Commit& commit = *pr.mutable_commit() = request.commit();
+  commit.set_repository(WithoutCredentials(commit.repository()));
+  commit.clear_fetched();
+  return absl::OkStatus();
 }
 
 template <typename Request, typename Decide>
@@ -51,18 +69,20 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
   v1::Campaign campaign;
   RETURN_IF_ERROR(call.ShowCampaign(request.campaign(), campaign));
   Attachments attachments;
-  for (const v1::InputFile& file : request.attachments()) {
-    attachments.by_name[file.name()] = file.content();
-  }
   v1::Pr pr;
-  ASSIGN_OR_RETURN(
-      *pr.mutable_recipe(),
-      ParseRecipe(request.recipe(),
-                  {request.overrides().begin(), request.overrides().end()},
-                  campaign, &attachments));
-  if (request.check_only()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(*pr.mutable_recipe(),
+                   RecipeIn(request, campaign, attachments));
   pr.set_campaign(campaign.name());
   pr.set_hash(RecipeHash(pr.recipe()));
+  if (request.check_only()) {
+    reply.set_hash(pr.hash());
+    return call.Look([&](const View& view) {
+      const v1::Pr* earlier = view.state().PrWithHash(pr.campaign(), pr.hash());
+      if (earlier != nullptr) reply.set_existing(earlier->number());
+      return absl::OkStatus();
+    });
+  }
+  RETURN_IF_ERROR(TakeOrigins(request, pr));
   pr.set_author(call.caller.is_admin() && !request.author().empty()
                     ? Printable(request.author())
                     : call.caller.name);
@@ -147,22 +167,12 @@ absl::Status Serve(const Call& call, const v1::PrioritizeRequest& request,
 
 absl::Status Serve(const Call& call, const v1::PlaceRequest& request,
                    v1::PlaceResponse& reply) {
-  ASSIGN_OR_RETURN(
-      const v1::Receipt receipt,
-      call.Change(request, [&](Decision& decision, v1::Receipt& made) {
-        ASSIGN_OR_RETURN(const auto* campaign,
-                         call.CampaignOfOwn(decision.state, request.pr(),
-                                            request.campaign()));
-        made.set_campaign(campaign->name());
-        return PlacePr(*campaign, request.pr(), request.gpus(), decision);
-      }));
-  return call.Look([&](const View& view) {
-    for (const v1::Run* run :
-         view.state().RunsOf(receipt.campaign(), request.pr())) {
-      if (IsActive(*run)) *reply.add_runs() = view.Of(*run);
-    }
-    return absl::OkStatus();
-  });
+  return call.ChangeRuns(
+      request,
+      [&](const v1::Campaign& campaign, Decision& decision) {
+        return PlacePr(campaign, request.pr(), request.gpus(), decision);
+      },
+      [](const v1::Run& run) { return IsActive(run); }, *reply.mutable_runs());
 }
 
 absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,

@@ -2,6 +2,7 @@
 
 #include "common/rpc.h"
 #include "common/status.h"
+#include "common/version.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
@@ -17,7 +18,7 @@ using Backend = RpcServer::Backend;
 using grpc::ServerContext;
 
 // Calls `serve` if the caller's token admits them, and times it.
-grpc::Status Guard(const Backend& backend, const ServerContext& context,
+grpc::Status Guard(const Backend& backend, ServerContext& context,
                    const char* method, Need need,
                    const std::function<absl::Status(const Caller&)>& serve) {
   const absl::Time start = absl::Now();
@@ -27,7 +28,8 @@ grpc::Status Guard(const Backend& backend, const ServerContext& context,
       header == metadata.end()
           ? ""
           : std::string_view(header->second.data(), header->second.size()),
-      need);
+      need, metadata.contains(kAsSubmitterHeader));
+  context.AddInitialMetadata(kVersionHeader, std::string(Version()));
   const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
   backend.metrics.Observe(
       "temper_rpc_duration_seconds",
@@ -70,8 +72,8 @@ class ClientService final : public v1::ClientService::Service {
 
  private:
   template <typename Request, typename Response>
-  grpc::Status Stream(const ServerContext& context, const char* method,
-                      Need need, const Request& request,
+  grpc::Status Stream(ServerContext& context, const char* method, Need need,
+                      const Request& request,
                       grpc::ServerWriter<Response>& writer) {
     return Guard(backend_, context, method, need, [&](const Caller& caller) {
       return Serve(Call(backend_.office, caller), request,

@@ -9,23 +9,14 @@ namespace temper {
 
 absl::Status Serve(const Call& call, const v1::ReplicateRequest& request,
                    v1::ReplicateResponse& reply) {
-  ASSIGN_OR_RETURN(
-      const v1::Receipt receipt,
-      call.Change(request, [&](Decision& decision, v1::Receipt& made) {
-        ASSIGN_OR_RETURN(const auto* campaign,
-                         call.CampaignOfOwn(decision.state, request.pr(),
-                                            request.campaign()));
-        made.set_campaign(campaign->name());
-        return AskForReplicates(*campaign, request.pr(), request.runs(),
+  return call.ChangeRuns(
+      request,
+      [&](const v1::Campaign& campaign, Decision& decision) {
+        return AskForReplicates(campaign, request.pr(), request.runs(),
                                 request.in_all(), decision);
-      }));
-  return call.Look([&](const View& view) {
-    for (const v1::Run* run :
-         view.state().RunsOf(receipt.campaign(), request.pr())) {
-      if (run->split() == v1::SPLIT_HELDOUT) *reply.add_runs() = view.Of(*run);
-    }
-    return absl::OkStatus();
-  });
+      },
+      [](const v1::Run& run) { return run.split() == v1::SPLIT_HELDOUT; },
+      *reply.mutable_runs());
 }
 
 absl::Status Serve(const Call& call, const v1::CompareRequest& request,

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "common/digest.h"
+#include "common/input/attachments.h"
 #include "common/seeds.h"
 #include "common/status.h"
+#include "common/version.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/launches.h"
 #include "coordinator/view/view.h"
 
 namespace temper {
@@ -27,6 +30,7 @@ absl::Duration IdleHold(int idle_workers, absl::Duration lease) {
 absl::Status CheckRequest(const v1::SyncRequest& request) {
   if (request.worker().empty() || request.worker().size() > kMaxNameBytes ||
       request.name().size() > kMaxNameBytes ||
+      request.version().size() > kMaxNameBytes ||
       request.machine().ByteSizeLong() > kMaxMachineBytes) {
     return BadInput("a worker needs an id; it and its name have at most ",
                     kMaxNameBytes, " bytes");
@@ -52,23 +56,34 @@ absl::Status WorkerDesk::Sync(const Caller& caller,
                               v1::SyncResponse& reply,
                               const std::function<bool()>& gone) {
   RETURN_IF_ERROR(CheckRequest(request));
+  if (!IsSameRelease(request.version())) {
+    reply.set_warning(OtherRelease(request.version()));
+  }
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
     RETURN_IF_ERROR(CheckWorkerId(decision.state, caller, request.worker()));
-    if (!request.leaving()) NoteWorker(caller, request, decision);
+    // A scheduler may start a job twice. The second is sent away.
+    reply.set_drain(!JoinLaunch(caller, request, decision));
+    if (!request.leaving() && !reply.drain()) {
+      NoteWorker(caller, request, decision);
+    }
     return absl::OkStatus();
   }));
+  if (reply.drain()) return absl::OkStatus();
   RETURN_IF_ERROR(TakeReports(caller, request, reply));
   if (request.leaving()) {
     return ledger_.Update([&](Decision& decision) {
       ReleaseWorker(caller, request.worker(), decision);
+      EndLaunch(caller.launch, "its worker left", decision);
       return absl::OkStatus();
     });
   }
   if (!request.reports().empty()) return Assign(caller, request, reply);
   // Seated before it looks, so that no run slips in between.
   const v1::Machine& machine = request.machine();
-  Lobby::Seat seat(lobby_, absl::StrCat(caller.role, " ", machine.gpus_size(),
-                                        " ", machine.obstacle().empty()));
+  Lobby::Seat seat(
+      lobby_, absl::StrCat(caller.role, " ", machine.gpus_size(), " ",
+                           machine.obstacle().empty(), " ", machine.sandbox(),
+                           " ", caller.launch, " ", reply.warning().empty()));
   const absl::Time until =
       absl::Now() + IdleHold(lobby_.size(), ledger_.policy().lease);
   do {
@@ -119,6 +134,9 @@ absl::Status WorkerDesk::Assign(const Caller& caller,
       if (reply.ByteSizeLong() > kFullReplyBytes) break;
       ASSIGN_OR_RETURN(*reply.add_start(), Describe(state, *run));
     }
+    if (reply.start().empty() && LaunchIsDone(state, caller.launch)) {
+      reply.set_drain(true);
+    }
     return absl::OkStatus();
   });
 }
@@ -150,9 +168,7 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
       DeriveSeeds(campaign.secret(), run.split(), run.replicate());
   job.set_is_base(run.pr() == 0);
   if (run.pr() != 0) *job.mutable_recipe() = state.PrOf(run).recipe();
-  for (const std::string& digest :
-       {job.recipe().replay().file_digest(), job.recipe().kl().file_digest()}) {
-    if (digest.empty()) continue;
+  for (const auto& [name, digest] : FilesOf(job.recipe())) {
     ASSIGN_OR_RETURN((*job.mutable_attachments())[digest],
                      ledger_.store().Attachment(digest));
   }

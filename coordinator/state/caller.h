@@ -13,6 +13,7 @@ struct Caller {
 
   std::string name;  // Its token's.
   v1::Role role = v1::ROLE_VIEWER;
+  int launch = 0;  // If the token is a launch's.
 };
 
 }  // namespace temper

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "temper/v1/access.pb.h"
+#include "temper/v1/launch.pb.h"
+#include "temper/v1/research.pb.h"
 #include "temper/v1/resources.pb.h"
 #include "temper/v1/study.pb.h"
 
@@ -17,6 +20,18 @@ struct LogPiece {
   std::string bytes;
 };
 
+// The launcher, as far as scheduling needs to know it.
+struct LauncherFacts {
+  std::string scheduler;
+  int max_jobs = 0;  // 0 if there is none.
+  int gpus = 0;      // Of one job, at most.
+};
+
+// The keys of troubles. A campaign's name follows the last two.
+inline constexpr const char* kLauncherTrouble = "launcher";
+inline constexpr const char* kFetchTrouble = "fetch/";
+inline constexpr const char* kPostTrouble = "post/";
+
 // Whole records that replace those with the same key. Stored in one batch.
 struct Change {
   std::vector<v1::Campaign> campaigns;
@@ -25,6 +40,9 @@ struct Change {
   std::vector<v1::Study> studies;
   std::vector<v1::Hypothesis> hypotheses;
   std::vector<v1::Token> tokens;
+  std::vector<v1::Note> notes;
+  std::vector<v1::Head> heads;
+  std::vector<v1::Launch> launches;
   std::vector<v1::Event> events;
   std::vector<LogPiece> logs;
   std::map<int, v1::Detail> details;               // By run.
@@ -36,6 +54,9 @@ struct Change {
   // Not stored either: workers soon call again.
   std::vector<v1::Worker> workers;
   std::vector<std::string> workers_gone;
+  // Nor these, which their threads soon say again.
+  std::optional<LauncherFacts> launcher;
+  std::map<std::string, std::string> troubles;  // Empty once it has passed.
 };
 
 }  // namespace temper

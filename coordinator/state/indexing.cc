@@ -5,6 +5,8 @@
 #include "common/clock.h"
 #include "common/names.h"
 #include "coordinator/state/state.h"
+#include "temper/v1/launch.pb.h"
+#include "temper/v1/research.pb.h"
 
 namespace temper {
 namespace {
@@ -43,6 +45,16 @@ void State::Apply(const Change& change) {
     tokens_[token.name()] = token;
     if (!token.revoked()) token_by_hash_[token.sha256()] = token.name();
   }
+  for (const v1::Note& note : change.notes) {
+    indexes_[note.campaign()].notes.push_back(note);
+    ++note_count_;
+  }
+  for (const v1::Head& head : change.heads) {
+    indexes_[head.campaign()].heads[head.ref()] = head;
+  }
+  for (const v1::Launch& launch : change.launches) Put(launch);
+  if (change.launcher) launcher_ = *change.launcher;
+  for (const auto& [key, trouble] : change.troubles) troubles_[key] = trouble;
   for (const v1::Worker& worker : change.workers) {
     workers_[worker.id()] = worker;
   }
@@ -78,6 +90,19 @@ void State::Put(const v1::Run& run) {
   Index(stored, 1);
   if (moved && !IsActive(run)) NoteEnd(run, new_seconds);
   if (moved && run.pr() != 0) Summarise(PrOf(run));
+}
+
+void State::Put(const v1::Launch& launch) {
+  constexpr int kEndedKept = 100;
+  launches_[launch.id()] = launch;
+  int excess = std::ranges::count_if(launches_,
+                                     [](const auto& entry) {
+                                       return entry.second.has_end_time();
+                                     }) -
+               kEndedKept;
+  std::erase_if(launches_, [&](const auto& entry) {
+    return entry.second.has_end_time() && excess-- > 0;
+  });
 }
 
 void State::Index(const v1::Run& run, int sign) {

@@ -44,7 +44,7 @@ void Meter::Count(const v1::Run& run, const v1::Pr& pr, int sign) {
   // They give way to anything else, and no promise rests on them.
   if (run.origin() != v1::ORIGIN_IDLE && !pr.post_hoc()) backlog += load;
   seconds += used;
-  lost_seconds += sign * run.lost_device_seconds();
+
   if (run.pr() == 0) return;
   if (const std::string* payer = PayerOf(run, pr)) {
     accounts[*payer].seconds += used;

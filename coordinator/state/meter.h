@@ -76,7 +76,7 @@ struct Meter {
   int active_prs = 0;
   int active_entrants = 0;  // Those of them that are not post-hoc.
   double seconds = 0;
-  double lost_seconds = 0;
+
   std::map<std::string, Account> accounts;   // By author.
   std::map<std::string, Spending> spending;  // By group.
 };

@@ -75,6 +75,25 @@ const v1::Token* State::TokenWithHash(const std::string& sha256) const {
   return found == token_by_hash_.end() ? nullptr : &tokens_.at(found->second);
 }
 
+const v1::Launch* State::LaunchWithHash(const std::string& sha256) const {
+  for (const auto& [id, launch] : launches_) {
+    if (launch.token_sha256() == sha256) return LiveLaunch(id);
+  }
+  return nullptr;
+}
+
+const v1::Launch* State::LiveLaunch(int id) const {
+  const auto found = launches_.find(id);
+  return found == launches_.end() || found->second.has_end_time()
+             ? nullptr
+             : &found->second;
+}
+
+std::string State::Trouble(const std::string& key) const {
+  const auto found = troubles_.find(key);
+  return found == troubles_.end() ? "" : found->second;
+}
+
 const v1::Pr& State::PrOf(const v1::Run& run) const {
   return run.pr() == 0 ? v1::Pr::default_instance() : prs_.at(run.pr());
 }
@@ -124,6 +143,14 @@ const v1::Run* State::BaselineFor(const v1::Run& run) const {
 Usage State::UsageOf(const std::string& author) const {
   const auto found = usage_.find(author);
   return found == usage_.end() ? Usage() : found->second;
+}
+
+std::vector<v1::Campaign> WatchedCampaigns(const State& state) {
+  std::vector<v1::Campaign> watched;
+  for (const auto& [name, campaign] : state.campaigns()) {
+    if (campaign.has_watch()) watched.emplace_back(campaign).clear_options();
+  }
+  return watched;
 }
 
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {

@@ -12,6 +12,8 @@
 #include "coordinator/state/change.h"
 #include "coordinator/state/meter.h"
 #include "coordinator/state/run_queue.h"
+#include "temper/v1/launch.pb.h"
+#include "temper/v1/research.pb.h"
 
 namespace temper {
 
@@ -26,6 +28,8 @@ struct CampaignIndex {
   std::vector<int> base_runs;
   std::map<std::string, Contest> contests;  // By group.
   std::map<std::string, v1::Study> studies;
+  std::vector<v1::Note> notes;            // Oldest first.
+  std::map<std::string, v1::Head> heads;  // By ref.
   Meter meter;
   // How many runs are in each state. Without sealed runs, whose states are
   // secret.
@@ -59,6 +63,11 @@ class State {
                            const std::string& hash) const;
   // Null unless a token that is not revoked has this hash.
   const v1::Token* TokenWithHash(const std::string& sha256) const;
+  // Each is null unless the launch lasts.
+  const v1::Launch* LaunchWithHash(const std::string& sha256) const;
+  const v1::Launch* LiveLaunch(int id) const;
+  // What is going wrong in the background, or "".
+  std::string Trouble(const std::string& key) const;
   // The default message for a run of the base model.
   const v1::Pr& PrOf(const v1::Run& run) const;
   // Oldest first. PR 0 has the measurements of the base model.
@@ -85,6 +94,10 @@ class State {
   }
   const std::map<std::string, v1::Token>& tokens() const { return tokens_; }
   const std::map<std::string, v1::Worker>& workers() const { return workers_; }
+  // Those that last, and the latest that have ended.
+  const std::map<int, v1::Launch>& launches() const { return launches_; }
+  const LauncherFacts& launcher() const { return launcher_; }
+  int note_count() const { return note_count_; }
   const RunQueue& queue() const { return queue_; }
   // (end of the lease, run id) of every running run.
   const std::set<std::pair<absl::Time, int>>& leases() const { return leases_; }
@@ -93,6 +106,7 @@ class State {
  private:
   void Put(const v1::Pr& pr);
   void Put(const v1::Run& run);
+  void Put(const v1::Launch& launch);
   // Takes `run` into the indexes with a `sign` of 1, and out of them with -1.
   void Index(const v1::Run& run, int sign);
   void NoteEnd(const v1::Run& run, double new_seconds);
@@ -106,6 +120,10 @@ class State {
   std::map<std::string, v1::Token> tokens_;
   std::map<std::string, v1::Worker> workers_;
   int64_t last_cursor_ = 0;
+  std::map<int, v1::Launch> launches_;
+  LauncherFacts launcher_;
+  std::map<std::string, std::string> troubles_;
+  int note_count_ = 0;
 
   std::map<std::string, CampaignIndex> indexes_;
   std::map<int, std::vector<int>> runs_by_pr_;
@@ -117,6 +135,9 @@ class State {
   std::set<std::pair<absl::Time, int>> leases_;
   std::set<std::pair<std::string, int>> runs_by_worker_;
 };
+
+// Those that watch a repository, with their secrets and without their files.
+std::vector<v1::Campaign> WatchedCampaigns(const State& state);
 
 // Follows from the runs that the PR's author asked for.
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr);

@@ -1,6 +1,7 @@
 #include "coordinator/store/ledger.h"
 
 #include "common/status.h"
+#include "common/text.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
@@ -82,6 +83,11 @@ int Ledger::DevicesForFinal(const v1::Campaign& campaign, absl::Time now) {
     when = now;
   }
   return now - loaded_ < policy_.lease / 3 ? 0 : most;
+}
+
+void Ledger::NoteTrouble(const std::string& key, const absl::Status& status) {
+  const absl::MutexLock lock(mutex_);
+  state_.Apply({.troubles = {{key, Printable(status.message())}}});
 }
 
 int64_t Ledger::cursor() const {

@@ -27,6 +27,9 @@ class Ledger {
   // and recovers from a failed write. Call it several times a second.
   absl::Status Tick();
 
+  // Keeps, for callers to see, how some background work last went.
+  void NoteTrouble(const std::string& key, const absl::Status& status);
+
   // Calls `read` with the state held still.
   template <typename Reader>
   auto Read(Reader read) const {

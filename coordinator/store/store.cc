@@ -67,6 +67,9 @@ absl::StatusOr<State> Store::Load() const {
   RETURN_IF_ERROR(
       LoadAll(database_, "hypothesis/", &Change::hypotheses, state));
   RETURN_IF_ERROR(LoadAll(database_, "token/", &Change::tokens, state));
+  RETURN_IF_ERROR(LoadAll(database_, "note/", &Change::notes, state));
+  RETURN_IF_ERROR(LoadAll(database_, "head/", &Change::heads, state));
+  RETURN_IF_ERROR(LoadAll(database_, "launch/", &Change::launches, state));
   Change latest;
   absl::Status parsed;
   RETURN_IF_ERROR(database_.VisitLast(
@@ -95,6 +98,13 @@ absl::Status Store::Commit(const Change& change) {
     put(Key("hypothesis/", h.number()), h);
   }
   for (const auto& token : change.tokens) put("token/" + token.name(), token);
+  for (const auto& note : change.notes) put(Key("note/", note.number()), note);
+  for (const auto& head : change.heads) {
+    put(absl::StrCat("head/", head.campaign(), "/", head.ref()), head);
+  }
+  for (const auto& launch : change.launches) {
+    put(Key("launch/", launch.id()), launch);
+  }
   for (const auto& event : change.events) {
     put(Key("event/", event.cursor()), event);
   }

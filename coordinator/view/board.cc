@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "coordinator/ranking/verdict.h"
@@ -27,11 +28,13 @@ bool IsForfeited(const v1::Run& run) {
          run.state() == v1::RUN_STATE_CANCELLED;
 }
 
-// A forfeited run counts as one that its recipe could not do.
+// A forfeited run counts as a failure.
 v1::Run AsCounted(const View& view, const v1::Run& stored) {
   if (!stored.has_outcome() && !IsForfeited(stored)) return {};
   v1::Run run = view.Of(stored);
-  if (IsForfeited(run)) run.mutable_outcome()->set_failure(v1::FAILURE_REFUSED);
+  if (IsForfeited(run)) {
+    run.mutable_outcome()->set_failure(v1::FAILURE_FORFEITED);
+  }
   return run;
 }
 
@@ -84,52 +87,6 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
   row.mutable_notes()->Assign(notes.begin(), notes.end());
   for (const auto& [name, mean] : metrics) {
     (*row.mutable_metrics())[name] = mean.value();
-  }
-  return row;
-}
-
-v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
-  v1::Board::Row row = Summary(view, view.state().campaigns().at(pr.campaign()),
-                               pr.number(), split);
-  row.set_pr(pr.number());
-  row.set_title(pr.recipe().title());
-  row.set_author(pr.author());
-  row.set_group(pr.group());
-  row.set_post_hoc(pr.post_hoc());
-  if (pr.post_hoc()) {
-    row.add_notes("post-hoc: it came after the close, and cannot win");
-  }
-  // Its own text could teach a model the answers to a panel.
-  const auto own = [](const v1::Anchor& a) {
-    return !a.file().empty() || !a.prompts().empty();
-  };
-  if (own(pr.recipe().replay()) || own(pr.recipe().kl())) {
-    row.add_notes("brings its own data");
-  }
-  return row;
-}
-
-v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
-  const Standing& standing = contest.standing();
-  const Entry& entry = contest.entries()[standing.entry(place)];
-  v1::Board::Row row =
-      PlainRow(view, view.state().prs().at(entry.pr), v1::SPLIT_HELDOUT);
-  row.set_rank(standing.Rank(place));
-  row.set_estimate(standing.Estimate(place));
-  if (entry.public_score) row.set_public_score(*entry.public_score);
-  if (!standing.noise()) return row;
-  const double reach = standing.Reach(place);
-  row.mutable_interval()->set_low(row.estimate() - reach);
-  row.mutable_interval()->set_high(row.estimate() + reach);
-  if (const auto chance = standing.ChanceOfBest(place)) {
-    row.set_chance_best(*chance);
-  }
-  row.set_tied(standing.TiesWithLeader(place));
-  row.set_disagrees(entry.public_score &&
-                    standing.Disagrees(place, *entry.public_score));
-  if (row.disagrees()) {
-    row.add_notes(
-        "its public and held-out scores differ by more than the noise");
   }
   return row;
 }
@@ -215,7 +172,9 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
   v1::Verdict verdict = Judge(finalists, lower);
   verdict.set_group(heat.group());
   for (v1::Verdict::Finalist& finalist : *verdict.mutable_finalists()) {
-    finalist.set_title(view.state().prs().at(finalist.pr()).recipe().title());
+    const v1::Recipe& recipe = view.state().prs().at(finalist.pr()).recipe();
+    finalist.set_title(recipe.title());
+    finalist.set_own_code(recipe.has_trainer());
     finalist.set_forfeited(
         CountSealed(view, campaign, finalist.pr(), IsForfeited));
   }
@@ -235,6 +194,60 @@ void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
 
 }  // namespace
 
+v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
+  v1::Board::Row row = Summary(view, view.state().campaigns().at(pr.campaign()),
+                               pr.number(), split);
+  row.set_pr(pr.number());
+  row.set_title(pr.recipe().title());
+  row.set_author(pr.author());
+  row.set_group(pr.group());
+  row.set_post_hoc(pr.post_hoc());
+  if (pr.post_hoc()) {
+    row.add_notes("post-hoc: it came after the close, and cannot win");
+  }
+  row.set_own_code(pr.recipe().has_trainer());
+  if (row.own_code()) {
+    row.add_notes(
+        "brings its own code, which a person should read before it wins");
+  }
+  if (pr.superseded_by() != 0) {
+    row.add_notes(absl::StrCat("superseded by PR ", pr.superseded_by()));
+  }
+  // Its own text could teach a model the answers to a panel.
+  const auto own = [](const v1::Anchor& a) {
+    return !a.file().empty() || !a.prompts().empty();
+  };
+  if (own(pr.recipe().replay()) || own(pr.recipe().kl())) {
+    row.add_notes("brings its own data");
+  }
+  return row;
+}
+
+v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
+  const Standing& standing = contest.standing();
+  const Entry& entry = contest.entries()[standing.entry(place)];
+  v1::Board::Row row =
+      PlainRow(view, view.state().prs().at(entry.pr), v1::SPLIT_HELDOUT);
+  row.set_rank(standing.Rank(place));
+  row.set_estimate(standing.Estimate(place));
+  if (entry.public_score) row.set_public_score(*entry.public_score);
+  if (!standing.noise()) return row;
+  const double reach = standing.Reach(place);
+  row.mutable_interval()->set_low(row.estimate() - reach);
+  row.mutable_interval()->set_high(row.estimate() + reach);
+  if (const auto chance = standing.ChanceOfBest(place)) {
+    row.set_chance_best(*chance);
+  }
+  row.set_tied(standing.TiesWithLeader(place));
+  row.set_disagrees(entry.public_score &&
+                    standing.Disagrees(place, *entry.public_score));
+  if (row.disagrees()) {
+    row.add_notes(
+        "its public and held-out scores differ by more than the noise");
+  }
+  return row;
+}
+
 v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
                     v1::Split split, Page page) {
   const CampaignIndex& index = view.state().index(campaign.name());
@@ -251,7 +264,9 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
     AddRows(contest.standing().size(), page, board,
             [&](int place) { return HeldOutRow(view, contest, place); });
     if (contest.standing().entrants() > 0) {
-      *board.add_leads() = LeadOf(group, contest);
+      v1::Board::Lead& lead = *board.add_leads() = LeadOf(group, contest);
+      lead.set_own_code(
+          view.state().prs().at(lead.pr()).recipe().has_trainer());
     }
   }
   for (const v1::Final::Heat& heat : campaign.final().heats()) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "coordinator/ranking/contest.h"
 #include "coordinator/view/view.h"
 #include "temper/v1/board.pb.h"
 
@@ -21,6 +22,12 @@ struct Page {
 // other failure does not count.
 v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
                     v1::Split split, Page page = {});
+
+// The PR's means and notes on one split, without a rank.
+v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split);
+
+// The row in that place of the held-out board.
+v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place);
 
 // The PR's row on the held-out board, if it has one.
 std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr);

@@ -6,6 +6,7 @@
 #include "common/names.h"
 #include "common/status.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/launches.h"
 #include "coordinator/schedule/placement.h"
 
 namespace temper {
@@ -35,6 +36,7 @@ v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
 }
 
 std::string WaitingFor(const State& state, const v1::Run& run, absl::Time now) {
+  if (auto job = LaunchWait(state, run, now)) return *job;
   if (auto obstacle = ObstacleTo(state, run, now)) return *obstacle;
   if (run.lost_attempts() == 0) return "a free worker";
   return absl::StrCat(
@@ -140,6 +142,12 @@ v1::Event View::Of(const v1::Event& event) const {
 v1::Token View::Of(const v1::Token& token) {
   v1::Token shown = token;
   shown.clear_sha256();
+  return shown;
+}
+
+v1::Launch View::Of(const v1::Launch& launch) {
+  v1::Launch shown = launch;
+  shown.clear_token_sha256();
   return shown;
 }
 

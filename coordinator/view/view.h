@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/state/state.h"
+#include "temper/v1/launch.pb.h"
 
 namespace temper {
 
@@ -33,8 +34,9 @@ class View {
 
   v1::Event Of(const v1::Event& event) const;
 
-  // Without its hash.
+  // Without their hashes.
   static v1::Token Of(const v1::Token& token);
+  static v1::Launch Of(const v1::Launch& launch);
 
   // PERMISSION_DENIED for a secret run's log, except to an admin, and for a
   // sealed run's until its final has ended.

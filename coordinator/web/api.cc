@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "common/names.h"
 #include "common/records_json.h"
+#include "common/research_json.h"
 #include "common/status.h"
 #include "common/text.h"
 
@@ -132,9 +133,26 @@ absl::StatusOr<Json> Fleet(const Call& call, const HttpRequest& /*request*/) {
               {"total", queue.total()}};
 }
 
+absl::StatusOr<Json> Ideas(const Call& call, const HttpRequest& request) {
+  v1::ListIdeasRequest ask;
+  ask.set_campaign(request.Parameter("campaign"));
+  ASSIGN_OR_RETURN(const auto reply, Ask<v1::ListIdeasResponse>(call, ask));
+  return IdeasJson(reply);
+}
+
+absl::StatusOr<Json> Tree(const Call& call, const HttpRequest& request) {
+  v1::GetLineageRequest ask;
+  ask.set_campaign(request.Parameter("campaign"));
+  ASSIGN_OR_RETURN(const int offset, Number(request, "offset"));
+  ask.set_offset(offset);
+  ASSIGN_OR_RETURN(const auto reply, Ask<v1::GetLineageResponse>(call, ask));
+  return LineageJson(reply);
+}
+
 constexpr ApiRoute kRoutes[] = {{"/api/status", Status}, {"/api/board", Board},
                                 {"/api/prs", Prs},       {"/api/pr", Pr},
-                                {"/api/log", Log},       {"/api/fleet", Fleet}};
+                                {"/api/log", Log},       {"/api/fleet", Fleet},
+                                {"/api/ideas", Ideas},   {"/api/tree", Tree}};
 
 }  // namespace
 

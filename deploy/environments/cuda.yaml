@@ -27,5 +27,7 @@ dependencies:
   - libutf8proc=2.11
   - openssl=3
   - zlib=1
+  - bubblewrap=0.11
+  - patchelf=0.19
   - gtest=1.17
   - gmock=1.17

@@ -10,3 +10,4 @@ dependencies:
   - jq=1
   - biome=2.4
   - typescript=5.9
+  - mypy=2

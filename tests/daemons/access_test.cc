@@ -80,7 +80,7 @@ TEST_F(AccessTest, EveryRpcAdmitsJustItsRoles) {
                                               {"CreateToken", "a"},
                                               {"ListTokens", "a"},
                                               {"RevokeToken", "a"},
-                                              {"Backup", "a"},
+                                              {"Backup", "a"}, {"ProbeLauncher", "a"}, {"AddNote", "sa"}, {"GetSource", "sa"}, {"ListIdeas", "vsa"}, {"GetLineage", "vsa"}, {"ListHeads", "vsa"}, {"ListLaunches", "vsa"},
                                               {"Submit", "sa"},
                                               {"Cancel", "sa"},
                                               {"Retry", "sa"},
@@ -137,7 +137,7 @@ TEST_F(AccessTest, EveryRouteAdmitsJustItsRoles) {
   const std::map<std::string, std::string> table = {
       {"/", "vsawh-xr"},      {"/healthz", "vsawh-xr"}, {"/metrics", "vsa"},
       {"/api/status", "vsa"}, {"/api/board", "vsa"},    {"/api/prs", "vsa"},
-      {"/api/pr", "vsa"},     {"/api/log", "vsa"},      {"/api/fleet", "vsa"}};
+      {"/api/pr", "vsa"},     {"/api/log", "vsa"},      {"/api/fleet", "vsa"}, {"/api/ideas", "vsa"}, {"/api/tree", "vsa"}};
   Start("", {"--http-token"});
   Submit("{lr: 1, steps: 1}");
   const auto keys = Keys();

@@ -10,6 +10,7 @@
 #include "common/names.h"
 #include "common/status.h"
 #include "common/text.h"
+#include "common/version.h"
 
 namespace temper {
 namespace {
@@ -87,6 +88,7 @@ v1::SyncRequest Daemon::News() {
   v1::SyncRequest request;
   request.set_worker(id_);
   request.set_name(Printable(options_.name));
+  request.set_version(Version());
   request.set_draining(Draining());
   std::set<int> in_use;
   for (const auto& [key, attempt] : attempts_) {
@@ -122,6 +124,10 @@ absl::Status Daemon::Tick() {
     if (const auto attempt = attempts_.extract(KeyOf(id))) {
       attempt.mapped()->Drop();
     }
+  }
+  if (!reply->warning().empty() && !std::exchange(warned_, true)) {
+    absl::FPrintF(stderr, "%s gets no run: %s\n", id_,
+                  Printable(reply->warning()));
   }
   told_to_drain_ = told_to_drain_ || reply->drain();
   // The farewell hands back what was granted while the call was held.

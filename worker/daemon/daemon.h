@@ -44,6 +44,8 @@ class Daemon {
   // nothing left to do.
   bool Drained() const { return Draining() && attempts_.empty(); }
 
+  bool idle() const { return attempts_.empty(); }
+
   std::string MetricsText() const;
 
   const std::string& id() const { return id_; }
@@ -65,6 +67,7 @@ class Daemon {
   Link link_;
   Sensors sensors_;
   bool told_to_drain_ = false;
+  bool warned_ = false;
   absl::Time swept_;
   // By run and attempt.
   std::map<std::pair<int, int>, std::unique_ptr<Supervisor>> attempts_;

@@ -1,9 +1,13 @@
+#include <cmath>
+
 #include "absl/time/clock.h"
 #include "common/command_line.h"
+#include "common/files.h"
 #include "common/http_server.h"
 #include "common/machine.h"
 #include "common/metrics.h"
 #include "common/status.h"
+#include "common/version.h"
 #include "worker/daemon/daemon.h"
 
 namespace temper {
@@ -14,6 +18,8 @@ struct Flags {
   std::string metrics_host = "127.0.0.1";
   std::optional<int> metrics_port;
   bool insecure = false;
+  bool launched = false;
+  double idle_seconds = INFINITY;
 };
 
 absl::StatusOr<std::unique_ptr<HttpServer>> ServeMetrics(const Flags& flags,
@@ -43,13 +49,29 @@ absl::Status Work(Flags flags) {
   CatchStopSignals();
   Daemon::Options& options = flags.daemon;
   options.stopping = StopRequested;
+  std::optional<ScratchFolder> scratch;
+  if (flags.launched) {
+    ASSIGN_OR_RETURN(
+        auto folder,
+        ScratchFolder::In(Env("TMPDIR").empty() ? "/tmp" : Env("TMPDIR")));
+    options.work_folder = scratch.emplace(std::move(folder)).path();
+  }
   ASSIGN_OR_RETURN(options.coordinator, FindEndpoint("worker"));
   ASSIGN_OR_RETURN(options.machine, ProbeMachine(options.runner.program));
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(options));
   ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(flags, *daemon));
   absl::StatusCode previous = absl::StatusCode::kOk;
-  while (!daemon->Drained() && (!StopRequested() || StopIsGentle())) {
+  absl::Time busy = absl::Now();
+  // A scheduler's SIGTERM is soon followed by a SIGKILL.
+  while (!daemon->Drained() &&
+         (!StopRequested() || (StopIsGentle() && !flags.launched))) {
     absl::Status status = daemon->Tick();
+    if (!daemon->idle()) busy = absl::Now();
+    if (daemon->idle() &&
+        absl::Now() - busy > absl::Seconds(flags.idle_seconds)) {
+      return Annotate(status, "cannot reach the coordinator at " +
+                                  options.coordinator.address);
+    }
     if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
         absl::IsInvalidArgument(status)) {
       return status;
@@ -88,6 +110,13 @@ int main(int argc, char** argv) {
       ->check(CLI::Range(0, 65535));
   app.add_flag("--insecure", flags.insecure,
                "Allow a --metrics-host beyond loopback");
+  app.add_option("--idle-seconds", flags.idle_seconds,
+                 "Exit after this long with no run")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--launched", flags.launched,
+               "For a scheduler's job: work in TMPDIR, and on SIGTERM hand "
+               "runs back at once");
+  app.set_version_flag("--version", std::string(temper::Version()));
   app.option_defaults()->always_capture_default();
   app.add_option("--metrics-host", flags.metrics_host, "Where to serve them");
   app.add_option("--checkpoint-seconds", options.runner.checkpoint_seconds,

@@ -9,9 +9,9 @@
 #include "absl/strings/strip.h"
 #include "common/digest.h"
 #include "common/home.h"
+#include "common/http_client.h"
 #include "common/status.h"
 #include "worker/model/config.h"
-#include "worker/model/http.h"
 #include "worker/model/model_folder.h"
 #include "worker/model/safetensors.h"
 
@@ -64,13 +64,15 @@ class Repository {
       return absl::UnavailableError(absl::StrCat(
           "HF_HUB_OFFLINE is set, and ", name_, "/", file, " is not cached"));
     }
-    ASSIGN_OR_RETURN(HttpHead head, Head(Url(file), hub_.token));
+    ASSIGN_OR_RETURN(HttpResponse head,
+                     SendHttp({"HEAD", Url(file), hub_.token}));
     // A renamed model, or a small file, redirects within the hub.
     for (int hops = 0; hops < 5 && head.Header("x-linked-etag").empty() &&
                        head.Header("location").starts_with('/');
          ++hops) {
-      ASSIGN_OR_RETURN(head,
-                       Head(Origin() + head.Header("location"), hub_.token));
+      ASSIGN_OR_RETURN(
+          head,
+          SendHttp({"HEAD", Origin() + head.Header("location"), hub_.token}));
     }
     if (head.status == 404) return absl::NotFoundError(file);
     if (head.status == 401 || head.status == 403) return NoAccess(head.status);

@@ -10,7 +10,7 @@
 namespace temper {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+constexpr uint64_t kMaxHeaderBytes = 2 << 20;  // Over ten thousand tensors.
 
 absl::StatusOr<StoredTensor> ReadEntry(const Json& entry, int64_t data_bytes) {
   StoredTensor tensor{.type = entry.at("dtype"), .shape = entry.at("shape")};

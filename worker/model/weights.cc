@@ -1,5 +1,7 @@
 #include "worker/model/weights.h"
 
+#include <set>
+
 #include "absl/strings/str_join.h"
 #include "common/random.h"
 #include "common/status.h"
@@ -9,20 +11,22 @@
 namespace temper {
 namespace {
 
-absl::Status CheckNames(const Weights& weights, const StoredTensors& stored) {
-  for (const Weight& weight : weights.all()) {
-    const auto found = stored.find(weight.info.name);
-    if (found == stored.end()) return BadInput(weight.info.name, " is missing");
-    if (found->second.shape != weight.info.shape) {
-      return BadInput(weight.info.name, " has shape ",
-                      absl::StrJoin(found->second.shape, " x "),
-                      "; config.json implies ",
-                      absl::StrJoin(weight.info.shape, " x "));
+absl::Status CheckNames(const v1::DecoderShape& shape,
+                        const StoredTensors& stored) {
+  std::set<std::string> known;
+  for (const WeightInfo& weight : ListWeights(shape)) {
+    known.insert(weight.name);
+    const auto found = stored.find(weight.name);
+    if (found == stored.end()) return BadInput(weight.name, " is missing");
+    if (found->second.shape != weight.shape) {
+      return BadInput(
+          weight.name, " has shape ", absl::StrJoin(found->second.shape, " x "),
+          "; config.json implies ", absl::StrJoin(weight.shape, " x "));
     }
   }
   for (const auto& [name, tensor] : stored) {
     // Some checkpoints keep a copy of a tied head, or of the rope frequencies.
-    if (weights.Find(name) == nullptr && name != kHeadName &&
+    if (!known.contains(name) && name != kHeadName &&
         !name.ends_with("rotary_emb.inv_freq")) {
       return BadInput(name, " is no part of the architecture in config.json");
     }
@@ -43,6 +47,12 @@ absl::Status CheckTiedHead(const StoredTensors& stored) {
 
 }  // namespace
 
+absl::Status CheckTensors(const v1::DecoderShape& shape,
+                          const StoredTensors& stored) {
+  RETURN_IF_ERROR(CheckNames(shape, stored));
+  return shape.tied_head() ? CheckTiedHead(stored) : absl::OkStatus();
+}
+
 Weights::Weights(DecoderConfig config) : config_(std::move(config)) {
   for (WeightInfo& info : ListWeights(config_.shape)) {
     index_[info.name] = all_.size();
@@ -56,10 +66,8 @@ absl::StatusOr<Weights> Weights::Load(const Path& folder, Placement placement,
   ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(folder));
   Weights weights(std::move(config));
   weights.placement_ = placement;
-  RETURN_IF_ERROR(Annotate(CheckNames(weights, stored), folder.string()));
-  if (weights.config_.shape.tied_head()) {
-    RETURN_IF_ERROR(Annotate(CheckTiedHead(stored), folder.string()));
-  }
+  RETURN_IF_ERROR(
+      Annotate(CheckTensors(weights.config_.shape, stored), folder.string()));
   int64_t done = 0;
   for (Weight& weight : weights.all_) {
     ASSIGN_OR_RETURN(const at::Tensor tensor,

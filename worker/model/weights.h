@@ -8,9 +8,11 @@
 
 #include "ATen/core/Tensor.h"
 #include "common/progress.h"
+#include "temper/v1/resources.pb.h"
 #include "worker/model/config.h"
 #include "worker/model/lora.h"
 #include "worker/model/placement.h"
+#include "worker/model/safetensors.h"
 
 namespace temper {
 
@@ -20,10 +22,14 @@ struct Weight {
   std::optional<Adapter> adapter;
 };
 
+// INVALID_ARGUMENT names a tensor that is missing, has the wrong shape, or has
+// no place in the architecture.
+absl::Status CheckTensors(const v1::DecoderShape& shape,
+                          const StoredTensors& stored);
+
 class Weights {
  public:
-  // Reads one tensor at a time. INVALID_ARGUMENT names a tensor that is
-  // missing, has the wrong shape, or has no place in the architecture.
+  // Reads one tensor at a time, if they pass CheckTensors.
   static absl::StatusOr<Weights> Load(const Path& folder, Placement placement,
                                       const ProgressFn& progress);
 

@@ -95,7 +95,7 @@ int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks) {
   app.add_option("command", flags.command)
       ->required()
       ->check(CLI::IsMember({"run", "prepare", "train", "score", "inspect",
-                             "shape", "topology", "tokens", "gpus"}));
+                             "fetch", "shape", "topology", "tokens", "gpus"}));
   app.add_option("folder", flags.folder, "Has job.json; gets result.json")
       ->required();
   app.add_option("--threads", flags.threads, "Threads for each rank")

@@ -3,13 +3,20 @@
 #include <cmath>
 #include <set>
 
+#include "ATen/Parallel.h"
 #include "absl/strings/match.h"
 #include "common/json_file.h"
+#include "common/records_json.h"
 #include "common/run_folder.h"
 #include "common/runner_process.h"
 #include "common/status.h"
+#include "worker/device/gpu.h"
+#include "worker/model/foreign_weights.h"
 #include "worker/runner/base_model.h"
 #include "worker/runner/questions.h"
+#include "worker/sandbox/own_trainer.h"
+#include "worker/sandbox/view.h"
+#include "worker/tasks/text_training.h"
 #include "worker/train/loop.h"
 
 namespace temper {
@@ -40,6 +47,9 @@ class Stages {
   }
 
   absl::Status Train() {
+    if (context_.recipe.has_trainer()) {
+      return call_.ranks.OnFirst([&] { return TrainInSandbox(); });
+    }
     ASSIGN_OR_RETURN(
         const auto objective,
         task_.MakeObjective(context_, call_.job.seeds().training()));
@@ -93,7 +103,9 @@ class Stages {
 
   // The base model has nothing to train, and is scored where it lies.
   absl::Status Run() {
-    if (!call_.job.is_base()) {
+    if (const Path external = call_.job.external_weights(); !external.empty()) {
+      RETURN_IF_ERROR(call_.ranks.OnFirst([&] { return Import(external); }));
+    } else if (!call_.job.is_base()) {
       RETURN_IF_ERROR(Prepare());
       RETURN_IF_ERROR(Train());
     }
@@ -103,6 +115,29 @@ class Stages {
   const v1::Result& result() const { return result_; }
 
  private:
+  absl::Status Import(const Path& folder) const {
+    return ImportWeights(folder, context_.base_model, weights(),
+                         context_.placement.type, context_.progress);
+  }
+
+  absl::Status TrainInSandbox() const {
+    const v1::Sandbox& sandbox = context_.campaign.sandbox();
+    const TrainerOrder order{
+        sandbox,
+        context_.recipe,
+        context_.attachments,
+        context_.base_model,
+        context_.folder / kRowsFile,
+        context_.placement.device.is_cpu() ? v1::Machine() : ListGpus(),
+        at::get_num_threads() * call_.ranks.size()};
+    // One whose public run only just made it must not fail on a slower machine.
+    const absl::Duration limit = absl::Seconds(sandbox.time_limit().seconds()) *
+                                 (problem_.secret ? 2 : 1);
+    return RunOwnTrainer(order, limit, context_.folder / "sandbox",
+                         context_.progress,
+                         [&](const Path& output) { return Import(output); });
+  }
+
   Path weights() const {
     return call_.job.is_base() ? context_.base_model
                                : context_.folder / kWeightsFolder;
@@ -165,6 +200,14 @@ absl::StatusOr<v1::Result> Dispatch(std::string_view command,
     if (command == "inspect") RETURN_IF_ERROR(task->Check(context));
     return v1::Result();
   }
+  if (command == "fetch") {
+    RETURN_IF_ERROR(WriteFile(
+        call.folder / kAnswerFile,
+        DumpJson({{"folder", model.folder},
+                  {"hash", model.content_hash},
+                  {"revision", If(!model.revision.empty(), model.revision)}})));
+    return v1::Result();
+  }
   if (command == "tokens" || command == "topology") {
     ASSIGN_OR_RETURN(const Json answer,
                      command == "tokens" ? ShowTokens(*task, context, problem)
@@ -201,7 +244,8 @@ v1::Result Execute(std::string_view command, const Invocation& invocation) {
   }
   if (result.ok()) return *result;
   const absl::Status& status = result.status();
-  return FailedResult(IsDiverged(status) ? v1::FAILURE_DIVERGED
+  return FailedResult(IsDiverged(status)       ? v1::FAILURE_DIVERGED
+                      : IsTrainerError(status) ? v1::FAILURE_TRAINER
                       : absl::IsInvalidArgument(status)
                           ? v1::FAILURE_REFUSED
                           : v1::FAILURE_INFRASTRUCTURE,

@@ -27,6 +27,7 @@ struct Invocation {
 //   run       all three
 //   inspect   checks the campaign; answer.json is its BaseModel
 //   shape     the same from config.json alone, with no hash
+//   fetch     fills the model cache; answer.json says where
 //   topology  answer.json is the problem as drawn
 //   tokens    answer.json has the first rows as the loss sees them
 // A failure is returned in the result, with its code.

@@ -1,4 +1,4 @@
-#include "worker/model/http.h"
+#include "common/http_client.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
@@ -10,11 +10,31 @@
 #include "absl/time/clock.h"
 #include "common/home.h"
 #include "common/status.h"
+#include "common/subprocess.h"
 
 namespace temper {
 namespace {
 
 using Curl = std::unique_ptr<CURL, void (*)(CURL*)>;
+
+// libcurl's own default lies where it was built, which an installation lacks.
+std::string TrustedBundle() {
+  for (const char* name :
+       {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+    if (!Env(name).empty()) return Env(name);
+  }
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (Exists(file)) return file;
+  }
+  return "";
+}
+
+void SetPem(CURL* curl, CURLoption option, std::string pem) {
+  curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+  if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
+}
 
 Curl NewRequest(const std::string& url, const std::string& token) {
   Curl curl(curl_easy_init(), curl_easy_cleanup);
@@ -29,11 +49,8 @@ Curl NewRequest(const std::string& url, const std::string& token) {
     curl_easy_setopt(curl.get(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl.get(), CURLOPT_XOAUTH2_BEARER, token.c_str());
   }
-  for (const char* name :
-       {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (const std::string bundle = Env(name); !bundle.empty()) {
-      curl_easy_setopt(curl.get(), CURLOPT_CAINFO, bundle.c_str());
-    }
+  if (const std::string bundle = TrustedBundle(); !bundle.empty()) {
+    curl_easy_setopt(curl.get(), CURLOPT_CAINFO, bundle.c_str());
   }
   return curl;
 }
@@ -44,12 +61,22 @@ int StatusOf(CURL* curl) {
   return status;
 }
 
-size_t OnHeader(char* data, size_t /*one*/, size_t size, HttpHead* head) {
+size_t OnHeader(char* data, size_t /*one*/, size_t size, HttpResponse* head) {
   const std::pair<std::string_view, std::string_view> parts =
       absl::StrSplit(std::string_view(data, size), absl::MaxSplits(':', 1));
   head->headers[absl::AsciiStrToLower(parts.first)] =
       absl::StripAsciiWhitespace(parts.second);
   return size;
+}
+
+size_t OnBody(char* data, size_t /*one*/, size_t size, HttpResponse* response) {
+  constexpr size_t kMaxBodyBytes = 64 << 20;
+  response->body.append(data, size);
+  return response->body.size() <= kMaxBodyBytes ? size : 0;
+}
+
+int OnTick(void* /*unused*/, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return StopRequested() ? 1 : 0;
 }
 
 struct Transfer {
@@ -73,19 +100,38 @@ size_t OnData(char* data, size_t /*one*/, size_t size, Transfer* transfer) {
 
 }  // namespace
 
-absl::StatusOr<HttpHead> Head(const std::string& url,
-                              const std::string& token) {
-  const Curl curl = NewRequest(url, token);
-  HttpHead head;
-  curl_easy_setopt(curl.get(), CURLOPT_NOBODY, 1L);
-  curl_easy_setopt(curl.get(), CURLOPT_HEADERFUNCTION, OnHeader);
-  curl_easy_setopt(curl.get(), CURLOPT_HEADERDATA, &head);
-  if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot reach ", url, ": ", curl_easy_strerror(code)));
+absl::StatusOr<HttpResponse> SendHttp(const HttpCall& call) {
+  const Curl request = NewRequest(call.url, call.token);
+  CURL* curl = request.get();
+  HttpResponse response;
+  curl_slist* headers = nullptr;
+  for (const std::string& header : call.headers) {
+    headers = curl_slist_append(headers, header.c_str());
   }
-  head.status = StatusOf(curl.get());
-  return head;
+  if (call.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+  if (!call.body.empty()) {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.c_str());
+  }
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 60L);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, OnHeader);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, OnBody);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, OnTick);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  SetPem(curl, CURLOPT_CAINFO_BLOB, call.tls.authority);
+  SetPem(curl, CURLOPT_SSLCERT_BLOB, call.tls.certificate);
+  SetPem(curl, CURLOPT_SSLKEY_BLOB, call.tls.key);
+  const CURLcode code = curl_easy_perform(curl);
+  curl_slist_free_all(headers);
+  if (code != CURLE_OK) {
+    return absl::UnavailableError(absl::StrCat("cannot reach ", call.url, ": ",
+                                               curl_easy_strerror(code)));
+  }
+  response.status = StatusOf(curl);
+  return response;
 }
 
 absl::Status Download(const std::string& url, const std::string& token,

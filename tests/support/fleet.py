@@ -43,6 +43,7 @@ class Fleet:
             TEMPER_HOME=str(self.home), TEMPER_CACHE=str(BIN.parent / "test-cache")
         )
         self.processes = []
+        self.wrapper = ["temper-coordinator"]
 
     def spawn(self, program, *arguments, **environment):
         with (self.folder / "processes.log").open("a") as log:
@@ -57,24 +58,53 @@ class Fleet:
 
     def start(self, *flags):
         (self.home / "address").unlink(missing_ok=True)
-        self.coordinator = self.spawn("temper-coordinator", *self.ports, *flags)
-        eventually((self.home / "address").exists)
+        self.flags = flags
+        self.coordinator = self.spawn(*self.wrapper, *self.ports, *flags)
+        eventually(lambda: (self.home / "address").exists() or self.coordinator.poll())
+        assert self.coordinator.poll() is None, (self.folder / "processes.log").read_text()
+
+    def restart(self):
+        self.coordinator.kill()
+        self.coordinator.wait()
+        self.start(*self.flags)
+
+    def open(self, **keys):
+        """Opens a campaign with no replicates."""
+        self.temper("campaign", "create", self.write("c.json", {"replicate_share": 0, **keys}))
+
+    def puppet(self, name="puppet"):
+        """Starts a worker whose runner is tests/puppet."""
+        runner = ["--runner", BIN / "temper-puppet"]
+        self.spawn("temper-worker", "--name", name, *runner, TEMPER_TOKEN="", TEMPER_SERVER="")
+
+    def act_as(self, submitter):
+        made = self.temper("token", "create", submitter)
+        self.environment |= {"TEMPER_SERVER": made["server"], "TEMPER_TOKEN": made["token"]}
 
     def stop(self):
         for process in self.processes:
             process.kill()
             process.wait()
 
-    def temper(self, *arguments):
-        done = subprocess.run(
-            [BIN / "temper", *map(str, arguments), "--json"],
-            env=self.environment,
+    def run(self, *arguments, input="", **environment):
+        return subprocess.run(
+            [BIN / "temper", *map(str, arguments)],
+            env=self.environment | environment,
+            input=input,
             capture_output=True,
-            check=False,
-            timeout=600,
+            text=True,
+            timeout=300,
         )
+
+    def temper(self, *arguments):
+        done = self.run(*arguments, "--json")
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
+
+    def refusal(self, *arguments):
+        done = self.run(*arguments)
+        assert done.returncode != 0
+        return done.stderr
 
     def write(self, name, content):
         (self.folder / name).write_text(json.dumps(content))

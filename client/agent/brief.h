@@ -1,0 +1,20 @@
+// What a newcomer or an agent needs to know of a campaign, in about two pages.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/connection.h"
+#include "common/json_file.h"
+
+namespace temper {
+
+struct Brief {
+  Json json;
+  std::string text;
+};
+
+absl::StatusOr<Brief> WriteBrief(Connection& connection,
+                                 const std::string& campaign);
+
+}  // namespace temper

@@ -1,0 +1,194 @@
+#include "client/agent/mcp.h"
+
+#include <algorithm>
+#include <array>
+#include <future>
+#include <limits>
+#include <list>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
+#include "client/agent/tools.h"
+#include "client/connection.h"
+#include "common/home.h"
+#include "common/json_file.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "common/version.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kMaxMessageBytes = 24 << 20;
+constexpr size_t kMostCalls = 32;
+constexpr std::array kVersions = {"2025-11-25", "2025-06-18", "2025-03-26",
+                                  "2024-11-05"};
+enum Code {
+  kParseError = -32700,
+  kInvalidRequest = -32600,
+  kNoMethod = -32601,
+  kInvalidParams = -32602
+};
+
+// False at the end of the input. What is past the limit is dropped.
+bool ReadLine(std::string& line) {
+  line.clear();
+  for (int c = std::getchar(); c != '\n'; c = std::getchar()) {
+    if (c == EOF) return !line.empty();
+    if (line.size() < kMaxMessageBytes) line += static_cast<char>(c);
+  }
+  return true;
+}
+
+bool HasType(const Json& value, const Json& type) {
+  if (type.is_array()) {
+    return std::ranges::any_of(
+        type, [&](const Json& one) { return HasType(value, one); });
+  }
+  if (type == "integer") {
+    return value.is_number_unsigned() &&
+           value <= std::numeric_limits<int>::max();
+  }
+  return type == value.type_name();
+}
+
+absl::StatusOr<Answer> Use(const Tool& tool, const Json& given) {
+  Json arguments = Json::object();
+  for (const auto& [name, value] : given.items()) {
+    if (!tool.parameters.contains(name)) {
+      return BadInput(tool.name, " has no argument '", name, "'");
+    }
+    if (value.is_null()) continue;
+    const Json& type = tool.parameters[name]["type"];
+    if (!HasType(value, type)) {
+      return BadInput(name, " must be of the type ", DumpJson(type));
+    }
+    arguments[name] = value;
+  }
+  for (const std::string& name : tool.required) {
+    if (!arguments.contains(name)) {
+      return BadInput(tool.name, " needs the argument '", name, "'");
+    }
+  }
+  ASSIGN_OR_RETURN(Endpoint endpoint, FindEndpoint("admin"));
+  endpoint.as_submitter = true;
+  Connection connection(std::move(endpoint));
+  connection.BePatient(absl::Seconds(10));
+  return tool.call(connection, arguments);
+}
+
+// A tool's failure is a result, so that the model reads it and can do better.
+Json ResultOf(const absl::StatusOr<Answer>& answer) {
+  const std::string text =
+      PrintableLines(answer.ok() ? answer->text : answer.status().message());
+  Json result = {{"content", Json::array({{{"type", "text"}, {"text", text}}})},
+                 {"isError", !answer.ok()}};
+  if (answer.ok()) result["structuredContent"] = answer->data;
+  return result;
+}
+
+Json Listing(const std::vector<Tool>& tools) {
+  Json list = Json::array();
+  for (const Tool& tool : tools) {
+    list.push_back({{"name", tool.name},
+                    {"description", tool.description},
+                    {"inputSchema",
+                     {{"type", "object"},
+                      {"properties", tool.parameters},
+                      {"required", tool.required},
+                      {"additionalProperties", false}}},
+                    {"annotations",
+                     {{"readOnlyHint", !tool.changes},
+                      {"destructiveHint", false},
+                      {"openWorldHint", false}}}});
+  }
+  return {{"tools", list}};
+}
+
+Json Greeting(const Json& params) {
+  const Json& asked = Member(params, "protocolVersion");
+  const bool known =
+      std::ranges::any_of(kVersions, [&](const char* v) { return asked == v; });
+  return {
+      {"protocolVersion", known ? asked : Json(kVersions[0])},
+      {"capabilities", {{"tools", Json::object()}}},
+      {"serverInfo", {{"name", "temper"}, {"version", Version()}}},
+      {"instructions",
+       "Temper searches for the best fine-tuning recipe. Call brief first."}};
+}
+
+class Server {
+ public:
+  explicit Server(const std::vector<Tool>& tools) : tools_(tools) {}
+
+  void Take(const std::string& line) {
+    const absl::StatusOr<Json> message = ParseJsonObject(line, "the message");
+    if (!message.ok()) {
+      return Fail(nullptr, kParseError, message.status().message());
+    }
+    // A notification, or a reply, wants no answer.
+    if (!message->contains("id") || message->contains("result") ||
+        message->contains("error")) {
+      return;
+    }
+    const Json& id = Member(*message, "id");
+    const Json& method = Member(*message, "method");
+    const Json& params = Member(*message, "params");
+    if (!method.is_string()) {
+      return Fail(id, kInvalidRequest, "a request needs a method");
+    }
+    if (method == "initialize") return Send(id, "result", Greeting(params));
+    if (method == "ping") return Send(id, "result", Json::object());
+    if (method == "tools/list") return Send(id, "result", Listing(tools_));
+    if (method != "tools/call") {
+      return Fail(id, kNoMethod, "there is no such method");
+    }
+    const auto tool = std::ranges::find_if(tools_, [&](const Tool& t) {
+      return Member(params, "name") == t.name;
+    });
+    if (tool == tools_.end()) {
+      return Fail(id, kInvalidParams, "there is no such tool");
+    }
+    calls_.remove_if([](const auto& call) {
+      return call.wait_for(std::chrono::seconds(0)) ==
+             std::future_status::ready;
+    });
+    if (calls_.size() >= kMostCalls) {
+      return Fail(id, kInvalidRequest, "too many calls at once");
+    }
+    calls_.push_back(
+        std::async(std::launch::async,
+                   [this, id, tool, arguments = Member(params, "arguments")] {
+                     Send(id, "result", ResultOf(Use(*tool, arguments)));
+                   }));
+  }
+
+ private:
+  void Send(const Json& id, const char* kind, const Json& content) {
+    const absl::MutexLock lock(mutex_);
+    absl::PrintF("%s\n",
+                 DumpJson({{"jsonrpc", "2.0"}, {"id", id}, {kind, content}}));
+    std::fflush(stdout);
+  }
+
+  void Fail(const Json& id, Code code, std::string_view message) {
+    Send(id, "error", {{"code", code}, {"message", message}});
+  }
+
+  const std::vector<Tool>& tools_;
+  absl::Mutex mutex_;
+  std::list<std::future<void>> calls_;  // Destroying one waits for it.
+};
+
+}  // namespace
+
+absl::Status ServeMcp(const std::vector<Tool>& tools) {
+  Server server(tools);
+  for (std::string line; ReadLine(line);) {
+    if (!absl::StripAsciiWhitespace(line).empty()) server.Take(line);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace temper

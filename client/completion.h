@@ -1,0 +1,26 @@
+// Shell completion, from the grammar itself.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace temper {
+
+// A command, with its flags and the commands below it.
+struct Vocabulary {
+  std::string name;
+  std::vector<std::string> flags;
+  std::vector<Vocabulary> commands;
+};
+
+// A script for "bash", "zsh" or "fish", which asks `temper __complete` as it
+// goes.
+absl::StatusOr<std::string> CompletionScript(const std::string& shell);
+
+// What may follow `words`, of which the last is unfinished. A line for each.
+std::string Completions(const Vocabulary& root,
+                        const std::vector<std::string>& words);
+
+}  // namespace temper

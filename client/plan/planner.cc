@@ -1,0 +1,164 @@
+#include "client/plan/planner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "client/plan/space.h"
+#include "client/plan/surrogate.h"
+#include "common/random.h"
+
+namespace temper {
+namespace {
+
+constexpr int kDraws = 250;
+constexpr int kLeaders = 5;
+constexpr int kNeighbours = 40;
+constexpr size_t kMostModelled = 250;
+
+struct Candidate {
+  Choice choice;
+  double promise = 0;
+};
+
+double Apart(const Space& space, const Point& a, const Point& b) {
+  double squares = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const bool measured = space.dimensions()[i].is_range() &&
+                          a[i] != kInactive && b[i] != kInactive;
+    squares += a[i] == b[i] ? 0 : measured ? std::pow(a[i] - b[i], 2) : 0.25;
+  }
+  return squares;
+}
+
+// Each is the farthest of a few draws. The farthest of many would be corners.
+std::vector<Candidate> SpreadOut(const Space& space,
+                                 const std::vector<Point>& taken,
+                                 Random& random) {
+  constexpr int kEach = 5;
+  std::vector<Candidate> candidates(kDraws);
+  for (int i = 0; i < kDraws; ++i) {
+    Candidate& c = candidates[i];
+    c.choice.point = space.Draw(random);
+    double nearest = 100;
+    for (const Point& other : taken) {
+      nearest = std::min(nearest, Apart(space, c.choice.point, other));
+    }
+    const int batch = i / kEach;
+    c.promise = nearest - 1000 * batch;
+  }
+  return candidates;
+}
+
+// Expected improvement, less the part that one more noisy run could not show.
+double Promise(const Belief& belief, double best, double noise) {
+  const double z = (belief.mean - best) / belief.deviation;
+  const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
+  return belief.deviation *
+         (density + z * std::erfc(-z / std::numbers::sqrt2) / 2) *
+         (1 - noise / std::hypot(belief.deviation, noise));
+}
+
+// The model's time is cubic, so a long plan keeps its best and its latest
+// trials.
+std::vector<Trial> Modelled(std::vector<Trial> trials) {
+  if (trials.size() <= kMostModelled) return trials;
+  std::ranges::reverse(trials);
+  std::ranges::stable_sort(trials.begin() + kMostModelled / 2, trials.end(),
+                           std::greater(), &Trial::merit);
+  trials.resize(kMostModelled);
+  return trials;
+}
+
+std::vector<Point> PointsOf(const std::vector<Trial>& trials) {
+  std::vector<Point> points(trials.size());
+  std::ranges::transform(trials, points.begin(), &Trial::point);
+  return points;
+}
+
+std::vector<Candidate> Improve(const Space& space,
+                               const std::vector<Trial>& trials,
+                               const std::vector<Point>& pending,
+                               Random& random) {
+  const Surrogate surrogate(space, Modelled(trials), pending);
+  const std::vector<Belief> known = surrogate.Predict(PointsOf(trials));
+  std::vector<int> leaders(trials.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  std::ranges::stable_sort(leaders, std::greater(),
+                           [&](int i) { return known[i].mean; });
+  double best = known[leaders[0]].mean;
+  for (const Belief& belief : surrogate.Predict(pending)) {
+    best = std::max(best, belief.mean);
+  }
+  std::vector<Candidate> candidates;
+  const auto weigh = [&](const std::vector<Point>& points) {
+    const std::vector<Belief> beliefs = surrogate.Predict(points);
+    for (size_t i = 0; i < points.size(); ++i) {
+      candidates.push_back({{points[i], -1, beliefs[i]},
+                            Promise(beliefs[i], best, surrogate.noise())});
+    }
+    std::ranges::stable_sort(candidates, std::greater(), &Candidate::promise);
+  };
+  std::vector<Point> points(kDraws);
+  for (Point& point : points) point = space.Draw(random);
+  for (const int leader : leaders | std::views::take(kLeaders)) {
+    for (int i = 0; i < kNeighbours; ++i) {
+      points.push_back(space.Near(trials[leader].point, 0.15, random));
+    }
+  }
+  weigh(points);
+  for (const double step : {0.1, 0.04}) {
+    points.resize(size_t{3} * kNeighbours);
+    for (size_t i = 0; i < points.size(); ++i) {
+      points[i] = space.Near(candidates[i % 3].choice.point, step, random);
+    }
+    weigh(points);
+  }
+  return candidates;
+}
+
+}  // namespace
+
+std::optional<Choice> ChooseNext(
+    const Space& space, const std::vector<Trial>& trials,
+    const std::vector<Point>& pending, Random& random,
+    const std::function<bool(const Point&)>& allowed) {
+  std::vector<Point> taken = PointsOf(trials);
+  taken.insert(taken.end(), pending.begin(), pending.end());
+  const size_t first_look = std::min<size_t>(4 + space.dimensions().size(), 12);
+  // Scores that are all alike, as when every recipe collapses, point nowhere.
+  const bool informed = taken.size() >= first_look && trials.size() >= 4 &&
+                        std::ranges::any_of(trials, [&](const Trial& t) {
+                          return t.merit != trials[0].merit;
+                        });
+  std::vector<Candidate> candidates =
+      informed ? Improve(space, trials, pending, random)
+               : SpreadOut(space, taken, random);
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::promise);
+  for (Candidate& candidate : candidates) {
+    Choice& choice = candidate.choice;
+    if (std::ranges::count(taken, choice.point) > 0 || !allowed(choice.point)) {
+      continue;
+    }
+    if (informed) {
+      const auto distance = [&](const Trial& t) {
+        return Apart(space, t.point, choice.point);
+      };
+      choice.near =
+          std::ranges::min_element(trials, {}, distance) - trials.begin();
+    }
+    return choice;
+  }
+  return std::nullopt;
+}
+
+Choice ChooseBest(const Space& space, const std::vector<Trial>& trials) {
+  const std::vector<Belief> beliefs =
+      Surrogate(space, Modelled(trials)).Predict(PointsOf(trials));
+  const int best =
+      std::ranges::max_element(beliefs, {}, &Belief::mean) - beliefs.begin();
+  return {trials[best].point, best, beliefs[best]};
+}
+
+}  // namespace temper

@@ -1,0 +1,32 @@
+// Work that waits on the world, and so has a thread of its own.
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "absl/synchronization/notification.h"
+
+namespace temper {
+
+// Calls `tick` five times a second until it is destroyed. A child process that
+// `tick` starts lives no longer than this.
+class Background {
+ public:
+  explicit Background(const std::function<void()>& tick)
+      : thread_([this, tick] {
+          do {
+            tick();
+          } while (
+              !stop_.WaitForNotificationWithTimeout(absl::Milliseconds(200)));
+        }) {}
+  ~Background() {
+    stop_.Notify();
+    thread_.join();
+  }
+
+ private:
+  absl::Notification stop_;
+  std::thread thread_;
+};
+
+}  // namespace temper

@@ -1,0 +1,47 @@
+// GitHub's REST API, at the pace that its documentation asks for.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/clock.h"
+#include "common/http_client.h"
+#include "common/json_file.h"
+
+namespace temper {
+
+// Not thread-safe: GitHub wants one request at a time.
+class GitHub {
+ public:
+  GitHub(std::string api, std::string token, const Clock& clock)
+      : api_(std::move(api)), token_(std::move(token)), clock_(clock) {}
+
+  // Whether a request would be made now. After a rate limit or a fault, until
+  // the wait is over, each is UNAVAILABLE instead.
+  bool ready() const { return clock_.Now() >= not_before_; }
+
+  // `path` starts with a slash. Changes are a second apart. NOT_FOUND for 404,
+  // and INVALID_ARGUMENT for 422, which trying again would not mend.
+  absl::StatusOr<Json> Change(const std::string& method,
+                              const std::string& path, const Json& body);
+
+  // The first item, over all the pages of a list, that `wanted` accepts, or
+  // null.
+  absl::StatusOr<Json> Find(const std::string& path,
+                            const std::function<bool(const Json&)>& wanted);
+
+ private:
+  absl::StatusOr<HttpResponse> Send(HttpCall call);
+  absl::Status Judge(const absl::StatusOr<HttpResponse>& response);
+
+  const std::string api_;
+  const std::string token_;
+  const Clock& clock_;
+  absl::Time not_before_;
+  absl::Time changed_;
+  int failures_ = 0;
+};
+
+}  // namespace temper

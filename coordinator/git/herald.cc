@@ -1,0 +1,184 @@
+#include "coordinator/git/herald.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "common/digest.h"
+#include "common/home.h"
+#include "common/json_file.h"
+#include "common/status.h"
+#include "common/subprocess.h"
+#include "coordinator/git/github.h"
+#include "coordinator/git/news.h"
+#include "coordinator/state/change.h"
+#include "coordinator/state/decision.h"
+#include "coordinator/state/state.h"
+#include "coordinator/view/view.h"
+
+namespace temper {
+namespace {
+
+constexpr absl::Duration kTurn = absl::Seconds(5);
+
+std::string StatusKey(const News& news) {
+  return absl::StrCat(news.state, " ", news.description);
+}
+
+// One head's posts. It notes in the head what has been done.
+class Post {
+ public:
+  Post(GitHub& github, const v1::Campaign& campaign, v1::Head& head)
+      : github_(github),
+        head_(head),
+        repository_("/repos/" + campaign.watch().github()),
+        context_("temper/" + campaign.name()),
+        // No one can plant it before we have used it.
+        marker_(absl::StrCat(
+            "<!-- temper ",
+            Sha256Hex(HmacSha256(campaign.secret(), "comment " + head.ref()))
+                .substr(0, 24),
+            " -->")) {}
+
+  absl::Status Send(const News& news) {
+    while (!head_.stale_shas().empty()) {
+      RETURN_IF_ERROR(SetStatus(*head_.stale_shas().rbegin(),
+                                {"error", "superseded by a later push"}));
+      head_.mutable_stale_shas()->RemoveLast();
+    }
+    if (head_.posted_status() != StatusKey(news)) {
+      RETURN_IF_ERROR(SetStatus(head_.sha(), news));
+      head_.set_posted_status(StatusKey(news));
+    }
+    if (head_.posted_comment() != Sha256Hex(news.comment)) {
+      RETURN_IF_ERROR(SetComment(absl::StrCat(marker_, "\n", news.comment)));
+      head_.set_posted_comment(Sha256Hex(news.comment));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status SetStatus(const std::string& sha, const News& news) {
+    // They come newest first.
+    ASSIGN_OR_RETURN(
+        const Json latest,
+        github_.Find(
+            absl::StrCat(repository_, "/commits/", sha, "/statuses"),
+            [&](const Json& s) { return Member(s, "context") == context_; }));
+    if (Member(latest, "state") == news.state &&
+        Member(latest, "description") == news.description) {
+      return absl::OkStatus();
+    }
+    return github_
+        .Change("POST", absl::StrCat(repository_, "/statuses/", sha),
+                {{"state", news.state},
+                 {"description", news.description},
+                 {"context", context_}})
+        .status();
+  }
+
+  absl::Status SetComment(const std::string& body) {
+    std::string_view number = head_.ref();
+    const bool pull = absl::ConsumePrefix(&number, "refs/pull/") &&
+                      absl::ConsumeSuffix(&number, "/head") &&
+                      std::ranges::all_of(number, absl::ascii_isdigit);
+    const std::string thread =
+        pull ? absl::StrCat(repository_, "/issues/", number, "/comments")
+             : absl::StrCat(repository_, "/commits/", head_.sha(), "/comments");
+    if (head_.comment_id() == 0) {
+      ASSIGN_OR_RETURN(Json comment, github_.Find(thread, [&](const Json& c) {
+        const Json& text = Member(c, "body");
+        return text.is_string() && text.get<std::string>().starts_with(marker_);
+      }));
+      if (comment.is_null()) {
+        ASSIGN_OR_RETURN(comment,
+                         github_.Change("POST", thread, {{"body", body}}));
+      }
+      if (!Member(comment, "id").is_number_integer()) {
+        return absl::UnavailableError("GitHub gave a comment no id");
+      }
+      head_.set_comment_id(comment["id"]);
+      if (comment["body"] == body) return absl::OkStatus();
+    }
+    const auto edited =
+        github_.Change("PATCH",
+                       absl::StrCat(repository_, pull ? "/issues" : "",
+                                    "/comments/", head_.comment_id()),
+                       {{"body", body}});
+    if (absl::IsNotFound(edited.status())) {
+      head_.clear_comment_id();
+    }  // It was deleted.
+    return edited.status();
+  }
+
+  GitHub& github_;
+  v1::Head& head_;
+  const std::string repository_;
+  const std::string context_;
+  const std::string marker_;
+};
+
+// Those after `last_ref` come first, so that none that keeps failing holds up
+// the rest.
+std::vector<std::pair<v1::Head, News>> Unposted(const View& view,
+                                                const std::string& campaign,
+                                                const std::string& last_ref) {
+  std::vector<std::pair<v1::Head, News>> all;
+  for (const auto& [ref, head] : view.state().index(campaign).heads) {
+    if (head.skipped()) continue;
+    News news = NewsOf(view, head);
+    if (!head.stale_shas().empty() || head.posted_status() != StatusKey(news) ||
+        head.posted_comment() != Sha256Hex(news.comment)) {
+      all.emplace_back(head, std::move(news));
+    }
+  }
+  std::ranges::stable_partition(
+      all, [&](const auto& entry) { return entry.first.ref() > last_ref; });
+  return all;
+}
+
+}  // namespace
+
+void Herald::Tick() {
+  for (const v1::Campaign& campaign : ledger_.Read(WatchedCampaigns)) {
+    const v1::Watch& watch = campaign.watch();
+    if (watch.github().empty()) continue;
+    Outlet& outlet =
+        outlets_
+            .try_emplace(campaign.name(),
+                         GitHub(watch.github_api(), token_, ledger_.clock()))
+            .first->second;
+    if (ledger_.clock().Now() < outlet.due || !outlet.github.ready()) continue;
+    const absl::Status status = Announce(campaign, outlet);
+    ledger_.NoteTrouble(kPostTrouble + campaign.name(), status);
+    outlet.due = ledger_.clock().Now() +
+                 absl::Seconds(status.ok() ? 1 : 2 * watch.period().seconds());
+  }
+}
+
+absl::Status Herald::Announce(const v1::Campaign& campaign, Outlet& outlet) {
+  if (token_.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("nothing is posted to GitHub: the coordinator has no ",
+                     kGitHubTokenVariable));
+  }
+  const absl::Time start = ledger_.clock().Now();
+  auto unposted = ledger_.Read([&](const State& state) {
+    return Unposted(View(state, v1::ROLE_VIEWER, start), campaign.name(),
+                    outlet.last_ref);
+  });
+  for (auto& [head, news] : unposted) {
+    if (ledger_.clock().Now() > start + kTurn || StopRequested()) break;
+    outlet.last_ref = head.ref();
+    const absl::Status sent = Post(outlet.github, campaign, head).Send(news);
+    RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+      decision.change.heads.push_back(head);
+      return absl::OkStatus();
+    }));
+    RETURN_IF_ERROR(Annotate(sent, head.ref()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace temper

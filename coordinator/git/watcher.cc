@@ -1,0 +1,159 @@
+#include "coordinator/git/watcher.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "common/files.h"
+#include "common/git/committed_recipe.h"
+#include "common/git/repository.h"
+#include "common/input/attachments.h"
+#include "common/input/recipe_identity.h"
+#include "common/status.h"
+#include "common/submission.h"
+#include "common/text.h"
+#include "coordinator/schedule/heads.h"
+#include "coordinator/state/change.h"
+#include "coordinator/state/decision.h"
+#include "coordinator/state/state.h"
+
+namespace temper {
+namespace {
+
+std::vector<std::string> Refspecs(const v1::Watch& watch) {
+  std::vector<std::string> specs;
+  const auto add = [&](const std::string& pattern) {
+    specs.push_back(absl::StrCat("+", pattern, ":", pattern));
+  };
+  if (watch.has_branch_prefix()) {
+    add("refs/heads/" + watch.branch_prefix() + "*");
+  }
+  if (watch.pulls()) add("refs/pull/*/head");
+  if (watch.merge_requests()) add("refs/merge-requests/*/head");
+  return specs;
+}
+
+// The head's record once its ref has moved to `sha`.
+v1::Head Moved(const v1::Head& earlier, const std::string& sha) {
+  if (earlier.sha() == sha) return earlier;
+  v1::Head head;
+  head.set_campaign(earlier.campaign());
+  head.set_ref(earlier.ref());
+  head.set_sha(sha);
+  head.set_pr(earlier.pr());
+  for (const std::string& stale : earlier.stale_shas()) {
+    if (stale != sha) head.add_stale_shas(stale);
+  }
+  if (earlier.posted_status().starts_with("pending")) {
+    head.add_stale_shas(earlier.sha());
+  }
+  // A pull request has one comment, and a branch one on each commit.
+  if (!head.ref().starts_with("refs/heads/")) {
+    head.set_comment_id(earlier.comment_id());
+  }
+  return head;
+}
+
+}  // namespace
+
+void Watcher::Tick() {
+  for (const v1::Campaign& campaign : ledger_.Read(WatchedCampaigns)) {
+    absl::Time& due = due_[campaign.name()];
+    if (campaign.final().has_end_time() || ledger_.clock().Now() < due) {
+      continue;
+    }
+    ledger_.NoteTrouble(kFetchTrouble + campaign.name(), Poll(campaign));
+    due = ledger_.clock().Now() +
+          absl::Seconds(campaign.watch().period().seconds());
+  }
+}
+
+absl::Status Watcher::Poll(const v1::Campaign& campaign) {
+  const Path folder = folder_ / campaign.name();
+  ASSIGN_OR_RETURN(const Repository mirror, Repository::Mirror(folder));
+  const absl::Status fetched =
+      mirror.Fetch(campaign.watch().repository(), Refspecs(campaign.watch()),
+                   /*shallow=*/false);
+  // A git that was killed leaves its locks behind.
+  if (absl::StrContains(fetched.message(), ".lock")) RemoveAll(folder);
+  RETURN_IF_ERROR(fetched);
+  ASSIGN_OR_RETURN(const auto refs, mirror.Refs());
+  auto known = ledger_.Read(
+      [&](const State& state) { return state.index(campaign.name()).heads; });
+  const bool first_look = !known.contains("");
+  absl::Status trouble;
+  for (const auto& [ref, sha] : refs) {
+    v1::Head& earlier = known[ref];
+    if (ref != Printable(ref) ||
+        (earlier.sha() == sha && !earlier.will_retry())) {
+      continue;
+    }
+    earlier.set_campaign(campaign.name());
+    earlier.set_ref(ref);
+    v1::Head head = Moved(earlier, sha);
+    // A host keeps the ref of every pull request there has ever been.
+    if (first_look && !ref.starts_with("refs/heads/")) {
+      ASSIGN_OR_RETURN(const CommitFacts facts, mirror.Describe(sha));
+      head.set_skipped(facts.time <
+                       absl::FromUnixSeconds(campaign.create_time().seconds()));
+    }
+    trouble.Update(head.skipped() ? Keep(head) : Take(campaign, mirror, head));
+  }
+  if (!first_look || !trouble.ok()) return trouble;
+  v1::Head looked;
+  looked.set_campaign(campaign.name());
+  looked.set_skipped(true);
+  return Keep(looked);
+}
+
+absl::Status Watcher::Take(const v1::Campaign& campaign,
+                           const Repository& mirror, v1::Head head) {
+  const absl::Status status = Submit(campaign, mirror, head);
+  RETURN_IF_ERROR(ledger_.health());
+  const bool quota = absl::IsResourceExhausted(status);
+  if (!quota && !absl::IsInvalidArgument(status) &&
+      !absl::IsFailedPrecondition(status)) {
+    return status;
+  }
+  head.set_error(Printable(status.message()));
+  head.set_will_retry(quota);
+  return Keep(head);
+}
+
+absl::Status Watcher::Submit(const v1::Campaign& campaign,
+                             const Repository& mirror, const v1::Head& head) {
+  ASSIGN_OR_RETURN(
+      const v1::SubmitRequest request,
+      SubmissionAt(mirror, head.sha(), campaign.watch().path(), {}));
+  Attachments attachments;
+  v1::Pr pr;
+  ASSIGN_OR_RETURN(*pr.mutable_recipe(),
+                   RecipeIn(request, campaign, attachments));
+  pr.set_campaign(campaign.name());
+  pr.set_hash(RecipeHash(pr.recipe()));
+  // Anyone can put any name in a commit, so it must not pass for a token's.
+  pr.set_author("git:" + request.author());
+  v1::Commit& commit = *pr.mutable_commit() = request.commit();
+  commit.set_repository(campaign.watch().repository());
+  commit.set_ref(head.ref());
+  commit.set_fetched(true);
+  const auto submit = [&](Decision& decision) {
+    decision.change.attachments = attachments.by_digest;
+    return SubmitHead(head, pr, decision);
+  };
+  absl::Status status = ledger_.Update(submit);
+  if (!absl::IsResourceExhausted(status)) return status;
+  bool withdrew = false;
+  RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+    withdrew = WithdrawHead(head, decision);
+    return absl::OkStatus();
+  }));
+  return withdrew ? ledger_.Update(submit) : status;
+}
+
+absl::Status Watcher::Keep(const v1::Head& head) {
+  return ledger_.Update([&](Decision& decision) {
+    decision.change.heads.push_back(head);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace temper

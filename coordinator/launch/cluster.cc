@@ -1,0 +1,186 @@
+#include "coordinator/launch/cluster.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "common/files.h"
+#include "common/home.h"
+#include "common/http_client.h"
+#include "common/input/document.h"
+#include "common/json_file.h"
+#include "common/status.h"
+#include "common/tool.h"
+
+namespace temper {
+namespace {
+
+constexpr const char* kServiceAccount =
+    "/var/run/secrets/kubernetes.io/serviceaccount";
+
+std::string TextAt(const Node& node, std::string_view path) {
+  const Node* found = node.FindPath(path);
+  return found == nullptr ? "" : found->text;
+}
+
+// The entry `name` of the list of clusters, users or contexts.
+absl::StatusOr<const Node*> Named(const Node& root, const std::string& kind,
+                                  const std::string& name) {
+  if (const Node* list = root.Find(kind + "s")) {
+    for (const Node& entry : list->children) {
+      if (TextAt(entry, "name") == name && entry.Find(kind) != nullptr) {
+        return entry.Find(kind);
+      }
+    }
+  }
+  return root.Error("there is no ", kind, " '", name, "'");
+}
+
+// From KEY-data, or else from the file that KEY names.
+absl::StatusOr<std::string> PemAt(const Node& node, const std::string& key,
+                                  const Path& folder) {
+  std::string pem;
+  if (!absl::Base64Unescape(TextAt(node, key + "-data"), &pem)) {
+    return node.Error(key, "-data is not base64");
+  }
+  if (!pem.empty() || TextAt(node, key).empty()) return pem;
+  return ReadFile(folder / TextAt(node, key));
+}
+
+std::string StringAt(const Json& json, std::string_view key) {
+  return Member(json, key).is_string() ? Member(json, key).get<std::string>()
+                                       : "";
+}
+
+}  // namespace
+
+absl::StatusOr<Cluster> Cluster::InPod() {
+  const Path folder = kServiceAccount;
+  const std::string host = Env("KUBERNETES_SERVICE_HOST");
+  Cluster cluster;
+  cluster.server_ = absl::StrCat(
+      "https://", absl::StrContains(host, ':') ? "[" + host + "]" : host, ":",
+      Env("KUBERNETES_SERVICE_PORT"));
+  cluster.token_file_ = folder / "token";
+  ASSIGN_OR_RETURN(cluster.tls_.authority, ReadFile(folder / "ca.crt"));
+  ASSIGN_OR_RETURN(const std::string name, ReadFile(folder / "namespace"));
+  cluster.namespace_ = LastLine(name);
+  return cluster;
+}
+
+absl::StatusOr<Cluster> Cluster::Find(Path kubeconfig,
+                                      const std::string& context) {
+  if (kubeconfig.empty()) {
+    if (!Env("KUBERNETES_SERVICE_HOST").empty()) return InPod();
+    const std::string files = Env("KUBECONFIG");
+    kubeconfig = files.empty() ? ResolvePath({}, "~/.kube/config")
+                               : Path(files.substr(0, files.find(':')));
+  }
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadFile(kubeconfig, kMaxDocumentBytes));
+  ASSIGN_OR_RETURN(const Node root, ParseDocument(kubeconfig.string(), text));
+  const Path folder = kubeconfig.parent_path();
+  ASSIGN_OR_RETURN(
+      const Node* chosen,
+      Named(root, "context",
+            context.empty() ? TextAt(root, "current-context") : context));
+  ASSIGN_OR_RETURN(const Node* site,
+                   Named(root, "cluster", TextAt(*chosen, "cluster")));
+  ASSIGN_OR_RETURN(const Node* user,
+                   Named(root, "user", TextAt(*chosen, "user")));
+  for (const char* key :
+       {"insecure-skip-tls-verify", "proxy-url", "tls-server-name"}) {
+    if (!TextAt(*site, key).empty() && TextAt(*site, key) != "false") {
+      return site->Error(key, " is not supported");
+    }
+  }
+  Cluster cluster;
+  cluster.server_ = absl::StripSuffix(TextAt(*site, "server"), "/");
+  if (!TextAt(*chosen, "namespace").empty()) {
+    cluster.namespace_ = TextAt(*chosen, "namespace");
+  }
+  ASSIGN_OR_RETURN(cluster.tls_.authority,
+                   PemAt(*site, "certificate-authority", folder));
+  RETURN_IF_ERROR(cluster.ReadUser(*user, folder));
+  return cluster;
+}
+
+absl::Status Cluster::ReadUser(const Node& user, const Path& folder) {
+  token_ = TextAt(user, "token");
+  if (!TextAt(user, "tokenFile").empty()) {
+    token_file_ = folder / TextAt(user, "tokenFile");
+  }
+  ASSIGN_OR_RETURN(tls_.certificate, PemAt(user, "client-certificate", folder));
+  ASSIGN_OR_RETURN(tls_.key, PemAt(user, "client-key", folder));
+  if (user.Find("auth-provider") != nullptr) {
+    return user.Error(
+        "auth-provider is not supported; use an exec plugin or a token");
+  }
+  const Node* exec = user.Find("exec");
+  if (exec == nullptr) return absl::OkStatus();
+  const std::string program = TextAt(*exec, "command");
+  plugin_.command = {
+      absl::StrContains(program, '/') ? (folder / program).string() : program};
+  const Node none;
+  for (const Node& word :
+       (exec->Find("args") ? *exec->Find("args") : none).children) {
+    plugin_.command.push_back(word.text);
+  }
+  for (const Node& entry :
+       (exec->Find("env") ? *exec->Find("env") : none).children) {
+    plugin_.environment[TextAt(entry, "name")] = TextAt(entry, "value");
+  }
+  plugin_.environment["KUBERNETES_EXEC_INFO"] =
+      DumpJson({{"apiVersion", TextAt(*exec, "apiVersion")},
+                {"kind", "ExecCredential"},
+                {"spec", {{"interactive", false}}}});
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::Refresh() {
+  if (!token_file_.empty()) {
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(token_file_));
+    token_ = absl::StripAsciiWhitespace(text);
+  }
+  if (plugin_.command.empty() || absl::Now() < expires_) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const std::string text, RunTool(plugin_));
+  // Not with ParseJsonObject, whose error would quote a credential.
+  const Json status = Member(Json::parse(text, nullptr, false), "status");
+  token_ = StringAt(status, "token");
+  tls_.certificate = StringAt(status, "clientCertificateData");
+  tls_.key = StringAt(status, "clientKeyData");
+  if (!absl::ParseTime(absl::RFC3339_full,
+                       StringAt(status, "expirationTimestamp"), &expires_,
+                       nullptr)) {
+    expires_ = absl::InfiniteFuture();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Json> Cluster::Call(const std::string& method,
+                                   const std::string& path, const Json& body) {
+  RETURN_IF_ERROR(Refresh());
+  ASSIGN_OR_RETURN(
+      const HttpResponse response,
+      SendHttp({method,
+                server_ + path,
+                token_,
+                {"Accept: application/json", "Content-Type: application/json"},
+                body.is_null() ? "" : DumpJson(body),
+                tls_}));
+  Json reply = Json::parse(response.body, nullptr, /*allow_exceptions=*/false);
+  if (response.ok() && reply.is_object()) return reply;
+  if (response.status == 401) expires_ = absl::InfinitePast();
+  const std::string said = LastLine(StringAt(reply, "message"));
+  return absl::Status(
+      response.status == 404 ? absl::StatusCode::kNotFound
+                             : absl::StatusCode::kUnavailable,
+      said.empty() ? absl::StrCat("the API server answered ", response.status)
+                   : said);
+}
+
+}  // namespace temper

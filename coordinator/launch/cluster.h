@@ -1,0 +1,47 @@
+// A Kubernetes API server, and the credentials for it.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/files.h"
+#include "common/http_client.h"
+#include "common/input/document.h"
+#include "common/json_file.h"
+#include "common/tool.h"
+
+namespace temper {
+
+// Not thread-safe.
+class Cluster {
+ public:
+  // With an empty `kubeconfig`: a pod's own service account, or else
+  // KUBECONFIG's first file, or else ~/.kube/config. An empty `context` is the
+  // current one.
+  static absl::StatusOr<Cluster> Find(Path kubeconfig,
+                                      const std::string& context);
+
+  // NOT_FOUND for 404. Other refusals are in the server's own words.
+  absl::StatusOr<Json> Call(const std::string& method, const std::string& path,
+                            const Json& body = nullptr);
+
+  // The pod's or the context's, or "default".
+  const std::string& home_namespace() const { return namespace_; }
+
+ private:
+  Cluster() = default;
+  static absl::StatusOr<Cluster> InPod();
+  absl::Status ReadUser(const Node& user, const Path& folder);
+  absl::Status Refresh();
+
+  std::string server_;
+  std::string namespace_ = "default";
+  TlsIdentity tls_;
+  std::string token_;
+  Path token_file_;  // Read for each call, since the kubelet rotates it.
+  ToolCall plugin_;  // Gives credentials, if it has a command.
+  absl::Time expires_;
+};
+
+}  // namespace temper

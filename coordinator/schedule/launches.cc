@@ -1,0 +1,294 @@
+#include "coordinator/schedule/launches.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/placement.h"
+#include "coordinator/state/caller.h"
+#include "coordinator/state/change.h"
+#include "coordinator/state/decision.h"
+#include "coordinator/state/state.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kRunsConsidered = 2000;
+constexpr const char* kNotNeeded = "no run needed it any more";
+// A worker that has gone silent may still come back with hours of training.
+constexpr int kLeasesOfGrace = 10;
+
+bool Lasts(const v1::Launch& launch) { return !launch.has_end_time(); }
+
+bool IsStarting(const v1::Launch& launch) {
+  return Lasts(launch) && !launch.has_start_time();
+}
+
+std::optional<std::string> WhyOver(const v1::Launch& launch,
+                                   const JobStatus& job,
+                                   const LaunchPolicy& policy,
+                                   absl::Time listening,
+                                   const Decision& decision) {
+  const auto& workers = decision.state.workers();
+  const auto worker = workers.find(launch.worker());
+  // A job that started twice may look over while its first worker goes on.
+  if (worker != workers.end() && !worker->second.lost()) return std::nullopt;
+  if (job.over) return job.reason;
+  if (IsStarting(launch)) {
+    if (decision.now - ToTime(launch.create_time()) < policy.start_timeout) {
+      return std::nullopt;
+    }
+    return absl::StrCat("it did not start within ",
+                        absl::FormatDuration(policy.start_timeout), ": ",
+                        job.reason);
+  }
+  const absl::Time heard =
+      worker == workers.end() ? listening : ToTime(worker->second.seen_time());
+  if (decision.now - heard < kLeasesOfGrace * decision.policy.lease) {
+    return std::nullopt;
+  }
+  return "its worker fell silent";
+}
+
+// The launches that did no work since the latest one that did, newest first.
+std::vector<const v1::Launch*> Failures(const State& state) {
+  std::vector<const v1::Launch*> failures;
+  for (const auto& [id, launch] : std::views::reverse(state.launches())) {
+    const bool probe = launch.kind() == v1::LAUNCH_KIND_PROBE;
+    if (launch.worked() || (probe && launch.has_start_time())) break;
+    if (!Lasts(launch) && !probe && launch.reason() != kNotNeeded) {
+      failures.push_back(&launch);
+    }
+  }
+  return failures;
+}
+
+bool IsPausing(const Decision& decision) {
+  const auto failures = Failures(decision.state);
+  if (failures.empty()) return false;
+  const absl::Duration pause =
+      std::min(decision.policy.backoff * std::exp2(failures.size() - 1),
+               absl::Minutes(10));
+  return decision.now < ToTime(failures[0]->end_time()) + pause;
+}
+
+// Whether a job could do the run, going by what the last hour's jobs had.
+bool SuitsJobs(const State& state, const v1::Run& run, absl::Time now) {
+  const int gpus = state.launcher().gpus;
+  if (state.campaigns().at(run.campaign()).gpus() > 0 && gpus == 0) {
+    return false;
+  }
+  for (const auto& [id, launch] : std::views::reverse(state.launches())) {
+    if (launch.has_start_time() && launch.gpus() == gpus &&
+        now - ToTime(launch.start_time()) < absl::Hours(1)) {
+      return Suits(state, run, launch.machine());
+    }
+  }
+  return true;
+}
+
+bool WantsJob(const State& state, const v1::Run& run, absl::Time now) {
+  return run.origin() != v1::ORIGIN_IDLE && IsDue(state, run) &&
+         SuitsJobs(state, run, now);
+}
+
+// A secret run takes what its PR's public run took.
+int GpusFor(const State& state, const v1::Run& run) {
+  const int most = state.launcher().gpus;
+  if (run.split() == v1::SPLIT_PUBLIC) return most;
+  if (state.campaigns().at(run.campaign()).gpus() == 0) return 0;
+  const int used =
+      run.has_forced_gpus()
+          ? run.forced_gpus()
+          : state.RunsOf(run.campaign(), run.pr())[0]->attempt().gpus_size();
+  return used == 0 ? most : std::min(used, most);
+}
+
+v1::Launch& Ask(v1::LaunchKind kind, int gpus, Decision& decision) {
+  const auto& known = decision.state.launches();
+  int id = known.empty() ? 0 : known.rbegin()->first;
+  for (const v1::Launch& other : decision.change.launches) {
+    id = std::max(id, other.id());
+  }
+  v1::Launch& launch = decision.change.launches.emplace_back();
+  launch.set_id(id + 1);
+  launch.set_kind(kind);
+  launch.set_gpus(gpus);
+  *launch.mutable_create_time() = ToTimestamp(decision.now);
+  return launch;
+}
+
+// Public workers would otherwise hold every place for as long as PRs come.
+void MakeRoom(int places, Decision& decision) {
+  std::vector<const v1::Worker*> busy;
+  for (const auto& [id, worker] : decision.state.workers()) {
+    const v1::Launch* launch = decision.state.LiveLaunch(worker.launch());
+    if (launch == nullptr || worker.lost()) continue;
+    if (worker.draining()) {
+      --places;
+    } else if (launch->kind() == v1::LAUNCH_KIND_PUBLIC) {
+      busy.push_back(&worker);
+    }
+  }
+  for (const v1::Worker* worker : busy) {
+    if (places-- > 0) {
+      decision.change.workers.emplace_back(*worker).set_draining(true);
+    }
+  }
+}
+
+std::string Waiting(const State& state, const v1::Launch& launch) {
+  return absl::StrCat(
+      "its ", state.launcher().scheduler, " job",
+      launch.name().empty() ? "" : " ", launch.name(),
+      launch.reason().empty() ? " to start" : ": " + launch.reason());
+}
+
+}  // namespace
+
+void EndLaunch(int id, const std::string& reason, Decision& decision) {
+  const v1::Launch* live = decision.state.LiveLaunch(id);
+  if (live == nullptr) return;
+  v1::Launch& launch = decision.change.launches.emplace_back(*live);
+  *launch.mutable_end_time() = ToTimestamp(decision.now);
+  launch.set_reason(reason);
+  launch.clear_token_sha256();
+  decision.change.workers_gone.push_back(launch.worker());
+}
+
+void ReconcileLaunches(const JobStatuses& jobs, const LaunchPolicy& policy,
+                       absl::Time listening, Decision& decision) {
+  for (const auto& [id, launch] : decision.state.launches()) {
+    if (!Lasts(launch) || launch.token_sha256().empty()) continue;
+    const auto found = jobs.find(launch.name());
+    const JobStatus job = found == jobs.end()
+                              ? JobStatus{true, "its job is gone"}
+                              : found->second;
+    if (const auto why = WhyOver(launch, job, policy, listening, decision)) {
+      EndLaunch(id, *why, decision);
+    } else if (IsStarting(launch) && job.reason != launch.reason()) {
+      decision.change.launches.emplace_back(launch).set_reason(job.reason);
+    }
+  }
+}
+
+void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
+  const State& state = decision.state;
+  int room = state.launcher().max_jobs;
+  std::vector<int> coming;  // Public workers, newest first.
+  std::set<int> served;
+  for (const auto& [id, launch] : std::views::reverse(state.launches())) {
+    if (!Lasts(launch)) continue;
+    --room;
+    served.insert(launch.run());
+    if (!IsStarting(launch)) continue;
+    if (launch.kind() == v1::LAUNCH_KIND_PUBLIC) coming.push_back(id);
+    if (launch.run() == 0) continue;
+    const v1::Run& run = state.runs().at(launch.run());
+    if (run.state() != v1::RUN_STATE_QUEUED || !IsDue(state, run)) {
+      EndLaunch(id, kNotNeeded, decision);
+    }
+  }
+  const bool pausing = IsPausing(decision);
+  int crowded_out = 0;
+  for (const v1::Run* run : QueueOrder(state, decision.now, kRunsConsidered)) {
+    if (served.contains(run->id()) || !WantsJob(state, *run, decision.now)) {
+      continue;
+    }
+    const bool secret = run->split() != v1::SPLIT_PUBLIC;
+    if (!secret && !coming.empty()) {
+      coming.pop_back();
+      continue;
+    }
+    // By then a worker that could take it would have.
+    const absl::Time since =
+        std::max(ToTime(run->queue_time()), ToTime(run->retry_time()));
+    if (pausing || decision.now < since + policy.delay) continue;
+    if (room-- <= 0) {
+      crowded_out += secret ? 1 : 0;
+      continue;
+    }
+    Ask(secret ? v1::LAUNCH_KIND_ONE_RUN : v1::LAUNCH_KIND_PUBLIC,
+        GpusFor(state, *run), decision)
+        .set_run(secret ? run->id() : 0);
+  }
+  for (const int id : coming) EndLaunch(id, kNotNeeded, decision);
+  MakeRoom(crowded_out, decision);
+}
+
+absl::StatusOr<int> AskForProbe(Decision& decision) {
+  if (decision.state.launcher().max_jobs == 0) {
+    return absl::FailedPreconditionError(
+        "the coordinator has no launcher; start it with --launcher FILE");
+  }
+  return Ask(v1::LAUNCH_KIND_PROBE, decision.state.launcher().gpus, decision)
+      .id();
+}
+
+bool JoinLaunch(const Caller& caller, const v1::SyncRequest& request,
+                Decision& decision) {
+  if (caller.launch == 0) return true;
+  const v1::Launch* live = decision.state.LiveLaunch(caller.launch);
+  if (live == nullptr) return false;
+  if (live->has_start_time()) return live->worker() == request.worker();
+  v1::Launch& launch = decision.change.launches.emplace_back(*live);
+  launch.set_worker(request.worker());
+  launch.clear_reason();
+  *launch.mutable_start_time() = ToTimestamp(decision.now);
+  *launch.mutable_machine() = request.machine();
+  if (!IsSameRelease(request.version())) {
+    launch.mutable_machine()->set_obstacle(OtherRelease(request.version()));
+  }
+  return true;
+}
+
+bool LaunchIsDone(const State& state, int launch) {
+  if (launch == 0) return false;
+  const v1::Launch* live = state.LiveLaunch(launch);
+  return live == nullptr || live->kind() == v1::LAUNCH_KIND_PROBE ||
+         (live->run() != 0 &&
+          (live->worked() ||
+           state.runs().at(live->run()).state() != v1::RUN_STATE_QUEUED));
+}
+
+std::optional<std::string> LaunchWait(const State& state, const v1::Run& run,
+                                      absl::Time now) {
+  const LauncherFacts& launcher = state.launcher();
+  if (launcher.max_jobs == 0 || run.origin() == v1::ORIGIN_IDLE ||
+      !IsDue(state, run)) {
+    return std::nullopt;
+  }
+  if (!SuitsJobs(state, run, now)) {
+    return absl::StrCat("a worker that it fits; ", launcher.scheduler,
+                        " jobs lack the GPUs, memory or sandbox for it");
+  }
+  if (const std::string trouble = state.Trouble(kLauncherTrouble);
+      !trouble.empty()) {
+    return absl::StrCat(launcher.scheduler, " to answer: ", trouble);
+  }
+  int lasting = 0;
+  for (const auto& [id, launch] : state.launches()) {
+    lasting += Lasts(launch) ? 1 : 0;
+    if (IsStarting(launch) && (run.split() == v1::SPLIT_PUBLIC
+                                   ? launch.kind() == v1::LAUNCH_KIND_PUBLIC
+                                   : launch.run() == run.id())) {
+      return Waiting(state, launch);
+    }
+  }
+  if (lasting >= launcher.max_jobs) {
+    return absl::StrCat("a free worker; the launcher is at its cap of ",
+                        Count(launcher.max_jobs, "job"));
+  }
+  const auto failures = Failures(state);
+  return absl::StrCat("a ", launcher.scheduler, " job",
+                      failures.empty()
+                          ? ""
+                          : "; the last did no work: " + failures[0]->reason());
+}
+
+}  // namespace temper

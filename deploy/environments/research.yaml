@@ -1,0 +1,11 @@
+# What the research suite and `./run bench planner` need.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - pytest=9
+  - git=2
+  - mcp=1.28
+  - jsonschema=4
+  - optuna=4.8
+  - grpcio-tools=1.78
+  - pyyaml=6

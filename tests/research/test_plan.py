@@ -1,0 +1,79 @@
+import pytest
+from fleet import eventually
+
+# The puppet's true score is lr + l2_sp, and its noise is the weight decay.
+SPACE = {
+    "recipe": {"steps": 1, "weight_decay": 0.03},
+    "space": {
+        "lr": {"log": [0.01, 0.5]},
+        "warmup": {"linear": [0, 1]},
+        "method": {"variants": {"whole": {}, "lora": {"lora": {"rank": 2}, "l2_sp": 0.2}}},
+        "lora.rank": {"linear": [1, 8], "when": {"method": "lora"}},
+        "optimizer": ["adamw", "riemannion"],
+    },
+}
+
+
+def prs(fleet):
+    return fleet.temper("list")["prs"]
+
+
+def test_a_plan_climbs_keeps_workers_busy_and_resumes(fleet):
+    fleet.start()
+    fleet.open()
+    for name in "abc":
+        fleet.puppet(name)
+    eventually(lambda: len(fleet.temper("workers")["workers"]) == 3)
+    (fleet.home / "gate").touch()
+    space = fleet.write("space.json", SPACE | {"recipe": SPACE["recipe"] | {"idea": "gate"}})
+    planner = fleet.spawn("temper", "plan", space, "--budget", "30")
+    eventually(lambda: [pr["state"] for pr in prs(fleet)].count("running") == 3)
+    assert len(prs(fleet)) == 4
+    fleet.restart()
+    (fleet.home / "gate").unlink()
+    eventually(lambda: len(prs(fleet)) > 4)
+    (fleet.home / "gate").touch()
+    planner.kill()
+    planner.wait()
+    (fleet.home / "gate").unlink()
+
+    done = fleet.temper("plan", space, "--budget", 30)
+    made = prs(fleet)
+    assert done["prs"] == list(range(1, 31)) and len(made) == 30
+    assert {pr["state"] for pr in made} == {"scored"}
+    for pr in made:
+        lora = pr["proposal"]["values"]["method"] == "lora"
+        assert lora == ("lora.rank" in pr["proposal"]["values"]) == bool(pr["recipe"]["lora"])
+    assert all(pr["parent"] and "expected" in pr["proposal"]["reason"] for pr in made[12:])
+    pick = made[done["best"] - 1]["recipe"]
+    assert pick["lr"] + pick["l2_sp"] > 0.6  # Of a possible 0.7. One draw in 12 is.
+    assert fleet.temper("plan", space, "--budget", 30)["prs"] == done["prs"]
+
+
+def test_a_small_space_runs_out_and_others_prs_are_not_repeated(fleet):
+    fleet.start()
+    fleet.open(quota={"prs": 1})
+    fleet.puppet()
+    fleet.submit("--wait", lr=0.3, steps=1)
+    space = fleet.write("space.json", {"recipe": {"steps": 1}, "space": {"lr": [0.1, 0.2, 0.3]}})
+    done = fleet.temper("plan", space, "--budget", 10)
+    assert (done["prs"], done["best"]) == ([2, 3], 1)
+    assert "every recipe" in done["stopped"]
+
+
+@pytest.mark.parametrize(
+    ("space", "error"),
+    [
+        ({"lr": {"log": [0, 1]}}, "starts above 0"),
+        ({"lr": 0.1}, "expected a list of choices"),
+        ({"lr": [0.1], "optimiser": ["muon"]}, "did you mean 'optimizer'"),
+        ({"lr": [0.1], "optimizer": ["adamw", "sgd"]}, "no recipe with optimizer"),
+        ({"lr": {"log": [0.1, 1], "when": {"schedule": "linear"}}}, "comes earlier"),
+    ],
+)
+def test_a_slip_in_a_space_submits_nothing(fleet, space, error):
+    fleet.start()
+    fleet.open()
+    file = fleet.write("space.json", {"recipe": {"steps": 1}, "space": space})
+    assert error in fleet.refusal("plan", file, "--budget", 5)
+    assert prs(fleet) == []
