@@ -1,30 +1,54 @@
-// The planner's choices, for planner.py. Each line in has a "space", a "seed" and
-// "trials". With "pending" it is answered by the "next" values, or else the "best" trial.
-//INC
+// The planner's choices, for planner.py. Each line in has a "space", a "seed"
+// and "trials". With "pending" it is answered by the "next" values, or else the
+// "best" trial.
+
+#include "client/plan/planner.h"
+
+#include <iostream>
+
+#include "client/plan/space.h"
+#include "client/plan/surrogate.h"
+#include "common/input/document.h"
+#include "common/json_file.h"
+#include "common/random.h"
+#include "common/status.h"
+
+namespace temper {
 namespace {
 
 absl::StatusOr<Json> Advise(const std::string& line) {
   ASSIGN_OR_RETURN(const Json ask, ParseJsonObject(line, "the line"));
-  ASSIGN_OR_RETURN(const Node root, ParseDocument("the space", DumpJson(ask["space"])));
-  ASSIGN_OR_RETURN(const Space space, Space::Read(root));
-  const auto read = [&](const Json& values) { return space.PointOf(values.get<Values>()).value(); };
+  ASSIGN_OR_RETURN(const Node root,
+                   ParseDocument("the space", DumpJson(ask["space"])));
+  ASSIGN_OR_RETURN(const Space space, Space::Read(root, {}));
+  const auto read = [&](const Json& values) {
+    return space.PointOf(values.get<Values>()).value();
+  };
   std::vector<Trial> trials;
-  for (const Json& trial : ask["trials"]) trials.push_back({read(trial[0]), trial[1]});
-  if (!ask.contains("pending")) return Json{{"best", ChooseBest(space, trials).near}};
+  for (const Json& trial : ask["trials"]) {
+    trials.push_back({read(trial[0]), trial[1]});
+  }
+  if (!ask.contains("pending")) {
+    return Json{{"best", ChooseBest(space, trials).near}};
+  }
   std::vector<Point> pending;
   for (const Json& values : ask["pending"]) pending.push_back(read(values));
   Random random(ask["seed"], trials.size(), pending.size());
-  const auto next = ChooseNext(space, trials, pending, random, [](const Point&) { return true; });
+  const auto next = ChooseNext(space, trials, pending, random,
+                               [](const Point&) { return true; });
   return Json{{"next", space.ValuesOf(next.value().point)}};
 }
 
 }  // namespace
-//END
+
+}  // namespace temper
 
 int main() {
   for (std::string line; std::getline(std::cin, line);) {
     const auto advice = temper::Advise(line);
-    if (!advice.ok()) return temper::ReportExit("bench-planner", advice.status());
+    if (!advice.ok()) {
+      return temper::ReportExit("bench-planner", advice.status());
+    }
     std::cout << temper::DumpJson(*advice) << '\n' << std::flush;
   }
 }

@@ -4,6 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/bubblewrap.h"
@@ -15,6 +19,32 @@
 
 namespace temper {
 
+namespace {
+
+// The tightest limit in a file of this process's cgroup or those above it, as a
+// container or a Slurm job has them. A file has "max", a number, or a number
+// and what to divide it by. Version 2 only.
+double CgroupLimit(const char* file) {
+  const std::string groups = "\n" + ReadFile("/proc/self/cgroup").value_or("");
+  const size_t line = groups.find("\n0::/");
+  double least = INFINITY;
+  if (line == std::string::npos) return least;
+  const size_t start = line + 5;
+  for (Path group = groups.substr(start, groups.find('\n', start) - start);;
+       group = group.parent_path()) {
+    std::istringstream text(
+        ReadFile("/sys/fs/cgroup" / group / file).value_or(""));
+    double limit = 0;
+    double each = 0;
+    if (text >> limit) {
+      least = std::min(least, text >> each ? limit / each : limit);
+    }
+    if (group.empty()) return least;
+  }
+}
+
+}  // namespace
+
 std::string HostName() {
   char name[256] = "localhost";
   gethostname(name, sizeof(name) - 1);
@@ -22,9 +52,10 @@ std::string HostName() {
 }
 
 int AvailableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
-                                                          : 1;
+  cpu_set_t set;
+  const int cores =
+      sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
+  return std::ceil(std::min<double>(cores, CgroupLimit("cpu.max")));
 }
 
 void RaiseFileLimit() {
@@ -49,7 +80,9 @@ absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner) {
   }
   v1::Machine machine;
   RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, machine));
-  machine.set_memory_bytes(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  machine.set_memory_bytes(
+      std::min<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                       CgroupLimit("memory.max")));
   machine.set_sandbox(SandboxWalls().ok());
   machine.set_driver(DriverVersion());
   return machine;

@@ -7,6 +7,8 @@
 #include "common/status.h"
 #include "coordinator/launch/launcher.h"
 #include "coordinator/launch/launcher_file.h"
+#include "coordinator/schedule/launches.h"
+#include "coordinator/state/decision.h"
 #include "coordinator/web/gauges.h"
 
 namespace temper {
@@ -29,6 +31,13 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
   if (!options.serve.launcher.empty()) {
     ASSIGN_OR_RETURN(launcher,
                      ReadLauncherFile(options.serve.launcher, home / "jobs"));
+    if (launcher->facts.scheduler != "local" &&
+        IsLoopback(options.serve.host) &&
+        !launcher->job.environment.contains("TEMPER_SERVER")) {
+      return BadInput("jobs on other machines cannot reach ",
+                      options.serve.host,
+                      "; give --host, or a `server` in the launcher's file");
+    }
   }
   std::unique_ptr<Coordinator> self(
       new Coordinator(std::move(options), std::move(lock)));
@@ -88,7 +97,15 @@ absl::Status Coordinator::StartBackground(std::optional<LauncherSetup> setup) {
     watcher_->Tick();
     herald_->Tick();
   });
-  if (!setup) return absl::OkStatus();
+  if (!setup) {
+    // Nothing else would ever end their tokens.
+    return ledger_->Update([](Decision& decision) {
+      for (const auto& [id, launch] : decision.state.launches()) {
+        EndLaunch(id, "the coordinator has no launcher", decision);
+      }
+      return absl::OkStatus();
+    });
+  }
   const std::string server =
       setup->facts.scheduler == "local" ? address() : PublicAddress();
   ASSIGN_OR_RETURN(launcher_, Launcher::Open(*std::move(setup), options_.home,

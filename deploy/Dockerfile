@@ -26,7 +26,9 @@ WORKDIR /data
 CMD ["temper", "demo"]
 
 FROM base AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Some clusters, such as GKE, mount the driver there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin
 COPY --from=build-cuda /opt/temper /opt/temper
 
 FROM base AS cpu

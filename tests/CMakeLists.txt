@@ -21,6 +21,7 @@ temper_tests(common)
 temper_tests(coordinator temper_coordinator temper_client)
 temper_tests(daemons temper_coordinator temper_client temper_daemon)
 temper_tests(worker temper_runner httplib::httplib)
+target_compile_options(worker-tests PRIVATE -fopenmp-simd)
 temper_tests(fleet temper_coordinator temper_client)
 set_source_files_properties(daemons/backup_test.cc
   PROPERTIES COMPILE_DEFINITIONS TEMPER_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

@@ -31,8 +31,13 @@ add_custom_command(OUTPUT ${binding}
   DEPENDS ${crate}/Cargo.toml ${crate}/src/lib.rs
   COMMENT "Building the tokenizer binding" VERBATIM)
 
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cc)
+add_library(temper_kernels STATIC ${kernels})
+target_compile_options(temper_kernels PRIVATE -O3 -fopenmp -fno-math-errno -fno-trapping-math)
+target_link_libraries(temper_kernels PUBLIC temper_options -fopenmp)
+
 temper_library(temper_runner FOLDERS model practice runner sandbox score tasks text train
-  LINKS CLI11::CLI11 temper_common ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS}
+  LINKS CLI11::CLI11 temper_common temper_kernels ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS}
         Eigen3::Eigen ${TORCH_CPU_LIBRARY} ${C10_LIBRARY}
   HEAVY <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
 target_sources(temper_runner PRIVATE ${binding})

@@ -42,9 +42,11 @@ absl::StatusOr<v1::SubmitRequest> FromGit(
                     WithoutCredentials(url), ": ", sha.status().message());
   }
   RETURN_IF_ERROR(sha.status());
+  ASSIGN_OR_RETURN(const std::string prefix, repository.Prefix());
   ASSIGN_OR_RETURN(
       v1::SubmitRequest request,
-      SubmissionAt(repository, *sha, file.empty() ? kDefaultRecipePath : file,
+      SubmissionAt(repository, *sha,
+                   prefix + (file.empty() ? kDefaultRecipePath : file),
                    overrides));
   request.mutable_commit()->set_repository(Printable(WithoutCredentials(url)));
   request.mutable_commit()->set_ref(Printable(arguments.ref));

@@ -56,7 +56,7 @@ absl::StatusOr<Plan> Plan::Read(const Path& path,
   RETURN_IF_ERROR(ReadFields(
       root, {{"recipe", [](const Node&) { return absl::OkStatus(); }},
              {"space", [&](const Node& n) {
-                return Then(Space::Read(n),
+                return Then(Space::Read(n, campaign.task()),
                             [&](Space s) { plan.space_ = std::move(s); });
               }}}));
   RETURN_IF_ERROR(RequireField(root, "space", "{lr: {log: [1e-4, 1e-2]}}"));

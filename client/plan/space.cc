@@ -21,8 +21,11 @@ constexpr double kHuge = 1e30;
 
 // YAML, with quotes only where a value needs them.
 std::string Written(const Node& node) {
-  const bool plain = node.kind == Node::Kind::kScalar && !node.text.empty() &&
-      std::ranges::all_of(node.text, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("._-+", c); });
+  const bool plain =
+      node.kind == Node::Kind::kScalar && !node.text.empty() &&
+      std::ranges::all_of(node.text, [](char c) {
+        return absl::ascii_isalnum(c) || absl::StrContains("._-+", c);
+      });
   return plain ? node.text : ToYaml(node);
 }
 
@@ -97,9 +100,15 @@ absl::Status ReadWhen(const Node& node, const std::vector<Dimension>& earlier,
 }
 
 absl::StatusOr<Dimension> ReadDimension(const Node& node,
-                                        const std::vector<Dimension>& earlier) {
+                                        const std::vector<Dimension>& earlier,
+                                        const v1::TaskSpec& task) {
   Dimension d{.key = KeyName(node.key)};
-  d.whole = IsWholeSetting(d.key);
+  d.whole = IsWholeSetting(d.key) ||
+            std::ranges::any_of(task.recipe_options(),
+                                [&](const v1::OptionSpec& spec) {
+                                  return d.key == "options." + spec.name() &&
+                                         spec.default_value().has_integer();
+                                });
   if (IsProse(d.key)) return node.Error("prose changes no score");
   if (node.kind == Node::Kind::kList) {
     RETURN_IF_ERROR(ReadChoices(node, d));
@@ -161,7 +170,7 @@ double DrawOne(const Dimension& d, Random& random) {
 
 }  // namespace
 
-absl::StatusOr<Space> Space::Read(const Node& node) {
+absl::StatusOr<Space> Space::Read(const Node& node, const v1::TaskSpec& task) {
   if (node.kind != Node::Kind::kMap || node.children.empty() ||
       node.children.size() > kMaxDimensions) {
     return node.Error("expected from 1 to ", kMaxDimensions,
@@ -170,7 +179,7 @@ absl::StatusOr<Space> Space::Read(const Node& node) {
   Space space;
   for (const Node& entry : node.children) {
     ASSIGN_OR_RETURN(Dimension dimension,
-                     ReadDimension(entry, space.dimensions_));
+                     ReadDimension(entry, space.dimensions_, task));
     space.dimensions_.push_back(std::move(dimension));
   }
   return space;

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "common/input/document.h"
 #include "common/random.h"
+#include "temper/v1/task.pb.h"
 
 namespace temper {
 
@@ -41,7 +42,7 @@ using Values = std::map<std::string, std::string>;
 class Space {
  public:
   // Reads the map under a file's `space`.
-  static absl::StatusOr<Space> Read(const Node& node);
+  static absl::StatusOr<Space> Read(const Node& node, const v1::TaskSpec& task);
 
   Point Draw(Random& random) const;
 

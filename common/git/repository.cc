@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/files.h"
 #include "common/status.h"
 #include "common/text.h"
@@ -66,6 +67,11 @@ absl::StatusOr<std::string> Repository::Resolve(
                    Git({"rev-parse", "--verify", "--end-of-options",
                         revision + "^{commit}"}));
   return LastLine(sha);
+}
+
+absl::StatusOr<std::string> Repository::Prefix() const {
+  ASSIGN_OR_RETURN(const std::string line, Git({"rev-parse", "--show-prefix"}));
+  return std::string(absl::StripSuffix(line, "\n"));
 }
 
 absl::StatusOr<CommitFacts> Repository::Describe(const std::string& sha) const {

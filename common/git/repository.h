@@ -41,6 +41,9 @@ class Repository {
                      const std::vector<std::string>& refspecs,
                      bool shallow) const;
 
+  // Where its folder is in its work tree, such as "tries/a/". Empty at the top.
+  absl::StatusOr<std::string> Prefix() const;
+
   // Commits by ref.
   absl::StatusOr<std::map<std::string, std::string>> Refs() const;
 

@@ -142,7 +142,10 @@ absl::Status ReadTrainer(const Node& node, const v1::Campaign& campaign,
   for (const auto& [name, content] : attachments->by_name) {
     RETURN_IF_ERROR(Annotate(CheckTrainerSize(++seen, bytes += content.size()),
                              node.where));
-    if (!IsMeantBy(node, name)) continue;
+    if (!IsMeantBy(node, name)) {
+      return node.Error("'", Shorten(Printable(name), 80),
+                        "' came with it and is not named; list it in `files`");
+    }
     for (Path up = Path(name).parent_path(); !up.empty();
          up = up.parent_path()) {
       if (trainer.files().contains(up.string())) {

@@ -60,6 +60,11 @@ absl::Status GitHub::Judge(const absl::StatusOr<HttpResponse>& sent) {
       LastLine(message.is_string() ? message.get<std::string>() : ""));
   if (sent->status == 422) return BadInput(text);
   if (sent->status == 404) return absl::NotFoundError(text);
+  // Such as a locked conversation, which says nothing of the others.
+  if (sent->status == 403 && not_before_ <= now &&
+      !absl::StrContainsIgnoreCase(text, "rate limit")) {
+    return absl::PermissionDeniedError(text);
+  }
   // A limit that names no wait, a bad token, or a fault of GitHub's own.
   if (not_before_ <= now) back_off(absl::Seconds(sent->status >= 500 ? 1 : 60));
   return absl::UnavailableError(text);

@@ -22,8 +22,8 @@ class GitHub {
   // the wait is over, each is UNAVAILABLE instead.
   bool ready() const { return clock_.Now() >= not_before_; }
 
-  // `path` starts with a slash. Changes are a second apart. NOT_FOUND for 404,
-  // and INVALID_ARGUMENT for 422, which trying again would not mend.
+  // `path` starts with a slash. Changes are a second apart. Any error but
+  // UNAVAILABLE concerns this request alone: NOT_FOUND is a 404.
   absl::StatusOr<Json> Change(const std::string& method,
                               const std::string& path, const Json& body);
 

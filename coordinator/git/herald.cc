@@ -26,6 +26,13 @@ std::string StatusKey(const News& news) {
   return absl::StrCat(news.state, " ", news.description);
 }
 
+// A branch's comment stays with its commit, so it waits until there is a
+// result.
+bool NeedsComment(const v1::Head& head, const News& news) {
+  return head.posted_comment() != Sha256Hex(news.comment) &&
+         (news.state != "pending" || !head.ref().starts_with("refs/heads/"));
+}
+
 // One head's posts. It notes in the head what has been done.
 class Post {
  public:
@@ -51,7 +58,7 @@ class Post {
       RETURN_IF_ERROR(SetStatus(head_.sha(), news));
       head_.set_posted_status(StatusKey(news));
     }
-    if (head_.posted_comment() != Sha256Hex(news.comment)) {
+    if (NeedsComment(head_, news)) {
       RETURN_IF_ERROR(SetComment(absl::StrCat(marker_, "\n", news.comment)));
       head_.set_posted_comment(Sha256Hex(news.comment));
     }
@@ -119,22 +126,30 @@ class Post {
   const std::string marker_;
 };
 
-// Those after `last_ref` come first, so that none that keeps failing holds up
-// the rest.
 std::vector<std::pair<v1::Head, News>> Unposted(const View& view,
-                                                const std::string& campaign,
-                                                const std::string& last_ref) {
+                                                const std::string& campaign) {
+  const auto& heads = view.state().index(campaign).heads;
   std::vector<std::pair<v1::Head, News>> all;
-  for (const auto& [ref, head] : view.state().index(campaign).heads) {
+  for (const auto& [ref, head] : heads) {
     if (head.skipped()) continue;
     News news = NewsOf(view, head);
-    if (!head.stale_shas().empty() || head.posted_status() != StatusKey(news) ||
-        head.posted_comment() != Sha256Hex(news.comment)) {
-      all.emplace_back(head, std::move(news));
+    if (head.stale_shas().empty() && head.posted_status() == StatusKey(news) &&
+        !NeedsComment(head, news)) {
+      continue;
     }
+    auto& stale =
+        *all.emplace_back(head, std::move(news)).first.mutable_stale_shas();
+    // A commit that another ref is at has that ref's news.
+    stale.erase(std::remove_if(stale.begin(), stale.end(),
+                               [&](const std::string& sha) {
+                                 return std::ranges::any_of(
+                                     heads, [&](const auto& other) {
+                                       return !other.second.skipped() &&
+                                              other.second.sha() == sha;
+                                     });
+                               }),
+                stale.end());
   }
-  std::ranges::stable_partition(
-      all, [&](const auto& entry) { return entry.first.ref() > last_ref; });
   return all;
 }
 
@@ -150,10 +165,9 @@ void Herald::Tick() {
                          GitHub(watch.github_api(), token_, ledger_.clock()))
             .first->second;
     if (ledger_.clock().Now() < outlet.due || !outlet.github.ready()) continue;
-    const absl::Status status = Announce(campaign, outlet);
-    ledger_.NoteTrouble(kPostTrouble + campaign.name(), status);
-    outlet.due = ledger_.clock().Now() +
-                 absl::Seconds(status.ok() ? 1 : 2 * watch.period().seconds());
+    ledger_.NoteTrouble(kPostTrouble + campaign.name(),
+                        Announce(campaign, outlet));
+    outlet.due = ledger_.clock().Now() + absl::Seconds(1);
   }
 }
 
@@ -165,20 +179,30 @@ absl::Status Herald::Announce(const v1::Campaign& campaign, Outlet& outlet) {
   }
   const absl::Time start = ledger_.clock().Now();
   auto unposted = ledger_.Read([&](const State& state) {
-    return Unposted(View(state, v1::ROLE_VIEWER, start), campaign.name(),
-                    outlet.last_ref);
+    return Unposted(View(state, v1::ROLE_VIEWER, start), campaign.name());
   });
+  absl::Status trouble;
   for (auto& [head, news] : unposted) {
     if (ledger_.clock().Now() > start + kTurn || StopRequested()) break;
-    outlet.last_ref = head.ref();
-    const absl::Status sent = Post(outlet.github, campaign, head).Send(news);
+    Refusal& refusal = outlet.refused[head.ref()];
+    if (start < refusal.until) {
+      trouble.Update(refusal.status);
+      continue;
+    }
+    const absl::Status sent =
+        Annotate(Post(outlet.github, campaign, head).Send(news), head.ref());
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
       decision.change.heads.push_back(head);
       return absl::OkStatus();
     }));
-    RETURN_IF_ERROR(Annotate(sent, head.ref()));
+    if (absl::IsUnavailable(sent) && !outlet.github.ready()) return sent;
+    trouble.Update(sent);
+    refusal = sent.ok()
+                  ? Refusal()
+                  : Refusal{sent, std::min(2 * refusal.pause, absl::Hours(1)),
+                            start + refusal.pause};
   }
-  return absl::OkStatus();
+  return trouble;
 }
 
 }  // namespace temper

@@ -25,10 +25,15 @@ class Herald {
   void Tick();
 
  private:
+  struct Refusal {
+    absl::Status status;
+    absl::Duration pause = absl::Seconds(2);
+    absl::Time until;
+  };
   struct Outlet {
     GitHub github;
     absl::Time due;
-    std::string last_ref;  // Where the next turn starts.
+    std::map<std::string, Refusal> refused;  // By ref.
   };
 
   absl::Status Announce(const v1::Campaign& campaign, Outlet& outlet);

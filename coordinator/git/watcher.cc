@@ -10,6 +10,7 @@
 #include "common/status.h"
 #include "common/submission.h"
 #include "common/text.h"
+#include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/heads.h"
 #include "coordinator/state/change.h"
 #include "coordinator/state/decision.h"
@@ -17,6 +18,15 @@
 
 namespace temper {
 namespace {
+
+constexpr size_t kMaxErrorBytes = 2000;
+
+// Whether the refusal is for a quota, or for a queue that may yet drain in
+// time.
+bool MayPass(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) ||
+         status.message().starts_with(kCannotFinish);
+}
 
 std::vector<std::string> Refspecs(const v1::Watch& watch) {
   std::vector<std::string> specs;
@@ -83,7 +93,8 @@ absl::Status Watcher::Poll(const v1::Campaign& campaign) {
   for (const auto& [ref, sha] : refs) {
     v1::Head& earlier = known[ref];
     if (ref != Printable(ref) ||
-        (earlier.sha() == sha && !earlier.will_retry())) {
+        (earlier.sha() == sha &&
+         (earlier.skipped() || !earlier.will_retry()))) {
       continue;
     }
     earlier.set_campaign(campaign.name());
@@ -97,6 +108,11 @@ absl::Status Watcher::Poll(const v1::Campaign& campaign) {
     }
     trouble.Update(head.skipped() ? Keep(head) : Take(campaign, mirror, head));
   }
+  for (auto& [ref, head] : known) {
+    if (refs.contains(ref) || head.skipped() || ref != head.ref()) continue;
+    head.set_skipped(true);
+    trouble.Update(Keep(head));
+  }
   if (!first_look || !trouble.ok()) return trouble;
   v1::Head looked;
   looked.set_campaign(campaign.name());
@@ -108,13 +124,13 @@ absl::Status Watcher::Take(const v1::Campaign& campaign,
                            const Repository& mirror, v1::Head head) {
   const absl::Status status = Submit(campaign, mirror, head);
   RETURN_IF_ERROR(ledger_.health());
-  const bool quota = absl::IsResourceExhausted(status);
-  if (!quota && !absl::IsInvalidArgument(status) &&
+  if (!MayPass(status) && !absl::IsInvalidArgument(status) &&
       !absl::IsFailedPrecondition(status)) {
     return status;
   }
-  head.set_error(Printable(status.message()));
-  head.set_will_retry(quota);
+  const std::string_view error = status.message().substr(0, kMaxErrorBytes);
+  head.set_error(Printable(error.substr(0, error.find("; --post-hoc"))));
+  head.set_will_retry(MayPass(status));
   return Keep(head);
 }
 
@@ -140,7 +156,7 @@ absl::Status Watcher::Submit(const v1::Campaign& campaign,
     return SubmitHead(head, pr, decision);
   };
   absl::Status status = ledger_.Update(submit);
-  if (!absl::IsResourceExhausted(status)) return status;
+  if (!MayPass(status)) return status;
   bool withdrew = false;
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
     withdrew = WithdrawHead(head, decision);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/files.h"
 #include "common/home.h"
 #include "common/input/document.h"
@@ -81,6 +82,17 @@ std::string PodReason(const Json& pod) {
                                    : "its pod is " + At(status, "/phase");
 }
 
+// Such a pod holds its GPUs, and would go on trying for ever.
+bool IsStuck(const Json& pod, const std::string& reason) {
+  absl::Time start;
+  return (reason.starts_with("ImagePullBackOff") ||
+          reason.starts_with("InvalidImageName") ||
+          reason.starts_with("CreateContainer")) &&
+         absl::ParseTime(absl::RFC3339_full, At(pod, "/status/startTime"),
+                         &start, nullptr) &&
+         absl::Now() - start > absl::Minutes(5);
+}
+
 class KubernetesScheduler final : public Scheduler {
  public:
   KubernetesScheduler(Cluster cluster, const std::string& space, Json pod,
@@ -103,6 +115,11 @@ class KubernetesScheduler final : public Scheduler {
     worker["command"] = order.command;
     worker.erase("args");
     worker.emplace("terminationMessagePolicy", "FallbackToLogsOnError");
+    for (const char* kind : {"limits", "requests"}) {
+      if (Member(Member(worker, "resources"), kind).is_object()) {
+        worker["resources"][kind].erase("nvidia.com/gpu");
+      }
+    }
     if (order.gpus > 0) {
       worker["resources"]["limits"]["nvidia.com/gpu"] = order.gpus;
     }
@@ -162,16 +179,18 @@ class KubernetesScheduler final : public Scheduler {
     ASSIGN_OR_RETURN(const Json jobs, cluster_.Call("GET", jobs_ + kSelector));
     ASSIGN_OR_RETURN(const Json pods,
                      cluster_.Call("GET", core_ + "/pods" + kSelector));
-    std::map<std::string, std::string> of_pods;
+    JobStatuses of_pods;
     for (const Json& pod : Member(pods, "items")) {
-      of_pods[At(pod, "/metadata/labels/temper~1job")] = PodReason(pod);
+      const std::string reason = PodReason(pod);
+      of_pods[At(pod, "/metadata/labels/temper~1job")] = {IsStuck(pod, reason),
+                                                          reason};
     }
     JobStatuses statuses;
     for (const Json& job : Member(jobs, "items")) {
       const std::string name = At(job, "/metadata/name");
-      if (name.starts_with(prefix)) {
-        statuses[name] = StatusOf(job, of_pods[name]);
-      }
+      if (!name.starts_with(prefix)) continue;
+      const JobStatus& pod = of_pods[name];
+      statuses[name] = pod.over ? pod : StatusOf(job, pod.reason);
     }
     return statuses;
   }

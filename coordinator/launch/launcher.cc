@@ -56,9 +56,10 @@ void Launcher::Tick() {
 absl::Status Launcher::Reconcile() {
   RETURN_IF_ERROR(Announce());  // A store that was reopened has forgotten.
   ASSIGN_OR_RETURN(const JobStatuses jobs, setup_.scheduler->List(prefix_));
+  const absl::Time listening = ledger_.loaded();
   for (const auto& [name, status] : jobs) jobs_.insert(name);
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
-    ReconcileLaunches(jobs, setup_.policy, listening_, decision);
+    ReconcileLaunches(jobs, setup_.policy, listening, decision);
     return absl::OkStatus();
   }));
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {

@@ -28,10 +28,7 @@ class Launcher {
 
  private:
   Launcher(LauncherSetup setup, std::string prefix, Ledger& ledger)
-      : setup_(std::move(setup)),
-        prefix_(std::move(prefix)),
-        ledger_(ledger),
-        listening_(ledger.clock().Now()) {}
+      : setup_(std::move(setup)), prefix_(std::move(prefix)), ledger_(ledger) {}
   absl::Status Announce();
   absl::Status Reconcile();
   absl::Status Submit(int id);
@@ -39,7 +36,7 @@ class Launcher {
   LauncherSetup setup_;
   const std::string prefix_;  // Of this coordinator's jobs, and no other's.
   Ledger& ledger_;
-  const absl::Time listening_;
+
   absl::Time asked_;
   std::set<std::string> jobs_;  // That the scheduler may have.
 };

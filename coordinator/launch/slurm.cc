@@ -1,5 +1,7 @@
 // Jobs on Slurm, through sbatch, squeue and scancel.
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -33,6 +35,18 @@ bool IsOver(std::string_view state) {
       "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
       "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
   return std::ranges::count(kOver, state) > 0;
+}
+
+// A login's SQUEUE_PARTITION and its like would hide our jobs from us.
+absl::StatusOr<std::string> RunUnfiltered(std::vector<std::string> command) {
+  ToolCall call{std::move(command)};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (text.starts_with("SQUEUE_") || text.starts_with("SCANCEL_")) {
+      call.environment[text.substr(0, text.find('='))];
+    }
+  }
+  return RunTool(call);
 }
 
 class SlurmScheduler final : public Scheduler {
@@ -73,8 +87,8 @@ class SlurmScheduler final : public Scheduler {
 
   absl::StatusOr<JobStatuses> List(const std::string& prefix) override {
     ASSIGN_OR_RETURN(const std::string text,
-                     RunTool({{"squeue", "--me", "--all", "--noheader",
-                               "--states=all", "--format=%j|%i|%T|%r"}}));
+                     RunUnfiltered({"squeue", "--me", "--all", "--noheader",
+                                    "--states=all", "--format=%j|%i|%T|%r"}));
     // After the listing, so that a job that it gives as over has said all.
     JobStatuses jobs = JobsWithFolders(settings_.folder, prefix);
     for (const std::string_view line : absl::StrSplit(text, '\n')) {
@@ -96,7 +110,7 @@ class SlurmScheduler final : public Scheduler {
 
   absl::Status Remove(const std::string& name) override {
     RemoveAll(settings_.folder / name);
-    return RunTool({{"scancel", "--quiet", "--name=" + name}}).status();
+    return RunUnfiltered({"scancel", "--quiet", "--name=" + name}).status();
   }
 
  private:
@@ -133,6 +147,9 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeSlurmScheduler(
           absl::StripAsciiWhitespace(absl::StripPrefix(line, "#SBATCH"));
       if (!word.starts_with("--") || word.find(' ') < word.find('=')) {
         return n.Error("write each as one long option, such as --qos=high");
+      }
+      if (word.starts_with("--clusters")) {
+        return n.Error("set SLURM_CLUSTERS for the coordinator instead");
       }
       settings.flags.emplace_back(word);
     }

@@ -71,10 +71,10 @@ absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,
                   state, campaign,
                   CapacityFor(state, campaign, decision.now).for_secrets)));
   if (needed <= left) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrFormat("it cannot finish in time: with the queue and the final "
-                      "it may need %s, and the deadline of %s is in %s",
-                      Span(needed), campaign.name(), Span(left)));
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "%s: with the queue and the final "
+      "it may need %s, and the deadline of %s is in %s",
+      kCannotFinish, Span(needed), campaign.name(), Span(left)));
 }
 
 }  // namespace temper

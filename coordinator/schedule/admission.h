@@ -12,6 +12,9 @@ absl::Status CheckPrQuota(const State& state, const v1::Pr& pr);
 absl::Status CheckComputeQuota(const State& state, const std::string& campaign,
                                const std::string& author, const Load& load);
 
+// How the refusal starts while the deadline is still ahead.
+inline constexpr const char* kCannotFinish = "it cannot finish in time";
+
 // FAILED_PRECONDITION if `runs` more of the PR, and then the final, would not
 // end before the deadline.
 absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,

@@ -114,9 +114,11 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
       outcome.set_failure(v1::FAILURE_SCORER);
     }
   } else if (failure == v1::FAILURE_TIME_LIMIT
-                 // The same recipe's public run ended in time.
+                 // The same recipe's public run ended in time. But its own code
+                 // could pick its runs by sleeping.
                  ? state.RunsOf(run.campaign(), run.pr())[0]->state() ==
-                       v1::RUN_STATE_SCORED
+                           v1::RUN_STATE_SCORED &&
+                       !state.PrOf(run).recipe().has_trainer()
                  : failure == v1::FAILURE_FORFEITED ||
                        (failure != v1::FAILURE_SCORER &&
                         !IsRecipeFault(failure))) {
@@ -243,6 +245,13 @@ void ReleaseWorker(const Caller& caller, const std::string& worker,
                    Decision& decision) {
   for (const v1::Run* held : decision.state.RunsOn(worker)) {
     if (!GrantedTo(*held, caller)) continue;
+    // Otherwise a run that outlasts every job would be started for ever.
+    if (caller.launch != 0 && held->has_progress()) {
+      decision.Put(Lost(
+          *held, DeviceSeconds(*held, decision.now), v1::FAILURE_WORKER_LOST,
+          "its jobs were stopped, as by their time limit or preemption"));
+      continue;
+    }
     v1::Run run = Ended(*held, v1::RUN_STATE_QUEUED);
     run.set_lost_device_seconds(run.lost_device_seconds() +
                                 DeviceSeconds(run, decision.now));

@@ -36,7 +36,8 @@ int GrantAttempt(const std::string& worker, Decision& decision);
 bool AcceptReport(const Caller& caller, const std::string& worker,
                   const v1::Report& report, Decision& decision);
 
-// Queues a leaving worker's runs again, without counting the attempts as lost.
+// Queues a leaving worker's runs again, without counting the attempts as lost,
+// unless its scheduler stopped it.
 void ReleaseWorker(const Caller& caller, const std::string& worker,
                    Decision& decision);
 

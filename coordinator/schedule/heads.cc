@@ -11,17 +11,18 @@
 namespace temper {
 namespace {
 
-// Null unless the head's PR came from its ref, and no other ref is at it.
+// Null unless the head's PR came from the repository, and no other ref is at
+// it.
 const v1::Pr* OwnPrOf(const State& state, const v1::Head& head) {
   if (head.pr() == 0) return nullptr;
   const v1::Pr& pr = state.prs().at(head.pr());
   const bool shared = std::ranges::any_of(
       state.index(head.campaign()).heads, [&](const auto& other) {
-        return other.first != head.ref() && other.second.pr() == head.pr();
+        const v1::Head& theirs = other.second;
+        return theirs.ref() != head.ref() && theirs.pr() == head.pr() &&
+               !theirs.skipped() && theirs.error().empty();
       });
-  return pr.commit().fetched() && pr.commit().ref() == head.ref() && !shared
-             ? &pr
-             : nullptr;
+  return pr.commit().fetched() && !shared ? &pr : nullptr;
 }
 
 // A push may go back to a recipe that a later one had superseded.
@@ -53,7 +54,7 @@ absl::Status SubmitHead(v1::Head head, v1::Pr pr, Decision& decision) {
   }
   pr.set_parent(head.pr());
   ASSIGN_OR_RETURN(const int number, SubmitPr(std::move(pr), decision));
-  if (number != head.pr() && state.prs().contains(number)) {
+  if (state.prs().contains(number)) {
     RETURN_IF_ERROR(Revive(state.prs().at(number), decision));
   }
   const v1::Pr* earlier = OwnPrOf(state, head);

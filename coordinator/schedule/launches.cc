@@ -77,19 +77,24 @@ bool IsPausing(const Decision& decision) {
   return decision.now < ToTime(failures[0]->end_time()) + pause;
 }
 
-// Whether a job could do the run, going by what the last hour's jobs had.
+// Whether a job could do the run, going by what the last hour's jobs had. One
+// bad node says nothing of the others.
 bool SuitsJobs(const State& state, const v1::Run& run, absl::Time now) {
   const int gpus = state.launcher().gpus;
   if (state.campaigns().at(run.campaign()).gpus() > 0 && gpus == 0) {
     return false;
   }
-  for (const auto& [id, launch] : std::views::reverse(state.launches())) {
-    if (launch.has_start_time() && launch.gpus() == gpus &&
-        now - ToTime(launch.start_time()) < absl::Hours(1)) {
-      return Suits(state, run, launch.machine());
+  int unsuited = 0;
+  for (const auto& [id, launch] : state.launches()) {
+    if (!launch.has_start_time() || launch.gpus() != gpus ||
+        launch.machine().gpus_size() < gpus ||
+        now - ToTime(launch.start_time()) > absl::Hours(1)) {
+      continue;
     }
+    if (Suits(state, run, launch.machine())) return true;
+    ++unsuited;
   }
-  return true;
+  return unsuited == 0;
 }
 
 bool WantsJob(const State& state, const v1::Run& run, absl::Time now) {
@@ -97,17 +102,39 @@ bool WantsJob(const State& state, const v1::Run& run, absl::Time now) {
          SuitsJobs(state, run, now);
 }
 
-// A secret run takes what its PR's public run took.
-int GpusFor(const State& state, const v1::Run& run) {
+// About how many GPUs the run will take: what its PR's public run took, or what
+// is usual. After a job that was too small for it, all that a job can have.
+int WidthOf(const State& state, const v1::Run& run) {
   const int most = state.launcher().gpus;
-  if (run.split() == v1::SPLIT_PUBLIC) return most;
   if (state.campaigns().at(run.campaign()).gpus() == 0) return 0;
+  if (run.has_forced_gpus()) return std::min(run.forced_gpus(), most);
+  for (const auto& [id, launch] : state.launches()) {
+    if (launch.run() == run.id() && launch.has_start_time() &&
+        !launch.worked()) {
+      return most;
+    }
+  }
   const int used =
-      run.has_forced_gpus()
-          ? run.forced_gpus()
-          : state.RunsOf(run.campaign(), run.pr())[0]->attempt().gpus_size();
-  return used == 0 ? most : std::min(used, most);
+      state.RunsOf(run.campaign(), run.pr())[0]->attempt().gpus_size();
+  return std::min<int>(
+      used > 0 ? used
+               : std::lround(state.index(run.campaign()).meter.pace.width()),
+      most);
 }
+
+// A public worker on its way, and what the runs that wait leave of it.
+struct Coming {
+  bool Book(int width) {
+    if (width == 0 ? !std::exchange(cpu, false) : gpus < width) return false;
+    gpus -= width;
+    return needed = true;
+  }
+
+  int launch = 0;
+  int gpus = 0;
+  bool cpu = true;
+  bool needed = false;
+};
 
 v1::Launch& Ask(v1::LaunchKind kind, int gpus, Decision& decision) {
   const auto& known = decision.state.launches();
@@ -156,7 +183,8 @@ void EndLaunch(int id, const std::string& reason, Decision& decision) {
   if (live == nullptr) return;
   v1::Launch& launch = decision.change.launches.emplace_back(*live);
   *launch.mutable_end_time() = ToTimestamp(decision.now);
-  launch.set_reason(reason);
+  const std::string& obstacle = launch.machine().obstacle();
+  launch.set_reason(launch.worked() || obstacle.empty() ? reason : obstacle);
   launch.clear_token_sha256();
   decision.change.workers_gone.push_back(launch.worker());
 }
@@ -180,14 +208,16 @@ void ReconcileLaunches(const JobStatuses& jobs, const LaunchPolicy& policy,
 void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
   const State& state = decision.state;
   int room = state.launcher().max_jobs;
-  std::vector<int> coming;  // Public workers, newest first.
+  std::vector<Coming> coming;
   std::set<int> served;
-  for (const auto& [id, launch] : std::views::reverse(state.launches())) {
+  for (const auto& [id, launch] : state.launches()) {
     if (!Lasts(launch)) continue;
     --room;
     served.insert(launch.run());
     if (!IsStarting(launch)) continue;
-    if (launch.kind() == v1::LAUNCH_KIND_PUBLIC) coming.push_back(id);
+    if (launch.kind() == v1::LAUNCH_KIND_PUBLIC) {
+      coming.push_back({id, launch.gpus()});
+    }
     if (launch.run() == 0) continue;
     const v1::Run& run = state.runs().at(launch.run());
     if (run.state() != v1::RUN_STATE_QUEUED || !IsDue(state, run)) {
@@ -201,10 +231,9 @@ void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
       continue;
     }
     const bool secret = run->split() != v1::SPLIT_PUBLIC;
-    if (!secret && !coming.empty()) {
-      coming.pop_back();
-      continue;
-    }
+    const int width = WidthOf(state, *run);
+    const auto has_room = [&](Coming& job) { return job.Book(width); };
+    if (!secret && std::ranges::any_of(coming, has_room)) continue;
     // By then a worker that could take it would have.
     const absl::Time since =
         std::max(ToTime(run->queue_time()), ToTime(run->retry_time()));
@@ -213,11 +242,18 @@ void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
       crowded_out += secret ? 1 : 0;
       continue;
     }
-    Ask(secret ? v1::LAUNCH_KIND_ONE_RUN : v1::LAUNCH_KIND_PUBLIC,
-        GpusFor(state, *run), decision)
-        .set_run(secret ? run->id() : 0);
+    if (secret) {
+      Ask(v1::LAUNCH_KIND_ONE_RUN, width, decision).set_run(run->id());
+      continue;
+    }
+    const v1::Launch& job =
+        Ask(v1::LAUNCH_KIND_PUBLIC, width == 0 ? 0 : state.launcher().gpus,
+            decision);
+    coming.emplace_back(job.id(), job.gpus()).Book(width);
   }
-  for (const int id : coming) EndLaunch(id, kNotNeeded, decision);
+  for (const Coming& job : coming) {
+    if (!job.needed) EndLaunch(job.launch, kNotNeeded, decision);
+  }
   MakeRoom(crowded_out, decision);
 }
 
@@ -243,6 +279,10 @@ bool JoinLaunch(const Caller& caller, const v1::SyncRequest& request,
   *launch.mutable_machine() = request.machine();
   if (!IsSameRelease(request.version())) {
     launch.mutable_machine()->set_obstacle(OtherRelease(request.version()));
+  } else if (request.machine().gpus_size() < launch.gpus()) {
+    launch.mutable_machine()->set_obstacle(
+        absl::StrCat("its worker finds ", request.machine().gpus_size(),
+                     " of its ", Count(launch.gpus(), "GPU")));
   }
   return true;
 }
@@ -251,6 +291,7 @@ bool LaunchIsDone(const State& state, int launch) {
   if (launch == 0) return false;
   const v1::Launch* live = state.LiveLaunch(launch);
   return live == nullptr || live->kind() == v1::LAUNCH_KIND_PROBE ||
+         !live->machine().obstacle().empty() ||
          (live->run() != 0 &&
           (live->worked() ||
            state.runs().at(live->run()).state() != v1::RUN_STATE_QUEUED));

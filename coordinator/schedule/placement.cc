@@ -134,7 +134,9 @@ std::string WhatFits(const State& state, const v1::Run& run) {
 }  // namespace
 
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
-  return Fit(state, run, machine).has_value();
+  return !LacksSandbox(state, run, machine) &&
+         FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
+                machine, ForcedGpus(run));
 }
 
 bool IsDue(const State& state, const v1::Run& run) {

@@ -15,7 +15,7 @@ struct Slot {
   bool recompute;
 };
 
-// Whether the machine has what the run needs.
+// Whether the machine has what the run needs, in use or not.
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine);
 
 // Whether a queued run waits for nothing but a worker.

@@ -127,7 +127,8 @@ void State::Index(const v1::Run& run, int sign) {
 
 void State::NoteEnd(const v1::Run& run, double new_seconds) {
   const v1::Pr& pr = PrOf(run);
-  if (run.state() == v1::RUN_STATE_SCORED) {
+  // A recipe's own code says nothing of how long the loop takes.
+  if (run.state() == v1::RUN_STATE_SCORED && !pr.recipe().has_trainer()) {
     indexes_[run.campaign()].meter.pace.Add(Load::Of(pr.recipe()).rows,
                                             new_seconds, Devices(run));
   }

@@ -94,6 +94,10 @@ int64_t Ledger::cursor() const {
   return Read([](const State& state) { return state.last_cursor(); });
 }
 
+absl::Time Ledger::loaded() const {
+  return Read([&](const State&) { return loaded_; });
+}
+
 absl::Status Ledger::health() const {
   return Read([&](const State&) { return failure_; });
 }

@@ -42,6 +42,8 @@ class Ledger {
   void OnWork(std::function<void()> call) { on_work_ = std::move(call); }
 
   int64_t cursor() const;
+  // When it last read the store, and so forgot the workers.
+  absl::Time loaded() const;
   // Why updates fail, if they do.
   absl::Status health() const;
 

@@ -7,6 +7,7 @@ ca: /shared/temper/cert.pem
 environment:
   HF_HOME: /shared/temper/hub   # filled by `temper fetch`
   HF_HUB_OFFLINE: 1
+  TEMPER_CACHE: /shared/temper/cache
 slurm:
   partition: gpu
   account: my-lab

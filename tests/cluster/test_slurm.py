@@ -54,8 +54,9 @@ def slurm(daemons):
 
 
 def start(fleet, slurm, **settings):
-    fleet.environment["SLURM_CONF"] = slurm.config
+    fleet.environment |= {"SLURM_CONF": slurm.config, "SQUEUE_PARTITION": "another"}
     launcher = {"scheduler": "slurm", "max_jobs": 2, "poll": "1s", "delay": "1s", "idle": "3s"}
+    launcher["server"] = f"127.0.0.1:{fleet.ports[1]}"
     launcher["environment"] = {"AWKWARD": "it's $(false) `false`\n#SBATCH --nope"}
     launcher["slurm"] = {"time": "10m", "cpus": 1, "directives": ["--comment=a test"], **settings}
     fleet.start("--backoff", "1", "--launcher", fleet.write("launcher.json", launcher))
@@ -125,8 +126,11 @@ def test_doctor_looks_from_inside_a_job(fleet, slurm):
 
 def test_the_shipped_example_is_read(fleet):
     example = (ROOT / "deploy/slurm/launcher.yaml").read_text()
-    (fleet.folder / "launcher.yaml").write_text(example.replace("/shared/temper/", ""))
+    file = fleet.folder / "launcher.yaml"
+    file.write_text(example.replace("/shared/temper/", ""))
     (fleet.folder / "cert.pem").touch()
     fleet.environment["SLURM_CONF"] = "/dev/null"
-    fleet.start("--launcher", fleet.folder / "launcher.yaml")
+    assert "cannot reach 127.0.0.1" in fleet.refusal("up", "--launcher", file)
+    file.write_text(file.read_text() + "server: 127.0.0.1:1")
+    fleet.start("--launcher", file)
     assert fleet.temper("launches")["scheduler"] == "slurm"

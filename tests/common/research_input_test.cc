@@ -1,4 +1,14 @@
-//INC
+#include <map>
+
+#include "common/input/attachments.h"
+#include "common/input/campaign_file.h"
+#include "common/input/recipe_identity.h"
+#include "common/input/task_options.h"
+#include "common/status.h"
+#include "common/submission.h"
+#include "tests/support/testing.h"
+
+namespace temper {
 namespace {
 
 class TrainerTest : public testing::Test {
@@ -8,7 +18,9 @@ class TrainerTest : public testing::Test {
   absl::StatusOr<v1::Recipe> Read(const std::string& yaml) const {
     v1::Campaign campaign = DefaultCampaign();
     campaign.mutable_sandbox();
-    ASSIGN_OR_RETURN(const auto request, SubmissionOf(FileOf(yaml, folder_.path() / "recipe.yaml"), {}));
+    ASSIGN_OR_RETURN(
+        const auto request,
+        SubmissionOf(FileOf(yaml, folder_.path() / "recipe.yaml"), {}));
     Attachments attachments;
     return RecipeIn(request, campaign, attachments);
   }
@@ -28,18 +40,25 @@ TEST_F(TrainerTest, ItsIdentityFollowsItsWordsAndItsFilesContents) {
 }
 
 TEST_F(TrainerTest, OnlyWhatItNamesTravels) {
-  for (const char* name : {"lib/a.py", "lib/.env", "lib/__pycache__/a.pyc", "lib/deep/b.py", "data/c"}) {
+  for (const char* name : {"lib/a.py", "lib/.env", "lib/__pycache__/a.pyc",
+                           "lib/deep/b.py", "data/c"}) {
     folder_.Write(name, "x");
   }
-  EXPECT_THAT(FilesOf(Read("trainer: {command: [python, ./train.py, data], files: [lib/]}").value()),
-              testing::ElementsAre(testing::Key("lib/a.py"), testing::Key("lib/deep/b.py"), testing::Key("train.py")));
+  EXPECT_THAT(
+      FilesOf(
+          Read("trainer: {command: [python, ./train.py, data], files: [lib/]}")
+              .value()),
+      testing::ElementsAre(testing::Key("lib/a.py"),
+                           testing::Key("lib/deep/b.py"),
+                           testing::Key("train.py")));
 }
 
 TEST_F(TrainerTest, ASlipIsNamed) {
   folder_.Write("big/one", std::string(5 << 20, 'x'));
   folder_.Write("big/two", std::string(5 << 20, 'x'));
   for (const auto& [yaml, error] : std::map<std::string, std::string>{
-           {"trainer: {command: [python, trian.py]}", "'trian.py' did not come"},
+           {"trainer: {command: [python, trian.py]}",
+            "'trian.py' did not come"},
            {"trainer: {command: [sh], files: [../up]}", "'../up' did not come"},
            {"trainer: {command: [sh], files: [/etc/passwd]}", "did not come"},
            {"trainer: {command: [sh], files: big}", "8 MiB in all"},
@@ -51,7 +70,8 @@ TEST_F(TrainerTest, ASlipIsNamed) {
 }
 
 absl::StatusOr<v1::Campaign> CampaignOf(const std::string& yaml) {
-  return ParseCampaign(FileOf(yaml, "/lab/c.yaml"), BuiltInTasks(), absl::UnixEpoch());
+  return ParseCampaign(FileOf(yaml, "/lab/c.yaml"), BuiltInTasks(),
+                       absl::UnixEpoch());
 }
 
 TEST(ResearchKeysTest, TheyAreReadAsPeopleWriteThem) {
@@ -61,7 +81,8 @@ ideas:
   - Fewer weights: Only the MLPs.
 trainers: {runtime: env/, memory_gb: 1.5}
 git: {repository: ../recipes.git, branches: refs/heads/try/*, pulls: yes}
-)").value();
+)")
+                                    .value();
   EXPECT_EQ(campaign.ideas(1).description(), "Only the MLPs.");
   EXPECT_EQ(campaign.sandbox().runtime(), "/lab/env");
   EXPECT_EQ(campaign.sandbox().memory_bytes(), 1'500'000'000);
@@ -76,12 +97,16 @@ TEST(ResearchKeysTest, ASlipIsNamed) {
            {"ideas: [a b, A-B]", "is there twice"},
            {"trainers: {runtime: /}", "a folder of its own"},
            {"git: {repository: a}", "say what to watch"},
-           {"git: {repository: 'https://me:pw@example.org/a', pulls: true}", "password"},
+           {"git: {repository: 'https://me:pw@example.org/a', pulls: true}",
+            "password"},
            {git + "path: ../r.yaml}", "inside the repository"},
            {git + "github: a/../b}", "OWNER/NAME"},
-           {git + "github: a/b, github_api: 'http://example.org'}", "https://"}}) {
+           {git + "github: a/b, github_api: 'http://example.org'}",
+            "https://"}}) {
     EXPECT_THAT(CampaignOf(yaml), IsRefused(error)) << yaml;
   }
 }
 
 }  // namespace
+
+}  // namespace temper

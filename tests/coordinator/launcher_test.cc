@@ -1,5 +1,30 @@
 // The launcher and the real services, over a scheduler that the test plays.
-//INC
+
+#include "coordinator/launch/launcher.h"
+
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "client/commands/commands.h"
+#include "common/status.h"
+#include "common/version.h"
+#include "coordinator/launch/launcher_file.h"
+#include "coordinator/launch/scheduler.h"
+#include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/launches.h"
+#include "coordinator/schedule/submission.h"
+#include "coordinator/service/gate.h"
+#include "coordinator/service/worker_desk.h"
+#include "coordinator/state/caller.h"
+#include "coordinator/state/change.h"
+#include "coordinator/state/state.h"
+#include "coordinator/store/shelf.h"
+#include "tests/coordinator/bench.h"
+#include "tests/support/testing.h"
+
+namespace temper {
 namespace {
 
 using testing::ElementsAre;
@@ -20,7 +45,9 @@ class FakeScheduler final : public Scheduler {
     site_.jobs[order.name] = {false, "Priority"};  // Even if its reply is lost.
     return site_.refusal;
   }
-  absl::StatusOr<JobStatuses> List(const std::string& /*prefix*/) override { return site_.jobs; }
+  absl::StatusOr<JobStatuses> List(const std::string& /*prefix*/) override {
+    return site_.jobs;
+  }
   absl::Status Remove(const std::string& name) override {
     site_.jobs.erase(name);
     return absl::OkStatus();
@@ -38,14 +65,16 @@ class LauncherTest : public Bench {
     Boot();
   }
 
-  void Boot(int max_jobs = 2) {
+  void Boot(int max_jobs = 2, int gpus = 0) {
     desk_.reset();
     Restart();
     gate_ = Gate::Open(home_.path(), *ledger_, 100).value();
     desk_.emplace(*ledger_, shelf_);
-    launcher_ = Launcher::Open({{"slurm", max_jobs}, {.start_timeout = absl::Hours(1)},
+    launcher_ = Launcher::Open({{"slurm", max_jobs, gpus},
+                                {.start_timeout = absl::Hours(1)},
                                 std::make_unique<FakeScheduler>(site_)},
-                               home_.path(), "here:1", *ledger_).value();
+                               home_.path(), "here:1", *ledger_)
+                    .value();
   }
 
   void Pass(absl::Duration time = absl::Seconds(3)) {
@@ -57,7 +86,8 @@ class LauncherTest : public Bench {
   std::vector<int> Jobs() const {
     std::vector<int> ids;
     for (const auto& [name, status] : site_.jobs) {
-      EXPECT_TRUE(absl::SimpleAtoi(absl::StripPrefix(name, "temper-x-"), &ids.emplace_back()));
+      EXPECT_TRUE(absl::SimpleAtoi(absl::StripPrefix(name, "temper-x-"),
+                                   &ids.emplace_back()));
     }
     return ids;
   }
@@ -66,7 +96,9 @@ class LauncherTest : public Bench {
   absl::StatusOr<v1::SyncResponse> Sync(int job, const v1::AttemptId& done = {},
                                         v1::SyncRequest request = {}) {
     const std::string name = absl::StrCat("temper-x-", job);
-    ASSIGN_OR_RETURN(const Caller caller, gate_->Admit("Bearer " + site_.orders.at(name).token, Need::kWorker));
+    ASSIGN_OR_RETURN(
+        const Caller caller,
+        gate_->Admit("Bearer " + site_.orders.at(name).token, Need::kWorker));
     if (request.worker().empty()) request.set_worker(name);
     if (done.run() != 0) {
       v1::Report& report = *request.add_reports();
@@ -78,7 +110,9 @@ class LauncherTest : public Bench {
     return reply;
   }
 
-  std::string WaitOf(int pr, int run = 0) const { return Shown(pr).runs(run).waiting_for(); }
+  std::string WaitOf(int pr, int run = 0) const {
+    return Shown(pr).runs(run).waiting_for();
+  }
 
   TempFolder home_;
   Shelf shelf_{home_.path() / "weights", 0};
@@ -92,7 +126,8 @@ TEST_F(LauncherTest, ASecretJobsTokenOpensOneRunForOneWorkerAndEndsWithIt) {
   Open(WithoutBase());
   ASSERT_OK(Submit("{lr: 1, steps: 1}"));
   Pass();
-  EXPECT_EQ(Sync(1, Sync(1)->start(0).attempt())->start_size(), 0);  // Not the held-out run.
+  EXPECT_EQ(Sync(1, Sync(1)->start(0).attempt())->start_size(),
+            0);  // Not the held-out run.
   Pass();
   ASSERT_OK(Submit("{lr: 2, steps: 1}"));
   const v1::SyncResponse first = Sync(2).value();
@@ -121,7 +156,9 @@ TEST_F(LauncherTest, ASecretJobsTokenOpensOneRunForOneWorkerAndEndsWithIt) {
 
 TEST_F(LauncherTest, JobsKeepToTheCapOutliveARestartAndGoWhenNoRunNeedsThem) {
   Open(WithoutBase());
-  for (const int steps : {1, 2, 3}) ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  for (const int steps : {1, 2, 3}) {
+    ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  }
   Pass(absl::Seconds(1));
   EXPECT_THAT(Jobs(), IsEmpty());  // A standing worker has its chance first.
   Pass();
@@ -136,7 +173,8 @@ TEST_F(LauncherTest, JobsKeepToTheCapOutliveARestartAndGoWhenNoRunNeedsThem) {
   EXPECT_EQ(Sync(1)->start_size(), 1);
 }
 
-TEST_F(LauncherTest, AJobThatFailsOrNeverStartsIsReplacedAfterLongerAndLongerPauses) {
+TEST_F(LauncherTest,
+       AJobThatFailsOrNeverStartsIsReplacedAfterLongerAndLongerPauses) {
   Open(WithoutBase());
   ASSERT_OK(Submit("{lr: 1, steps: 1}"));
   site_.refusal = absl::AbortedError("over quota");
@@ -171,12 +209,53 @@ TEST_F(LauncherTest, APreemptedJobsRunGoesToTheNextButASilentOneMayComeBack) {
   EXPECT_EQ(Sync(3)->start(0).attempt().number(), 2);
 }
 
+TEST_F(LauncherTest, ARunThatOutlastsEveryJobIsParked) {
+  Open(WithoutBase());
+  ASSERT_OK(Submit("{lr: 1, steps: 1}"));
+  for (int job = 1; job <= kMaxLostAttempts; ++job) {
+    Pass();
+    v1::SyncRequest request;
+    *request.add_reports()->mutable_attempt() = Sync(job)->start(0).attempt();
+    request.set_leaving(true);
+    ASSERT_OK(Sync(job, {}, request));
+  }
+  Pass();
+  EXPECT_THAT(Jobs(), IsEmpty());
+  EXPECT_THAT(RunOf(1).outcome().reason(),
+              HasSubstr("time limit or preemption"));
+}
+
+TEST_F(LauncherTest, RunsShareAJobsGpusAndABadNodeStopsNothing) {
+  Boot(3, 4);
+  v1::Campaign campaign = WithoutBase();
+  campaign.set_gpus(4);
+  Open(campaign);
+  for (const int steps : {1, 2, 3, 4, 5}) {
+    ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  }
+  Pass();
+  EXPECT_THAT(Jobs(), ElementsAre(1, 2));
+  EXPECT_TRUE(Sync(1)->drain());
+  v1::SyncRequest farewell;
+  farewell.set_leaving(true);
+  ASSERT_OK(Sync(1, {}, farewell));
+  Pass(absl::Seconds(10));
+  EXPECT_THAT(Jobs(), ElementsAre(2, 3));
+  EXPECT_EQ(ledger_->Read([](const State& state) {
+    return state.launches().at(1).reason();
+  }),
+            "its worker finds 0 of its 4 GPUs");
+}
+
 TEST_F(LauncherTest, APublicWorkerMakesWayForASecretRunAtTheCap) {
   Boot(1);
   Open(WithoutBase());
-  for (const int steps : {1, 2, 3}) ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  for (const int steps : {1, 2, 3}) {
+    ASSERT_OK(Submit(absl::StrCat("{lr: 1, steps: ", steps, "}")));
+  }
   Pass();
-  const v1::AttemptId second = Sync(1, Sync(1)->start(0).attempt())->start(0).attempt();
+  const v1::AttemptId second =
+      Sync(1, Sync(1)->start(0).attempt())->start(0).attempt();
   Pass();
   EXPECT_THAT(WaitOf(1, 1), HasSubstr("at its cap of 1 job"));
   const v1::SyncResponse reply = Sync(1, second).value();
@@ -192,7 +271,8 @@ TEST_F(LauncherTest, AWorkerOfAnotherReleaseIsToldWhyItGetsNothing) {
   request.set_version("99.0.0");
   const v1::SyncResponse reply = Sync(1, {}, request).value();
   EXPECT_EQ(reply.start_size(), 0);
-  EXPECT_THAT(reply.warning(), HasSubstr("it is Temper 99.0.0 and the coordinator"));
+  EXPECT_THAT(reply.warning(),
+              HasSubstr("it is Temper 99.0.0 and the coordinator"));
   request.set_version(absl::StrCat(Version(), "9"));
   EXPECT_EQ(Sync(1, {}, request)->start_size(), 1);
 }
@@ -201,12 +281,18 @@ TEST(LauncherFileTest, ASlipIsNamed) {
   const TempFolder folder;
   for (const auto& [text, error] : std::map<std::string, std::string>{
            {"max_jobs: 2", "'scheduler' is missing"},
-           {"{scheduler: local, slurm: {partition: a}}", "needs `scheduler: slurm`"},
-           {"{scheduler: local, environment: {TEMPER_TOKEN: a}}", "its own token"},
-           {"{scheduler: slurm, slurm: {directives: [-p gpu]}}", "one long option"},
+           {"{scheduler: local, slurm: {partition: a}}",
+            "needs `scheduler: slurm`"},
+           {"{scheduler: local, environment: {TEMPER_TOKEN: a}}",
+            "its own token"},
+           {"{scheduler: slurm, slurm: {directives: [-p gpu]}}",
+            "one long option"},
            {"{scheduler: kubernetes}", "whose first container has an image"}}) {
-    EXPECT_THAT(ReadLauncherFile(folder.Write("launcher.yaml", text), {}), IsRefused(error));
+    EXPECT_THAT(ReadLauncherFile(folder.Write("launcher.yaml", text), {}),
+                IsRefused(error));
   }
 }
 
 }  // namespace
+
+}  // namespace temper

@@ -2,8 +2,13 @@
 // request on standard input, and writes one JSON answer.
 #include <iostream>
 
+#include "absl/time/clock.h"
+#include "common/input/campaign_file.h"
+#include "common/input/recipe_file.h"
+#include "common/input/task_options.h"
 #include "common/json_file.h"
 #include "common/run_folder.h"
+#include "common/seeds.h"
 #include "common/status.h"
 #include "worker/model/decoder.h"
 #include "worker/model/hub.h"
@@ -82,11 +87,30 @@ absl::StatusOr<Json> Questions(const Json& request) {
   Json answer = {{"queries", setup.panel.Queries()},
                  {"pairs", setup.panel.pairs},
                  {"fitted", setup.panel.fitted}};
-  for (const Question& q : setup.Questions(setup.topology.test_edges)) {
-    answer["test"].push_back(
-        {q.text, setup.groups[q.edge.second].words, q.group});
+  for (const auto& [name, edges] :
+       {std::pair("test", setup.topology.test_edges),
+        std::pair("train", setup.topology.train_edges)}) {
+    for (const Question& q : setup.Questions(edges)) {
+      answer[name].push_back(
+          {q.text, setup.groups[q.edge.second].words, q.group});
+    }
   }
   return answer;
+}
+
+// Writes the public job of a recipe file and a campaign file in `out`.
+absl::StatusOr<Json> WriteJob(const Json& request) {
+  v1::Job job;
+  ASSIGN_OR_RETURN(const auto campaign, ReadInputFile(request["campaign"]));
+  ASSIGN_OR_RETURN(*job.mutable_campaign(),
+                   ParseCampaign(campaign, BuiltInTasks(), absl::Now()));
+  ASSIGN_OR_RETURN(const auto recipe, ReadInputFile(request["recipe"]));
+  ASSIGN_OR_RETURN(*job.mutable_recipe(),
+                   ParseRecipe(recipe, {}, job.campaign()));
+  job.set_split(v1::SPLIT_PUBLIC);
+  *job.mutable_seeds() = DeriveSeeds("", v1::SPLIT_PUBLIC, 0);
+  RETURN_IF_ERROR(WriteMessage(Path(request["out"]) / kJobFile, job));
+  return Json();
 }
 
 absl::StatusOr<Json> Fetch(const Json& request) {
@@ -102,11 +126,9 @@ absl::StatusOr<Json> Fetch(const Json& request) {
 int main() {
   const temper::Json request = temper::Json::parse(std::cin);
   const std::map<std::string, decltype(&temper::Fit)> probes = {
-      {"text", temper::Text},
-      {"logits", temper::WriteLogits},
-      {"fit", temper::Fit},
-      {"questions", temper::Questions},
-      {"fetch", temper::Fetch}};
+      {"text", temper::Text},    {"logits", temper::WriteLogits},
+      {"fit", temper::Fit},      {"questions", temper::Questions},
+      {"job", temper::WriteJob}, {"fetch", temper::Fetch}};
   const auto answer = probes.at(request["probe"])(request);
   if (answer.ok()) std::cout << temper::DumpJson(*answer);
   return temper::ReportExit("temper-probe", answer.status());

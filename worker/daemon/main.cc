@@ -13,6 +13,9 @@
 namespace temper {
 namespace {
 
+// After this long without its coordinator, a job gives its GPUs back.
+constexpr absl::Duration kJobsPatience = absl::Hours(1);
+
 struct Flags {
   Daemon::Options daemon;
   std::string metrics_host = "127.0.0.1";
@@ -62,13 +65,16 @@ absl::Status Work(Flags flags) {
   ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(flags, *daemon));
   absl::StatusCode previous = absl::StatusCode::kOk;
   absl::Time busy = absl::Now();
+  absl::Time heard = busy;
   // A scheduler's SIGTERM is soon followed by a SIGKILL.
   while (!daemon->Drained() &&
          (!StopRequested() || (StopIsGentle() && !flags.launched))) {
     absl::Status status = daemon->Tick();
     if (!daemon->idle()) busy = absl::Now();
-    if (daemon->idle() &&
-        absl::Now() - busy > absl::Seconds(flags.idle_seconds)) {
+    if (status.ok()) heard = absl::Now();
+    if ((daemon->idle() &&
+         absl::Now() - busy > absl::Seconds(flags.idle_seconds)) ||
+        (flags.launched && absl::Now() - heard > kJobsPatience)) {
       return Annotate(status, "cannot reach the coordinator at " +
                                   options.coordinator.address);
     }

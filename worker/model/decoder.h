@@ -26,11 +26,19 @@ struct PassOptions {
   bool exact_head = false;
 };
 
+// What the output head takes, at the tree's reads. [reads, width]
+at::Tensor Features(const Weights& weights, const PrefixTree& tree,
+                    PassOptions options = {});
+
 // The logits at the tree's reads, in float. [reads, vocabulary]
 at::Tensor Logits(const Weights& weights, const PrefixTree& tree,
                   PassOptions options = {});
 
 // The log-probability of each of the tree's targets. [targets]
 at::Tensor TargetLogProbs(const at::Tensor& logits, const PrefixTree& tree);
+
+// The index of a token's logit among all the rows'. Throws if the model lacks
+// it.
+int64_t CellOf(int64_t row, int64_t token, int64_t vocabulary);
 
 }  // namespace temper

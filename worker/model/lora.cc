@@ -56,15 +56,16 @@ Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
           .id = id};
 }
 
-at::Tensor Adapter::Apply(const at::Tensor& x, const at::Tensor& positions,
+at::Tensor Adapter::AddTo(const at::Tensor& y, const at::Tensor& x,
+                          const at::Tensor& positions,
                           const std::optional<DropoutKey>& key) const {
   at::Tensor input = x;
   if (key && dropout > 0) {
     input = x.mul(KeptInputs(*this, *key, x.size(1)).index_select(0, positions))
                 .div(1 - dropout);
   }
-  return at::linear(at::linear(input, a.to(x.scalar_type())).mul(scale),
-                    b.to(x.scalar_type()));
+  return y.addmm(at::linear(input, a.to(x.scalar_type())),
+                 b.to(x.scalar_type()).t(), 1, scale);
 }
 
 at::Tensor Adapter::Delta() const {

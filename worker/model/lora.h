@@ -25,8 +25,10 @@ struct Adapter {
   static Adapter For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id);
 
-  // [tokens, in] to [tokens, out]. No dropout without a key.
-  at::Tensor Apply(const at::Tensor& x, const at::Tensor& positions,
+  // y [tokens, out] with what it makes of x [tokens, in]. No dropout without a
+  // key.
+  at::Tensor AddTo(const at::Tensor& y, const at::Tensor& x,
+                   const at::Tensor& positions,
                    const std::optional<DropoutKey>& key) const;
 
   // [out, in]

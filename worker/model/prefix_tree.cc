@@ -7,11 +7,11 @@
 namespace temper {
 
 std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
-                                  int64_t count) {
-  const int64_t size = parents.size();
-  std::vector<uint8_t> mask(count * size);
-  for (int64_t row = 0; row < count; ++row) {
-    for (int64_t node = size - count + row; node >= 0; node = parents[node]) {
+                                  const std::vector<int64_t>& queries) {
+  const size_t size = parents.size();
+  std::vector<uint8_t> mask(queries.size() * size);
+  for (size_t row = 0; row < queries.size(); ++row) {
+    for (int64_t node = queries[row]; node >= 0; node = parents[node]) {
       mask[row * size + node] = 1;
     }
   }

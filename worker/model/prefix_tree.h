@@ -29,10 +29,10 @@ struct PrefixTree {
   std::vector<Target> targets;
 };
 
-// For each of the last `count` nodes, a row with 1 at itself and its ancestors.
-// [count * parents.size()]
+// For each of `queries`, a row with 1 at itself and its ancestors.
+// [queries.size() * parents.size()]
 std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
-                                  int64_t count);
+                                  const std::vector<int64_t>& queries);
 
 // Packs `sequences` into trees of at most `max_nodes`, since the mask is
 // quadratic. A longer sequence gets a tree to itself. Makes about `min_trees`

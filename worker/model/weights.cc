@@ -1,5 +1,6 @@
 #include "worker/model/weights.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -37,6 +38,10 @@ absl::Status CheckNames(const v1::DecoderShape& shape,
 absl::Status CheckTiedHead(const StoredTensors& stored) {
   const auto copy = stored.find(std::string(kHeadName));
   if (copy == stored.end()) return absl::OkStatus();
+  if (copy->second.shape != stored.at(std::string(kEmbeddingName)).shape) {
+    return BadInput(kHeadName,
+                    " has another shape than the embedding that it is tied to");
+  }
   ASSIGN_OR_RETURN(const at::Tensor head, ReadTensor(copy->second));
   ASSIGN_OR_RETURN(const at::Tensor embedding,
                    ReadTensor(stored.at(std::string(kEmbeddingName))));
@@ -103,6 +108,13 @@ absl::Status Weights::Save(const Path& folder, at::ScalarType type) const {
                        }});
   }
   return WriteTensors(folder / kWeightsFile, tensors);
+}
+
+bool Weights::Trains(int layer) const {
+  return std::ranges::any_of(all_, [&](const Weight& weight) {
+    return weight.info.layer == layer &&
+           (weight.adapter || weight.value.requires_grad());
+  });
 }
 
 const Weight* Weights::Find(std::string_view name) const {

@@ -42,6 +42,14 @@ class Weights {
   // Null if the architecture has no tensor of this name.
   const Weight* Find(std::string_view name) const;
 
+  // [vocabulary, width]. The embedding, if they are tied.
+  const at::Tensor& head() const {
+    return (config_.shape.tied_head() ? all_.front() : all_.back()).value;
+  }
+
+  // Whether anything in that block needs its gradient.
+  bool Trains(int layer) const;
+
   const DecoderConfig& config() const { return config_; }
   const Placement& placement() const { return placement_; }
   // The most nodes in one of this model's prefix trees.

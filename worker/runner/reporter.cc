@@ -49,7 +49,7 @@ void Reporter::Finish(const v1::Outcome& outcome) const {
 }
 
 void Reporter::Log(std::string_view line) const {
-  absl::FPrintF(stderr, "[%7.1f s] %s\n",
+  absl::FPrintF(stderr, "[%9.3f s] %s\n",
                 absl::ToDoubleSeconds(absl::Now() - start_), line);
 }
 

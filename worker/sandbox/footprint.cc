@@ -81,9 +81,11 @@ Footprint MeasureFootprint(pid_t root, const Path& folder) {
   std::error_code error;
   for (fs::recursive_directory_iterator at(folder, error), end;
        !error && at != end && footprint.measurable; at.increment(error)) {
-    if (lstat(at->path().c_str(), &about) == 0) count_file();
+    const bool seen = lstat(at->path().c_str(), &about) == 0;
+    const bool hidden = !seen && errno != ENOENT && errno != ENOTDIR;
+    if (seen) count_file();
     footprint.measurable =
-        ++entries <= kMostEntries && at.depth() <= kMostDepth;
+        !hidden && ++entries <= kMostEntries && at.depth() <= kMostDepth;
   }
   // Any other error is a folder that went as we looked.
   if (error == std::errc::permission_denied) footprint.measurable = false;

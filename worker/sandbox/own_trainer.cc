@@ -115,7 +115,9 @@ absl::Status Supervise(const std::vector<std::string>& command,
 // reader.
 absl::Status CheckOutput(const Path& output) {
   for (const std::string& name : ListFolder(output)) {
-    const fs::file_status status = fs::symlink_status(output / name);
+    std::error_code unreadable;
+    const fs::file_status status =
+        fs::symlink_status(output / name, unreadable);
     const std::string shown = Shorten(Printable(name), 80);
     if (!fs::is_regular_file(status) && !fs::is_directory(status)) {
       return TrainerError("left " + shown +

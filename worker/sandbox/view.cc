@@ -12,6 +12,7 @@
 #include "common/input/trainer.h"
 #include "common/json_file.h"
 #include "common/status.h"
+#include "common/tool.h"
 #include "worker/model/model_folder.h"
 #include "worker/model/safetensors.h"
 
@@ -148,6 +149,17 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
   Append(words, {"--size", absl::StrCat(order.sandbox.memory_bytes() / 4),
                  "--tmpfs", "/dev/shm", "--remount-ro", "/dev", "--remount-ro",
                  "/", "--chdir", "/code", "--"});
+  // What fails with no code of the recipe's in it is this machine's fault.
+  Words trial = words;
+  Append(
+      trial,
+      {"/bin/sh", "-c",
+       R"([ ! -L "$0" ] || [ -e "$0" ] || { echo "$0 links outside it" >&2; exit 1; })",
+       runtime + "/bin/python"});
+  if (const auto tried = RunTool({trial}); !tried.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the sandbox cannot be set up: ", tried.status().message()));
+  }
   const auto& command = order.recipe.trainer().command();
   Append(words, {command.begin(), command.end()});
   return words;

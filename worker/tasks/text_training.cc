@@ -31,7 +31,7 @@ absl::StatusOr<std::unique_ptr<Objective>> MakeTextObjective(
   }
   return std::make_unique<LanguageObjective>(
       std::move(weights), context.base_model, std::move(data), recipe,
-      training_seed);
+      training_seed, context.progress);
 }
 
 }  // namespace temper

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ATen/core/grad_mode.h"
+#include "common/progress.h"
 #include "common/random.h"
 #include "common/sorted.h"
 #include "common/status.h"
@@ -10,6 +11,7 @@
 #include "worker/model/model_folder.h"
 #include "worker/model/streams.h"
 #include "worker/model/tensor_file.h"
+#include "worker/train/head_loss.h"
 
 namespace temper {
 namespace {
@@ -50,17 +52,22 @@ absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
 
 LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
                                      LanguageData data, v1::Recipe recipe,
-                                     uint64_t seed)
+                                     uint64_t seed, const ProgressFn& progress)
     : weights_(std::move(weights)),
       model_folder_(std::move(model_folder)),
-      data_(std::move(data)),
+      pools_(std::move(data.pools)),
       recipe_(std::move(recipe)),
       seed_(seed) {
-  if (recipe_.has_kl()) base_ = weights_;
-  for (Weight& weight : weights_.all()) {
-    if (recipe_.precision() == "bf16") {
+  if (recipe_.precision() == "bf16") {
+    for (const Weight& weight : weights_.all()) {
       weight.value.copy_(weight.value.to(at::kBFloat16));
     }
+  }
+  if (recipe_.has_kl()) {
+    anchor_.emplace(weights_, std::move(data.kl_transcripts),
+                    int64_t{kKlTranscripts} * recipe_.steps(), progress);
+  }
+  for (Weight& weight : weights_.all()) {
     if (!IsTrained(recipe_, weights_.config().shape, weight.info)) continue;
     Parameter parameter{weight.info.name, {}, weight.info.is_projection()};
     if (recipe_.has_lora()) {
@@ -68,7 +75,7 @@ LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
           Adapter::For(weight.value, recipe_, seed_, parameters_.size());
       parameter.values = {weight.adapter->a, weight.adapter->b};
     } else {
-      if (base_) weight.value = weight.value.clone();
+      if (anchor_) weight.value = weight.value.clone();
       parameter.values = {weight.value};
     }
     for (const at::Tensor& value : parameter.values) value.requires_grad_(true);
@@ -96,35 +103,26 @@ std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
   };
   Random random(seed_, kBatchStream, step);
   std::vector<Sequence> rows(recipe_.batch_size());
-  for (Sequence& row : rows) row = DrawRow(data_.pools, random);
-  add(rows, -1, [this, step](const PrefixTree& tree) {
-    return TargetLogProbs(Logits(weights_, tree, {DropoutKey{seed_, step}}),
-                          tree)
-        .sum();
+  for (Sequence& row : rows) row = DrawRow(pools_, random);
+  const PassOptions training{DropoutKey{seed_, step}};
+  add(rows, 1, [this, training](const PrefixTree& tree) {
+    return CrossEntropy(weights_, Features(weights_, tree, training), tree);
   });
-  if (!base_) return parts;
+  if (!anchor_) return parts;
   random = Random(seed_, kKlStream, step);
-  rows.resize(kKlTranscripts);
-  for (Sequence& row : rows) row = random.Choice(data_.kl_transcripts);
-  add(rows, recipe_.kl().amount(),
-      [this, step](const PrefixTree& tree) { return Divergence(tree, step); });
-  return parts;
-}
-
-at::Tensor LanguageObjective::Divergence(const PrefixTree& tree,
-                                         int step) const {
-  at::Tensor q;  // [reads, vocabulary]
-  {
-    const at::NoGradGuard no_grad;
-    q = Logits(*base_, tree).log_softmax(1);
+  std::vector<int> drawn(kKlTranscripts);
+  rows.clear();
+  for (int& index : drawn) {
+    index = random.Below(anchor_->transcripts().size());
+    rows.push_back(anchor_->transcripts()[index]);
   }
-  at::Tensor p =
-      Logits(weights_, tree, {DropoutKey{seed_, step}}).log_softmax(1);
-  if (recipe_.kl().forward()) std::swap(p, q);
-  // A node that several transcripts share counts once for each.
-  std::vector<float> uses(tree.reads.size());
-  for (const PrefixTree::Target& target : tree.targets) ++uses[target.read];
-  return p.exp().mul(p.sub(q)).sum(1).mul(ToTensor(uses).to(p.device())).sum();
+  add(rows, recipe_.kl().amount(),
+      [this, training, drawn](const PrefixTree& tree) {
+        const at::Tensor held = anchor_->FeaturesAt(tree, drawn);
+        return Divergence(weights_, Features(weights_, tree, training),
+                          anchor_->base(), held, recipe_.kl().forward(), tree);
+      });
+  return parts;
 }
 
 absl::Status LanguageObjective::Save(const Path& folder) const {

@@ -4,10 +4,12 @@
 #include <memory>
 #include <vector>
 
+#include "common/progress.h"
 #include "temper/v1/recipe.pb.h"
 #include "worker/model/prefix_tree.h"
 #include "worker/model/weights.h"
 #include "worker/text/rows.h"
+#include "worker/train/anchor.h"
 #include "worker/train/objective.h"
 
 namespace temper {
@@ -36,7 +38,8 @@ class LanguageObjective final : public Objective {
   // Marks what trains, and adds adapters. `model_folder` has the files that
   // Save puts beside the weights.
   LanguageObjective(Weights weights, Path model_folder, LanguageData data,
-                    v1::Recipe recipe, uint64_t seed);
+                    v1::Recipe recipe, uint64_t seed,
+                    const ProgressFn& progress = IgnoreProgress);
 
   std::vector<Parameter> Parameters() override { return parameters_; }
   std::vector<MicroBatch> Batch(int step, int ranks) override;
@@ -46,14 +49,10 @@ class LanguageObjective final : public Objective {
   const Weights& weights() const { return weights_; }
 
  private:
-  // The sum of the KL divergences at the tree's targets.
-  at::Tensor Divergence(const PrefixTree& tree, int step) const;
-
   Weights weights_;
-  // For the KL term. Shares the tensors that do not train.
-  std::optional<Weights> base_;
+  std::optional<Anchor> anchor_;
   Path model_folder_;
-  LanguageData data_;
+  std::vector<RowPool> pools_;
   v1::Recipe recipe_;
   uint64_t seed_;
   int64_t batch_tokens_ = 0;

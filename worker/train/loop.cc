@@ -14,14 +14,16 @@ namespace {
 absl::StatusOr<double> TakeStep(int step, Objective& objective,
                                 Optimizer& optimizer, Collective& ranks) {
   const std::vector<MicroBatch> parts = objective.Batch(step, ranks.size());
-  double loss = 0;
+  at::Tensor sum;  // Read once, since reading makes the host wait for a GPU.
   for (size_t round = 0; round < parts.size(); round += ranks.size()) {
     const size_t own = round + ranks.rank();
     const at::Tensor part = own < parts.size() ? parts[own]() : at::Tensor();
     optimizer.Backward(part);
-    if (part.defined()) loss += part.item<double>();
+    if (!part.defined()) continue;
+    const at::Tensor wide = part.detach().to(at::kDouble);
+    sum = sum.defined() ? sum.add(wide) : wide;
   }
-  loss = ranks.Sum(loss);
+  const double loss = ranks.Sum(sum.defined() ? sum.item<double>() : 0);
   if (!std::isfinite(loss)) {
     return DivergedError(absl::StrCat("the loss is ", loss, " at step ",
                                       step + 1, "; try a lower lr"));

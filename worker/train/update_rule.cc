@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "ATen/ops/_fused_adamw.h"
+#include "ATen/ops/scalar_tensor.h"
+#include "worker/kernels/update.h"
 
 namespace temper {
 namespace {
@@ -17,15 +19,24 @@ class AdamW final : public UpdateRule {
   void Apply(const Tensors& weights, const Tensors& gradients,
              const StepSize& size) override {
     for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i].is_cpu()) {
+        StepAdam({size.step + 1, size.rate, size.weight_decay, size.clip_factor,
+                  betas_.first, betas_.second, kEpsilon},
+                 gradients[i].const_data_ptr<float>(), weights[i].numel(),
+                 weights[i].data_ptr<float>(), state()[2 * i].data_ptr<float>(),
+                 state()[2 * i + 1].data_ptr<float>());
+        continue;
+      }
       if (size.clip_factor < 1) gradients[i].mul_(size.clip_factor);
       at::_fused_adamw_(
           weights[i], gradients[i], state()[2 * i], state()[2 * i + 1], {},
           weights[i].new_full({}, size.step + 1), size.rate, betas_.first,
-          betas_.second, size.weight_decay, 1e-8, false, false);
+          betas_.second, size.weight_decay, kEpsilon, false, false);
     }
   }
 
  private:
+  static constexpr double kEpsilon = 1e-8;
   Betas betas_;
 };
 
@@ -64,6 +75,17 @@ class Muon final : public UpdateRule {
 
 at::Tensor UpdateRule::Prepare(const Tensors& weights, const Tensors& gradients,
                                const Tensors& anchors, double l2_sp) {
+  if (weights[0].is_cpu()) {
+    double sum = 0;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      sum += PullAndSquare(
+          weights[i].const_data_ptr<float>(),
+          anchors.empty() ? nullptr
+                          : anchors[i].to(at::kFloat).const_data_ptr<float>(),
+          l2_sp, weights[i].numel(), gradients[i].data_ptr<float>());
+    }
+    return at::scalar_tensor(sum, at::kFloat);
+  }
   at::Tensor squares;
   for (size_t i = 0; i < weights.size(); ++i) {
     if (!anchors.empty()) gradients[i].add_(weights[i].sub(anchors[i]), l2_sp);

@@ -1,0 +1,155 @@
+"""One run in Transformers and PEFT, for engine.py: the same rows, seeds and recipe as Temper's.
+
+It is batched, with SDPA, fused AdamW, and logits only where they are read. Padding is on
+the right, so attention needs no mask, and no question is asked twice.
+"""
+
+import json
+import math
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers as hf
+from programs import chat_ids, probe
+from trainer import BATCH_STREAM, KL_STREAM, Trainer, pad
+
+ROWS_AT_ONCE = 32
+Row = tuple[list[int], int]  # Token ids, and how many of them are not predicted.
+
+
+class Peer(Trainer):
+    def __init__(self, order: dict[str, Any]) -> None:
+        self.order = order
+        self.device = order["device"]
+        plain = {key: value for key, value in order["recipe"].items() if key != "kl"}
+        super().__init__(order["model"], Path(order["run"]), plain)
+        self.model.to(self.device)
+        inner = self.model.get_base_model() if "lora" in plain else self.model
+        self.head = inner.lm_head
+        self.body = torch.compile(inner.model, dynamic=True) if order["compile"] else inner.model
+
+    def now(self) -> float:
+        if self.device == "cuda":
+            torch.cuda.synchronize()
+        return time.time()
+
+    def logits(self, rows: list[Row]) -> tuple[torch.Tensor, torch.Tensor]:
+        """At each predicted token, with those tokens."""
+        ids, labels = (tensor.to(self.device) for tensor in pad(rows))
+        read = labels[:, 1:] != -100
+        with torch.autocast("cuda", torch.bfloat16, enabled=self.device == "cuda"):
+            hidden = self.body(ids[:, :-1], use_cache=False).last_hidden_state
+            return self.head(hidden[read]).float(), labels[:, 1:][read]
+
+    def divergence(self) -> torch.Tensor:
+        draws = self.generator(KL_STREAM, self.step)
+        rows = [(draws.choice(self.order["transcripts"]), 1) for _ in range(8)]
+        with torch.no_grad(), self.model.disable_adapter():
+            q = self.logits(rows)[0].log_softmax(1)
+        p = self.logits(rows)[0].log_softmax(1)
+        return (p.exp() * (p - q)).sum(1).mean() * self.order["recipe"]["kl"]["weight"]
+
+    def train(self) -> dict[str, Any]:
+        recipe = self.recipe
+        optimizer = torch.optim.AdamW(self.trained, recipe["lr"], weight_decay=0, fused=True)
+        warmup = math.ceil(recipe["warmup"] * recipe["steps"])
+        schedule = hf.get_scheduler("cosine", optimizer, warmup, recipe["steps"])
+        anchors = [weight.detach().clone() for weight in self.trained if "l2_sp" in recipe]
+        losses, ends, nodes = [], [self.now()], []
+        for step in range(recipe["steps"]):
+            self.step = step
+            draws = self.generator(BATCH_STREAM, step)
+            rows = [self.draw_row(draws) for _ in range(recipe["batch_size"])]
+            # One after the other, so that only one's activations are held.
+            loss = torch.nn.functional.cross_entropy(*self.logits(rows))
+            loss.backward()
+            if "kl" in self.order["recipe"]:
+                (anchoring := self.divergence()).backward()
+                loss = loss + anchoring
+            for weight, anchor in zip(self.trained, anchors, strict=False):
+                weight.grad.add_(weight.detach() - anchor, alpha=recipe["l2_sp"])
+            torch.nn.utils.clip_grad_norm_(self.trained, 1)
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+            losses.append(loss.item())
+            ends.append(self.now())
+            nodes.append(len({(*ids[:end],) for ids, _ in rows for end in range(1, len(ids))}))
+        return {"losses": losses, "ends": ends, "nodes": nodes}
+
+    def read_all(self, rows: list[Row]) -> Iterator[tuple[Row, torch.Tensor]]:
+        """Each different row, with the log-probabilities at its predicted tokens."""
+        different = sorted({(len(ids), (*ids,), n) for ids, n in rows})
+        for first in range(0, len(different), ROWS_AT_ONCE):
+            batch = [([*ids], n) for _, ids, n in different[first : first + ROWS_AT_ONCE]]
+            chances = self.logits(batch)[0].log_softmax(1)
+            yield from zip(batch, chances.split([len(ids) - n for ids, n in batch]), strict=True)
+
+    def accuracy(self, questions: list[tuple[str, list[str], int]]) -> float:
+        # Candidates that differ only in their last token share a row.
+        wanted: dict[tuple[int, ...], list[tuple[int, int, list[int]]]] = {}
+        rows = []
+        for number, (text, words, _) in enumerate(questions):
+            prompt = chat_ids(self.tokenizer, text)
+            for index, word in enumerate(words):
+                answer = self.tokenizer(word, add_special_tokens=False).input_ids
+                rows.append((prompt + answer[:-1] + [0], len(prompt)))
+                wanted.setdefault((*rows[-1][0],), []).append((number, index, answer))
+        scores = torch.zeros(len(questions), len(questions[0][1]))
+        for (ids, _), chances in self.read_all(rows):
+            for number, index, answer in wanted[(*ids,)]:
+                scores[number, index] = chances[range(len(answer)), answer].sum()
+        right = scores[range(len(questions)), [answer for _, _, answer in questions]]
+        beaten = (scores < right[:, None]).sum(1).tolist()
+        return sum(math.comb(n, 3) for n in beaten) / math.comb(scores.shape[1] - 1, 3) / len(right)
+
+    def decisiveness(self, asked: dict[str, Any]) -> float:
+        prompts = [chat_ids(self.tokenizer, query) for query in asked["queries"]]
+        answers = {}
+        for (ids, _), chances in self.read_all([(ids + [0], len(ids)) for ids in prompts]):
+            mass = {"A": 0.0, "B": 0.0}
+            top = chances[0].topk(20)
+            for token, chance in zip(top.indices.tolist(), top.values.exp().tolist(), strict=True):
+                letter = self.tokenizer.decode(token).upper().strip(" \n*()[]{}\"'`.")
+                mass[letter] = mass.get(letter, 0) + chance
+            both = mass["A"] + mass["B"]
+            answers[(*ids[:-1],)] = mass["A"] / both if both >= 0.25 else None
+        comparisons = []
+        for i, (first, second) in enumerate(asked["pairs"][: asked["fitted"]]):
+            there, back = (answers[(*prompts[2 * i + order],)] for order in (0, 1))
+            p = 0.5 if there is None or back is None else (there + 1 - back) / 2
+            comparisons.append((first, second, p))
+        items = 1 + max(max(pair) for pair in asked["pairs"])
+        return probe("fit", items=items, comparisons=comparisons)["decisiveness"]
+
+    @torch.no_grad()
+    def score(self) -> dict[str, float]:
+        asked = self.order["asked"]
+        metrics = {f"{name}_acc": self.accuracy(asked[name]) for name in ("test", "train")}
+        return metrics | {"decisiveness": self.decisiveness(asked)}
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    torch.set_num_threads(order["threads"])
+    peer = Peer(order)
+    result = peer.train()
+    if order["asked"]:
+        peer.model.save_pretrained(order["out"])
+        if order["compile"]:
+            peer.score()  # Compiling is not scoring.
+        start = peer.now()
+        result["metrics"] = peer.score()
+        result["score"] = peer.now() - start
+    resident = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    result["peak"] = torch.cuda.max_memory_reserved() if peer.device == "cuda" else resident
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+// The kernels, the narrow last block, the losses in pieces and the kept
+// features, each against the plain path.
+
+#include <cmath>
+
+#include "ATen/ops/arange.h"
+#include "ATen/ops/zeros.h"
+#include "common/json_file.h"
+#include "common/progress.h"
+#include "common/random.h"
+#include "tests/support/testing.h"
+#include "tests/worker/tiny_model.h"
+#include "worker/kernels/lanes.h"
+#include "worker/model/placement.h"
+#include "worker/model/weights.h"
+#include "worker/text/rows.h"
+#include "worker/train/language_objective.h"
+#include "worker/train/objective.h"
+#include "worker/train/update_rule.h"
+
+namespace temper {
+namespace {
+
+// Rows that branch early and late, so that the tree is wide and shallow.
+std::vector<Sequence> Bush(int rows, int vocabulary) {
+  Random random(1);
+  std::vector<Sequence> sequences(rows);
+  for (Sequence& row : sequences) {
+    row = {{3, 5 + random.Below(2)}, 1 + random.Below(4)};
+    for (int left = 4 + random.Below(20); left > 0; --left) {
+      row.tokens.push_back(random.Below(vocabulary));
+    }
+  }
+  sequences.push_back(sequences[0]);
+  return sequences;
+}
+
+// The loss of a step, and then its gradients, once every weight has moved.
+Tensors StepOf(const TinyModel& model, const std::string& recipe,
+               Placement placement) {
+  Weights weights =
+      Weights::Load(model.path(), placement, IgnoreProgress).value();
+  const std::vector<Sequence> rows = Bush(20, weights.head().size(0));
+  LanguageObjective objective(
+      std::move(weights), model.path(), {{{1, rows}}, rows},
+      RecipeOf("{lr: 1, steps: 10, " + recipe + "}"), 1);
+  Tensors trained;
+  for (const Parameter& parameter : objective.Parameters()) {
+    trained.insert(trained.end(), parameter.values.begin(),
+                   parameter.values.end());
+  }
+  for (const at::Tensor& value : trained) {
+    value.detach().add_(at::arange(value.numel()).view(value.sizes()).sin(),
+                        0.03);
+  }
+  Tensors found = {at::zeros({})};
+  for (const MicroBatch& part : objective.Batch(0, 1)) {
+    const at::Tensor loss = part();
+    loss.backward();
+    found[0].add_(loss.detach());
+  }
+  for (const at::Tensor& value : trained) found.push_back(value.grad());
+  return found;
+}
+
+TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
+  const Json configs[] = {
+      {{"tie_word_embeddings", true}, {"vocab_size", 100'000}},
+      {{"model_type", "qwen3"}, {"head_dim", 64}},
+      {{"model_type", "qwen2"},
+       {"hidden_size", 64},
+       {"num_key_value_heads", 4}}};
+  for (const Json& config : configs) {
+    const TinyModel model(config);
+    for (const char* recipe : {"kl: 2",
+                               "kl: {weight: 2, direction: forward}, modules: "
+                               "[mlp, norms], layers: 1",
+                               "lora: {rank: 4, dropout: 0.2}"}) {
+      SCOPED_TRACE(config.dump() + recipe);
+      const Tensors plain = StepOf(model, recipe, {.plain = true});
+      for (const bool recompute : {false, true}) {
+        const Tensors fast = StepOf(model, recipe, {.recompute = recompute});
+        for (size_t i = 0; i < plain.size(); ++i) {
+          const double size = plain[i].abs().max().item<double>();
+          EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
+        }
+      }
+    }
+  }
+}
+
+TEST(FastPathTest, ExpIsExactEnoughAndKeepsNaN) {
+  for (int i = -8600; i < 8700; ++i) {
+    const float x = i / 100.F;
+    ASSERT_NEAR(Exp(x) / std::exp(double{x}), 1, 3e-7) << x;
+  }
+  EXPECT_LT(Exp(-INFINITY), 1e-37);
+  EXPECT_TRUE(std::isnan(Exp(NAN)));
+}
+
+}  // namespace
+
+}  // namespace temper
