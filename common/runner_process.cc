@@ -58,6 +58,10 @@ absl::Status RunnerProcess::Launch() {
       .output = o.folder / kLogFile,
       .keep_tree = true};
   std::vector<std::string>& command = child.command;
+  if (o.ranks == 1) {
+    // MPI's transport would spend 0.4 s on hooking the allocator as it loads.
+    child.environment["UCX_MEM_EVENTS"] = "no";
+  }
   if (o.ranks > 1) {
     command = {SiblingProgram("temper-mpiexec"), "-n", absl::StrCat(o.ranks)};
   }

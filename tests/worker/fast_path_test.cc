@@ -1,9 +1,11 @@
 // The kernels, the narrow last block, the losses in pieces and the kept
 // features, each against the plain path.
 
+#include <array>
 #include <cmath>
 
 #include "ATen/ops/arange.h"
+#include "ATen/ops/linear.h"
 #include "ATen/ops/zeros.h"
 #include "common/json_file.h"
 #include "common/progress.h"
@@ -11,6 +13,7 @@
 #include "tests/support/testing.h"
 #include "tests/worker/tiny_model.h"
 #include "worker/kernels/lanes.h"
+#include "worker/model/linear.h"
 #include "worker/model/placement.h"
 #include "worker/model/weights.h"
 #include "worker/text/rows.h"
@@ -85,6 +88,28 @@ TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
           EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
         }
       }
+    }
+  }
+}
+
+TEST(FastPathTest, EveryKindOfProductIsLibtorchs) {
+  for (const auto& [rows, in, out] :
+       {std::array{1, 64, 64}, {7, 64, 192}, {38, 192, 128}, {9, 300, 260}}) {
+    const auto step = [&](auto linear) {
+      const at::Tensor x =
+          at::arange(rows * in).sin().view({rows, in}).requires_grad_();
+      const at::Tensor weight =
+          at::arange(out * in).cos().view({out, in}).requires_grad_();
+      const at::Tensor y = linear(x, weight);
+      y.backward(at::arange(rows * out).mul(3).sin().view({rows, out}));
+      return Tensors{y, x.grad(), weight.grad()};
+    };
+    const Tensors ours = step(Linear);
+    const Tensors theirs = step([](const auto& x, const auto& weight) {
+      return at::linear(x, weight);
+    });
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_LT(MaxDifference(ours[i], theirs[i]), 2e-4) << rows << " " << i;
     }
   }
 }

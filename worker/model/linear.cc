@@ -1,8 +1,10 @@
 #include "worker/model/linear.h"
 
 #include "ATen/core/dispatch/Dispatcher.h"
+#include "ATen/ops/empty.h"
 #include "ATen/ops/linear.h"
 #include "torch/csrc/autograd/custom_function.h"
+#include "worker/kernels/product.h"
 
 namespace temper {
 namespace {
@@ -14,8 +16,13 @@ using torch::autograd::variable_list;
 // Below this many weights, oneDNN's cost per call outweighs its speed.
 constexpr int64_t kMinWeightsForOneDnn = 1 << 16;
 
-// a times b transposed, without a graph.
-Tensor Product(const Tensor& a, const Tensor& b) {
+// Of `matrix` or its transpose.
+Strided CellsOf(const Tensor& matrix, bool transposed) {
+  return {matrix.const_data_ptr<float>(), matrix.stride(transposed ? 1 : 0),
+          matrix.stride(transposed ? 0 : 1)};
+}
+
+Tensor OneDnnProduct(const Tensor& a, const Tensor& b) {
   static const auto product = c10::Dispatcher::singleton().findSchemaOrThrow(
       "mkldnn::_linear_pointwise", "");
   torch::jit::Stack stack = {
@@ -24,13 +31,26 @@ Tensor Product(const Tensor& a, const Tensor& b) {
   return stack[0].toTensor();
 }
 
-struct OneDnnLinear : torch::autograd::Function<OneDnnLinear> {
+// Of the two, each transposed if it says so, without a graph.
+Tensor Product(const Tensor& a, bool turn_a, const Tensor& b, bool turn_b,
+               const Tensor& weight) {
+  if (weight.numel() >= kMinWeightsForOneDnn) {
+    return OneDnnProduct(turn_a ? a.detach().t() : a.detach(),
+                         turn_b ? b.detach() : b.detach().t());
+  }
+  Tensor out =
+      at::empty({a.size(turn_a ? 1 : 0), b.size(turn_b ? 0 : 1)}, at::kFloat);
+  SmallProduct(CellsOf(a, turn_a), CellsOf(b, turn_b), out.size(0),
+               a.size(turn_a ? 0 : 1), out.size(1), out.data_ptr<float>());
+  return out;
+}
+
+struct CpuLinear : torch::autograd::Function<CpuLinear> {
   static Tensor forward(AutogradContext* context, const Tensor& x,
                         const Tensor& weight) {
     // A frozen weight has no use for the input, which can then be freed.
     context->save_for_backward({weight.requires_grad() ? x : Tensor(), weight});
-    context->saved_data["input_gradient"] = x.requires_grad();
-    return Product(x.detach(), weight.detach());
+    return Product(x, false, weight, true, weight);
   }
 
   static variable_list backward(AutogradContext* context,
@@ -38,11 +58,11 @@ struct OneDnnLinear : torch::autograd::Function<OneDnnLinear> {
     const variable_list saved = context->get_saved_variables();
     const Tensor gradient = gradients[0].contiguous();
     variable_list result(2);
-    if (context->saved_data["input_gradient"].toBool()) {
-      result[0] = Product(gradient, saved[1].detach().t());
+    if (context->needs_input_grad(0)) {
+      result[0] = Product(gradient, false, saved[1], false, saved[1]);
     }
     if (saved[0].defined()) {
-      result[1] = Product(gradient.t(), saved[0].detach().t());
+      result[1] = Product(gradient, true, saved[0], false, saved[1]);
     }
     return result;
   }
@@ -52,8 +72,10 @@ struct OneDnnLinear : torch::autograd::Function<OneDnnLinear> {
 
 Tensor Linear(const Tensor& x, const Tensor& weight) {
   if (x.is_cpu() && x.scalar_type() == at::kFloat &&
-      weight.numel() >= kMinWeightsForOneDnn) {
-    return OneDnnLinear::apply(x.contiguous(), weight);
+      (weight.numel() >= kMinWeightsForOneDnn ||
+       (SuitsSmallProduct(weight.size(0)) &&
+        SuitsSmallProduct(weight.size(1))))) {
+    return CpuLinear::apply(x.contiguous(), weight);
   }
   return at::linear(x, weight);
 }

@@ -113,7 +113,9 @@ int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks) {
                  "Time between them");
   app.footer("Example: temper-runner score runs/winner");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
-  return ReportExit("temper-runner", Run(flags, tasks));
+  // Taking libtorch apart would keep the next run waiting for a tenth of a
+  // second.
+  std::_Exit(ReportExit("temper-runner", Run(flags, tasks)));
 }
 
 }  // namespace temper
