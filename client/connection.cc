@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "common/data_files.h"
 #include "common/digest.h"
 #include "common/limits.h"
 #include "common/rpc.h"
@@ -134,7 +135,15 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
 }
 
 absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
-    const v1::Campaign& campaign) {
+    const v1::Campaign& campaign, const Path& folder) {
+  for (const CampaignData& data : DataOf(campaign)) {
+    ASSIGN_OR_RETURN(const Path path, FindData(data.file, folder));
+    RETURN_IF_ERROR(SendData(path, [&](std::string piece) {
+      v1::PutDataRequest request;
+      request.set_piece(std::move(piece));
+      return Call<v1::PutDataResponse>(std::move(request)).status();
+    }));
+  }
   v1::CreateCampaignRequest request;
   *request.mutable_campaign() = campaign;
   ASSIGN_OR_RETURN(const auto reply, Call<v1::CreateCampaignResponse>(request));

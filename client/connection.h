@@ -41,7 +41,9 @@ class Connection {
   }
 
   // The calls that many commands make.
-  absl::StatusOr<v1::Campaign> CreateCampaign(const v1::Campaign& campaign);
+  // First sends its data files, from `folder` or the cache.
+  absl::StatusOr<v1::Campaign> CreateCampaign(const v1::Campaign& campaign,
+                                              const Path& folder = {});
   absl::StatusOr<v1::Campaign> CloseCampaign(const std::string& name);
   absl::StatusOr<v1::GetCampaignResponse> GetCampaign(const std::string& name);
   absl::StatusOr<v1::SubmitResponse> Submit(const v1::SubmitRequest& request);

@@ -2,6 +2,7 @@
 
 #include "absl/time/clock.h"
 #include "client/render/live.h"
+#include "common/data_files.h"
 #include "common/home.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
@@ -72,13 +73,20 @@ absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job) {
 }
 
 absl::Status PinModel(v1::Campaign& campaign, std::string_view question) {
-  ASSIGN_OR_RETURN(const ScratchFolder folder,
-                   Ask(question, PublicJob(campaign)));
-  if (!campaign.has_model()) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      ReadMessage(folder.path() / kAnswerFile, *campaign.mutable_model()));
-  return CompleteCampaign(
-      campaign);  // Some defaults follow from the model's size.
+  return PinWithData(campaign, question).status();
+}
+
+absl::StatusOr<ScratchFolder> PinWithData(v1::Campaign& campaign,
+                                          std::string_view question) {
+  ASSIGN_OR_RETURN(ScratchFolder folder, Ask(question, PublicJob(campaign)));
+  campaign.Clear();
+  RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, campaign));
+  for (const CampaignData& data : DataOf(campaign)) {
+    if (!data.secret) RETURN_IF_ERROR(CacheData(data.file, folder.path()));
+  }
+  // Some defaults follow from the model's size.
+  RETURN_IF_ERROR(CompleteCampaign(campaign));
+  return folder;
 }
 
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path) {

@@ -30,6 +30,11 @@ absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job);
 absl::Status PinModel(v1::Campaign& campaign,
                       std::string_view question = "inspect");
 
+// The same, and returns the folder that has the campaign's secret data files.
+// The others go in the cache.
+absl::StatusOr<ScratchFolder> PinWithData(
+    v1::Campaign& campaign, std::string_view question = "inspect");
+
 // Reads a campaign file, or gives the default campaign if `path` is empty.
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path);
 

@@ -94,7 +94,9 @@ class Grammar {
         Add(app, "demo", Demo, "Run a whole campaign on this machine",
             "demo --model HuggingFaceTB/SmolLM2-135M-Instruct");
     demo.add_option("--model", a_.model, "A hub name, a folder, or practice");
-    demo.add_option("--task", a_.task, "By default, matching-game");
+    demo.add_option("--task", a_.task,
+                    "matching-game (the default), questions, "
+                    "group-composition, linearize or ablation");
     CLI::App& up = Add(app, "up", Up, "Serve a coordinator and local workers",
                        "up --workers 2");
     up.option_defaults()->always_capture_default();
@@ -351,6 +353,11 @@ class Grammar {
         "init search --model HuggingFaceTB/SmolLM2-135M-Instruct");
     init.add_option("DIR", a_.folder, "By default, this folder");
     init.add_option("--model", a_.model, "A hub name, a folder, or practice");
+    CLI::Option* train = init.add_option(
+        "--train", a_.train, "Your own training rows: JSON Lines or CSV");
+    train->needs(init.add_option("--questions", a_.questions,
+                                 "What a good model should answer")
+                     ->needs(train));
     CLI::App& fetch = WithCampaignFile(
         Add(app, "fetch", Fetch,
             "Fill the model cache, for machines with no internet",

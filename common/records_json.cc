@@ -104,9 +104,23 @@ Json ToJson(const v1::Detail& detail) {
                      {"score", If(outcome.has_score(), outcome.score())},
                      {"metrics", Sorted(outcome.metrics())}});
   }
+  const auto list = [](const auto& values) {
+    return std::vector(values.begin(), values.end());
+  };
+  Json tables = Json::array();
+  for (const v1::Detail::Table& table : detail.tables()) {
+    Json rows = Json::array();
+    for (const v1::Detail::Texts& row : table.rows()) {
+      rows.push_back(list(row.cells()));
+    }
+    tables.push_back({{"name", table.name()},
+                      {"title", table.title()},
+                      {"columns", list(table.columns())},
+                      {"rows", rows},
+                      {"total", table.total()}});
+  }
   return {
-      {"losses", std::vector(detail.losses().begin(), detail.losses().end())},
-      {"curve", curve}};
+      {"losses", list(detail.losses())}, {"curve", curve}, {"tables", tables}};
 }
 
 Json ToJson(const v1::Run& run) {

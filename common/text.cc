@@ -32,40 +32,6 @@ void AppendCharacter(int32_t code, std::string& text) {
   text.append(bytes, bytes + utf8proc_encode_char(code, bytes));
 }
 
-bool IsUtf8(std::string_view text) {
-  while (!text.empty()) {
-    if (TakeCharacter(text) < 0) return false;
-  }
-  return true;
-}
-
-absl::StatusOr<std::string> Convert(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return BadInput("this system cannot read ", encoding, "; save it as UTF-8");
-  }
-  std::string text(3 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) {
-    return BadInput("not text in a known encoding; save it as UTF-8");
-  }
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-const char* DetectEncoding(std::string_view bytes) {
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return "UTF-16LE";
-    if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return "UTF-16BE";
-  }
-  return IsUtf8(bytes) ? nullptr : "WINDOWS-1252";
-}
-
 // Edits between two words, where swapping neighbours is one.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
@@ -85,10 +51,47 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+bool IsUtf8(std::string_view text) {
+  while (!text.empty()) {
+    if (TakeCharacter(text) < 0) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<std::string> ConvertText(std::string bytes,
+                                        const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return BadInput("this system cannot read ", encoding, "; save it as UTF-8");
+  }
+  std::string text(3 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) {
+    return BadInput("not text in a known encoding; save it as UTF-8");
+  }
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+const char* WideEncoding(std::string_view start) {
+  if (start.size() >= 2) {
+    if (start.starts_with("\xFF\xFE") || start[1] == '\0') return "UTF-16LE";
+    if (start.starts_with("\xFE\xFF") || start[0] == '\0') return "UTF-16BE";
+  }
+  return nullptr;
+}
+
 absl::StatusOr<std::string> DecodeText(std::string_view bytes) {
   std::string text(bytes);
-  if (const char* encoding = DetectEncoding(bytes)) {
-    ASSIGN_OR_RETURN(text, Convert(text, encoding));
+  if (const char* wide = WideEncoding(bytes);
+      wide != nullptr || !IsUtf8(bytes)) {
+    ASSIGN_OR_RETURN(
+        text, ConvertText(text, wide != nullptr ? wide : "WINDOWS-1252"));
   }
   if (text.find('\0') != std::string::npos) {
     return BadInput("not a text file: it has NUL bytes");

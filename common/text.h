@@ -13,6 +13,13 @@ namespace temper {
 // Takes UTF-8, UTF-16 and Windows-1252. INVALID_ARGUMENT for binary data.
 absl::StatusOr<std::string> DecodeText(std::string_view bytes);
 
+// The parts of DecodeText, for text that is read in pieces. WideEncoding names
+// the UTF-16 that a file starts in, or is null.
+bool IsUtf8(std::string_view text);
+const char* WideEncoding(std::string_view start);
+absl::StatusOr<std::string> ConvertText(std::string bytes,
+                                        const char* encoding);
+
 // `text` as valid UTF-8 on one line, with nothing that a terminal would obey.
 std::string Printable(std::string_view text);
 

@@ -117,6 +117,22 @@ function runs(pr) {
   return card("Runs", h("div", { class: "scroll" }, table(columns, pr.runs)));
 }
 
+/** @param {PrDetail["tables"][number]} shown */
+function taskTable({ title, columns, rows, total }) {
+  const cells = columns.map((name, i) => ({
+    name,
+    style: "text",
+    cell: (/** @type {string[]} */ row) => row[i],
+  }));
+  return card(
+    title,
+    rows.length === 0
+      ? h("p", { class: "quiet" }, "None.")
+      : h("div", { class: "scroll tall", tabindex: "0" }, table(cells, rows)),
+    rows.length < total && h("small", {}, `The first ${rows.length} of ${total}.`),
+  );
+}
+
 /** @param {PrDetail} pr @param {string[]} metrics @returns {Plot[]} */
 function curves({ losses, curve }, metrics) {
   const each = Math.ceil(losses.length / MOST_LOSSES);
@@ -211,11 +227,12 @@ export class PrView {
     this.belongsTo = belongsTo;
     this.active = false;
     this.top = h("div");
+    this.tables = h("div");
     this.runs = h("div");
     this.log = h("pre", { id: "log", tabindex: "0", role: "log", "aria-label": "The public log" });
     const figures = h("div", { class: "plots" });
     this.plots = new Plots(figures);
-    this.element = h("div", {}, this.top, figures, this.runs, card("Public log", this.log));
+    this.element = h("div", {}, this.top, figures, this.tables, this.runs, card("Public log", this.log));
   }
 
   /** @param {Status} status @param {boolean} changed */
@@ -235,6 +252,8 @@ export class PrView {
       heading(pr),
       h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), diagnostics(pr, task)),
     );
+    // Drawn once, so that a reader keeps their place while other runs go on.
+    if (!this.tables.hasChildNodes()) fill(this.tables, pr.tables.map(taskTable));
     fill(this.runs, runs(pr));
     this.plots.draw(curves(pr, task.board_metrics));
     const following = this.log.scrollTop + this.log.clientHeight >= this.log.scrollHeight - 4;

@@ -115,6 +115,7 @@ interface PrDetail extends Pr {
   settings: Record<string, string>;
   changes: { key: string; from: string; to: string }[];
   losses: number[];
+  tables: { name: string; title: string; columns: string[]; rows: string[][]; total: number }[];
   curve: { step: number; score: number | null; metrics: Metrics }[];
   ancestors: Relative[];
   descendants: Relative[];

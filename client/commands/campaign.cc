@@ -88,8 +88,8 @@ absl::Status ResumeCampaign(const Arguments& arguments) {
 absl::Status CreateCampaign(const Arguments& arguments) {
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.file));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  RETURN_IF_ERROR(PinModel(campaign));
-  ASSIGN_OR_RETURN(campaign, connection.CreateCampaign(campaign));
+  ASSIGN_OR_RETURN(const ScratchFolder data, PinWithData(campaign));
+  ASSIGN_OR_RETURN(campaign, connection.CreateCampaign(campaign, data.path()));
   return Emit(arguments, ToJson(campaign), CampaignText(campaign));
 }
 

@@ -35,6 +35,8 @@ struct Arguments {
   int64_t since = 0;
   std::string model;
   std::string task;
+  std::string train;
+  std::string questions;
   LocalFleet::Options fleet;
   std::string name;  // Of a token, a worker, a study, an idea or a shell.
   std::string role = "submitter";

@@ -6,6 +6,7 @@
 #include "client/render/estimate_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
+#include "client/render/tables_text.h"
 #include "common/fit/estimate.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
@@ -130,7 +131,8 @@ absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
     text =
         absl::StrCat(Printable(heading), "\n",
                      OutcomesText(job.campaign().task(), {{"public", outcome}}),
-                     CurvesText(job.campaign().task(), result.detail()));
+                     CurvesText(job.campaign().task(), result.detail()),
+                     TablesText(result.detail()));
   }
   RETURN_IF_ERROR(Emit(arguments, json, text));
   return StatusOf(outcome);

@@ -7,6 +7,7 @@
 #include "client/render/live.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
+#include "client/render/tables_text.h"
 #include "common/names.h"
 #include "common/statistics/sample.h"
 #include "common/text.h"
@@ -96,7 +97,8 @@ absl::Status Show(const Arguments& arguments) {
   }
   return Emit(arguments, ToJson(reply, older.has_pr() ? &older.pr() : nullptr),
               PrText(reply, older.has_pr() ? &older : nullptr) +
-                  CurvesText(reply.campaign().task(), reply.detail()));
+                  CurvesText(reply.campaign().task(), reply.detail()) +
+                  TablesText(reply.detail()));
 }
 
 absl::Status Cancel(const Arguments& arguments) {

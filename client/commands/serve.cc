@@ -17,22 +17,30 @@
 namespace temper {
 namespace {
 
-absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments) {
-  v1::InputFile file;
-  file.set_name("demo");
+// The example's files go in `folder`.
+absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments,
+                                          const Path& folder) {
+  v1::TaskSpec task = DefaultCampaign().task();
   if (!arguments.task.empty()) {
-    file.set_content(DumpJson({{"task", arguments.task}}));
+    ASSIGN_OR_RETURN(task, FindTask(BuiltInTasks(), arguments.task));
+  }
+  std::string model(kPracticeModel);
+  if (!arguments.model.empty()) {
+    if (!task.has_base_model()) {
+      return BadInput(task.name(), " takes no --model");
+    }
+    ASSIGN_OR_RETURN(model, ResolveModelName(arguments.model, "."));
+  }
+  for (const auto& [name, content] : ExampleFiles(task.name(), model)) {
+    RETURN_IF_ERROR(WriteFile(folder / name, content));
   }
   ASSIGN_OR_RETURN(v1::Campaign campaign,
-                   ParseCampaign(file, BuiltInTasks(), absl::Now()));
-  if (!arguments.model.empty()) {
-    ASSIGN_OR_RETURN(*campaign.mutable_model()->mutable_name(),
-                     ResolveModelName(arguments.model, "."));
-  }
+                   LoadCampaign(folder / "campaign.yaml"));
+  campaign.set_name("demo");
+  if (campaign.has_model()) campaign.mutable_model()->set_name(model);
   // So few PRs earn enough replicates to show intervals only at a large share.
   // On a real model they would take too long.
-  campaign.set_replicate_share(campaign.model().name() == kPracticeModel ? 0.5
-                                                                         : 0);
+  campaign.set_replicate_share(model == kPracticeModel ? 0.5 : 0);
   return campaign;
 }
 
@@ -107,12 +115,17 @@ absl::Status Up(const Arguments& arguments) {
 }
 
 absl::Status Demo(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(v1::Campaign campaign, DemoCampaign(arguments));
-  const bool practice = campaign.model().name() == kPracticeModel;
-  absl::FPrintF(
-      stderr, "Preparing the model: %s%s\n", campaign.model().name(),
-      practice ? " (pretrained on first use, in about 30 seconds)" : "");
-  RETURN_IF_ERROR(PinModel(campaign));
+  ASSIGN_OR_RETURN(const auto files, ScratchFolder::In(CacheFolder()));
+  ASSIGN_OR_RETURN(v1::Campaign campaign,
+                   DemoCampaign(arguments, files.path()));
+  const bool practice =
+      !campaign.has_model() || campaign.model().name() == kPracticeModel;
+  if (campaign.has_model()) {
+    absl::FPrintF(
+        stderr, "Preparing the model: %s%s\n", campaign.model().name(),
+        practice ? " (pretrained on first use, in about 30 seconds)" : "");
+  }
+  ASSIGN_OR_RETURN(const ScratchFolder data, PinWithData(campaign));
   ASSIGN_OR_RETURN(const Path home, MakeDemoHome());
   ASSIGN_OR_RETURN(const auto fleet,
                    LocalFleet::Start({.home = home, .workers = 2}));
@@ -120,16 +133,16 @@ absl::Status Demo(const Arguments& arguments) {
                 "Started a coordinator and two workers. The board is at %s\n",
                 fleet->page());
   Connection connection(fleet->endpoint());
-  RETURN_IF_ERROR(connection.CreateCampaign(campaign).status());
+  RETURN_IF_ERROR(connection.CreateCampaign(campaign, data.path()).status());
   RETURN_IF_ERROR(SubmitExamples(connection, campaign));
   if (practice) RETURN_IF_ERROR(connection.CloseCampaign("").status());
   absl::FPrintF(
       stderr,
       "Each is trained and scored on the public problem, then on a secret "
       "one.\n%s\n\n",
-      practice ? "The best get more runs, and three meet in a sealed final "
-                 "(about 2 minutes on 2 cores)."
-               : "That takes about 14 minutes for a 135M model on 2 cores.");
+      practice ? "The best get more runs, and meet in a sealed final (a few "
+                 "minutes on 2 cores)."
+               : "That takes about 10 minutes for a 135M model on 2 cores.");
   ASSIGN_OR_RETURN(
       const v1::Board board,
       WatchBoard(connection, "", v1::SPLIT_HELDOUT, 0,

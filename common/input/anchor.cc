@@ -3,41 +3,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "common/digest.h"
+#include "common/input/chat_row.h"
 #include "common/input/fields.h"
 #include "common/json_file.h"
 #include "common/text.h"
 
 namespace temper {
 namespace {
-
-absl::StatusOr<Json> CanonicalLine(const Json& row) {
-  if (row.contains("text") + row.contains("messages") +
-          (row.contains("prompt") || row.contains("completion")) >
-      1) {
-    return BadInput("has more than one of text, messages and prompt; keep one");
-  }
-  if (Member(row, "text").is_string()) return Json{{"text", row["text"]}};
-  Json messages = Json::array();
-  const auto add = [&](const Json& role, const Json& content) {
-    messages.push_back({{"role", role}, {"content", content}});
-    return content.is_string() &&
-           (role == "system" || role == "user" || role == "assistant");
-  };
-  bool valid = Member(row, "system").is_null() || add("system", row["system"]);
-  if (Member(row, "messages").is_array()) {
-    for (const Json& message : row["messages"]) {
-      valid = valid && add(Member(message, "role"), Member(message, "content"));
-    }
-  } else {
-    valid = valid && add("user", Member(row, "prompt")) &&
-            add("assistant", Member(row, "completion"));
-  }
-  if (valid && !messages.empty()) return Json{{"messages", messages}};
-  return BadInput(
-      "expected \"text\", \"prompt\" and \"completion\", or \"messages\" that "
-      "each "
-      "have a \"content\" and a \"role\" of system, user or assistant");
-}
 
 absl::Status ReadTranscriptFile(const Node& node, Attachments* attachments,
                                 v1::Anchor& anchor) {
@@ -128,7 +100,7 @@ absl::StatusOr<std::string> CanonicalTranscripts(std::string_view name,
       return BadInput(row.status().message(),
                       "; each line must be one whole JSON object");
     }
-    ASSIGN_OR_RETURN(const Json tidy, Annotate(CanonicalLine(*row), where));
+    ASSIGN_OR_RETURN(const Json tidy, Annotate(ReadChatRow(*row), where));
     absl::StrAppend(&canonical, DumpJson(tidy), "\n");
   }
   if (canonical.size() > kMaxAttachmentBytes) {

@@ -18,6 +18,7 @@ std::optional<std::string> TakeCell(std::string_view& text, char delimiter) {
   std::string cell;
   while (absl::ConsumePrefix(&text, " ")) {
   }
+  const std::string_view written = text;
   // Two quotes in a row close the cell and open it again, and stand for one.
   for (bool first = true; absl::ConsumePrefix(&text, "\""); first = false) {
     const size_t close = text.find('"');
@@ -27,6 +28,12 @@ std::optional<std::string> TakeCell(std::string_view& text, char delimiter) {
   }
   const size_t end =
       std::min(text.find_first_of(std::string{delimiter, '\n'}), text.size());
+  // With text after them, the quotes are part of the cell: "Dune" is a novel.
+  // Or else a stray one has swallowed other rows.
+  if (!absl::StripAsciiWhitespace(text.substr(0, end)).empty()) {
+    if (cell.find('\n') != std::string::npos) return std::nullopt;
+    cell = written.substr(0, written.size() - text.size());
+  }
   cell += text.substr(0, end);
   text.remove_prefix(end);
   return std::string(

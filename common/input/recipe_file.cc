@@ -14,6 +14,7 @@
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
 #include "common/input/trainer.h"
+#include "common/json_file.h"
 #include "common/limits.h"
 #include "common/text.h"
 
@@ -46,6 +47,22 @@ absl::Status RefuseForeignKeys(const Node& root) {
       return entry.Error(
           "a recipe cannot set this; the campaign owns the model, the seeds "
           "and the evaluation, so that scores compare. Remove the key");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// They would make a new recipe that trains just as an old one does.
+absl::Status RefuseUnusedKeys(const Node& root, const Recipe& recipe,
+                              const v1::TaskSpec& task) {
+  if (task.unused_keys().empty()) return absl::OkStatus();
+  const Json written = RecipeToJson(recipe);
+  const Json defaults = RecipeToJson(DefaultRecipe());
+  for (const std::string& key : task.unused_keys()) {
+    if (const Node* node = root.Find(key);
+        node != nullptr && Member(written, key) != Member(defaults, key)) {
+      return node->Error("means nothing to the task ", task.name(),
+                         "; remove the key");
     }
   }
   return absl::OkStatus();
@@ -294,6 +311,7 @@ absl::StatusOr<Recipe> ReadRecipeKeys(const Node& root,
        {"trainer", [&](const Node& n) {
           return ReadTrainer(n, campaign, attachments, r);
         }}}));
+  RETURN_IF_ERROR(RefuseUnusedKeys(root, r, campaign.task()));
   return r;
 }
 

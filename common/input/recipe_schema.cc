@@ -56,6 +56,7 @@ Json OptionsSchema(const OptionSpecs& specs) {
     const Json word = OneOf({spec.choices().begin(), spec.choices().end()});
     keys[spec.name()] = value.has_integer()  ? Integer(spec.min(), spec.max())
                         : value.has_number() ? Number(spec.min(), spec.max())
+                        : value.has_choice() ? word
                                              : Either(word, ListOf(word));
   }
   return MapOf(keys);

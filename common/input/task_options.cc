@@ -36,6 +36,15 @@ absl::StatusOr<v1::OptionValue> ReadOption(const Node& node,
       names.insert(name);
     }
     value.mutable_names()->mutable_names()->Assign(names.begin(), names.end());
+  } else if (spec.default_value().has_choice()) {
+    ASSIGN_OR_RETURN(
+        *value.mutable_choice(),
+        ReadChoice(node, {spec.choices().begin(), spec.choices().end()}));
+  } else if (spec.default_value().has_data()) {
+    // Only its task can read it.
+    ASSIGN_OR_RETURN(const std::string name, ReadText(node, 4096));
+    value.mutable_data()->set_name(
+        std::filesystem::absolute(folder / name).lexically_normal());
   } else {
     ASSIGN_OR_RETURN(const std::string name, ReadText(node, 4096));
     ASSIGN_OR_RETURN(*value.mutable_file(),
@@ -95,7 +104,7 @@ absl::Status CompleteOptions(const OptionSpecs& specs, OptionValues& values) {
         spec->default_value().kind_case() != value.kind_case()) {
       return BadInput("the task has no option '", name, "' of that type");
     }
-    if (value.has_file()) continue;
+    if (value.has_file() || value.has_data()) continue;
     const Node node{.kind = Node::Kind::kScalar,
                     .key = name,
                     .text = FormatOption(value),
@@ -112,7 +121,8 @@ std::string FormatOption(const v1::OptionValue& value) {
   if (value.has_integer()) return absl::StrCat(value.integer());
   if (value.has_number()) return FormatNumber(value.number());
   if (value.has_names()) return absl::StrJoin(value.names().names(), ", ");
-  return value.file().name();
+  if (value.has_choice()) return value.choice();
+  return value.has_data() ? value.data().name() : value.file().name();
 }
 
 Json OptionsToJson(const OptionValues& values) {

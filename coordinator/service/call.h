@@ -124,6 +124,7 @@ class Call {
   X(ListHeads, kViewer)             \
   X(ListLaunches, kViewer)          \
   X(ProbeLauncher, kAdmin)          \
+  X(PutData, kAdmin)                \
   X(GetServer, kAnyToken)
 
 #define TEMPER_DECLARE(Method, need)                                       \

@@ -1,6 +1,8 @@
 // Opening, reading, closing and unsealing campaigns.
+#include <algorithm>
 #include <cmath>
 
+#include "common/data_files.h"
 #include "common/digest.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
@@ -29,6 +31,22 @@ absl::Status ChangeCampaign(const Call& call, const Request& request,
   return call.ShowCampaign(receipt.campaign(), shown);
 }
 
+absl::Status RequireData(const Store& store, const v1::Campaign& campaign) {
+  for (const auto& [option, value] : campaign.options()) {
+    const auto& pieces = value.data().pieces();
+    const auto stored = [&](const std::string& piece) {
+      return store.Attachment(piece).ok();
+    };
+    if ((!pieces.empty() || value.data().name().empty()) &&
+        pieces.size() <= kMaxPieces && std::ranges::all_of(pieces, stored)) {
+      continue;
+    }
+    return BadInput("options.", option,
+                    " names a file that PutData has not stored");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
@@ -44,6 +62,7 @@ absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
         "a base model");
   }
   RETURN_IF_ERROR(CompleteCampaign(campaign));
+  RETURN_IF_ERROR(RequireData(call.office.ledger.store(), campaign));
   campaign.set_secret(RandomHex(32));
   RETURN_IF_ERROR(call.Change(request,
                               [&](Decision& decision, v1::Receipt&) {
@@ -51,6 +70,19 @@ absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
                               })
                       .status());
   return call.ShowCampaign(campaign.name(), *reply.mutable_campaign());
+}
+
+absl::Status Serve(const Call& call, const v1::PutDataRequest& request,
+                   v1::PutDataResponse& /*reply*/) {
+  if (request.piece().size() > kPieceBytes) {
+    return BadInput("a piece has at most ", kPieceBytes >> 20, " MiB");
+  }
+  const std::string name = Sha256Hex(request.piece());
+  if (call.office.ledger.store().Attachment(name).ok()) return absl::OkStatus();
+  return call.office.ledger.Update([&](Decision& decision) {
+    decision.change.attachments[name] = request.piece();
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Serve(const Call& call, const v1::CloseCampaignRequest& request,

@@ -101,6 +101,15 @@ class WorkerService final : public v1::WorkerService::Service {
         });
   }
 
+  grpc::Status GetData(ServerContext* context,
+                       const v1::GetDataRequest* request,
+                       v1::GetDataResponse* reply) override {
+    return Guard(backend_, *context, "GetData", Need::kWorker,
+                 [&](const Caller& caller) {
+                   return backend_.workers.GetData(caller, *request, *reply);
+                 });
+  }
+
   grpc::Status PutWeights(ServerContext* context,
                           grpc::ServerReader<v1::PutWeightsRequest>* reader,
                           v1::PutWeightsResponse* /*reply*/) override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/data_files.h"
 #include "common/digest.h"
 #include "common/input/attachments.h"
 #include "common/seeds.h"
@@ -25,6 +26,24 @@ absl::Duration IdleHold(int idle_workers, absl::Duration lease) {
   return std::min(std::clamp(absl::Milliseconds(5) * idle_workers,
                              absl::Seconds(1), absl::Seconds(5)),
                   lease / 3);
+}
+
+v1::Campaign CampaignFor(const State& state, const v1::Run& run,
+                         absl::Time now) {
+  const v1::Role role = run.split() == v1::SPLIT_PUBLIC
+                            ? v1::ROLE_WORKER
+                            : v1::ROLE_HELDOUT_WORKER;
+  return View(state, role, now)
+      .Of(state.campaigns().at(run.campaign()), run.split());
+}
+
+// Null unless the caller holds it.
+const v1::Run* HeldRun(const State& state, const Caller& caller,
+                       const v1::AttemptId& id) {
+  const auto run = state.FindRun(id.run());
+  return run.ok() && HoldsRun(**run, id.number()) && GrantedTo(**run, caller)
+             ? *run
+             : nullptr;
 }
 
 absl::Status CheckRequest(const v1::SyncRequest& request) {
@@ -159,10 +178,7 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
                                       (secret ? 2 : 1));
   }
   v1::Job& job = *assignment.mutable_job();
-  *job.mutable_campaign() =
-      View(state, secret ? v1::ROLE_HELDOUT_WORKER : v1::ROLE_WORKER,
-           ledger_.clock().Now())
-          .Of(campaign);
+  *job.mutable_campaign() = CampaignFor(state, run, ledger_.clock().Now());
   job.set_split(run.split());
   *job.mutable_seeds() =
       DeriveSeeds(campaign.secret(), run.split(), run.replicate());
@@ -180,6 +196,26 @@ absl::StatusOr<v1::Assignment> WorkerDesk::Describe(const State& state,
   return assignment;
 }
 
+absl::Status WorkerDesk::GetData(const Caller& caller,
+                                 const v1::GetDataRequest& request,
+                                 v1::GetDataResponse& reply) const {
+  RETURN_IF_ERROR(ledger_.Read([&](const State& state) {
+    if (const v1::Run* run = HeldRun(state, caller, request.attempt())) {
+      for (const CampaignData& data :
+           DataOf(CampaignFor(state, *run, ledger_.clock().Now()))) {
+        if (std::ranges::count(data.file.pieces(), request.sha256()) > 0) {
+          return absl::OkStatus();
+        }
+      }
+    }
+    return absl::FailedPreconditionError(
+        "no attempt of this worker's needs that data");
+  }));
+  ASSIGN_OR_RETURN(*reply.mutable_piece(),
+                   ledger_.store().Attachment(request.sha256()));
+  return absl::OkStatus();
+}
+
 absl::Status WorkerDesk::PutWeights(
     const Caller& caller,
     const std::function<bool(v1::PutWeightsRequest*)>& next) {
@@ -188,9 +224,8 @@ absl::Status WorkerDesk::PutWeights(
   const v1::AttemptId id = piece.attempt();
   return shelf_.Receive(piece, next, [&] {
     return ledger_.Read([&](const State& state) {
-      const auto run = state.FindRun(id.run());
-      return run.ok() && HoldsRun(**run, id.number()) &&
-                     GrantedTo(**run, caller) && View::KeepsWeights(**run)
+      const v1::Run* run = HeldRun(state, caller, id);
+      return run != nullptr && View::KeepsWeights(*run)
                  ? absl::OkStatus()
                  : absl::FailedPreconditionError(
                        "these weights are not wanted");

@@ -25,6 +25,11 @@ class WorkerDesk {
       const Caller& caller,
       const std::function<bool(v1::PutWeightsRequest*)>& next);
 
+  // FAILED_PRECONDITION unless the caller holds that attempt, and its job names
+  // that piece.
+  absl::Status GetData(const Caller& caller, const v1::GetDataRequest& request,
+                       v1::GetDataResponse& reply) const;
+
   // Lets go of the calls that are being held.
   void Close() { lobby_.Close(); }
 

@@ -46,7 +46,7 @@ std::string WaitingFor(const State& state, const v1::Run& run, absl::Time now) {
 
 }  // namespace
 
-v1::Campaign View::Of(const v1::Campaign& campaign) const {
+v1::Campaign View::Of(const v1::Campaign& campaign, v1::Split split) const {
   v1::Campaign shown = campaign;
   shown.clear_secret();
   for (auto& [name, value] : *shown.mutable_options()) {
@@ -54,6 +54,13 @@ v1::Campaign View::Of(const v1::Campaign& campaign) const {
         role_ == v1::ROLE_HELDOUT_WORKER ||
         (role_ == v1::ROLE_WORKER && !name.starts_with("secret_"));
     if (value.has_file() && !needed) value.mutable_file()->clear_content();
+  }
+  for (const v1::OptionSpec& spec : campaign.task().campaign_options()) {
+    const bool needed =
+        split != v1::SPLIT_UNSPECIFIED &&
+        (spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split);
+    if (needed || !spec.default_value().has_data()) continue;
+    (*shown.mutable_options())[spec.name()].mutable_data()->clear_pieces();
   }
   return shown;
 }
@@ -114,6 +121,7 @@ v1::Detail View::Of(const v1::Run& run, const v1::Detail& detail) const {
   if (run.split() != v1::SPLIT_PUBLIC) return shown;
   *shown.mutable_losses() = detail.losses();
   *shown.mutable_curve() = detail.curve();
+  *shown.mutable_tables() = detail.tables();
   return shown;
 }
 

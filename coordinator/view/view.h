@@ -13,9 +13,12 @@ class View {
   View(const State& state, v1::Role role, absl::Time now)
       : state_(state), role_(role), now_(now) {}
 
-  // Never with its secret. Only a worker gets the contents of its data files,
-  // and only a held-out worker those whose options start with "secret_".
-  v1::Campaign Of(const v1::Campaign& campaign) const;
+  // Never with its secret. Only a worker gets the contents of its files, and
+  // only a held-out
+  // worker those whose options start with "secret_". Of large files, it gets
+  // those that a run of `split` needs.
+  v1::Campaign Of(const v1::Campaign& campaign,
+                  v1::Split split = v1::SPLIT_UNSPECIFIED) const;
 
   // A secret run keeps only the task's listed metrics and notes, to three
   // decimals, or a fixed failure code. A sealed run keeps not even that until
@@ -26,7 +29,7 @@ class View {
   // With its state and runs.
   v1::Pr Of(const v1::Pr& pr) const;
 
-  // The losses and the curve, of a public run only.
+  // The losses, the curve and the tables, of a public run only.
   v1::Detail Of(const v1::Run& run, const v1::Detail& detail) const;
 
   // With its state and runs.

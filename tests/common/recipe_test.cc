@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
 #include "common/input/campaign_file.h"
+#include "common/input/hypothesis_file.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
@@ -227,18 +229,31 @@ TEST(RecipeTest, AnAttachmentCountsByWhatItSays) {
             plain);
   EXPECT_NE(hash("a.jsonl", R"({"prompt": "q", "completion": "b"})"), plain);
   EXPECT_THAT(hash("a.jsonl", "{\"text\": \"x\"}\n{\"prompt\": 1}"),
-              testing::StartsWith("a.jsonl:2: expected"));
+              testing::StartsWith("a.jsonl:2: has no text for its completion"));
 }
 
 TEST(RecipeTest, EveryExampleIsValid) {
   int examples = 0;
   for (const Resource& example : AllResources()) {
-    if (!example.path.starts_with("examples/")) continue;
+    const Path path = example.path;
+    if (!example.path.starts_with("examples/") || path.extension() != ".yaml") {
+      continue;
+    }
     ++examples;
-    const auto file = FileOf(example.content, std::string(example.path));
-    EXPECT_OK(example.path.ends_with("/campaign.yaml")
-                  ? ParseCampaign(file, BuiltInTasks(), absl::Now()).status()
-                  : ParseRecipe(file, {}, DefaultCampaign()).status());
+    const std::string beside = path.parent_path() / "campaign.yaml";
+    const bool has_own =
+        std::ranges::count(AllResources(), beside, &Resource::path) > 0;
+    const auto campaign =
+        ParseCampaign(FileOf(has_own ? ResourceAt(beside) : "", beside),
+                      BuiltInTasks(), absl::Now());
+    ASSERT_OK(campaign);
+    const auto file = FileOf(example.content, path);
+    Attachments attachments{.by_name = {{"train.py", ""}}};
+    if (path.stem().string().starts_with("rule")) {
+      EXPECT_OK(ParseHypothesis(file, campaign->task()));
+    } else if (path != beside && path.stem() != "space") {
+      EXPECT_OK(ParseRecipe(file, {}, *campaign, &attachments));
+    }
   }
   EXPECT_GT(examples, 6);
 }

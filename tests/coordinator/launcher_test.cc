@@ -151,7 +151,8 @@ TEST_F(LauncherTest, ASecretJobsTokenOpensOneRunForOneWorkerAndEndsWithIt) {
   ASSERT_OK(Sync(2, {}, farewell));
   EXPECT_TRUE(absl::IsUnauthenticated(Sync(2).status()));
   Pass();
-  EXPECT_THAT(Jobs(), ElementsAre(1));
+  // Job 3 is for PR 2, which job 1 has not come for.
+  EXPECT_THAT(Jobs(), ElementsAre(1, 3));
 }
 
 TEST_F(LauncherTest, JobsKeepToTheCapOutliveARestartAndGoWhenNoRunNeedsThem) {

@@ -3,6 +3,10 @@
 #include <openssl/x509v3.h>
 
 #include "absl/strings/match.h"
+#include "common/data_files.h"
+#include "common/digest.h"
+#include "common/input/campaign_file.h"
+#include "common/input/task_options.h"
 #include "common/rpc.h"
 #include "coordinator/web/site.h"
 #include "grpcpp/generic/generic_stub.h"
@@ -80,7 +84,14 @@ TEST_F(AccessTest, EveryRpcAdmitsJustItsRoles) {
                                               {"CreateToken", "a"},
                                               {"ListTokens", "a"},
                                               {"RevokeToken", "a"},
-                                              {"Backup", "a"}, {"ProbeLauncher", "a"}, {"AddNote", "sa"}, {"GetSource", "sa"}, {"ListIdeas", "vsa"}, {"GetLineage", "vsa"}, {"ListHeads", "vsa"}, {"ListLaunches", "vsa"},
+                                              {"Backup", "a"},
+                                              {"ProbeLauncher", "a"},
+                                              {"AddNote", "sa"},
+                                              {"GetSource", "sa"},
+                                              {"ListIdeas", "vsa"},
+                                              {"GetLineage", "vsa"},
+                                              {"ListHeads", "vsa"},
+                                              {"ListLaunches", "vsa"},
                                               {"Submit", "sa"},
                                               {"Cancel", "sa"},
                                               {"Retry", "sa"},
@@ -103,6 +114,8 @@ TEST_F(AccessTest, EveryRpcAdmitsJustItsRoles) {
                                               {"ListHypotheses", "vsa"},
                                               {"GetServer", "vsawh"},
                                               {"Sync", "wh"},
+                                              {"PutData", "a"},
+                                              {"GetData", "wh"},
                                               {"PutWeights", "wh"}};
   Start();
   const auto keys = Keys();
@@ -137,7 +150,8 @@ TEST_F(AccessTest, EveryRouteAdmitsJustItsRoles) {
   const std::map<std::string, std::string> table = {
       {"/", "vsawh-xr"},      {"/healthz", "vsawh-xr"}, {"/metrics", "vsa"},
       {"/api/status", "vsa"}, {"/api/board", "vsa"},    {"/api/prs", "vsa"},
-      {"/api/pr", "vsa"},     {"/api/log", "vsa"},      {"/api/fleet", "vsa"}, {"/api/ideas", "vsa"}, {"/api/tree", "vsa"}};
+      {"/api/pr", "vsa"},     {"/api/log", "vsa"},      {"/api/fleet", "vsa"},
+      {"/api/ideas", "vsa"},  {"/api/tree", "vsa"}};
   Start("", {"--http-token"});
   Submit("{lr: 1, steps: 1}");
   const auto keys = Keys();
@@ -226,6 +240,46 @@ TEST_F(AccessTest, L1APlainWorkerGetsNoSecretEvenUnderAnothersId) {
   ASSERT_OK(plain.Sync(request));
   EXPECT_EQ(Admin().GetCampaign("")->base_runs(1).state(),
             v1::RUN_STATE_RUNNING);
+}
+
+TEST_F(AccessTest, L1AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
+  StartCoordinator();
+  v1::Campaign campaign =
+      ParseCampaign(FileOf("task: questions"), BuiltInTasks(), absl::Now())
+          .value();
+  campaign.mutable_model()->set_content_hash("no model is needed");
+  for (const char* option : {"train", "questions", "heldout", "sealed"}) {
+    DataWriter writer = DataWriter::In(folder_.path()).value();
+    ASSERT_OK(writer.Write(option));
+    *(*campaign.mutable_options())[option].mutable_data() =
+        writer.Finish().value();
+  }
+  v1::CreateCampaignRequest early;
+  *early.mutable_campaign() = campaign;
+  EXPECT_THAT(Admin().Call<v1::CreateCampaignResponse>(early),
+              IsRefused("PutData has not stored"));
+  EXPECT_THAT(
+      Admin().CreateCampaign(campaign, folder_.path())->SerializeAsString(),
+      Not(HasSubstr(Sha256Hex("heldout"))));
+
+  const Link plain(With(Token("plain", "worker")));
+  const Link trusted(With(Token("trusted", "heldout-worker")));
+  v1::SyncRequest request;
+  request.set_worker("one");
+  const v1::Assignment open = plain.Sync(request)->start(0);
+  request.set_worker("two");
+  const v1::Assignment secret = trusted.Sync(request)->start(0);
+  const auto readable = [](const Link& link, const v1::Assignment& assignment) {
+    std::string all;
+    for (const char* option : {"train", "questions", "heldout", "sealed"}) {
+      all +=
+          link.GetData(assignment.attempt(), Sha256Hex(option)).value_or("-");
+    }
+    return all;
+  };
+  EXPECT_EQ(readable(plain, open), "trainquestions--");
+  EXPECT_EQ(readable(plain, secret), "----");
+  EXPECT_EQ(readable(trusted, secret), "train-heldout-");
 }
 
 TEST_F(AccessTest, OneTokensFloodIsRefusedAndOthersGoOn) {

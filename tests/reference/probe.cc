@@ -13,8 +13,10 @@
 #include "worker/model/decoder.h"
 #include "worker/model/hub.h"
 #include "worker/model/tensor_file.h"
+#include "worker/score/quiz.h"
 #include "worker/score/thurstone.h"
 #include "worker/tasks/matching_game/setup.h"
+#include "worker/train/collective.h"
 
 namespace temper {
 namespace {
@@ -113,6 +115,24 @@ absl::StatusOr<Json> WriteJob(const Json& request) {
   return Json();
 }
 
+absl::StatusOr<Json> Turns(const Json& request) {
+  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(request["model"]));
+  ASSIGN_OR_RETURN(const Sequence sequence,
+                   encoder.Encode(RowFrom(request).As("chat")));
+  return Json{{"tokens", sequence.tokens}, {"untrained", sequence.untrained}};
+}
+
+absl::StatusOr<Json> Ask(const Json& request) {
+  ASSIGN_OR_RETURN(const Quiz quiz, ReadQuiz(request["file"]));
+  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(request["model"]));
+  const auto ranks = SingleRank();
+  ASSIGN_OR_RETURN(const Readout model,
+                   Readout::Load(request["model"], {}, *ranks, IgnoreProgress));
+  ASSIGN_OR_RETURN(const Marks marks,
+                   AskQuiz(quiz, {request["tokens"]}, encoder, model));
+  return Json{{"odds", marks.odds}, {"replies", marks.replies}};
+}
+
 absl::StatusOr<Json> Fetch(const Json& request) {
   ASSIGN_OR_RETURN(const Snapshot snapshot,
                    FetchFromHub(HubOptions::FromEnvironment(), request["model"],
@@ -128,7 +148,8 @@ int main() {
   const std::map<std::string, decltype(&temper::Fit)> probes = {
       {"text", temper::Text},    {"logits", temper::WriteLogits},
       {"fit", temper::Fit},      {"questions", temper::Questions},
-      {"job", temper::WriteJob}, {"fetch", temper::Fetch}};
+      {"job", temper::WriteJob}, {"fetch", temper::Fetch},
+      {"turns", temper::Turns},  {"ask", temper::Ask}};
   const auto answer = probes.at(request["probe"])(request);
   if (answer.ok()) std::cout << temper::DumpJson(*answer);
   return temper::ReportExit("temper-probe", answer.status());

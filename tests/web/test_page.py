@@ -2,7 +2,7 @@
 
 import time
 
-from fleet import eventually
+from fleet import HOSTILE, ROOT, eventually
 from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
@@ -95,6 +95,26 @@ def test_every_view_fits_a_phone_and_the_theme_switches(page, campaign):
     page.locator("#theme").click()
     page.reload()
     expect(page.locator("body")).not_to_have_css("background-color", light)
+
+
+def test_ideas_and_a_tasks_tables_are_shown(page, fleet):
+    fleet.start()
+    data = ROOT / "examples/questions/practice"
+    options = {"train": str(data / "train.jsonl"), "questions": str(data / "questions.csv")}
+    fleet.open(task="questions", options=options | {"panel_items": 10}, ideas={"whole": "All."})
+    fleet.spawn("temper-worker")
+    fleet.submit("--wait", title="Plain", idea="whole", lr=3e-3, steps=60)
+    fleet.temper("note", "whole", HOSTILE)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{fleet.url}#view=ideas")
+    expect(page.get_by_text("window.hacked")).to_be_visible()
+    assert page.locator("img").count() == 0
+    page.get_by_role("link", name="Plain").first.click()
+    for table in fleet.temper("show", 1)["tables"]:
+        card = page.locator(".card", has=page.get_by_role("heading", name=table["title"]))
+        expect(card.locator("td")).to_have_text([cell for row in table["rows"] for cell in row])
+    assert page.locator("td.text").count() > 50
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_l5_the_report_needs_no_server(page, campaign, tmp_path):

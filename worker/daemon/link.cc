@@ -26,6 +26,18 @@ absl::StatusOr<v1::SyncResponse> Link::Sync(
   return reply;
 }
 
+absl::StatusOr<std::string> Link::GetData(const v1::AttemptId& attempt,
+                                          const std::string& sha256) const {
+  v1::GetDataRequest request;
+  *request.mutable_attempt() = attempt;
+  request.set_sha256(sha256);
+  v1::GetDataResponse reply;
+  const auto context = CallContext(endpoint_, absl::Minutes(2));
+  RETURN_IF_ERROR(
+      FromGrpc(stub_->service.GetData(context.get(), request, &reply)));
+  return std::move(*reply.mutable_piece());
+}
+
 absl::Status Link::PutWeights(const v1::Assignment& assignment,
                               const Path& folder,
                               const std::atomic<bool>& abandon) const {

@@ -17,6 +17,9 @@ class Link {
 
   absl::StatusOr<v1::SyncResponse> Sync(const v1::SyncRequest& request) const;
 
+  absl::StatusOr<std::string> GetData(const v1::AttemptId& attempt,
+                                      const std::string& sha256) const;
+
   // Uploads `folder`, through the assignment's inbox if that is on this
   // machine's disks. Gives up early if `abandon` is set.
   absl::Status PutWeights(const v1::Assignment& assignment, const Path& folder,

@@ -4,6 +4,7 @@
 #include "common/limits.h"
 #include "common/run_folder.h"
 #include "common/status.h"
+#include "worker/daemon/download.h"
 
 namespace temper {
 namespace {
@@ -20,14 +21,15 @@ Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
   runner.ranks = std::max(1, assignment_.gpus_size());
   runner.recompute = assignment_.recompute();
   runner.time_limit_seconds = assignment_.time_limit_seconds();
-  const absl::Status started = [&] {
-    RETURN_IF_ERROR(MakeFolder(folder_, /*secret=*/true));
-    RETURN_IF_ERROR(SpoolAttempt(folder_, worker, assignment_));
-    ASSIGN_OR_RETURN(runner_, RunnerProcess::Start(runner, assignment_.job()));
-    return absl::OkStatus();
-  }();
-  if (!started.ok()) {
-    result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
+  options_ = std::move(runner);
+  absl::Status ready = MakeFolder(folder_, /*secret=*/true);
+  if (ready.ok()) ready = SpoolAttempt(folder_, worker, assignment_);
+  if (ready.ok() && LacksData(assignment_, folder_)) {
+    download_ = std::async(std::launch::async, [this] {
+      return DownloadData(link_, assignment_, folder_, abandon_);
+    });
+  } else {
+    Start(ready);
   }
 }
 
@@ -43,9 +45,30 @@ Supervisor::Supervisor(Spooled spooled, Path folder, const Link& link)
 
 Supervisor::~Supervisor() {
   abandon_ = true;
+  if (download_.valid()) download_.wait();
   if (delivery_.valid()) delivery_.wait();
   runner_.reset();
   if (dropped_ || !has_result()) RemoveAll(folder_);
+}
+
+void Supervisor::Start(const absl::Status& ready) {
+  const absl::Status started = [&] {
+    RETURN_IF_ERROR(ready);
+    ASSIGN_OR_RETURN(runner_,
+                     RunnerProcess::Start(options_, assignment_.job()));
+    return absl::OkStatus();
+  }();
+  if (!started.ok()) {
+    result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
+  }
+}
+
+bool Supervisor::HasStarted() {
+  if (download_.valid() && download_.wait_for(std::chrono::seconds(0)) ==
+                               std::future_status::ready) {
+    Start(Annotate(download_.get(), "fetching the campaign's data"));
+  }
+  return !download_.valid();
 }
 
 bool Supervisor::has_result() const {
@@ -53,10 +76,12 @@ bool Supervisor::has_result() const {
 }
 
 bool Supervisor::HasNews() {
+  if (!HasStarted()) return false;
   return behind_ || ((result_ || runner_->HasExited()) && HasEnded());
 }
 
 bool Supervisor::HasEnded() {
+  if (!HasStarted()) return false;
   if (!result_) result_ = runner_->Wait(absl::ZeroDuration());
   if (!result_ || delivered_) return delivered_;
   if (!delivery_.valid()) {
@@ -119,7 +144,9 @@ v1::Report Supervisor::News() {
   }
   report.set_log_crc32c(Crc32c(report.log()));
   behind_ = report.log().size() == kLogBytesAReport;
-  if (!result_) {
+  if (download_.valid()) {
+    report.mutable_progress()->set_stage("data");
+  } else if (!result_) {
     *report.mutable_progress() = runner_->progress();
   } else if (ended && !behind_) {
     *report.mutable_result() = *result_;

@@ -15,8 +15,8 @@ namespace temper {
 // which may hold secrets, unless that has a result still to be delivered.
 class Supervisor {
  public:
-  // Starts a runner in `runner.folder`. One that cannot start becomes the
-  // attempt's result.
+  // Starts a runner in `runner.folder`, once the job's data is here. One that
+  // cannot start becomes the attempt's result.
   Supervisor(const std::string& worker, v1::Assignment assignment,
              RunnerProcess::Options runner, const Link& link);
   // Takes over what a dead daemon left in `folder`.
@@ -41,6 +41,8 @@ class Supervisor {
   bool has_result() const;
 
  private:
+  void Start(const absl::Status& ready);
+  bool HasStarted();
   bool HasEnded();
   bool HasWeights() const;
   absl::Status Deliver();
@@ -49,13 +51,15 @@ class Supervisor {
   Path folder_;
   const Link& link_;
   std::string dead_worker_;
+  RunnerProcess::Options options_;
   std::optional<RunnerProcess> runner_;
   std::optional<v1::Result> result_;
   int64_t log_offset_ = 0;
   bool behind_ = false;  // With the log.
   bool dropped_ = false;
-  // Weights go on a thread of its own, so that the lease is renewed
+  // Data and weights travel on a thread, so that the lease is renewed
   // meanwhile.
+  std::future<absl::Status> download_;
   std::future<absl::Status> delivery_;
   std::atomic<bool> abandon_ = false;
   bool delivered_ = false;

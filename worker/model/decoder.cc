@@ -49,7 +49,8 @@ class Pass {
     std::iota(nodes.begin(), nodes.end(), parents.size() - tree.size());
     all_.emplace(weights, parents, nodes, tree.positions);
     reads_ = ToTensor(tree.reads).to(all_->positions().device());
-    if (weights.placement().plain) return;
+    if (weights.mixer) parents_ = tree.parents;
+    if (weights.placement().plain || weights.mixer) return;
     last_.emplace(weights, parents, Pick(nodes, tree.reads),
                   Pick(tree.positions, tree.reads));
   }
@@ -63,9 +64,14 @@ class Pass {
     const bool narrow = last && last_;
     const Sight& sight = narrow ? *last_ : *all_;
     const Tensor normed = Norm(block + "input_layernorm", x);
+    const auto attention = [&] {
+      return Attention(layer, block + "self_attn.", normed,
+                       narrow ? Read(normed) : normed, sight);
+    };
     x = (narrow ? Read(x) : x)
-            .add(Attention(layer, block + "self_attn.", normed,
-                           narrow ? Read(normed) : normed, sight));
+            .add(weights_.mixer
+                     ? weights_.mixer(layer, normed, parents_, attention)
+                     : attention());
     x = x.add(Mlp(block + "mlp.", Norm(block + "post_attention_layernorm", x),
                   sight));
     return last && !narrow ? Read(x) : x;
@@ -133,6 +139,7 @@ class Pass {
   const bool fused_;
   std::optional<DropoutKey> dropout_;
   KeyValueCache* cache_;
+  std::vector<int64_t> parents_;  // For a mixer.
   Tensor reads_;
   std::optional<Sight> all_;
   std::optional<Sight> last_;  // Of the reads alone. None on the plain path.
@@ -143,8 +150,10 @@ class Pass {
 Tensor Features(const Weights& weights, const PrefixTree& tree,
                 PassOptions options) {
   const auto pass = std::make_shared<const Pass>(weights, tree, options);
+  // One row can be far over the budget that the run's memory was planned for.
   const bool recompute =
-      weights.placement().recompute && at::GradMode::is_enabled();
+      at::GradMode::is_enabled() && (weights.placement().recompute ||
+                                     tree.size() > 2 * weights.tree_budget());
   const Tensor& embedding = weights.Find(kEmbeddingName)->value;
   Tensor x =
       at::embedding(embedding, ToTensor(tree.tokens).to(embedding.device()));

@@ -13,10 +13,16 @@ namespace {
 
 // Every token attends over the whole group's cache, so groups stay small.
 constexpr int64_t kGroupSize = 16;
+constexpr int64_t kGroupTokens = 2048;
 
 // Draws from the fewest likeliest tokens that have `top_p` of the probability.
 int32_t Draw(const at::Tensor& logits, const Sampling& sampling,
              Random& random) {
+  if (sampling.temperature == 0) {
+    return logits.isfinite().all().item<bool>()
+               ? logits.argmax().item<int32_t>()
+               : kNotFinite;
+  }
   const auto [chances, tokens] = logits.cpu()
                                      .to(at::kDouble)
                                      .div(sampling.temperature)
@@ -53,12 +59,14 @@ void GenerateGroup(const Weights& weights, std::vector<Reply> group,
   }
   KeyValueCache cache;
   for (int made = 0; made < sampling.max_tokens && !open.empty(); ++made) {
-    const at::Tensor logits = Logits(weights, tree, {.cache = &cache});
+    const at::Tensor logits =
+        Logits(weights, tree,
+               {.cache = &cache, .exact_head = sampling.temperature == 0});
     tree = {};
     for (Reply* reply : std::exchange(open, {})) {
       Tokens& tokens = reply->tokens;
       tokens.push_back(Draw(logits[reply->read], sampling, reply->random));
-      if (sampling.ends_reply(tokens.back()) ||
+      if (tokens.back() == kNotFinite || sampling.ends_reply(tokens.back()) ||
           std::ssize(tokens) >= weights.config().max_tokens) {
         continue;
       }
@@ -81,10 +89,13 @@ std::vector<Tokens> Generate(const Weights& weights,
                              const ProgressFn& progress) {
   const at::NoGradGuard no_grad;
   const int64_t count = prompts.size();
-  for (int64_t first = 0; first < count; first += kGroupSize) {
-    progress({"generate", first, count});
+  for (int64_t i = 0; i < count;) {
+    progress({"generate", i, count});
     std::vector<Reply> group;
-    for (int64_t i = first; i < std::min(first + kGroupSize, count); ++i) {
+    for (int64_t tokens = 0;
+         i < count && std::ssize(group) < kGroupSize && tokens < kGroupTokens;
+         ++i) {
+      tokens += std::ssize(prompts[i]);
       group.push_back({prompts[i], Random(sampling.seed, kSamplingStream, i)});
     }
     GenerateGroup(weights, std::move(group), sampling);

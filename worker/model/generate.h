@@ -10,8 +10,10 @@
 
 namespace temper {
 
+inline constexpr int32_t kNotFinite = -1;
+
 struct Sampling {
-  double temperature = 0.7;
+  double temperature = 0.7;  // At 0, the likeliest token, or kNotFinite.
   double top_p = 0.9;
   int max_tokens = 0;
   uint64_t seed = 0;

@@ -61,6 +61,7 @@ std::vector<PrefixTree> PackTrees(const std::vector<Sequence>& sequences,
     }
     const Sequence& sequence = sequences[index];
     for (size_t i = sequence.first_target; i < sequence.tokens.size(); ++i) {
+      if (!sequence.IsTarget(i)) continue;
       int64_t& read = read_of[path[i - 1]];
       if (read < 0) {
         read = tree.reads.size();

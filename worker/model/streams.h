@@ -7,11 +7,13 @@
 
 namespace temper {
 
-inline constexpr uint32_t kBatchStream = 0;           // By step.
-inline constexpr uint32_t kAdapterStream = 1;         // By adapter.
-inline constexpr uint32_t kWeightStream = 2;          // By tensor.
-inline constexpr uint32_t kKlStream = 3;              // By step.
-inline constexpr uint32_t kSamplingStream = 4;        // By prompt.
+inline constexpr uint32_t kBatchStream = 0;     // By step.
+inline constexpr uint32_t kAdapterStream = 1;   // By adapter.
+inline constexpr uint32_t kWeightStream = 2;    // By tensor.
+inline constexpr uint32_t kKlStream = 3;        // By step.
+inline constexpr uint32_t kSamplingStream = 4;  // By prompt.
+inline constexpr uint32_t kPassStream = 5;      // By pass over the rows.
+inline constexpr uint32_t kCalibrationStream = 6;
 inline constexpr uint32_t kDropoutStreams = 1 << 16;  // Plus adapter; by step.
 
 }  // namespace temper

@@ -1,6 +1,7 @@
 // A decoder's tensors, and their way to and from a model folder.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,6 +27,12 @@ struct Weight {
 // no place in the architecture.
 absl::Status CheckTensors(const v1::DecoderShape& shape,
                           const StoredTensors& stored);
+
+// What a block adds in place of `attention`, from its normed input `x`, whose
+// nodes have those `parents`. [nodes, width]
+using Mixer = std::function<at::Tensor(
+    int layer, const at::Tensor& x, const std::vector<int64_t>& parents,
+    const std::function<at::Tensor()>& attention)>;
 
 class Weights {
  public:
@@ -58,6 +65,9 @@ class Weights {
   }
   std::vector<Weight>& all() { return all_; }
   const std::vector<Weight>& all() const { return all_; }
+
+  // Empty for plain attention. It does not go with a KeyValueCache.
+  Mixer mixer;
 
  private:
   explicit Weights(DecoderConfig config);

@@ -6,9 +6,10 @@
 
 namespace temper {
 
-// Writes the campaign's BaseModel as the answer.
-absl::Status DescribeModel(const TaskContext& context,
-                           const Snapshot& snapshot);
+// Writes the campaign as the answer, with its model described. A `task`, if
+// given, checks it and takes its data.
+absl::Status Inspect(const Task* task, const TaskContext& context,
+                     const Snapshot& snapshot);
 
 // The first training rows of each format, token by token, with those that the
 // loss is on marked.

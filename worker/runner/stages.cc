@@ -194,10 +194,12 @@ absl::StatusOr<v1::Result> Dispatch(std::string_view command,
       campaign,    call.job.recipe(), call.job.attachments(), model.folder,
       call.folder, call.placement,    call.progress};
   const Problem problem{call.job.split() != v1::SPLIT_PUBLIC,
-                        call.job.seeds().topology(), call.job.seeds().split()};
+                        call.job.seeds().topology(), call.job.seeds().split(),
+                        call.job.split() == v1::SPLIT_SEALED};
   if (command == "inspect" || command == "shape") {
-    RETURN_IF_ERROR(DescribeModel(context, model));
-    if (command == "inspect") RETURN_IF_ERROR(task->Check(context));
+    // An opened campaign has been checked, and comes without its files.
+    const bool whole = command == "inspect" && !campaign.has_create_time();
+    RETURN_IF_ERROR(Inspect(whole ? task : nullptr, context, model));
     return v1::Result();
   }
   if (command == "fetch") {

@@ -1,12 +1,15 @@
 #include "worker/score/readout.h"
 
 #include <cmath>
+#include <span>
 
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/cat.h"
 #include "ATen/ops/zeros.h"
+#include "absl/strings/ascii.h"
 #include "common/status.h"
 #include "worker/model/decoder.h"
+#include "worker/model/generate.h"
 #include "worker/model/tensor_file.h"
 #include "worker/train/collective.h"
 #include "worker/train/objective.h"
@@ -23,6 +26,10 @@ at::Tensor TargetField(const PrefixTree& tree,
   std::vector<int64_t> values(tree.targets.size());
   std::ranges::transform(tree.targets, values.begin(), field);
   return ToTensor(values);
+}
+
+absl::Status NotFinite() {
+  return DivergedError("the model's outputs are not finite; try a lower lr");
 }
 
 // Sums `measure` over each sequence's targets. [sequences, columns], double.
@@ -46,7 +53,7 @@ absl::StatusOr<at::Tensor> SumBySequence(const Weights& weights,
   }
   ranks.AllReduce(sums);
   if (sums.isfinite().all().item<bool>()) return sums;
-  return DivergedError("the model's outputs are not finite; try a lower lr");
+  return NotFinite();
 }
 
 }  // namespace
@@ -101,6 +108,43 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
     }
   }
   return likely;
+}
+
+absl::StatusOr<std::vector<std::string>> Readout::Replies(
+    const std::vector<Tokens>& prompts, int max_tokens,
+    const Tokenizer& tokenizer) const {
+  std::vector<Tokens> mine;
+  for (size_t i = ranks_.rank(); i < prompts.size(); i += ranks_.size()) {
+    mine.push_back(prompts[i]);
+  }
+  const auto ends = [&](int32_t token) { return tokenizer.IsSpecial(token); };
+  mine =
+      Generate(*weights_, std::move(mine),
+               {.temperature = 0, .max_tokens = max_tokens, .ends_reply = ends},
+               progress_);
+  // Each reply's length, then its tokens. [prompts, 1 + max_tokens]
+  const at::Tensor all =
+      at::zeros({std::ssize(prompts), 1 + max_tokens}, at::kDouble);
+  auto cell = all.accessor<double, 2>();
+  for (size_t i = 0; i < mine.size(); ++i) {
+    const size_t row = i * ranks_.size() + ranks_.rank();
+    int length = 0;
+    for (const int32_t token :
+         std::span(mine[i]).subspan(prompts[row].size())) {
+      if (!ends(token)) cell[row][++length] = token;
+    }
+    cell[row][0] = length;
+  }
+  if (!prompts.empty()) ranks_.AllReduce(all);
+  std::vector<std::string> replies;
+  for (size_t row = 0; row < prompts.size(); ++row) {
+    Tokens tokens(static_cast<size_t>(cell[row][0]));
+    std::copy_n(&cell[row][1], tokens.size(), tokens.begin());
+    if (!tokens.empty() && tokens.back() == kNotFinite) return NotFinite();
+    replies.emplace_back(
+        absl::StripAsciiWhitespace(tokenizer.DecodeAll(tokens)));
+  }
+  return replies;
 }
 
 absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {

@@ -38,6 +38,11 @@ class Readout {
       const std::vector<Tokens>& prompts, int count,
       std::string_view stage) const;
 
+  // For each prompt, the greedy reply, up to a special token or `max_tokens`.
+  absl::StatusOr<std::vector<std::string>> Replies(
+      const std::vector<Tokens>& prompts, int max_tokens,
+      const Tokenizer& tokenizer) const;
+
   // |weights - base| / |base|, over every tensor.
   absl::StatusOr<double> DriftFrom(const Path& base_folder) const;
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/files.h"
+#include "common/input/task_options.h"
 #include "common/progress.h"
 #include "nlohmann/json_fwd.hpp"
 #include "temper/v1/job.pb.h"
@@ -19,6 +20,9 @@ class Objective;
 
 // What every stage may know.
 struct TaskContext {
+  // The recipe's value for one of the task's options, or else the default.
+  const v1::OptionValue& Lever(const std::string& name) const;
+
   const v1::Campaign& campaign;
   const v1::Recipe& recipe;
   // The recipe's files, by digest.
@@ -34,6 +38,7 @@ struct Problem {
   bool secret = false;
   uint64_t topology_seed = 0;
   uint64_t split_seed = 0;
+  bool sealed = false;
 };
 
 // The stages may run in separate processes, so a task keeps no state between
@@ -43,16 +48,28 @@ class Task {
  public:
   virtual ~Task() = default;
 
+  // Reads the user's files that the campaign's data options name, and leaves
+  // data files in the
+  // folder. Returns the options that name those.
+  virtual absl::StatusOr<OptionValues> TakeData(
+      const TaskContext& /*context*/) const {
+    return OptionValues();
+  }
+
   // Refuses a campaign that could not run. The weights may be absent.
-  virtual absl::Status Check(const TaskContext& context) const = 0;
+  virtual absl::Status Check(const TaskContext& /*context*/) const {
+    return absl::OkStatus();
+  }
 
   // The problem as drawn, for `temper topology`. There is no model.
   virtual absl::StatusOr<nlohmann::ordered_json> Describe(
-      const TaskContext& context, const Problem& problem) const = 0;
+      const TaskContext& context, const Problem& problem) const;
 
   // Writes the training rows in the run's folder.
-  virtual absl::Status Prepare(const TaskContext& context,
-                               const Problem& problem) const = 0;
+  virtual absl::Status Prepare(const TaskContext& /*context*/,
+                               const Problem& /*problem*/) const {
+    return absl::OkStatus();
+  }
 
   // What to train, from the rows that Prepare wrote.
   virtual absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(

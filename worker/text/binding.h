@@ -25,7 +25,10 @@ TemperReply temper_text_open(TemperBytes tokenizer_json,
                              TemperBytes chat_template, TemperText** out);
 TemperReply temper_text_encode(const TemperText* text, TemperBytes input,
                                bool add_special);
-TemperReply temper_text_decode(const TemperText* text, uint32_t id);
+TemperReply temper_text_ends(const TemperText* text, TemperBytes input,
+                             bool add_special);
+TemperReply temper_text_decode(const TemperText* text, const int32_t* ids,
+                               size_t count);
 TemperReply temper_text_special_ids(const TemperText* text);
 TemperReply temper_text_render(const TemperText* text,
                                TemperBytes context_json);

@@ -3,38 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
-#include "common/json_file.h"
 #include "common/status.h"
+#include "common/text.h"
 
 namespace temper {
-
-absl::Status WriteRows(const Path& path, const std::vector<Row>& rows) {
-  std::string text;
-  for (const Row& row : rows) {
-    absl::StrAppend(&text,
-                    DumpJson({{"format", row.format},
-                              {"prompt", row.prompt},
-                              {"answer", row.answer}}),
-                    "\n");
-  }
-  return WriteFile(path, text, {.sync = false});
-}
-
-absl::StatusOr<std::vector<Row>> ReadRows(const Path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  std::vector<Row> rows;
-  for (const std::string_view line :
-       absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-    const std::string where = absl::StrCat(path.string(), ":", rows.size() + 1);
-    ASSIGN_OR_RETURN(const Json json, ParseJsonObject(line, where));
-    for (const char* key : {"format", "prompt", "answer"}) {
-      if (!Member(json, key).is_string()) return BadInput(where, ": no ", key);
-    }
-    rows.push_back({json["format"], json["prompt"], json["answer"]});
-  }
-  return rows;
-}
 
 absl::StatusOr<RowEncoder> RowEncoder::Load(const Path& model_folder) {
   ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Load(model_folder));
@@ -63,7 +35,8 @@ absl::StatusOr<Tokens> RowEncoder::Spell(const std::string& text,
   if (unknown.empty() || absl::StrContains(text, unknown)) return tokens;
   for (const int32_t token : tokens) {
     if (tokenizer_.IsSpecial(token) && tokenizer_.Decode(token) == unknown) {
-      return BadInput("the model's vocabulary cannot spell '", text, "'");
+      return BadInput("the model's vocabulary cannot spell '",
+                      Shorten(Printable(text), 300), "'");
     }
   }
   return tokens;
@@ -95,6 +68,9 @@ absl::StatusOr<Sequence> RowEncoder::Whole(const std::string& text,
 
 absl::StatusOr<Sequence> RowEncoder::Encode(const Row& row) const {
   if (row.format == "documents") return Whole(row.answer, true);
+  if (!row.messages.empty()) {
+    return EncodeTurns(row.messages, row.format == "chat");
+  }
   if (row.format == "plain") {
     return Continue(row.prompt, " " + row.answer, true);
   }
@@ -127,21 +103,32 @@ Sequence RowEncoder::ToEndOfTurn(Sequence sequence) const {
   return sequence;
 }
 
-absl::StatusOr<Tokens> RowEncoder::Prompt(const std::string& question) const {
-  ASSIGN_OR_RETURN(const std::string prompt,
-                   tokenizer_.Render({{"user", question}}, true));
+absl::StatusOr<std::string> RowEncoder::Asking(
+    const std::string& question, const std::string& system) const {
+  std::vector<Message> messages = {{"user", question}};
+  if (!system.empty()) messages.insert(messages.begin(), {"system", system});
+  return tokenizer_.Render(messages, true);
+}
+
+absl::StatusOr<Tokens> RowEncoder::Prompt(const std::string& question,
+                                          const std::string& system) const {
+  ASSIGN_OR_RETURN(const std::string prompt, Asking(question, system));
   return Spell(prompt, false);
 }
 
 absl::StatusOr<std::vector<Sequence>> RowEncoder::Candidates(
-    const std::string& question,
-    const std::vector<std::string>& answers) const {
-  ASSIGN_OR_RETURN(const std::string prompt,
-                   tokenizer_.Render({{"user", question}}, true));
+    const std::string& question, const std::vector<std::string>& answers,
+    const std::string& system, bool ended) const {
+  ASSIGN_OR_RETURN(const std::string prompt, Asking(question, system));
   std::vector<Sequence> sequences;
   for (const std::string& answer : answers) {
-    ASSIGN_OR_RETURN(sequences.emplace_back(),
-                     Continue(prompt, before_reply_ + answer, false));
+    ASSIGN_OR_RETURN(
+        Sequence sequence,
+        Continue(prompt,
+                 absl::StrCat(before_reply_, answer, ended ? after_reply_ : ""),
+                 false));
+    sequences.push_back(ended ? ToEndOfTurn(std::move(sequence))
+                              : std::move(sequence));
   }
   const int first =
       std::ranges::min(sequences, {}, &Sequence::first_target).first_target;

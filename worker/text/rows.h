@@ -1,19 +1,31 @@
 // Training rows and questions, as text and as tokens.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "worker/text/row.h"
 #include "worker/text/tokenizer.h"
 
 namespace temper {
 
-// Tokens, of which those from `first_target` on are predicted.
+// Tokens, of which those from `first_target` on are predicted, less the
+// `untrained`.
 struct Sequence {
-  int targets() const { return static_cast<int>(tokens.size()) - first_target; }
+  int targets() const {
+    return static_cast<int>(tokens.size() -
+                            std::ranges::count(untrained, true)) -
+           (untrained.empty() ? first_target : 0);
+  }
+  bool IsTarget(int i) const {
+    return untrained.empty() ? i >= first_target : !untrained[i];
+  }
 
   Tokens tokens;
   int first_target = 1;
+  std::vector<bool>
+      untrained;  // Empty, or by token, and then true before `first_target`.
 };
 
 // A sequence whose one target makes a tree read the end of `prompt`.
@@ -23,24 +35,14 @@ inline Sequence AskingNext(Tokens prompt) {
   return {std::move(prompt), end};
 }
 
-// What the prepare stage hands to the train stage.
-struct Row {
-  std::string format;  // "chat", "plain", or "documents", which has no prompt.
-  std::string prompt;
-  std::string answer;
-};
-
-// One JSON object a line.
-absl::Status WriteRows(const Path& path, const std::vector<Row>& rows);
-absl::StatusOr<std::vector<Row>> ReadRows(const Path& path);
-
 // Turns text into sequences, the same way for training and for scoring. Text
 // that the vocabulary cannot spell is INVALID_ARGUMENT. Thread-safe.
 class RowEncoder {
  public:
   static absl::StatusOr<RowEncoder> Load(const Path& model_folder);
 
-  // The targets are the answer and, in a chat, the end of the turn.
+  // The targets are the assistant's words and, in a chat, the end of each of
+  // its turns.
   absl::StatusOr<Sequence> Encode(const Row& row) const;
 
   // A whole chat, with every token but the first a target.
@@ -48,13 +50,15 @@ class RowEncoder {
       const std::vector<Message>& messages) const;
 
   // A chat up to where the reply to `question` begins.
-  absl::StatusOr<Tokens> Prompt(const std::string& question) const;
+  absl::StatusOr<Tokens> Prompt(const std::string& question,
+                                const std::string& system = "") const;
 
-  // Each answer as the reply to `question`, with no end of turn. All have the
-  // same tokens before their first target, so their probabilities compare.
+  // Each answer as the reply to `question`, with the end of the turn if
+  // `ended`. All have the same tokens before their first target, so their
+  // probabilities compare.
   absl::StatusOr<std::vector<Sequence>> Candidates(
-      const std::string& question,
-      const std::vector<std::string>& answers) const;
+      const std::string& question, const std::vector<std::string>& answers,
+      const std::string& system = "", bool ended = false) const;
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
@@ -64,6 +68,10 @@ class RowEncoder {
   absl::StatusOr<Tokens> Spell(const std::string& text, bool add_special) const;
   absl::StatusOr<Sequence> Whole(const std::string& text,
                                  bool add_special) const;
+  absl::StatusOr<std::string> Asking(const std::string& question,
+                                     const std::string& system) const;
+  absl::StatusOr<Sequence> EncodeTurns(const std::vector<Message>& messages,
+                                       bool chat) const;
   Sequence ToEndOfTurn(Sequence sequence) const;
   absl::StatusOr<Sequence> Continue(const std::string& prompt,
                                     const std::string& rest,

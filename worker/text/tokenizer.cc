@@ -81,8 +81,19 @@ absl::StatusOr<Tokens> Tokenizer::Encode(std::string_view text,
   return TakeTokens(temper_text_encode(text_.get(), Lend(text), add_special));
 }
 
+absl::StatusOr<std::vector<int32_t>> Tokenizer::Ends(std::string_view text,
+                                                     bool add_special) const {
+  return TakeTokens(temper_text_ends(text_.get(), Lend(text), add_special));
+}
+
 std::string Tokenizer::Decode(int32_t token) const {
-  return Take(temper_text_decode(text_.get(), token)).value_or("");
+  return DecodeAll({token});
+}
+
+std::string Tokenizer::DecodeAll(const Tokens& tokens) const {
+  if (tokens.empty()) return "";
+  return Take(temper_text_decode(text_.get(), tokens.data(), tokens.size()))
+      .value_or("");
 }
 
 absl::StatusOr<std::string> Tokenizer::Render(

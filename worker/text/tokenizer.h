@@ -33,8 +33,14 @@ class Tokenizer {
   // a start token. A rendered chat already has those.
   absl::StatusOr<Tokens> Encode(std::string_view text, bool add_special) const;
 
+  // For each of the tokens that Encode gives, the byte of `text` that follows
+  // it.
+  absl::StatusOr<std::vector<int32_t>> Ends(std::string_view text,
+                                            bool add_special) const;
+
   // One token's text. Empty for an id that is not in the vocabulary.
   std::string Decode(int32_t token) const;
+  std::string DecodeAll(const Tokens& tokens) const;
 
   // With `add_generation_prompt`, ends where the assistant's reply would
   // begin. A model that can think aloud is asked not to.

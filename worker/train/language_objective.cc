@@ -18,7 +18,8 @@ namespace {
 
 constexpr int kKlTranscripts = 8;  // A step.
 
-const Sequence& DrawRow(const std::vector<RowPool>& pools, Random& random) {
+Sequence DrawRow(const std::vector<RowPool>& pools, int64_t place,
+                 Random& random) {
   size_t pool = 0;
   if (pools.size() > 1) {
     double draw = random.Uniform();
@@ -26,10 +27,20 @@ const Sequence& DrawRow(const std::vector<RowPool>& pools, Random& random) {
       draw -= pools[pool++].share;
     }
   }
-  return random.Choice(pools[pool].rows);
+  return pools[pool].at ? pools[pool].at(place)
+                        : random.Choice(pools[pool].rows);
 }
 
 }  // namespace
+
+std::vector<Sequence> DrawBatch(const std::vector<RowPool>& pools, int size,
+                                uint64_t seed, int step) {
+  Random random(seed, kBatchStream, step);
+  std::vector<Sequence> rows(size);
+  int64_t place = int64_t{step} * size;
+  for (Sequence& row : rows) row = DrawRow(pools, place++, random);
+  return rows;
+}
 
 absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
                                                 const std::vector<Row>& rows,
@@ -101,15 +112,14 @@ std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
           });
     }
   };
-  Random random(seed_, kBatchStream, step);
-  std::vector<Sequence> rows(recipe_.batch_size());
-  for (Sequence& row : rows) row = DrawRow(pools_, random);
+  std::vector<Sequence> rows =
+      DrawBatch(pools_, recipe_.batch_size(), seed_, step);
   const PassOptions training{DropoutKey{seed_, step}};
   add(rows, 1, [this, training](const PrefixTree& tree) {
     return CrossEntropy(weights_, Features(weights_, tree, training), tree);
   });
   if (!anchor_) return parts;
-  random = Random(seed_, kKlStream, step);
+  Random random(seed_, kKlStream, step);
   std::vector<int> drawn(kKlTranscripts);
   rows.clear();
   for (int& index : drawn) {

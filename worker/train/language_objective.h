@@ -1,6 +1,7 @@
 // Next-token loss of a decoder on rows of text.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -14,10 +15,12 @@
 
 namespace temper {
 
-// Rows to draw from, with replacement, for a share of each batch.
+// Rows for a share of each batch.
 struct RowPool {
   double share = 1;
-  std::vector<Sequence> rows;
+  std::vector<Sequence> rows;  // Drawn with replacement.
+  // Or else the row for a place in the run, which counts through its batches.
+  std::function<Sequence(int64_t place)> at;
 };
 
 // A pool for each of the recipe's formats. INVALID_ARGUMENT if a row is longer
@@ -25,6 +28,10 @@ struct RowPool {
 absl::StatusOr<std::vector<RowPool>> EncodeRows(const Path& model_folder,
                                                 const std::vector<Row>& rows,
                                                 const v1::Recipe& recipe);
+
+// The rows of the global batch of `step`.
+std::vector<Sequence> DrawBatch(const std::vector<RowPool>& pools, int size,
+                                uint64_t seed, int step);
 
 struct LanguageData {
   std::vector<RowPool> pools;

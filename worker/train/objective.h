@@ -23,6 +23,25 @@ struct Parameter {
 // Computes one part of a step's loss, as a scalar with its graph.
 using MicroBatch = std::function<at::Tensor()>;
 
+// A part for each rank, which together are the mean over `items` of what `sum`
+// gives for some of them.
+template <typename Item, typename Sum>
+std::vector<MicroBatch> DivideBatch(const std::vector<Item>& items, int ranks,
+                                    Sum sum) {
+  std::vector<MicroBatch> parts;
+  const size_t count = items.size();
+  for (int rank = 0; rank < ranks; ++rank) {
+    std::vector<Item> some(items.begin() + count * rank / ranks,
+                           items.begin() + count * (rank + 1) / ranks);
+    if (!some.empty()) {
+      parts.emplace_back([sum, count, some = std::move(some)] {
+        return sum(some).div(static_cast<double>(count));
+      });
+    }
+  }
+  return parts;
+}
+
 // Every rank has its own, with the same weights.
 class Objective {
  public:

@@ -31,25 +31,15 @@ absl::StatusOr<std::vector<Sequence>> ReadAttachment(
   return transcripts;
 }
 
-absl::StatusOr<std::vector<std::string>> Prompts(
-    const TranscriptSource& source) {
-  const auto& own = source.anchor.prompts();
-  if (!own.empty()) return std::vector(own.begin(), own.end());
-  const Path path = source.model_folder / "temper.prompts.yaml";
-  ASSIGN_OR_RETURN(const std::string text,
-                   Exists(path)
-                       ? ReadFile(path)
-                       : std::string(ResourceAt("worker/train/prompts.yaml")));
-  ASSIGN_OR_RETURN(const Node root, ParseDocument(path.string(), text));
-  RETURN_IF_ERROR(RequireField(root, "prompts", "[...]"));
-  return ReadTexts(*root.Find("prompts"), 1);
-}
-
 absl::StatusOr<std::vector<Sequence>> Write(const TranscriptSource& source,
                                             const RowEncoder& encoder,
                                             const Weights& base,
                                             const ProgressFn& progress) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> texts, Prompts(source));
+  std::vector texts(source.anchor.prompts().begin(),
+                    source.anchor.prompts().end());
+  if (texts.empty()) {
+    ASSIGN_OR_RETURN(texts, GeneralPrompts(source.model_folder));
+  }
   std::vector<Tokens> prompts;
   std::vector<Sequence> transcripts;
   for (const std::string& text : texts) {
@@ -87,6 +77,18 @@ absl::StatusOr<std::vector<Sequence>> Write(const TranscriptSource& source,
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<std::string>> GeneralPrompts(
+    const Path& model_folder) {
+  const Path path = model_folder / "temper.prompts.yaml";
+  ASSIGN_OR_RETURN(const std::string text,
+                   Exists(path)
+                       ? ReadFile(path)
+                       : std::string(ResourceAt("worker/train/prompts.yaml")));
+  ASSIGN_OR_RETURN(const Node root, ParseDocument(path.string(), text));
+  RETURN_IF_ERROR(RequireField(root, "prompts", "[...]"));
+  return ReadTexts(*root.Find("prompts"), 1);
+}
 
 absl::StatusOr<std::vector<Sequence>> LoadTranscripts(
     const TranscriptSource& source, const Weights& base,

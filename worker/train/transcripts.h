@@ -16,6 +16,10 @@ struct TranscriptSource {
   std::string model_hash;
 };
 
+// The model's own, or else the built-in ones.
+absl::StatusOr<std::vector<std::string>> GeneralPrompts(
+    const Path& model_folder);
+
 // The anchor's file, or else the replies of `base`, which must be untrained, to
 // its prompts. Those are sampled with one fixed seed and kept in TEMPER_CACHE,
 // so a machine writes them once for all runs. Every token but the first is a

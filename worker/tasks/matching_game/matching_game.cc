@@ -6,6 +6,7 @@
 #include "common/status.h"
 #include "worker/score/panel.h"
 #include "worker/tasks/matching_game/setup.h"
+#include "worker/tasks/text_scoring.h"
 #include "worker/tasks/text_training.h"
 #include "worker/train/objective.h"
 
@@ -66,24 +67,6 @@ absl::Status AddAccuracy(const GameSetup& setup, const RowEncoder& encoder,
   return absl::OkStatus();
 }
 
-// The product of the metrics that the campaign names, if all were measured.
-void SetScore(const v1::Campaign& campaign, v1::Outcome& outcome) {
-  double score = 1;
-  for (const auto& name : campaign.options().at("score").names().names()) {
-    const auto found = outcome.metrics().find(name);
-    if (found == outcome.metrics().end()) {
-      outcome.set_reason(absl::StrCat(
-          name,
-          " is not defined for this model and topology; name other "
-          "metrics in the campaign's options.score"));
-      return;
-    }
-    // Two negative factors must not make a good score.
-    score *= std::max(found->second, 0.0);
-  }
-  outcome.set_score(score);
-}
-
 // Every word and sentence that some topology or panel could use.
 std::vector<std::string> AllTexts(const GameSetup& setup) {
   std::vector<std::string> all = setup.sentences.shared;
@@ -91,15 +74,10 @@ std::vector<std::string> AllTexts(const GameSetup& setup) {
              setup.sentences.training_only.end());
   std::vector<Edge> ring(setup.pool.size());
   for (size_t i = 0; i < ring.size(); ++i) ring[i] = {i, (i + 1) % ring.size()};
-  std::vector<std::string> texts;
+  std::vector<std::string> texts = PanelTexts(setup.panel_pool);
   for (const Question& q :
        AskAll(setup.sentences.game, all, setup.pool, ring)) {
     texts.push_back(q.text);
-  }
-  for (const std::string& wording : setup.panel_pool.wordings) {
-    for (const std::string& item : setup.panel_pool.items) {
-      texts.push_back(PanelQuery(wording, item, item));
-    }
   }
   return texts;
 }

@@ -1,53 +1,26 @@
 #include "worker/tasks/matching_game/setup.h"
 
 #include "absl/strings/str_replace.h"
-#include "common/input/task_options.h"
-#include "common/resources.h"
 #include "common/sorted.h"
 #include "common/status.h"
+#include "worker/tasks/text_scoring.h"
 
 namespace temper {
-namespace {
-
-absl::StatusOr<v1::InputFile> DataFile(const TaskContext& context,
-                                       const std::string& option,
-                                       std::string_view built_in) {
-  v1::InputFile file = context.campaign.options().at(option).file();
-  if (!file.name().empty()) return file;
-  const Path own = context.base_model / ("temper." + option + ".yaml");
-  // Words are never the model's: a topology means the same for every model.
-  if (option != "words" && !context.base_model.empty() && Exists(own)) {
-    return ReadInputFile(own);
-  }
-  file.set_name(built_in);
-  file.set_content(ResourceAt(built_in));
-  return file;
-}
-
-}  // namespace
 
 absl::StatusOr<GameSetup> GameSetup::Draw(const TaskContext& context,
                                           const Problem& problem) {
   const auto& options = context.campaign.options();
-  const bool private_panel =
-      problem.secret && !options.at("secret_panel").file().name().empty();
   ASSIGN_OR_RETURN(
       const v1::InputFile words,
-      DataFile(context, "words", "worker/tasks/matching_game/words.yaml"));
+      OptionFile(context, "words", "worker/tasks/matching_game/words.yaml"));
   ASSIGN_OR_RETURN(const v1::InputFile sentences,
-                   DataFile(context, "sentences",
-                            "worker/tasks/matching_game/sentences.yaml"));
-  ASSIGN_OR_RETURN(const v1::InputFile panel,
-                   DataFile(context, private_panel ? "secret_panel" : "panel",
-                            "worker/score/panel.yaml"));
+                   OptionFile(context, "sentences",
+                              "worker/tasks/matching_game/sentences.yaml"));
   GameSetup setup;
   ASSIGN_OR_RETURN(setup.pool, ParseWords(words));
   ASSIGN_OR_RETURN(setup.sentences, ParseSentences(sentences));
-  const int panel_items = options.at("panel_items").integer();
-  ASSIGN_OR_RETURN(setup.panel_pool, ParsePanelPool(panel, panel_items));
-  setup.panel =
-      DrawPanelPlan(setup.panel_pool, panel_items, problem.split_seed);
-
+  ASSIGN_OR_RETURN(setup.panel_pool, PanelPoolFor(context, problem));
+  setup.panel = PanelFor(setup.panel_pool, context, problem);
   GameShape shape{
       .categories = static_cast<int>(options.at("categories").integer()),
       .groups = static_cast<int>(options.at("groups").integer()),

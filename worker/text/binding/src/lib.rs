@@ -110,9 +110,24 @@ pub unsafe extern "C" fn temper_text_encode(text: &Text, input: Bytes, add_speci
     })
 }
 
+/// # Safety
+/// `input` must be readable.
 #[unsafe(no_mangle)]
-pub extern "C" fn temper_text_decode(text: &Text, id: u32) -> Reply {
-    reply(|| Ok(text.tokenizer.decode(&[id], false)?.into_bytes()))
+pub unsafe extern "C" fn temper_text_ends(text: &Text, input: Bytes, add_special: bool) -> Reply {
+    reply(|| {
+        let encoding = text
+            .tokenizer
+            .encode(unsafe { input.text() }?, add_special)?;
+        Ok(id_bytes(encoding.get_offsets().iter().map(|o| o.1 as u32)))
+    })
+}
+
+/// # Safety
+/// `ids` must point to `count` of them, and not be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn temper_text_decode(text: &Text, ids: *const u32, count: usize) -> Reply {
+    let ids = unsafe { std::slice::from_raw_parts(ids, count) };
+    reply(|| Ok(text.tokenizer.decode(ids, false)?.into_bytes()))
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,57 @@
+#include "client/render/tables_text.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "client/render/table.h"
+#include "common/text.h"
+
+namespace temper {
+namespace {
+
+constexpr int kRowsOfText = 6;
+constexpr int kWidestCell = 16;
+
+bool IsCompact(const v1::Detail::Table& table) {
+  return std::ranges::all_of(table.rows(), [](const v1::Detail::Texts& row) {
+    return std::ranges::all_of(row.cells(), [](const std::string& cell) {
+      return DisplayWidth(cell) <= kWidestCell;
+    });
+  });
+}
+
+}  // namespace
+
+std::string TablesText(const v1::Detail& detail) {
+  std::string text;
+  for (const v1::Detail::Table& table : detail.tables()) {
+    const bool compact = IsCompact(table);
+    const int shown =
+        compact ? table.rows_size() : std::min(table.rows_size(), kRowsOfText);
+    absl::StrAppend(
+        &text, "\n", Printable(table.title()),
+        table.total() == 0 ? ": none"
+        : shown < table.total()
+            ? absl::StrCat(": ", table.total(), ", of which the first ", shown)
+            : "",
+        "\n");
+    if (shown == 0) continue;
+    Table lines(
+        compact ? std::vector(table.columns().begin(), table.columns().end())
+                : std::vector<std::string>(2));
+    for (int i = 0; i < shown; ++i) {
+      const auto& cells = table.rows(i).cells();
+      if (compact) lines.Add({cells.begin(), cells.end()});
+      for (int j = 0;
+           !compact && j < std::min(cells.size(), table.columns_size()); ++j) {
+        lines.Add({(j == 0 ? "" : "  ") + table.columns(j), cells[j]});
+      }
+    }
+    text += lines.Render(2);
+  }
+  return text;
+}
+
+}  // namespace temper

@@ -1,0 +1,13 @@
+// The tables of a public run.
+#pragma once
+
+#include <string>
+
+#include "temper/v1/run.pb.h"
+
+namespace temper {
+
+// Of a table of long texts, the first rows, one below the other.
+std::string TablesText(const v1::Detail& detail);
+
+}  // namespace temper

@@ -1,0 +1,3 @@
+name: ablation
+task: ablation
+fixed: {steps: 400, batch_size: 16}

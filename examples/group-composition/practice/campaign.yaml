@@ -1,0 +1,6 @@
+name: groups
+task: group-composition
+group_by: options.group
+finalists: 2
+sealed_runs: 3
+fixed: {steps: 2000}

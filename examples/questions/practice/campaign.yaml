@@ -1,0 +1,6 @@
+name: lantern
+task: questions
+model: practice
+options:
+  train: train.jsonl
+  questions: questions.csv

@@ -1,0 +1,7 @@
+name: islands
+task: questions
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+options:
+  train: train.jsonl
+  questions: questions.csv
+  keep: keep.csv

@@ -1,0 +1,5 @@
+title: Every weight
+hypothesis: The plainest recipe learns most, and may cost most.
+lr: 3e-4
+steps: 72
+warmup: 0.05

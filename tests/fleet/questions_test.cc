@@ -1,0 +1,177 @@
+// A user's own files, through the real programs.
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "client/examples.h"
+#include "common/files.h"
+#include "common/home.h"
+#include "common/json_file.h"
+#include "common/subprocess.h"
+#include "coordinator/web/site.h"
+#include "gmock/gmock.h"
+#include "tests/support/fleet.h"
+#include "tests/support/testing.h"
+
+namespace temper {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// In the secret questions alone.
+constexpr const char* kMarker = "kettles igloos jazz";
+
+class QuestionsTest : public Fleet {
+ protected:
+  void SetUp() override {
+    for (const auto& [name, content] : ExampleFiles("questions/practice")) {
+      folder_.Write(name, content);
+    }
+    std::string secret = "question,answer\n";
+    for (const char* word : {"red", "blue", "green", "pink", "tin", "iron"}) {
+      absl::StrAppend(&secret, kMarker, " say ", word, ",", word, "\n");
+    }
+    folder_.Write("secret.csv", secret);
+  }
+
+  Path Campaign(const std::string& options) const {
+    const Json model = Temper({"fetch", "practice", "--json"}).json()["folder"];
+    return folder_.Write(
+        "c.yaml",
+        absl::StrCat(
+            "{task: questions, replicate_share: 0, sealed_runs: 3, model: ",
+            model.dump(), ", options: {panel_items: 10, ", options, "}}"));
+  }
+
+  // A worker with a cache of its own, in the folder `name`.
+  std::unique_ptr<Subprocess> StartWorker(const std::string& name,
+                                          const std::string& role) {
+    token_ = Token(name, role);
+    auto worker = Spawn(
+        {"/usr/bin/env", "TEMPER_CACHE=" + (folder_.path() / name).string(),
+         SiblingProgram("temper-worker"), "--name", name, "--threads", "1"},
+        name);
+    token_.clear();
+    return worker;
+  }
+
+  // The data files that a worker keeps.
+  std::string KeptBy(const std::string& name) const {
+    std::string all;
+    const Path folder = folder_.path() / name / "data";
+    for (const std::string& file : ListFolder(folder)) {
+      all += ReadFile(folder / file).value();
+    }
+    return all;
+  }
+};
+
+TEST_F(QuestionsTest, L1FilesTravelOnceAndSecretQuestionsReachNoSubmitter) {
+  const auto coordinator = Spawn(
+      {"temper-coordinator", "--port", "0", "--http-port", "0"}, "coordinator");
+  ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));
+  ASSERT_EQ(Temper({"campaign", "create",
+                    Campaign("train: train.jsonl, questions: questions.csv, "
+                             "heldout: secret.csv")})
+                .code,
+            0);
+  for (const char* name : {"train.jsonl", "questions.csv", "secret.csv"}) {
+    RemoveAll(folder_.path() / name);
+  }
+  const auto plain = StartWorker("plain", "worker");
+  const std::string agent = token_ = Token("agent");
+  Submit("{lr: 3e-3, steps: 60}");
+  ASSERT_TRUE(Eventually([&] {
+    return Temper({"show", "1", "--json"}).json()["runs"][0]["state"] ==
+           "scored";
+  }));
+  const auto trusted = StartWorker("trusted", "heldout-worker");
+  ASSERT_EQ(Temper({"campaign", "close"}).code, 0);
+  token_ = agent;
+  ASSERT_TRUE(Eventually(
+      [&] { return !Temper({"board", "--json"}).json()["verdicts"].empty(); }));
+
+  const Json shown = Temper({"show", "1", "--json"}).json();
+  EXPECT_GT(shown["runs"][0]["metrics"]["accuracy"], 0.5);
+  EXPECT_EQ(shown["tables"][0]["name"], "replies");
+  EXPECT_GT(shown["tables"][1]["total"], 50);
+  std::string seen = KeptBy("plain") + KeptBy("trusted") + ProcessesIn(home());
+  EXPECT_THAT(seen, HasSubstr("which animal fits lantern colour red"));
+  EXPECT_EQ(ListFolder(folder_.path() / "plain/data").size(), 2U);
+  EXPECT_EQ(ListFolder(folder_.path() / "trusted/data").size(), 1U);
+  for (std::vector<std::string> command : std::vector<std::vector<std::string>>{
+           {"show", "1"},
+           {"logs", "1"},
+           {"logs", "1", "--split", "heldout"},
+           {"events"},
+           {"brief"},
+           {"campaign", "show"},
+           {"report", "-", "--format", "markdown"}}) {
+    for (int pass = 0; pass < 2; ++pass, command.emplace_back("--json")) {
+      const Output output = Temper(command);
+      absl::StrAppend(&seen, output.out, output.errors);
+    }
+  }
+  for (const std::string& path : Site::Paths()) {
+    seen +=
+        HttpGet(ReadFile(home() / kPageFile).value() + path.substr(1) + "?pr=1")
+            .body;
+  }
+  for (const char* log :
+       {"plain.errors", "trusted.errors", "coordinator.errors"}) {
+    seen += ReadFile(folder_.path() / log).value();
+  }
+  EXPECT_THAT(seen, HasSubstr("Public questions won"));
+  EXPECT_THAT(seen, Not(HasSubstr(kMarker)));
+}
+
+TEST_F(QuestionsTest, SplitsThatOverlapAreRefusedWithTheCount) {
+  const auto refusal = [&](const std::string& options) {
+    return Temper({"run", folder_.Write("r.yaml", "steps: 0"), "--campaign",
+                   Campaign(options)})
+        .errors;
+  };
+  EXPECT_THAT(
+      refusal("train: train.jsonl, questions: secret.csv, heldout: secret.csv"),
+      HasSubstr("share 6 questions"));
+  EXPECT_THAT(refusal("train: secret.csv, questions: secret.csv"),
+              HasSubstr("secret.csv:2: trains on one of the questions, word "
+                        "for word (6 questions in all)"));
+  std::string text = "text\nsay tea\n";
+  for (int i = 0; i < 5000; ++i) text += "tea ";
+  folder_.Write("long.csv", text);
+  EXPECT_THAT(refusal("train: long.csv, questions: secret.csv"),
+              HasSubstr("long.csv:3: longer than the model's limit"));
+}
+
+TEST_F(QuestionsTest, InitWritesASearchThatRunsAlikeOnTwoRanks) {
+  const Path search = folder_.path() / "search";
+  folder_.Write(
+      "chats.jsonl",
+      ReadFile(folder_.path() / "train.jsonl").value() +
+          R"({"history": [["say tea", "tea"]], "instruction": "say jam", "output": "jam"})");
+  ASSERT_EQ(Temper({"init", search, "--train", folder_.path() / "chats.jsonl",
+                    "--questions", folder_.path() / "questions.csv", "--model",
+                    "practice"})
+                .code,
+            0);
+  const auto with = [&](const char* command, std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {command, search / "replay.yaml", "--campaign",
+                                 search / "campaign.yaml", "--set",
+                                 "format={chat: 2, plain: 1, documents: 1}"});
+    return Temper(flags);
+  };
+  EXPECT_THAT(with("check", {"--show-tokens"}).out,
+              testing::ContainsRegex(
+                  "say.tea.<end>.<assistant>.\\[tea..<end>.<user>.*\\[jam"));
+  const Json one = with("run", {"--json"}).json();
+  const Json two = with("run", {"--json", "--ranks", "2"}).json();
+  EXPECT_NEAR(one["losses"][5], two["losses"][5], 1e-4);
+  EXPECT_GT(one["metrics"]["accuracy"], 0.2);
+  EXPECT_NEAR(one["metrics"]["accuracy"], two["metrics"]["accuracy"], 0.05);
+}
+
+}  // namespace
+}  // namespace temper

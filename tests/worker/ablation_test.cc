@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/random.h"
+#include "gmock/gmock.h"
+#include "tests/worker/tiny_model.h"
+#include "worker/model/named_tensors.h"
+#include "worker/model/tensor_file.h"
+#include "worker/tasks/ablation/network.h"
+#include "worker/train/objective.h"
+
+namespace temper {
+namespace {
+
+constexpr int64_t kContext = 32;
+
+at::Tensor Bytes(uint64_t seed) {
+  Random random(seed);
+  std::vector<int64_t> bytes(4 * kContext);
+  for (int64_t& byte : bytes) byte = random.Below(256);
+  return ToTensor(bytes).view({-1, kContext});
+}
+
+// A bit for each switch.
+Network Calibrated(int switches) {
+  Network network({.context = kContext,
+                   .routing = (switches & 1) != 0,
+                   .latent = (switches & 2) != 0,
+                   .memory = (switches & 4) != 0},
+                  NamedTensors(at::kCPU, 1));
+  network.Initialize();
+  network.Logits(Bytes(0), Routing::kCalibrate);
+  return network;
+}
+
+// The most that other bytes from some place on change the logits before it.
+double Leak(Network& network, Routing routing) {
+  const at::Tensor logits = network.Logits(Bytes(1), routing);
+  double leak = 0;
+  for (int64_t place = 1; place < kContext; place += 3) {
+    const at::Tensor changed = Bytes(1);
+    changed.slice(1, place).copy_(Bytes(place + 1).slice(1, place));
+    leak = std::max(
+        leak, MaxDifference(network.Logits(changed, routing).slice(1, 0, place),
+                            logits.slice(1, 0, place)));
+  }
+  return leak;
+}
+
+TEST(AblationTest, ALaterTokenNeverChangesAnEarlierScore) {
+  for (int switches = 0; switches < 8; ++switches) {
+    Network network = Calibrated(switches);
+    EXPECT_LT(Leak(network, Routing::kThreshold), 1e-5) << switches;
+    if (switches % 2 == 0) continue;
+    EXPECT_GT(Leak(network, Routing::kTop), 1e-2);
+    EXPECT_NEAR(network.routed_share(), 0.125, 0.06);
+  }
+}
+
+TEST(AblationTest, OffLeavesNothingAndOnTrainsEverything) {
+  for (int switches = 0; switches < 8; ++switches) {
+    Network network = Calibrated(switches);
+    network.Logits(Bytes(1), Routing::kTop).sin().sum().backward();
+    std::map<std::string, int> parts;
+    for (const Parameter& parameter : network.tensors().parameters()) {
+      if (parameter.name.ends_with("threshold")) continue;
+      EXPECT_GT(parameter.values[0].grad().norm().item<double>(), 0)
+          << parameter.name;
+      for (const char* part :
+           {"router.weight", "latent.qkv.weight", "memory.keys"}) {
+        parts[part] += parameter.name.ends_with(part) ? 1 : 0;
+      }
+    }
+    EXPECT_EQ(parts["router.weight"], 2 * (switches & 1));
+    EXPECT_EQ(parts["latent.qkv.weight"], switches >> 1 & 1);
+    EXPECT_EQ(parts["memory.keys"], switches >> 2);
+    EXPECT_EQ(network.routed_share() == 1, switches % 2 == 0);
+  }
+}
+
+}  // namespace
+}  // namespace temper

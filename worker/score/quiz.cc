@@ -1,0 +1,112 @@
+#include "worker/score/quiz.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/status.h"
+#include "worker/score/quiz_file.h"
+#include "worker/score/readout.h"
+#include "worker/score/words.h"
+#include "worker/text/rows.h"
+#include "worker/text/tokenizer.h"
+
+namespace temper {
+namespace {
+
+absl::StatusOr<std::vector<Sequence>> CandidatesOf(const QuizItem& item,
+                                                   const RowEncoder& encoder) {
+  ASSIGN_OR_RETURN(
+      std::vector<Sequence> open,
+      encoder.Candidates(item.question, item.choices, item.system));
+  for (const Sequence& a : open) {
+    for (const Sequence& b : open) {
+      if (&a != &b &&
+          std::ranges::mismatch(a.tokens, b.tokens).in1 == a.tokens.end()) {
+        return encoder.Candidates(item.question, item.choices, item.system,
+                                  /*ended=*/true);
+      }
+    }
+  }
+  return open;
+}
+
+}  // namespace
+
+double Marks::mean() const {
+  return std::accumulate(right.begin(), right.end(), 0.0) / right.size();
+}
+
+absl::StatusOr<Marks> AskQuiz(const Quiz& quiz, const Marking& marking,
+                              const RowEncoder& encoder, const Readout& model) {
+  std::vector<Sequence> candidates;
+  std::vector<Tokens> prompts;
+  for (const QuizItem& item : quiz) {
+    if (item.choices.empty()) {
+      ASSIGN_OR_RETURN(prompts.emplace_back(),
+                       encoder.Prompt(item.question, item.system));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const auto some, CandidatesOf(item, encoder));
+    candidates.insert(candidates.end(), some.begin(), some.end());
+  }
+  ASSIGN_OR_RETURN(const std::vector<double> scores,
+                   model.LogProbs(candidates, "accuracy"));
+  ASSIGN_OR_RETURN(
+      const auto replies,
+      model.Replies(prompts, marking.reply_tokens, encoder.tokenizer()));
+  Marks marks;
+  auto score = scores.begin();
+  auto reply = replies.begin();
+  for (const QuizItem& item : quiz) {
+    const std::vector<double>& odds =
+        marks.odds.emplace_back(score, score + std::ssize(item.choices));
+    score += std::ssize(odds);
+    if (odds.empty()) {
+      const std::string& said = marks.replies.emplace_back(*reply++);
+      marks.right.push_back(std::ranges::any_of(item.answers,
+                                                [&](const auto& answer) {
+                                                  return Says(said, answer,
+                                                              marking.exact);
+                                                })
+                                ? 1
+                                : 0);
+      continue;
+    }
+    const auto best = std::ranges::max_element(odds);
+    const double own =
+        odds.at(std::ranges::find(item.choices, item.answers[0]) -
+                item.choices.begin());
+    marks.replies.push_back(item.choices[best - odds.begin()]);
+    marks.right.push_back(own == *best ? 1.0 / std::ranges::count(odds, own)
+                                       : 0);
+  }
+  return marks;
+}
+
+absl::Status CheckAskable(const QuizItem& item, const Marking& marking,
+                          const RowEncoder& encoder, int max_tokens) {
+  if (item.choices.empty() && marking.reply_tokens == 0) {
+    return BadInput("has no choices, which this task needs");
+  }
+  ASSIGN_OR_RETURN(
+      const auto sequences,
+      encoder.Candidates(item.question,
+                         item.choices.empty() ? item.answers : item.choices,
+                         item.system, /*ended=*/true));
+  RETURN_IF_ERROR(
+      CheckLengths(sequences, max_tokens, "answers, with their question,"));
+  const int shortest =
+      std::ranges::min(sequences, {}, &Sequence::targets).targets() - 1;
+  if (!item.choices.empty() || shortest <= marking.reply_tokens) {
+    return absl::OkStatus();
+  }
+  return BadInput("its answer has ", shortest,
+                  " tokens, and options.reply_tokens allows a reply ",
+                  marking.reply_tokens);
+}
+
+}  // namespace temper

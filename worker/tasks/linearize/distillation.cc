@@ -1,0 +1,189 @@
+#include "worker/tasks/linearize/distillation.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "ATen/core/grad_mode.h"
+#include "ATen/ops/stack.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "common/files.h"
+#include "common/fit/weight_list.h"
+#include "common/input/recipe_identity.h"
+#include "common/status.h"
+#include "worker/model/decoder.h"
+#include "worker/model/lora.h"
+#include "worker/model/named_tensors.h"
+#include "worker/model/prefix_tree.h"
+#include "worker/model/tensor_file.h"
+#include "worker/model/weights.h"
+#include "worker/tasks/linearize/diagnosis.h"
+#include "worker/tasks/linearize/gated_layers.h"
+#include "worker/tasks/task.h"
+#include "worker/tasks/text_training.h"
+#include "worker/text/rows.h"
+#include "worker/train/head_loss.h"
+#include "worker/train/language_objective.h"
+#include "worker/train/objective.h"
+
+namespace temper {
+namespace {
+
+absl::StatusOr<std::vector<int>> ReplacedLayers(const TaskContext& context,
+                                                int layers) {
+  const v1::Recipe& recipe = context.recipe;
+  const int count = context.Lever("replaced").integer();
+  if (count > layers) {
+    return BadInput("options.replaced is ", count, "; the model has ", layers,
+                    " layers");
+  }
+  if (recipe.layers().empty()) return SpreadLayers(count, layers);
+  if (recipe.layers_size() != count) {
+    return BadInput("`layers` names ", recipe.layers_size(),
+                    ", and options.replaced is ", count);
+  }
+  return std::vector(recipe.layers().begin(), recipe.layers().end());
+}
+
+class Distillation final : public Objective {
+ public:
+  Distillation(const TaskContext& context, Weights teacher,
+               const std::vector<int>& layers, std::vector<RowPool> pools,
+               uint64_t seed)
+      : recipe_(context.recipe),
+        matching_(context.Lever("matching").number()),
+        seed_(seed),
+        pools_(std::move(pools)),
+        teacher_(std::move(teacher)),
+        tensors_(context.placement.device, seed),
+        hybrid_(Hybrid(teacher_, tensors_)) {
+    v1::Recipe any_layer = recipe_;
+    any_layer.clear_layers();
+    for (Weight& weight : hybrid_.all()) {
+      const WeightInfo& info = weight.info;
+      if (std::ranges::count(layers, info.layer) > 0 &&
+          !HasGatedLayer(tensors_, info.layer)) {
+        const size_t before = tensors_.parameters().size();
+        AddGatedLayer(teacher_, info.layer, tensors_);
+        parameters_.insert(parameters_.end(),
+                           tensors_.parameters().begin() + before,
+                           tensors_.parameters().end());
+      }
+      // Adapters go after the first new layer, and never on attention that is
+      // gone.
+      const bool later = !parameters_.empty() &&
+                         (!absl::StrContains(info.name, ".self_attn.") ||
+                          !HasGatedLayer(tensors_, info.layer));
+      if (!recipe_.has_lora() || !later ||
+          !IsTrained(any_layer, teacher_.config().shape, info)) {
+        continue;
+      }
+      weight.adapter =
+          Adapter::For(weight.value, recipe_, seed, parameters_.size());
+      parameters_.push_back({info.name,
+                             {weight.adapter->a.requires_grad_(),
+                              weight.adapter->b.requires_grad_()},
+                             true});
+    }
+  }
+
+  std::vector<Parameter> Parameters() override { return parameters_; }
+
+  std::vector<MicroBatch> Batch(int step, int ranks) override {
+    std::vector<Sequence> rows =
+        DrawBatch(pools_, recipe_.batch_size(), seed_, step);
+    tokens_ = 0;
+    for (Sequence& row : rows) {
+      row = {row.tokens};
+      tokens_ += row.targets();
+    }
+    std::vector<MicroBatch> parts;
+    for (const PrefixTree& tree :
+         PackTrees(rows, teacher_.tree_budget(), ranks)) {
+      parts.emplace_back([this, tree, step] {
+        const at::Tensor features =
+            Features(hybrid_, tree, {DropoutKey{seed_, step}});
+        return Divergence(hybrid_, features, teacher_, Features(teacher_, tree),
+                          /*forward=*/true, tree)
+            .div(tokens_);
+      });
+      // A part of its own: with recomputation, a tensor would otherwise get two
+      // gradients in one pass.
+      if (matching_ > 0) {
+        parts.emplace_back(
+            [this, tree] { return Mismatch(tree).mul(matching_ / tokens_); });
+      }
+    }
+    return parts;
+  }
+
+  int64_t BatchTokens() const override { return tokens_; }
+
+  absl::Status Save(const Path& folder) const override {
+    const at::NoGradGuard no_grad;
+    NamedTensors changed = tensors_;
+    for (const Weight& weight : hybrid_.all()) {
+      if (!weight.adapter) continue;
+      changed.Add(weight.info.name + ".lora_A", weight.adapter->a);
+      changed.Add(weight.info.name + ".lora_B",
+                  weight.adapter->b.mul(weight.adapter->scale));
+    }
+    return changed.Save(folder);
+  }
+
+ private:
+  // Each new layer's squared distance from the attention's output, given the
+  // teacher's input, over that output's square. The mean over layers, summed
+  // over tokens.
+  at::Tensor Mismatch(const PrefixTree& tree) const {
+    std::vector<int64_t> nodes(tree.targets.size());
+    std::ranges::transform(
+        tree.targets, nodes.begin(),
+        [&](const auto& target) { return tree.reads[target.read]; });
+    std::vector<at::Tensor> by_layer;
+    for (const auto& [layer, theirs] : Observe(teacher_, tensors_, tree)) {
+      const at::Tensor gap =
+          GatedLayer(tensors_, layer, theirs.in, tree.parents).sub(theirs.out);
+      by_layer.push_back(
+          gap.square().sum(1).div(theirs.out.square().sum(1).add(1e-6)));
+    }
+    const at::Tensor by_node = at::stack(by_layer).mean(0);
+    return by_node.index_select(0, ToTensor(nodes).to(by_node.device())).sum();
+  }
+
+  v1::Recipe recipe_;
+  double matching_;
+  uint64_t seed_;
+  std::vector<RowPool> pools_;
+  Weights teacher_;
+  NamedTensors tensors_;
+  Weights hybrid_;
+  std::vector<Parameter> parameters_;
+  int64_t tokens_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Objective>> MakeDistillation(
+    const TaskContext& context, uint64_t seed) {
+  if (!context.recipe.has_lora() &&
+      ChangedSettings(context.recipe).contains("modules")) {
+    return BadInput(
+        "only the new layers train, so `modules` needs `lora`, and says what "
+        "that adapts");
+  }
+  ASSIGN_OR_RETURN(
+      Weights teacher,
+      Weights::Load(context.base_model, context.placement, context.progress));
+  ASSIGN_OR_RETURN(const std::vector<int> layers,
+                   ReplacedLayers(context, teacher.config().shape.layers()));
+  ASSIGN_OR_RETURN(LanguageData data, LoadLanguageData(context, teacher, seed));
+  return std::make_unique<Distillation>(context, std::move(teacher), layers,
+                                        std::move(data.pools), seed);
+}
+
+}  // namespace temper

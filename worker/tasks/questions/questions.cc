@@ -1,0 +1,169 @@
+#include "worker/tasks/questions/questions.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/files.h"
+#include "common/input/task_options.h"
+#include "common/status.h"
+#include "worker/score/panel.h"
+#include "worker/score/panel_plan.h"
+#include "worker/score/quiz.h"
+#include "worker/score/quiz_file.h"
+#include "worker/score/readout.h"
+#include "worker/tasks/questions/changes.h"
+#include "worker/tasks/task.h"
+#include "worker/tasks/text_scoring.h"
+#include "worker/tasks/text_training.h"
+#include "worker/tasks/user_data.h"
+#include "worker/text/rows.h"
+#include "worker/train/collective.h"
+#include "worker/train/objective.h"
+#include "worker/train/transcripts.h"
+
+namespace temper {
+namespace {
+
+constexpr size_t kSamplesOfEachKind = 3;
+constexpr double kLeastToKeep = 20;
+
+Marking MarkingOf(const v1::Campaign& campaign) {
+  return {static_cast<int>(campaign.options().at("reply_tokens").integer()),
+          campaign.options().at("match").choice() == "exact"};
+}
+
+// A few of the questions, without their choices, and a few general prompts.
+absl::StatusOr<Quiz> SamplePrompts(const Quiz& quiz, const TaskContext& context,
+                                   const RowEncoder& encoder) {
+  ASSIGN_OR_RETURN(std::vector<std::string> general,
+                   GeneralPrompts(context.base_model));
+  std::erase_if(general, [&](const std::string& prompt) {
+    return !encoder.Prompt(prompt).ok();
+  });
+  Quiz prompts;
+  for (size_t i = 0; i < std::min(kSamplesOfEachKind, quiz.size()); ++i) {
+    prompts.push_back({quiz[i].system, quiz[i].question});
+  }
+  for (size_t i = 0; i < std::min(kSamplesOfEachKind, general.size()); ++i) {
+    prompts.push_back({"", general[i * general.size() / kSamplesOfEachKind]});
+  }
+  return prompts;
+}
+
+// One scoring of one model.
+struct Exam {
+  // Adds the metric `name`.
+  absl::Status Ask(const Quiz& quiz, const std::string& name,
+                   const std::string& prefix, const std::string& what) {
+    ASSIGN_OR_RETURN(
+        const Marks marks,
+        AskQuiz(quiz, MarkingOf(context.campaign), encoder, model));
+    (*result.mutable_outcome()->mutable_metrics())[name] = marks.mean();
+    v1::Detail& detail = *result.mutable_detail();
+    KeepMarks(name, marks, !problem.secret && base == nullptr, detail);
+    if (!problem.secret && base != nullptr) {
+      AddWonAndLost(name, prefix, what, quiz, marks, base->detail(), detail);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status MeasureRetention() {
+    ASSIGN_OR_RETURN(const Quiz keep, QuizOf(context, "keep"));
+    if (keep.empty()) {
+      ASSIGN_OR_RETURN(const PanelPool pool, PanelPoolFor(context, problem));
+      const PanelPlan panel = PanelFor(pool, context, problem);
+      ASSIGN_OR_RETURN(const PanelAnswers answers,
+                       AskPanel(panel, encoder, model));
+      return AddPanelMetrics(panel, answers, base, result);
+    }
+    RETURN_IF_ERROR(Ask(keep, "keep_accuracy", "keep_", "Questions to keep"));
+    auto& metrics = *result.mutable_outcome()->mutable_metrics();
+    const double now = metrics.at("keep_accuracy");
+    const double before =
+        base == nullptr ? now : base->outcome().metrics().at("keep_accuracy");
+    if (before * keep.size() < kLeastToKeep - 1e-6) {
+      result.mutable_outcome()->add_notes("little_to_keep");
+    }
+    if (before > 0) metrics["retention"] = std::min(1.0, now / before);
+    return absl::OkStatus();
+  }
+
+  const TaskContext& context;
+  const Problem& problem;
+  const RowEncoder& encoder;
+  const Readout& model;
+  const v1::Result* base;
+  v1::Result result;
+};
+
+class QuestionsTask final : public Task {
+ public:
+  absl::StatusOr<OptionValues> TakeData(
+      const TaskContext& context) const override {
+    return TakeUserData(context, MarkingOf(context.campaign));
+  }
+
+  absl::Status Check(const TaskContext& context) const override {
+    if (!context.campaign.options().at("keep").data().name().empty()) {
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(context.base_model));
+    for (const bool secret : {false, true}) {
+      ASSIGN_OR_RETURN(const PanelPool pool, PanelPoolFor(context, {secret}));
+      for (const std::string& text : PanelTexts(pool)) {
+        RETURN_IF_ERROR(encoder.Prompt(text).status());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare(const TaskContext& context,
+                       const Problem& /*problem*/) const override {
+    return LinkRows(context);
+  }
+
+  absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(
+      const TaskContext& context, uint64_t training_seed) const override {
+    return MakeTextObjective(context, training_seed);
+  }
+
+  absl::StatusOr<v1::Result> Score(const TaskContext& context,
+                                   const Problem& problem, const Path& weights,
+                                   const v1::Result* base,
+                                   Collective& ranks) const override {
+    ASSIGN_OR_RETURN(const Quiz quiz, QuizFor(context, problem));
+    ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(
+        const Readout model,
+        Readout::Load(weights, context.placement, ranks, context.progress));
+    Exam exam{context, problem, encoder, model, base};
+    if (!problem.secret) {
+      ASSIGN_OR_RETURN(const Quiz prompts,
+                       SamplePrompts(quiz, context, encoder));
+      RETURN_IF_ERROR(
+          AddSampleReplies(prompts, MarkingOf(context.campaign), encoder, model,
+                           base == nullptr ? nullptr : &base->detail(),
+                           *exam.result.mutable_detail()));
+    }
+    RETURN_IF_ERROR(exam.Ask(quiz, "accuracy", "", "Public questions"));
+    RETURN_IF_ERROR(exam.MeasureRetention());
+    v1::Outcome& outcome = *exam.result.mutable_outcome();
+    ASSIGN_OR_RETURN((*outcome.mutable_metrics())["weight_drift"],
+                     model.DriftFrom(context.base_model));
+    SetScore(context.campaign, outcome);
+    return exam.result;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Task> MakeQuestionsTask() {
+  return std::make_shared<QuestionsTask>();
+}
+
+}  // namespace temper

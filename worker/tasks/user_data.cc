@@ -1,0 +1,254 @@
+#include "worker/tasks/user_data.h"
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "common/data_files.h"
+#include "common/files.h"
+#include "common/input/chat_row.h"
+#include "common/input/task_options.h"
+#include "common/json_file.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "worker/model/config.h"
+#include "worker/score/quiz.h"
+#include "worker/score/quiz_file.h"
+#include "worker/score/words.h"
+#include "worker/tasks/task.h"
+#include "worker/tasks/text_training.h"
+#include "worker/text/row.h"
+#include "worker/text/rows.h"
+#include "worker/text/tokenizer.h"
+
+namespace temper {
+namespace {
+
+using Quizzes = std::map<std::string, Quiz>;  // By option.
+
+// Later rows are tokenized only if they could be too long, or are laid out in a
+// new way.
+constexpr int64_t kBytesAllTokenized = 8 << 20;
+constexpr int kTemplateTokensATurn = 200;
+
+std::string NameOf(const TaskContext& context, const std::string& option) {
+  const auto found = context.campaign.options().find(option);
+  return found == context.campaign.options().end()
+             ? ""
+             : found->second.data().name();
+}
+
+// By their hashes, so that the order of a file does not count, and a question
+// seldom changes split when the file grows.
+absl::Status Divide(const std::vector<std::string>& parts, Quizzes& quizzes) {
+  std::map<std::string, QuizItem> ordered;
+  for (QuizItem& item : std::exchange(quizzes[parts[0]], {})) {
+    ordered[IdentityOf(item)] = std::move(item);
+  }
+  if (ordered.size() < 2 * parts.size()) {
+    return BadInput("options.", parts[0], " has ",
+                    Count(ordered.size(), "question"),
+                    ", too few to divide in ", parts.size());
+  }
+  size_t place = 0;
+  for (auto& [identity, item] : ordered) {
+    quizzes[parts[place++ * parts.size() / ordered.size()]].push_back(
+        std::move(item));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckApart(const Quizzes& quizzes) {
+  std::map<std::string, std::string> homes;
+  for (const auto& [option, quiz] : quizzes) {
+    std::map<std::string, std::vector<std::string>> shared;
+    for (const QuizItem& item : quiz) {
+      const auto [home, fresh] = homes.emplace(IdentityOf(item), option);
+      if (!fresh) shared[home->second].push_back(item.question);
+    }
+    if (shared.empty()) continue;
+    const auto& [other, questions] = *shared.begin();
+    return BadInput("options.", option, " and options.", other, " share ",
+                    Count(questions.size(), "question"), ", such as '",
+                    Shorten(Printable(questions[0]), 80), "'");
+  }
+  return absl::OkStatus();
+}
+
+// Checks rows as they go by.
+class RowChecker {
+ public:
+  RowChecker(const RowEncoder& encoder, int max_tokens, const Quizzes& quizzes)
+      : encoder_(encoder), max_tokens_(max_tokens) {
+    for (const auto& [option, quiz] : quizzes) {
+      for (const QuizItem& item : quiz) ++questions_[Folded(item.question)];
+    }
+  }
+
+  absl::Status Add(const Row& row, size_t bytes, int64_t line) {
+    std::string layout;
+    for (const Message& turn : row.Turns()) {
+      layout += turn.role.substr(0, 1);
+      const auto asked = turn.role == "system"
+                             ? questions_.end()
+                             : questions_.find(Folded(turn.content));
+      if (asked != questions_.end()) {
+        overlaps_.Add(line, std::exchange(asked->second, 0));
+      }
+    }
+    const bool fresh = layouts_.size() < 1000 && layouts_.insert(layout).second;
+    if ((bytes_ += bytes) > kBytesAllTokenized && !fresh &&
+        std::cmp_less(bytes + kTemplateTokensATurn * layout.size(),
+                      max_tokens_)) {
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const Sequence sequence, encoder_.Encode(row.As("chat")));
+    if (std::ssize(sequence.tokens) > max_tokens_) too_long_.Add(line, 1);
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(const std::string& name) const {
+    if (too_long_.count > 0) {
+      return BadInput(name, ":", too_long_.line,
+                      ": longer than the model's limit of ", max_tokens_,
+                      " tokens (", Count(too_long_.count, "row"),
+                      " in all). No row is ever cut; split or remove them");
+    }
+    if (overlaps_.count == 0) return absl::OkStatus();
+    return BadInput(name, ":", overlaps_.line,
+                    ": trains on one of the questions, word for word (",
+                    Count(overlaps_.count, "question"),
+                    " in all); reword or remove them");
+  }
+
+ private:
+  struct Tally {
+    void Add(int64_t at, int more) {
+      if (count == 0) line = at;
+      count += more;
+    }
+    int64_t count = 0;
+    int64_t line = 0;
+  };
+
+  const RowEncoder& encoder_;
+  const int max_tokens_;
+  std::map<std::string, int>
+      questions_;  // How many have each text, until it is met.
+  std::set<std::string> layouts_;
+  int64_t bytes_ = 0;
+  Tally overlaps_;
+  Tally too_long_;
+};
+
+absl::StatusOr<v1::DataFile> TakeRows(const TaskContext& context,
+                                      RowChecker checker) {
+  const Path path = NameOf(context, "train");
+  std::error_code missing;
+  if (std::filesystem::file_size(path, missing) > kMaxPieces * kPieceBytes &&
+      !missing) {
+    return BadInput(path.string(), " is over the limit of ",
+                    kMaxPieces * kPieceBytes >> 30, " GiB");
+  }
+  ASSIGN_OR_RETURN(DataWriter writer, DataWriter::In(context.folder));
+  int64_t rows = 0;
+  RETURN_IF_ERROR(ReadTrainingRows(path, [&](const Json& json, int64_t line) {
+    if (++rows % 50'000 == 0) context.progress({"rows", rows});
+    const Row row = RowFrom(json);
+    const std::string written = WriteRow(row);
+    RETURN_IF_ERROR(checker.Add(row, written.size(), line));
+    return writer.Write(written);
+  }));
+  RETURN_IF_ERROR(checker.Finish(Printable(path.filename().string())));
+  return writer.Finish();
+}
+
+absl::StatusOr<Quizzes> ReadQuizzes(const TaskContext& context) {
+  Quizzes quizzes;
+  for (const char* option : {"questions", "heldout", "sealed", "keep"}) {
+    if (NameOf(context, option).empty()) continue;
+    ASSIGN_OR_RETURN(quizzes[option], ReadQuiz(NameOf(context, option)));
+  }
+  RETURN_IF_ERROR(CheckApart(quizzes));
+  std::vector<std::string> parts = {quizzes.contains("heldout") ? "heldout"
+                                                                : "questions"};
+  for (const char* option : {"heldout", "sealed"}) {
+    if (!quizzes.contains(option)) parts.emplace_back(option);
+  }
+  if (parts.size() > 1) RETURN_IF_ERROR(Divide(parts, quizzes));
+  return quizzes;
+}
+
+}  // namespace
+
+absl::StatusOr<OptionValues> TakeUserData(const TaskContext& context,
+                                          const Marking& marking) {
+  if (NameOf(context, "train").empty() ||
+      NameOf(context, "questions").empty()) {
+    return BadInput(context.campaign.task().name(),
+                    " needs `options: {train: FILE, questions: FILE}`");
+  }
+  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(context.base_model));
+  ASSIGN_OR_RETURN(const DecoderConfig config,
+                   ReadDecoderConfig(context.base_model));
+  ASSIGN_OR_RETURN(const Quizzes quizzes, ReadQuizzes(context));
+  OptionValues options;
+  for (const auto& [option, quiz] : quizzes) {
+    for (const QuizItem& item : quiz) {
+      RETURN_IF_ERROR(
+          Annotate(CheckAskable(item, marking, encoder, config.max_tokens),
+                   absl::StrCat("the question '",
+                                Shorten(Printable(item.question), 60), "'")));
+    }
+    ASSIGN_OR_RETURN(DataWriter writer, DataWriter::In(context.folder));
+    RETURN_IF_ERROR(writer.Write(WriteQuiz(quiz)));
+    ASSIGN_OR_RETURN(*options[option].mutable_data(), writer.Finish());
+  }
+  ASSIGN_OR_RETURN(
+      *options["train"].mutable_data(),
+      TakeRows(context, RowChecker(encoder, config.max_tokens, quizzes)));
+  for (auto& [option, value] : options) {
+    value.mutable_data()->set_name(Path(NameOf(context, option)).filename());
+  }
+  return options;
+}
+
+absl::StatusOr<Quiz> QuizOf(const TaskContext& context,
+                            const std::string& option) {
+  const v1::DataFile& file = context.campaign.options().at(option).data();
+  if (file.pieces().empty()) return Quiz();
+  ASSIGN_OR_RETURN(const Path path, FindData(file, context.folder));
+  return LoadQuiz(path);
+}
+
+absl::StatusOr<Quiz> QuizFor(const TaskContext& context,
+                             const Problem& problem) {
+  ASSIGN_OR_RETURN(Quiz quiz, QuizOf(context, problem.sealed   ? "sealed"
+                                              : problem.secret ? "heldout"
+                                                               : "questions"));
+  if (quiz.empty()) {
+    return BadInput("the campaign has no questions for this split");
+  }
+  return quiz;
+}
+
+absl::Status LinkRows(const TaskContext& context) {
+  ASSIGN_OR_RETURN(
+      const Path rows,
+      FindData(context.campaign.options().at("train").data(), context.folder));
+  const Path link = context.folder / kRowsFile;
+  RemoveAll(link);
+  std::error_code error;
+  std::filesystem::create_hard_link(rows, link, error);
+  if (error) std::filesystem::create_symlink(rows, link, error);
+  return error ? Copy(rows, link) : absl::OkStatus();
+}
+
+}  // namespace temper
