@@ -164,8 +164,7 @@ TEST_F(QuestionsTest, InitWritesASearchThatRunsAlikeOnTwoRanks) {
     return Temper(flags);
   };
   EXPECT_THAT(with("check", {"--show-tokens"}).out,
-              testing::ContainsRegex(
-                  "say.tea.<end>.<assistant>.\\[tea..<end>.<user>.*\\[jam"));
+              HasSubstr("tea|<assistant>|[tea][<end>]<user>|say|jam|<assistant>|[jam][<end>]"));
   const Json one = with("run", {"--json"}).json();
   const Json two = with("run", {"--json", "--ranks", "2"}).json();
   EXPECT_NEAR(one["losses"][5], two["losses"][5], 1e-4);

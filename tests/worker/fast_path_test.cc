@@ -13,6 +13,7 @@
 #include "tests/support/testing.h"
 #include "tests/worker/tiny_model.h"
 #include "worker/kernels/lanes.h"
+#include "worker/kernels/product.h"
 #include "worker/model/linear.h"
 #include "worker/model/placement.h"
 #include "worker/model/weights.h"
@@ -64,6 +65,19 @@ Tensors StepOf(const TinyModel& model, const std::string& recipe,
   }
   for (const at::Tensor& value : trained) found.push_back(value.grad());
   return found;
+}
+
+TEST(SmallProductTest, TakesCellsAtAnyAlignment) {
+  if (!SuitsSmallProduct(64)) GTEST_SKIP() << "this processor has no AVX-512";
+  const at::Tensor cells = at::arange(5000, at::kFloat).sin();
+  for (int offset = 0; offset < 16; ++offset) {
+    const at::Tensor a = cells.narrow(0, offset, 35).view({5, 7});
+    const at::Tensor b = cells.narrow(0, offset, 448).view({7, 64});
+    const at::Tensor out = cells.clone().narrow(0, offset, 320).view({5, 64});
+    SmallProduct({a.data_ptr<float>(), 7, 1}, {b.data_ptr<float>(), 64, 1}, 5,
+                 7, 64, out.data_ptr<float>());
+    EXPECT_LT(MaxDifference(out, a.mm(b)), 1e-5);
+  }
 }
 
 TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {

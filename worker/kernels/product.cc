@@ -1,5 +1,6 @@
 #include "worker/kernels/product.h"
 
+#include <cstring>
 #include <vector>
 
 namespace temper {
@@ -8,8 +9,7 @@ namespace {
 constexpr int64_t kLanes = 16;
 constexpr int64_t kVectors = 4;
 constexpr int64_t kTileColumns = kLanes * kVectors;
-using Lanes [[gnu::vector_size(4 * kLanes), gnu::aligned(4), gnu::may_alias]] =
-    float;
+using Lanes [[gnu::vector_size(4 * kLanes)]] = float;
 
 // Its sums stay in registers.
 template <int64_t kRows>
@@ -17,7 +17,11 @@ template <int64_t kRows>
                                      int64_t columns, float* out) {
   Lanes sums[kRows][kVectors] = {};
   for (int64_t k = 0; k < inner; ++k) {
-    const auto* from = reinterpret_cast<const Lanes*>(b.cells + k * b.down);
+    // Copied, since the cells need not be aligned as Lanes are.
+    Lanes from[kVectors];
+    for (int64_t j = 0; j < kVectors; ++j) {
+      std::memcpy(&from[j], b.cells + k * b.down + j * kLanes, sizeof(Lanes));
+    }
     for (int64_t i = 0; i < kRows; ++i) {
       const float factor = a.cells[i * a.down + k * a.across];
       for (int64_t j = 0; j < kVectors; ++j) sums[i][j] += factor * from[j];
@@ -25,7 +29,8 @@ template <int64_t kRows>
   }
   for (int64_t i = 0; i < kRows; ++i) {
     for (int64_t j = 0; j < kVectors; ++j) {
-      reinterpret_cast<Lanes*>(out + i * columns)[j] = sums[i][j];
+      const Lanes sum = sums[i][j];
+      std::memcpy(out + i * columns + j * kLanes, &sum, sizeof(sum));
     }
   }
 }
