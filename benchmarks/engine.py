@@ -42,7 +42,9 @@ def step_seconds(result: Result) -> float:
 def run_peer(order: dict[str, Any], **changes: Any) -> Result:
     start = time.time()
     command = [sys.executable, str(Path(__file__).with_name("peer.py"))]
-    done = subprocess.run(command, input=json.dumps(order | changes), capture_output=True, text=True)
+    done = subprocess.run(
+        command, input=json.dumps(order | changes), capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout.splitlines()[-1])
     return result | {"run": time.time() - start, "ends": [end - start for end in result["ends"]]}

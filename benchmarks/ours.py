@@ -52,14 +52,18 @@ class Job:
         seconds = time.time() - start
         assert done.returncode == 0, done.stderr
         result = json.loads((self.folder / "result.json").read_text())
-        lines = [(float(at), said) for at, said in re.findall(r"\[ *([\d.]+) s\] (.*)", done.stderr)]
+        lines = [
+            (float(at), said) for at, said in re.findall(r"\[ *([\d.]+) s\] (.*)", done.stderr)
+        ]
         # The log's clock starts once the libraries are loaded.
         late = seconds - result["outcome"]["seconds"]
         first = {said.split()[0]: at for at, said in reversed(lines)}
         return {
             "result": result,
             "run": seconds,
-            "ends": [late + at for at, said in lines if said.startswith("train ") or said == "train"],
+            "ends": [
+                late + at for at, said in lines if said.startswith("train ") or said == "train"
+            ],
             "score": result["outcome"]["seconds"] - first.get("accuracy", 0),
             "cached": first["train"] - first["anchor"] if "anchor" in first else 0,
             "losses": result.get("detail", {}).get("losses"),

@@ -232,7 +232,15 @@ export class PrView {
     this.log = h("pre", { id: "log", tabindex: "0", role: "log", "aria-label": "The public log" });
     const figures = h("div", { class: "plots" });
     this.plots = new Plots(figures);
-    this.element = h("div", {}, this.top, figures, this.tables, this.runs, card("Public log", this.log));
+    this.element = h(
+      "div",
+      {},
+      this.top,
+      figures,
+      this.tables,
+      this.runs,
+      card("Public log", this.log),
+    );
   }
 
   /** @param {Status} status @param {boolean} changed */

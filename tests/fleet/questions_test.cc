@@ -164,7 +164,8 @@ TEST_F(QuestionsTest, InitWritesASearchThatRunsAlikeOnTwoRanks) {
     return Temper(flags);
   };
   EXPECT_THAT(with("check", {"--show-tokens"}).out,
-              HasSubstr("tea|<assistant>|[tea][<end>]<user>|say|jam|<assistant>|[jam][<end>]"));
+              HasSubstr("tea|<assistant>|[tea][<end>]<user>|say|jam|<assistant>"
+                        "|[jam][<end>]"));
   const Json one = with("run", {"--json"}).json();
   const Json two = with("run", {"--json", "--ranks", "2"}).json();
   EXPECT_NEAR(one["losses"][5], two["losses"][5], 1e-4);

@@ -14,7 +14,10 @@ if $client run recipe.yaml 2>refusal; then exit 1; fi
 grep -q 'client-only' refusal
 
 temper up --port 0 --http-port 0 </dev/null &
-for _ in {1..100}; do $client workers &>/dev/null && break || sleep 0.2; done
+for _ in {1..100}; do
+  if $client workers &>/dev/null; then break; fi
+  sleep 0.2
+done
 temper campaign create campaign.yaml
 $client submit recipe.yaml --set steps=5 --wait
 kill $!

@@ -168,7 +168,9 @@ def test_a_branch_and_its_pull_request_move_as_one(fleet, remote):
     for count, recipe in enumerate(["{lr: 1, steps: 1, idea: gate}", "{lr: 2, steps: 1}"], 1):
         remote.push("refs/heads/try/a", recipe)
         remote.git("push", "--force", remote.bare, "HEAD:refs/pull/1/head")
-        eventually(lambda n=count: [head["pr"] for head in fleet.temper("heads")["heads"]] == [n, n])
+        eventually(
+            lambda n=count: [head["pr"] for head in fleet.temper("heads")["heads"]] == [n, n]
+        )
     assert (prs(fleet)[0]["state"], prs(fleet)[0]["superseded_by"]) == ("cancelled", 2)
     remote.git("push", remote.bare, ":refs/heads/try/a")
     eventually(lambda: len(fleet.temper("heads")["heads"]) == 1)

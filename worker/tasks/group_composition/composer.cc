@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "ATen/ops/gelu.h"
@@ -95,21 +96,27 @@ Tensor Composer::Outputs(const std::vector<GroupWord>& words) const {
 
 Tensor Composer::Loss(const std::vector<GroupWord>& words) const {
   const int d = group.dimension();
-  std::vector<float> cells;
-  for (const GroupWord& word : words) {
+  // There are few short words, so most of a batch are repeats.
+  std::map<GroupWord, int> counts;
+  for (const GroupWord& word : words) ++counts[word];
+  std::vector<GroupWord> distinct;
+  std::vector<float> cells;  // Each word's target at length 1, times its count.
+  for (const auto& [word, count] : counts) {
+    distinct.push_back(word);
+    const double scale = count / std::sqrt(d + 2);
     const Matrix product = group.Product(word);
     for (int row = 0; row < d + 2; ++row) {
       for (int column = 0; column < d + 2; ++column) {
-        cells.push_back(row < d && column < d
-                            ? product(row, column)
-                            : static_cast<double>(row == column));
+        cells.push_back(scale * (row < d && column < d
+                                     ? product(row, column)
+                                     : static_cast<double>(row == column)));
       }
     }
   }
   const Tensor targets =
-      ToTensor(cells).to(tensors.device()).view({std::ssize(words), -1});
-  return UnitLength(Outputs(words).flatten(1))
-      .mul(UnitLength(targets))
+      ToTensor(cells).to(tensors.device()).view({std::ssize(distinct), -1});
+  return UnitLength(Outputs(distinct).flatten(1))
+      .mul(targets)
       .sum()
       .neg()
       .add(std::ssize(words));
