@@ -78,9 +78,9 @@ std::optional<double> CountedMetric(const v1::TaskSpec& task,
   }
   const bool plotted = !task.lower_is_better() &&
                        (metric == task.plot_x() || metric == task.plot_y());
-  if (metric == "score" || (plotted && !outcome.has_score())) {
-    return CountedScore(task, outcome);
-  }
+  const auto score = CountedScore(task, outcome);
+  if (metric == "score") return score;
+  if (plotted && score && !outcome.has_score()) return 0;
   return std::nullopt;
 }
 

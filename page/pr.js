@@ -155,9 +155,11 @@ function curves({ losses, curve }, metrics) {
     });
   }
   if (curve.length > 1) {
+    // A count, such as tokens a second, would flatten the rest.
+    const small = metrics.filter((name) => curve.some((point) => (point.metrics[name] ?? 0) < 100));
     const colours = ["accent", "plain", "good", "quiet", "bad"];
     /** @type {Series[]} */
-    const series = ["score", ...metrics].map((label, i) => ({
+    const series = ["score", ...small].map((label, i) => ({
       label,
       kind: "line",
       colour: colours[i % colours.length],

@@ -18,6 +18,7 @@
 #include "common/conclusion.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/recipe_schema.h"
+#include "common/input/task_options.h"
 #include "common/json_file.h"
 #include "common/names.h"
 #include "common/records_json.h"
@@ -103,11 +104,16 @@ std::string KeysText(const v1::Campaign& campaign, const Json& schema) {
   Table table({"", "", ""});
   for (const auto& [key, about] : schema["properties"].items()) {
     const Json& otherwise = Member(about, "default");
-    const std::string options =
-        absl::StrJoin(campaign.task().recipe_options(), ", ",
-                      [](std::string* out, const v1::OptionSpec& spec) {
-                        *out += spec.name();
-                      });
+    const std::string options = absl::StrJoin(
+        campaign.task().recipe_options(), ", ",
+        [](std::string* out, const v1::OptionSpec& spec) {
+          absl::StrAppend(out, spec.name(), " (",
+                          spec.choices().empty()
+                              ? absl::StrCat(spec.min(), " to ", spec.max())
+                              : absl::StrJoin(spec.choices(), "|"),
+                          "; default ", FormatOption(spec.default_value()),
+                          ")");
+        });
     table.Add({key,
                otherwise.empty()
                    ? ""

@@ -1,4 +1,6 @@
 // The commands that need no server.
+#include <algorithm>
+
 #include "absl/strings/str_replace.h"
 #include "client/commands/output.h"
 #include "client/local_runner.h"
@@ -186,9 +188,10 @@ absl::Status ScoreWeights(const Arguments& arguments) {
         " is no folder; name one with safetensors weights or a PEFT adapter");
   }
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
-  if (!campaign.has_model()) {
+  if (!campaign.has_model() ||
+      std::ranges::count(campaign.task().unused_keys(), "trainer") > 0) {
     return BadInput(campaign.task().name(),
-                    " has no model to take weights for");
+                    " scores only weights that Temper trained");
   }
   RETURN_IF_ERROR(PinModel(campaign));
   v1::Job job = PublicJob(campaign);

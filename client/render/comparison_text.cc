@@ -45,7 +45,8 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
               ? "The interval covers only the choice of questions, not the "
                 "training noise: a second training run could differ by more.\n"
               : "The interval covers the training noise too, and the choice of "
-                "topology and questions.\n");
+                "topology and questions if the task draws them for each "
+                "run.\n");
 }
 
 }  // namespace temper

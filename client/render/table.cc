@@ -62,6 +62,7 @@ std::string Table::Render(int indent) const {
 
 std::string FormatMetric(double value) {
   if (std::abs(value) >= 1e6) return absl::StrFormat("%.3g", value);
+  if (std::abs(value) >= 1e3) return absl::StrFormat("%.0f", value);
   return absl::StrFormat("%.3f", std::abs(value) < 5e-4 ? 0 : value);
 }
 

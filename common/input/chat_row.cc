@@ -110,10 +110,10 @@ absl::StatusOr<Json> MessagesOf(const Json& record) {
 std::string PromptOf(const Json& record) {
   const Json& asking = AskingOf(record);
   std::string prompt = TextOf(asking);
-  for (const char* key : {"input", "context"}) {
+  for (const char* key : {"instruction", "question", "input", "context"}) {
     const Json& more = Member(record, key);
     if (more.is_structured()) return "";
-    if (&more != &asking && !IsBlank(TextOf(more))) {
+    if (more != asking && !IsBlank(TextOf(more))) {
       absl::StrAppend(&prompt, "\n\n", TextOf(more));
     }
   }
@@ -147,8 +147,10 @@ absl::StatusOr<Json> ReadChatRow(const Json& record) {
              return turn["content"] == value;
            });
   };
-  if ((!IsBlank(text) &&
-       !absl::StrContains(text, TextOf(messages->back()["content"]))) ||
+  const bool repeats =
+      absl::StrContains(text, TextOf(messages->back()["content"])) &&
+      absl::StrContains(text, TextOf(AskingOf(record)));
+  if ((!IsBlank(text) && !repeats) ||
       (!TurnsOf(record).is_null() &&
        (!said(AskingOf(record)) || !said(ReplyOf(record))))) {
     return twice();

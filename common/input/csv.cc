@@ -56,6 +56,7 @@ absl::StatusOr<std::vector<CsvRow>> ParseCsv(std::string_view text,
     absl::ConsumePrefix(&text, "\n");
     line +=
         std::ranges::count(before.substr(0, before.size() - text.size()), '\n');
+    row.width = row.cells.size();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     if (!row.cells.empty()) rows.push_back(std::move(row));
   }

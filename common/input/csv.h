@@ -13,6 +13,7 @@ struct CsvRow {
   int line = 0;  // Where it starts, from 1.
   // Without surrounding space, and without the empty ones at its end.
   std::vector<std::string> cells;
+  size_t width = 0;  // With those.
 };
 
 // `text` is as DecodeText gives it. Blank rows are left out. INVALID_ARGUMENT,

@@ -1,5 +1,7 @@
 #include "common/input/recipe_schema.h"
 
+#include <algorithm>
+
 #include "common/input/modules.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
@@ -58,6 +60,7 @@ Json OptionsSchema(const OptionSpecs& specs) {
                         : value.has_number() ? Number(spec.min(), spec.max())
                         : value.has_choice() ? word
                                              : Either(word, ListOf(word));
+    keys[spec.name()]["description"] = "by default " + FormatOption(value);
   }
   return MapOf(keys);
 }
@@ -69,6 +72,7 @@ Json RecipeSchema(const v1::Campaign& campaign) {
   Json keys;
   const auto add = [&](const std::string& key, const char* description,
                        Json schema) {
+    if (std::ranges::count(campaign.task().unused_keys(), key) > 0) return;
     schema["description"] = description;
     const Json& otherwise = Member(defaults, key);
     if (!otherwise.is_null() && !IsProse(key) && key != "lr" &&

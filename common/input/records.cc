@@ -183,6 +183,7 @@ class CsvScanner final : public Scanner {
       }
       keys_ = std::move(keys);
       heading_ = rows->front().cells;
+      width_ = rows->front().width;
       delimiter_ = delimiter;
       return absl::OkStatus();
     }
@@ -200,8 +201,13 @@ class CsvScanner final : public Scanner {
       return absl::OkStatus();
     }
     const std::vector<std::string>& cells = rows->front().cells;
-    if (cells.size() > keys_.size()) {
-      return BadInput("has ", cells.size(), " cells, and the heading ",
+    // Some programs end every row with a delimiter. One row that is wider has a
+    // stray one.
+    if (records == 0) width_ = std::max(width_, rows->front().width);
+    if (cells.size() > keys_.size() ||
+        (cells.size() == keys_.size() && keys_.size() > 2 &&
+         rows->front().width > width_)) {
+      return BadInput("has ", rows->front().width, " cells, and the heading ",
                       keys_.size(), "; quote a value that has a '",
                       std::string(1, delimiter_), "'");
     }
@@ -215,6 +221,7 @@ class CsvScanner final : public Scanner {
   const Columns& columns_;
   std::vector<std::string> heading_;
   std::vector<std::string> keys_;
+  size_t width_ = 0;
   char delimiter_ = ',';
   int titles_ = 0;
   bool may_end_ = false;

@@ -142,24 +142,33 @@ TEST(RecordsTest, QuotesWithinACellStay) {
               ElementsAre(Chat("\"Dune\" is what?", "a 6\" book")));
 }
 
+TEST(RecordsTest, AQuestionFollowsItsInstruction) {
+  EXPECT_THAT(Read("instruction,question,answer\nBe brief.,Why?,So.").value(),
+              ElementsAre(Chat("Be brief.\n\nWhy?", "So.")));
+}
+
 TEST(RecordsTest, NoRowIsDroppedInSilence) {
-  for (const auto& [content, message] :
-       std::vector<std::pair<std::string, std::string>>{
-           {"", "rows:1: the file has no rows"},
-           {"a,b\n1,2\n", "rows:1: expected JSON Lines, or CSV with a heading"},
-           {"prompt,completion\na,b\nc,\n",
-            "rows:3: has no text for its completion"},
-           {"prompt,completion\na,b,c\n", "rows:2: has 3 cells"},
-           {"prompt,completion\n\"a,b\nc,d\n", "rows:2: a quote opens here"},
-           {"prompt,completion\n\"a,b\n\"c\",d\n",
-            "rows:2: a quote opens here"},
-           {"prompt,completion\né,b\n\xE9,d\n", "rows:3: line 2 is in UTF-8"},
-           {"{\"text\": \"a\"}\n{\"text\": \"b", "rows:2: this never closes"},
-           {"{\"text\": \"a\"}\nnotes\n", "rows:2: expected a JSON object"},
-           {R"({"messages": [{"role": "user", "content": "a"}]})",
-            "rows:1: has no turn of the assistant's"},
-           {R"({"messages": [{"role": "tool", "content": "a"}]})",
-            "rows:1: a turn's role is 'tool'"}}) {
+  for (
+      const auto& [content, message] :
+      std::vector<std::pair<std::string, std::string>>{
+          {"", "rows:1: the file has no rows"},
+          {"a,b\n1,2\n", "rows:1: expected JSON Lines, or CSV with a heading"},
+          {"prompt,completion\na,b\nc,\n",
+           "rows:3: has no text for its completion"},
+          {"prompt,completion\na,b,c\n", "rows:2: has 3 cells"},
+          {"prompt,completion,source\na,b,\nFlag?,Red, white,\n",
+           "rows:3: has 4 cells"},
+          {R"({"text": "Zed sells tin.", "question": "What?", "answer": "tin"})",
+           "rows:1: has more than one of"},
+          {"prompt,completion\n\"a,b\nc,d\n", "rows:2: a quote opens here"},
+          {"prompt,completion\n\"a,b\n\"c\",d\n", "rows:2: a quote opens here"},
+          {"prompt,completion\né,b\n\xE9,d\n", "rows:3: line 2 is in UTF-8"},
+          {"{\"text\": \"a\"}\n{\"text\": \"b", "rows:2: this never closes"},
+          {"{\"text\": \"a\"}\nnotes\n", "rows:2: expected a JSON object"},
+          {R"({"messages": [{"role": "user", "content": "a"}]})",
+           "rows:1: has no turn of the assistant's"},
+          {R"({"messages": [{"role": "tool", "content": "a"}]})",
+           "rows:1: a turn's role is 'tool'"}}) {
     EXPECT_THAT(Read(content), IsRefused(message)) << content;
   }
 }

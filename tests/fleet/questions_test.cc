@@ -139,6 +139,10 @@ TEST_F(QuestionsTest, SplitsThatOverlapAreRefusedWithTheCount) {
   EXPECT_THAT(refusal("train: secret.csv, questions: secret.csv"),
               HasSubstr("secret.csv:2: trains on one of the questions, word "
                         "for word (6 questions in all)"));
+  folder_.Write("within.csv", absl::StrCat("text\nname a fruit : ", kMarker,
+                                           " say tin ? tin"));
+  EXPECT_THAT(refusal("train: within.csv, questions: secret.csv"),
+              HasSubstr("word for word (1 question in all)"));
   std::string text = "text\nsay tea\n";
   for (int i = 0; i < 5000; ++i) text += "tea ";
   folder_.Write("long.csv", text);

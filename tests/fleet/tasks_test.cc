@@ -55,6 +55,11 @@ TEST_F(TasksTest, AnAblationTrainsOnATextFileAndItsPerplexityHasNoCap) {
                   "{lr: 1e-2, steps: 40, options: {routing: on, latent: on, "
                   "memory: on}}")["score"],
             3);
+  EXPECT_THAT(
+      Run("{task: ablation, options: {train: text.txt, heldout: text.txt}}",
+          "steps: 0")
+          .errors,
+      HasSubstr("start with the same text"));
   const Json wild =
       Run(campaign, "{lr: 3, steps: 1, schedule: constant}").json();
   EXPECT_GT(wild["metrics"]["perplexity"], 1e9);
@@ -81,6 +86,10 @@ TEST_F(TasksTest, AHybridComesNearerToItsTeacher) {
   const Json& layers = taught["tables"][0]["rows"];
   EXPECT_EQ(layers[0][1], layers[0][2]);
   EXPECT_NE(layers[1][1], layers[1][2]);
+  EXPECT_EQ(Run(campaign,
+                "{lr: 1e-3, steps: 2, lora: {rank: 4}, optimizer: riemannion}")
+                .code,
+            0);
   EXPECT_THAT(Run(campaign, "{steps: 0, layers: [0, 1]}").errors,
               HasSubstr("options.replaced is 1"));
 }

@@ -16,6 +16,7 @@
 #include "worker/text/row.h"
 #include "worker/text/row_file.h"
 #include "worker/text/rows.h"
+#include "worker/train/language_objective.h"
 
 namespace temper {
 namespace {
@@ -40,6 +41,17 @@ TEST(QuizTest, AnAnswerMayBeTextLetterOrIndex) {
     const auto quiz = Read(content);
     ASSERT_OK(quiz) << content;
     EXPECT_TRUE(*quiz == expected) << content;
+  }
+}
+
+TEST(QuizTest, AnOpenQuestionMayHaveSeveralAnswers) {
+  for (
+      const char* content :
+      {"question,answers\nCity?,NYC|New York",
+       R"({"question": "City?", "answer": "NYC", "answers": ["NYC", "New York"]})",
+       R"({"prompt": "City?", "label": "geography", "completion": ["NYC", "New York"]})"}) {
+    EXPECT_THAT(Read(content)->at(0).answers, ElementsAre("NYC", "New York"))
+        << content;
   }
 }
 
@@ -85,6 +97,24 @@ TEST(TurnsTest, TheLossIsOnEachOfTheAssistantsTurns) {
                          &PrefixTree::Target::token);
   EXPECT_THAT(targets, ElementsAre(6, 7, 2, 9, 2));
   EXPECT_EQ(sequence.targets(), 5);
+}
+
+TEST(RowFileTest, ReplayMakesAPassSkipNoRow) {
+  const std::vector<RowPool> pools = {
+      {.share = 0.75,
+       .at =
+           [](int64_t place) {
+             return Sequence{{static_cast<int32_t>(place)}};
+           }},
+      {.share = 0.25, .rows = {{{-1}}}}};
+  int next = 0;
+  for (int step = 0; step < 4; ++step) {
+    for (const Sequence& row : DrawBatch(pools, 5, 1, step)) {
+      if (row.tokens[0] < 0) continue;
+      EXPECT_EQ(row.tokens[0], next++);
+    }
+  }
+  EXPECT_EQ(next, 15);
 }
 
 TEST(RowFileTest, GivesEveryRowInAnyOrder) {

@@ -92,6 +92,12 @@ absl::Status CheckAskable(const QuizItem& item, const Marking& marking,
   if (item.choices.empty() && marking.reply_tokens == 0) {
     return BadInput("has no choices, which this task needs");
   }
+  if (item.choices.empty() && !marking.exact &&
+      std::ranges::count(item.answers, "a", Folded) > 0) {
+    return BadInput(
+        "its answer is 'a', which most replies contain; give its choices, or "
+        "set options.match to exact");
+  }
   ASSIGN_OR_RETURN(
       const auto sequences,
       encoder.Candidates(item.question,

@@ -36,9 +36,9 @@ constexpr size_t kMaxChoices = 26;
 constexpr size_t kMaxQuizBytes = 256 << 20;
 
 const Json& AnswerOf(const Json& record) {
-  return FirstOf(record, {"answer_index", "answer", "answers", "answer_key",
-                          "answerkey", "correct_answer", "correct", "label",
-                          "completion", "output", "response"});
+  return FirstOf(record, {"answer_index", "answer", "answer_key", "answerkey",
+                          "correct_answer", "answers", "completion", "output",
+                          "response", "correct", "label"});
 }
 
 std::vector<std::string> TextsOf(const Json& values) {
@@ -58,7 +58,9 @@ std::vector<std::string> ChoiceColumns(const Json& record) {
                        absl::ConsumePrefix(&key, "option");
     absl::ConsumePrefix(&key, "_");
     int number = 0;
-    if (key.size() == 1 && key[0] >= 'a' && key[0] <= 'j') {
+    // A column such as x is no choice, unless w is one.
+    if (key.size() == 1 && absl::ascii_islower(key[0]) &&
+        (key[0] <= 'j' || found.contains(key[0] - 'a'))) {
       found[key[0] - 'a' + 1] = TextOf(value);
     } else if (named && absl::SimpleAtoi(key, &number) && number >= 0 &&
                std::cmp_less_equal(number, kMaxChoices)) {
@@ -74,16 +76,25 @@ std::vector<std::string> ChoiceColumns(const Json& record) {
   return choices;
 }
 
-absl::StatusOr<std::vector<std::string>> ChoicesOf(const Json& record) {
-  const Json listed = Unquoted(FirstOf(record, {"choices", "options"}));
-  std::vector<std::string> choices =
-      TextsOf(listed.contains("text") ? listed["text"] : listed);
-  if (listed.is_null()) choices = ChoiceColumns(record);
-  if (listed.is_string()) {
-    const std::string text = TextOf(listed);
-    choices = TextsOf(std::vector<std::string>(
-        absl::StrSplit(text, absl::StrContains(text, '\n') ? '\n' : '|')));
+// A JSON list, or texts with bars or line breaks between them.
+absl::StatusOr<std::vector<std::string>> ListOf(const Json& written) {
+  const Json listed = Unquoted(written);
+  if (!listed.is_string()) {
+    return TextsOf(listed.contains("text") ? listed["text"] : listed);
   }
+  const std::string text = TextOf(listed);
+  if (text.starts_with("['")) {
+    return BadInput(
+        "a list needs double quotes, as in JSON, or | between its texts");
+  }
+  return TextsOf(std::vector<std::string>(
+      absl::StrSplit(text, absl::StrContains(text, '\n') ? '\n' : '|')));
+}
+
+absl::StatusOr<std::vector<std::string>> ChoicesOf(const Json& record) {
+  const Json& listed = FirstOf(record, {"choices", "options"});
+  ASSIGN_OR_RETURN(std::vector<std::string> choices, ListOf(listed));
+  if (listed.is_null()) choices = ChoiceColumns(record);
   if (choices.size() == 1 || choices.size() > kMaxChoices) {
     return BadInput("expected from 2 to ", kMaxChoices,
                     " choices: a JSON list, texts with | between them, or "
@@ -168,8 +179,19 @@ absl::StatusOr<QuizItem> ItemOf(const Json& record) {
     return BadInput("has no question");
   }
   ASSIGN_OR_RETURN(item.choices, ChoicesOf(record));
-  item.answers = TextsOf(record.contains("answers") ? Unquoted(AnswerOf(record))
-                                                    : AnswerOf(record));
+  const Json& answer = AnswerOf(record);
+  ASSIGN_OR_RETURN(const auto aliases, ListOf(Member(record, "answers")));
+  item.answers =
+      &answer == &Member(record, "answers")
+          ? aliases
+          : TextsOf(item.choices.empty() && TextOf(answer).starts_with("[\"")
+                        ? Unquoted(answer)
+                        : answer);
+  for (const std::string& alias : aliases) {
+    if (item.choices.empty() && std::ranges::count(item.answers, alias) == 0) {
+      item.answers.push_back(alias);
+    }
+  }
   if (item.answers.empty() || std::ranges::count(item.answers, "") > 0) {
     return BadInput("has no answer");
   }

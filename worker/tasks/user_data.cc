@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "common/data_files.h"
 #include "common/files.h"
 #include "common/input/chat_row.h"
@@ -33,10 +35,11 @@ namespace {
 
 using Quizzes = std::map<std::string, Quiz>;  // By option.
 
-// Later rows are tokenized only if they could be too long, or are laid out in a
-// new way.
+// Later rows are tokenized only if they could be too long or too short, or are
+// laid out in a new way.
 constexpr int64_t kBytesAllTokenized = 8 << 20;
 constexpr int kTemplateTokensATurn = 200;
+constexpr size_t kShortRowBytes = 48;
 
 std::string NameOf(const TaskContext& context, const std::string& option) {
   const auto found = context.campaign.options().find(option);
@@ -45,12 +48,18 @@ std::string NameOf(const TaskContext& context, const std::string& option) {
              : found->second.data().name();
 }
 
+// Alike for two items that ask for one fact, whatever their choices.
+std::string FactOf(const QuizItem& item) {
+  return Sha256Hex(
+      absl::StrCat(Folded(item.question), "\n=", Folded(item.answers[0])));
+}
+
 // By their hashes, so that the order of a file does not count, and a question
 // seldom changes split when the file grows.
 absl::Status Divide(const std::vector<std::string>& parts, Quizzes& quizzes) {
-  std::map<std::string, QuizItem> ordered;
+  std::map<std::string, Quiz> ordered;
   for (QuizItem& item : std::exchange(quizzes[parts[0]], {})) {
-    ordered[IdentityOf(item)] = std::move(item);
+    ordered[FactOf(item)].push_back(std::move(item));
   }
   if (ordered.size() < 2 * parts.size()) {
     return BadInput("options.", parts[0], " has ",
@@ -58,9 +67,9 @@ absl::Status Divide(const std::vector<std::string>& parts, Quizzes& quizzes) {
                     ", too few to divide in ", parts.size());
   }
   size_t place = 0;
-  for (auto& [identity, item] : ordered) {
-    quizzes[parts[place++ * parts.size() / ordered.size()]].push_back(
-        std::move(item));
+  for (auto& [fact, items] : ordered) {
+    Quiz& quiz = quizzes[parts[place++ * parts.size() / ordered.size()]];
+    quiz.insert(quiz.end(), items.begin(), items.end());
   }
   return absl::OkStatus();
 }
@@ -70,8 +79,12 @@ absl::Status CheckApart(const Quizzes& quizzes) {
   for (const auto& [option, quiz] : quizzes) {
     std::map<std::string, std::vector<std::string>> shared;
     for (const QuizItem& item : quiz) {
-      const auto [home, fresh] = homes.emplace(IdentityOf(item), option);
-      if (!fresh) shared[home->second].push_back(item.question);
+      for (const std::string& key : {IdentityOf(item), FactOf(item)}) {
+        const std::string& home = homes.emplace(key, option).first->second;
+        if (home == option) continue;
+        shared[home].push_back(item.question);
+        break;
+      }
     }
     if (shared.empty()) continue;
     const auto& [other, questions] = *shared.begin();
@@ -96,15 +109,11 @@ class RowChecker {
     std::string layout;
     for (const Message& turn : row.Turns()) {
       layout += turn.role.substr(0, 1);
-      const auto asked = turn.role == "system"
-                             ? questions_.end()
-                             : questions_.find(Folded(turn.content));
-      if (asked != questions_.end()) {
-        overlaps_.Add(line, std::exchange(asked->second, 0));
-      }
+      if (turn.role != "system") FindQuestions(turn.content, line);
     }
     const bool fresh = layouts_.size() < 1000 && layouts_.insert(layout).second;
     if ((bytes_ += bytes) > kBytesAllTokenized && !fresh &&
+        bytes > kShortRowBytes &&
         std::cmp_less(bytes + kTemplateTokensATurn * layout.size(),
                       max_tokens_)) {
       return absl::OkStatus();
@@ -137,6 +146,26 @@ class RowChecker {
     int64_t count = 0;
     int64_t line = 0;
   };
+
+  // As the whole of `text`, one of its lines, or a sentence that ends in a
+  // question mark.
+  void FindQuestions(std::string_view text, int64_t line) {
+    const auto look = [&](std::string_view part) {
+      const auto asked = questions_.find(Folded(part));
+      if (asked != questions_.end()) {
+        overlaps_.Add(line, std::exchange(asked->second, 0));
+      }
+    };
+    look(text);
+    for (const std::string_view each : absl::StrSplit(text, '\n')) {
+      if (each.size() < text.size()) look(each);
+      for (size_t end = each.find('?', 1); end != std::string_view::npos;
+           end = each.find('?', end + 1)) {
+        const size_t start = each.find_last_of(".!?:", end - 1) + 1;
+        look(each.substr(start, end - start));
+      }
+    }
+  }
 
   const RowEncoder& encoder_;
   const int max_tokens_;

@@ -20,10 +20,23 @@ constexpr int kKlTranscripts = 8;  // A step.
 
 Sequence DrawRow(const std::vector<RowPool>& pools, int64_t place,
                  Random& random) {
+  size_t count = pools.size();
+  double left = 1;
+  // Replay takes evenly spaced places, so that no row of a pass loses its turn
+  // to it.
+  if (pools[0].at && !pools.back().at) {
+    const double share = pools[--count].share;
+    const auto replayed = static_cast<int64_t>(place * share);
+    if (static_cast<int64_t>((place + 1) * share) > replayed) {
+      return random.Choice(pools.back().rows);
+    }
+    place -= replayed;
+    left -= share;
+  }
   size_t pool = 0;
-  if (pools.size() > 1) {
-    double draw = random.Uniform();
-    while (pool + 1 < pools.size() && draw >= pools[pool].share) {
+  if (count > 1) {
+    double draw = random.Uniform() * left;
+    while (pool + 1 < count && draw >= pools[pool].share) {
       draw -= pools[pool++].share;
     }
   }

@@ -58,7 +58,9 @@ void Optimizer::Own(Shard& shard, Betas betas) const {
       shard.anchors.push_back(value.detach().clone());
     }
   }
-  if (recipe_.optimizer() == "adamw" || !parameter.is_projection) {
+  const bool whole = parameter.values.size() == 1;
+  if (recipe_.optimizer() == "adamw" || !parameter.is_projection ||
+      (whole && recipe_.optimizer() == "riemannion")) {
     shard.rule = MakeAdamW(weights, betas);
     shard.left_to_adamw = recipe_.adamw_lr() > 0;
   } else if (recipe_.optimizer() == "muon") {

@@ -1,3 +1,4 @@
+# The published bars for S4 alone, with absolute ones beside them for results near 0.
 statement: On S4, steps that can reflect hold to depth 64, and steps that only erase do not.
 arms:
   s4: s4-contender.yaml

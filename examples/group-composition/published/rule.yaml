@@ -1,3 +1,4 @@
+# The published rule, with a floor of 0.5 so that a contender near 0 cannot "clear".
 statement: Steps that can reflect let the composer hold every group far beyond its training depth.
 arms:
   s3: s3-contender.yaml

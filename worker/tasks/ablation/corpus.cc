@@ -53,6 +53,7 @@ struct Span {
   Path path;
   int64_t first = 0;
   int64_t size = 0;
+  std::string start;  // Of the whole file, as much as could be scored.
 };
 
 absl::StatusOr<v1::DataFile> Take(const Span& span, const Path& folder) {
@@ -70,10 +71,13 @@ absl::StatusOr<v1::DataFile> Take(const Span& span, const Path& folder) {
 }
 
 absl::StatusOr<Span> Whole(const Path& path) {
-  ASSIGN_OR_RETURN(const int64_t size, ReadThrough(path, [](std::string_view) {
+  Span span{path};
+  ASSIGN_OR_RETURN(span.size, ReadThrough(path, [&](std::string_view piece) {
+                     span.start +=
+                         piece.substr(0, kMostScoringBytes - span.start.size());
                      return absl::OkStatus();
                    }));
-  return Span{path, 0, size};
+  return span;
 }
 
 }  // namespace
@@ -83,6 +87,15 @@ absl::StatusOr<OptionValues> TakeCorpus(const TaskContext& context) {
   for (const char* option : {"train", "public", "heldout", "sealed"}) {
     if (FileOf(context, option).name().empty()) continue;
     ASSIGN_OR_RETURN(spans[option], Whole(FileOf(context, option).name()));
+    for (const auto& [other, span] : spans) {
+      const std::string& own = spans[option].start;
+      if (other == option || own.empty() ||
+          (!span.start.starts_with(own) && !own.starts_with(span.start))) {
+        continue;
+      }
+      return BadInput("options.", option, " and options.", other,
+                      " start with the same text");
+    }
   }
   OptionValues options;
   if (spans.empty()) return options;
@@ -98,7 +111,7 @@ absl::StatusOr<OptionValues> TakeCorpus(const TaskContext& context) {
   }
   const int64_t least =
       kFewestWindows * (context.campaign.options().at("context").integer() + 1);
-  std::map<std::string, std::string> seen;
+
   for (const auto& [option, span] : spans) {
     if (span.size < least ||
         (option != "train" && span.size > kMostScoringBytes)) {
@@ -110,11 +123,6 @@ absl::StatusOr<OptionValues> TakeCorpus(const TaskContext& context) {
     v1::DataFile& file = *options[option].mutable_data();
     ASSIGN_OR_RETURN(file, Take(span, context.folder));
     file.set_name(Path(FileOf(context, option).name()).filename());
-    if (const auto [other, fresh] = seen.emplace(DataIn({}, file), option);
-        !fresh) {
-      return BadInput("options.", option, " and options.", other->second,
-                      " have the same text");
-    }
   }
   return options;
 }
