@@ -103,7 +103,11 @@ class Contest:
         job = self.job(name, recipe)
         if name == "full":
             job.measure_base()
-        order = {"recipe": recipe, "run": str(job.folder), "out": str(self.folder / "saved")}
+        order: dict[str, Any] = {
+            "recipe": recipe,
+            "run": str(job.folder),
+            "out": str(self.folder / "saved"),
+        }
         order |= {"model": temper("fetch", MODEL)["folder"], "asked": None, "compile": False}
         order |= {"device": options.device, "threads": options.threads}
         for repeat in range(options.repeats):

@@ -26,7 +26,8 @@ const TONES = {
 export const chip = (word) => h("span", { class: `chip ${TONES[word] ?? ""}` }, word);
 
 /** @param {number | null | undefined} value */
-export const metric = (value) => (value == null ? "–" : value.toFixed(Math.abs(value) < 1000 ? 3 : 0));
+export const metric = (value) =>
+  value == null ? "–" : value.toFixed(Math.abs(value) < 1000 ? 3 : 0);
 
 /** @param {number | null} share */
 export function chance(share) {

@@ -69,9 +69,8 @@ def test_the_loss_is_on_the_assistants_turns(name, model_folder):
     for turn in CHAT[2::2]:
         reply = turn["content"] + tokenizer.eos_token
         before, _, rest = rest.partition("\n" + reply)
-        template += "{{ %s }}{%% generation %%}{{ %s }}{%% endgeneration %%}" % tuple(
-            json.dumps(text, ensure_ascii=False) for text in (before + "\n", reply)
-        )
+        said, trained = (json.dumps(text, ensure_ascii=False) for text in (before + "\n", reply))
+        template += "{{ " + said + " }}{% generation %}{{ " + trained + " }}{% endgeneration %}"
     marked = tokenizer.apply_chat_template(
         CHAT, chat_template=template, return_assistant_tokens_mask=True, return_dict=True
     )
