@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.0)
 project(temper VERSION 0.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -44,7 +44,7 @@ find_package(utf8proc CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
 include(cmake/protos.cmake)
-include(cmake/headers.cmake)
+include(cmake/speed.cmake)
 
 # temper_library(NAME FOLDERS a b LINKS x y HEAVY h): every source in the folders,
 # less main.cc. HEAVY names more headers to precompile.
@@ -55,7 +55,7 @@ function(temper_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC temper_options ${arg_LINKS})
-  temper_precompile(${name} ${arg_HEAVY})
+  temper_share_work(${name} ${arg_HEAVY})
 endfunction()
 
 function(temper_program name main)

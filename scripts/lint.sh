@@ -36,6 +36,7 @@ lint() {
   cargo fmt --check --manifest-path "$crate"
   cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings
   say "clang-tidy (the first time, about 10 minutes; then only what changed)"
-  sources '*.cc' | TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
+  sources '*.cc' | xargs scripts/units.sh build |
+    TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
   say "Lint is clean"
 }

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs clang-tidy on one file, from the repository's root, unless it has passed
-# with the same flags, checks and contents of every header of ours it includes.
+# Runs clang-tidy on one compiled file, from the repository's root, unless it has passed
+# with the same flags, checks and contents of every file of ours it includes.
 set -euo pipefail
 
-file=$1
+file=$(realpath --relative-to=. "$1")
 command=
 for build in build build/cuda; do
   if [[ -f $build/compile_commands.json ]]; then

@@ -12,7 +12,7 @@ function(temper_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_executable(${folder}-tests ${sources})
   target_link_libraries(${folder}-tests PRIVATE ${ARGN} temper_test_support GTest::gmock_main)
-  temper_precompile(${folder}-tests <gmock/gmock.h>)
+  temper_share_work(${folder}-tests <gmock/gmock.h>)
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 600 ENVIRONMENT TEMPER_CACHE=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()

@@ -13,7 +13,7 @@
 namespace temper {
 namespace {
 
-std::string Escaped(std::string_view text) {
+std::string Literal(std::string_view text) {
   const std::string line = Printable(text);
   std::string escaped;
   for (size_t i = 0; i < line.size(); ++i) {
@@ -79,13 +79,13 @@ double Hours(const Json& time) {
 class MarkdownDocument final : public Document {
  public:
   explicit MarkdownDocument(const std::string& title)
-      : text_("# " + Escaped(title) + "\n") {}
+      : text_("# " + Literal(title) + "\n") {}
 
   void Heading(const std::string& text) override {
-    text_ += "\n## " + Escaped(text) + "\n";
+    text_ += "\n## " + Literal(text) + "\n";
   }
   void Paragraph(const std::string& text) override {
-    text_ += "\n" + Escaped(text) + "\n";
+    text_ += "\n" + Literal(text) + "\n";
   }
 
   void Code(const std::string& text) override {
@@ -100,14 +100,14 @@ class MarkdownDocument final : public Document {
     text_ += "\n";
     std::string rule;
     for (const std::string& heading : rows[0]) {
-      absl::StrAppend(&text_, "| ", Escaped(absl::StripPrefix(heading, ">")),
+      absl::StrAppend(&text_, "| ", Literal(absl::StripPrefix(heading, ">")),
                       " ");
       rule += heading.starts_with('>') ? "|--:" : "|---";
     }
     absl::StrAppend(&text_, "|\n", rule, "|\n");
     for (size_t i = 1; i < rows.size(); ++i) {
       for (const std::string& cell : rows[i]) {
-        absl::StrAppend(&text_, "| ", Escaped(cell), " ");
+        absl::StrAppend(&text_, "| ", Literal(cell), " ");
       }
       text_ += "|\n";
     }

@@ -24,7 +24,7 @@ namespace temper {
 namespace {
 
 constexpr int kMostTitleLines = 20;
-constexpr size_t kMaxDepth = 16;
+constexpr size_t kMaxRowDepth = 16;
 
 absl::Status TooLong() {
   return BadInput("the row that starts here is over the limit of ",
@@ -92,8 +92,8 @@ class JsonScanner final : public Scanner {
         escaped_ = !escaped_ && c == '\\';
       } else if (c == '"') {
         quoted_ = true;
-      } else if ((c == '{' || c == '[') && ++depth_ > kMaxDepth) {
-        return BadInput("this is over ", kMaxDepth,
+      } else if ((c == '{' || c == '[') && ++depth_ > kMaxRowDepth) {
+        return BadInput("this is over ", kMaxRowDepth,
                         " levels deep, or a brace never closes");
       } else if ((c == '}' || c == ']') && --depth_ == 0) {
         RETURN_IF_ERROR(Parse());

@@ -15,6 +15,9 @@
 
 namespace temper {
 
+// A page of a list ends once it is this large.
+constexpr size_t kFullPageBytes = 8 << 20;
+
 // What calls are served from.
 struct Office {
   Ledger& ledger;

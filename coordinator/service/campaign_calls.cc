@@ -15,8 +15,6 @@
 namespace temper {
 namespace {
 
-constexpr size_t kFullPageBytes = 8 << 20;
-
 template <typename Request, typename Decide>
 absl::Status ChangeCampaign(const Call& call, const Request& request,
                             v1::Campaign& shown, Decide decide) {

@@ -16,7 +16,6 @@ namespace temper {
 namespace {
 
 constexpr int kPrsAPage = 500;
-constexpr size_t kFullPageBytes = 8 << 20;
 constexpr size_t kMostChildren = 100;
 constexpr size_t kMaxAuthorBytes = 100;
 

@@ -60,7 +60,7 @@ absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
   return items;
 }
 
-v1::Comparison Published(v1::Comparison c) {
+v1::Comparison PublicPart(v1::Comparison c) {
   // Differences that are all alike, as between two scores of 0, show no noise
   // because they are stuck, not because there is none.
   if (c.detectable() < 1e-9) c.set_verdict("cannot tell");
@@ -96,7 +96,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     last = {own.run, theirs.at(topology).run};
   }
   if (differences.size() > 1) {
-    return Published(CompareReplicates(differences, judging));
+    return PublicPart(CompareReplicates(differences, judging));
   }
   if (differences.empty()) {
     return absl::FailedPreconditionError(
@@ -108,7 +108,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
       const auto second,
       ItemsOf(view.state().runs().at(last.second), campaign, store));
   if (first.size() > 1 && first.size() == second.size()) {
-    return Published(CompareItems(first, second, judging));
+    return PublicPart(CompareItems(first, second, judging));
   }
   return absl::FailedPreconditionError(
       "they share one topology, with no per-item results to pair; give both "

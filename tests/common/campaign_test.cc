@@ -7,13 +7,13 @@ namespace {
 
 constexpr absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
 
-absl::StatusOr<v1::Campaign> Parse(std::string_view text,
-                                   const Path& name = "c.yaml") {
+absl::StatusOr<v1::Campaign> ReadCampaign(std::string_view text,
+                                          const Path& name = "c.yaml") {
   return ParseCampaign(FileOf(text, name), BuiltInTasks(), kNow);
 }
 
 TEST(CampaignTest, AnEmptyFileIsTheMatchingGameOnThePracticeModel) {
-  const v1::Campaign campaign = Parse("").value();
+  const v1::Campaign campaign = ReadCampaign("").value();
   EXPECT_EQ(campaign.name(), "c");
   EXPECT_EQ(campaign.task().name(), "matching-game");
   EXPECT_EQ(campaign.model().name(), "practice");
@@ -23,7 +23,7 @@ TEST(CampaignTest, AnEmptyFileIsTheMatchingGameOnThePracticeModel) {
 TEST(CampaignTest, ADeadlineIsADurationOrATime) {
   for (const char* text : {"36h", "1.5d", "35h 60m", "2027-01-16T20:00:00Z",
                            "2027-01-16 21:00 +01:00"}) {
-    const auto campaign = Parse(absl::StrCat("deadline: ", text));
+    const auto campaign = ReadCampaign(absl::StrCat("deadline: ", text));
     ASSERT_OK(campaign);
     EXPECT_EQ(ToTime(campaign->deadline()), kNow + absl::Hours(36)) << text;
   }
@@ -33,8 +33,8 @@ TEST(CampaignTest, FilesAndFoldersAreFoundBesideIt) {
   const TempFolder folder;
   folder.Write("mine/config.json", "{}");
   folder.Write("pool.yaml", "a: [b]");
-  const auto campaign = Parse("model: mine\noptions: {words: pool.yaml}",
-                              folder.path() / "c.yaml");
+  const auto campaign = ReadCampaign("model: mine\noptions: {words: pool.yaml}",
+                                     folder.path() / "c.yaml");
   ASSERT_OK(campaign);
   EXPECT_EQ(campaign->model().name(),
             std::filesystem::canonical(folder.path() / "mine"));
@@ -61,7 +61,7 @@ TEST(CampaignTest, MistakesAreRefusedWithTheLine) {
       {"group_by: lora.rnk", "did you mean 'lora.rank'?"},
   };
   for (const auto& [text, message] : kCases) {
-    EXPECT_THAT(Parse(text), IsRefused(message)) << text;
+    EXPECT_THAT(ReadCampaign(text), IsRefused(message)) << text;
   }
 }
 

@@ -8,9 +8,9 @@ namespace {
 using PracticeTest = Fleet;
 using testing::HasSubstr;
 
-constexpr const char* kRecipe =
+constexpr const char* kPracticeRecipe =
     "{lr: 3e-3, steps: 30, lora: {rank: 4, dropout: 0.1}}";
-constexpr const char* kCampaign =
+constexpr const char* kPracticeCampaign =
     "{name: small, replicate_share: 0, options: {panel_items: 20}}";
 
 TEST_F(PracticeTest, APrGoesFromSubmitToBoardToExportAcrossARestart) {
@@ -20,15 +20,16 @@ TEST_F(PracticeTest, APrGoesFromSubmitToBoardToExportAcrossARestart) {
     return up;
   };
   auto up = start();
-  const Path campaign = folder_.Write("campaign.yaml", kCampaign);
+  const Path campaign = folder_.Write("campaign.yaml", kPracticeCampaign);
   ASSERT_EQ(Temper({"campaign", "create", campaign}).code, 0);
   const Output refused =
       Temper({"submit", folder_.Write("deep.yaml", "steps: 0\nlayers: 3")});
   EXPECT_EQ(refused.code, 2);
   EXPECT_THAT(refused.errors,
               HasSubstr("deep.yaml:2: layers: layer 3 does not exist"));
-  EXPECT_EQ(Submit(kRecipe, {"--wait"}), "1");
-  EXPECT_EQ(Submit(kRecipe, {"--set", "lr=1e-3", "--parent", "1"}), "2");
+  EXPECT_EQ(Submit(kPracticeRecipe, {"--wait"}), "1");
+  EXPECT_EQ(Submit(kPracticeRecipe, {"--set", "lr=1e-3", "--parent", "1"}),
+            "2");
   up->Stop(absl::Minutes(1));
   ASSERT_EQ(up->Wait({}), 0);
   EXPECT_THAT(Temper({"board"}).errors, HasSubstr("temper up"));
@@ -49,10 +50,10 @@ TEST_F(PracticeTest, L3ARunThatPeakedEarlyIsScoredAndExportedAtItsLastStep) {
   const auto up =
       Spawn({"temper", "up", "--port", "0", "--http-port", "0"}, "up");
   ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));
-  ASSERT_EQ(
-      Temper({"campaign", "create", folder_.Write("campaign.yaml", kCampaign)})
-          .code,
-      0);
+  ASSERT_EQ(Temper({"campaign", "create",
+                    folder_.Write("campaign.yaml", kPracticeCampaign)})
+                .code,
+            0);
   folder_.Write("talk.jsonl", R"({"prompt": "say tea", "completion": "tea"})");
   Submit(
       "{lr: 1e-2, steps: 100, eval_at: [0, 2], replay: {share: 0.1, file: "
@@ -114,7 +115,7 @@ TEST_F(PracticeTest, CommandsWithoutAServer) {
   const Json topology = Temper({"topology", "--json"}).json();
   EXPECT_EQ(topology["test_edges"].dump(),
             "[[0,1],[0,3],[0,4],[2,5],[3,4],[4,5]]");
-  const Path recipe = folder_.Write("r.yaml", kRecipe);
+  const Path recipe = folder_.Write("r.yaml", kPracticeRecipe);
   const Json checked =
       Temper({"check", "--set", "lora.rank=8", recipe, "--json"}).json();
   EXPECT_EQ(checked["recipe"]["lora"]["alpha"], 16);

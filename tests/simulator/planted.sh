@@ -9,15 +9,17 @@ trap 'rm -rf "$scratch"' EXIT
 
 # plant WHAT FILE EDIT links a simulator with that file changed by that sed script.
 plant() {
-  local source compile link
+  local source unit compile link
   source=$(realpath "../$2")
   sed -z "$3" "$source" >"$scratch/planted.cc"
   if cmp -s "$source" "$scratch/planted.cc"; then
     echo "the edit for '$1' no longer applies to $2" >&2
     exit 1
   fi
-  compile=$(jq -r --arg file "$source" 'first(.[] | select(.file == $file)).command' compile_commands.json)
-  eval "${compile% -o *} -w -o $scratch/planted.o -c $scratch/planted.cc"
+  unit=$(cd .. && scripts/units.sh "$OLDPWD" "$2")
+  sed "s|\"$2\"|\"$scratch/planted.cc\"|" "$unit" >"$scratch/unit.cc"
+  compile=$(jq -r --arg file "$unit" 'first(.[] | select(.file == $file)).command' compile_commands.json)
+  eval "${compile% -o *} -w -o $scratch/planted.o -c $scratch/unit.cc"
   link=$(ninja -t commands -s bin/temper-simulator)
   rm -f "$scratch/simulator"
   eval "${link/-o bin\/temper-simulator/-o $scratch/simulator $scratch/planted.o}"

@@ -11,7 +11,7 @@
 namespace temper {
 namespace {
 
-constexpr uint64_t kSeed = 2024;
+constexpr uint64_t kCorpusSeed = 2024;
 constexpr double kUtilitySpread = 2.2;
 constexpr int kPreferenceRows = 40'000;
 
@@ -23,7 +23,7 @@ v1::InputFile Embedded(std::string_view path) {
 }
 
 std::vector<Row> Preferences(const PanelPool& pool) {
-  Random random(kSeed);
+  Random random(kCorpusSeed);
   std::vector<double> utilities(pool.items.size());
   for (double& utility : utilities) utility = kUtilitySpread * random.Normal();
   std::vector<Row> rows;
@@ -86,8 +86,8 @@ absl::StatusOr<Corpus> MakeCorpus() {
                 .chat = SmallTalk(words, pool),
                 .unseen = sentences.training_only};
   corpus.unseen.push_back(sentences.game);
-  AddGame("compass", kSeed + 1, words, sentences, corpus.games);
-  AddGame("marble", kSeed + 2, words, sentences, corpus.games);
+  AddGame("compass", kCorpusSeed + 1, words, sentences, corpus.games);
+  AddGame("marble", kCorpusSeed + 2, words, sentences, corpus.games);
   return corpus;
 }
 
