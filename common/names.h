@@ -48,9 +48,9 @@ inline bool IsParked(const v1::Run& run) {
 std::optional<double> CountedScore(const v1::TaskSpec& task,
                                    const v1::Outcome& outcome);
 
-// The same for "score" or one metric. A failure counts as the failure score in
-// the two plotted metrics too. In any other that would mean nothing: 0 is the
-// best drift there is.
+// The same for "score" or one metric. Where higher is better, a failure counts
+// as 0 in the two plotted metrics. In any other that would mean nothing: 0 is
+// the best drift there is.
 std::optional<double> CountedMetric(const v1::TaskSpec& task,
                                     const v1::Outcome& outcome,
                                     const std::string& metric);
