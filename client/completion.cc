@@ -8,7 +8,7 @@
 namespace temper {
 
 absl::StatusOr<std::string> CompletionScript(const std::string& shell) {
-  const std::string bash = R"sh(_temper() {
+  std::string bash = R"sh(_temper() {
   COMPREPLY=($(temper __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
 }
 complete -o default -F _temper temper

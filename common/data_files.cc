@@ -60,7 +60,7 @@ Path DataIn(const Path& folder, const v1::DataFile& file) {
 absl::StatusOr<Path> FindData(const v1::DataFile& file,
                               const Path& run_folder) {
   for (const Path& folder : {run_folder, CacheFolder()}) {
-    const Path path = fs::absolute(DataIn(folder, file));
+    Path path = fs::absolute(DataIn(folder, file));
     if (!Exists(path)) continue;
     std::error_code ignored;
     fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);

@@ -16,8 +16,9 @@ namespace {
 
 // By default OpenSSL frees its state at exit, under gRPC's threads, which may
 // still be in a handshake.
-const int kNoCleanUpAtExit =
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+[[gnu::constructor]] void ForgoCleanUpAtExit() {
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+}
 
 constexpr int kDigestBytes = 32;
 

@@ -39,7 +39,7 @@ heavy=
 for word in "${words[@]:1}"; do
   case $word in
     */cmake_pch.hxx) heavy=$word ;;
-    -include | -Winvalid-pch | -fpch-preprocess) ;;
+    -include | -Winvalid-pch | -fpch-preprocess | -Wno-subobject-linkage) ;;
     *) flags+=("$word") ;;
   esac
 done

@@ -15,6 +15,6 @@ struct Brief {
 };
 
 absl::StatusOr<Brief> WriteBrief(Connection& connection,
-                                 const std::string& campaign);
+                                 const std::string& name);
 
 }  // namespace temper

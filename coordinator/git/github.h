@@ -34,7 +34,7 @@ class GitHub {
 
  private:
   absl::StatusOr<HttpResponse> Send(HttpCall call);
-  absl::Status Judge(const absl::StatusOr<HttpResponse>& response);
+  absl::Status Judge(const absl::StatusOr<HttpResponse>& sent);
 
   const std::string api_;
   const std::string token_;

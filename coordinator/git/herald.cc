@@ -189,7 +189,7 @@ absl::Status Herald::Announce(const v1::Campaign& campaign, Outlet& outlet) {
       trouble.Update(refusal.status);
       continue;
     }
-    const absl::Status sent =
+    absl::Status sent =
         Annotate(Post(outlet.github, campaign, head).Send(news), head.ref());
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
       decision.change.heads.push_back(head);

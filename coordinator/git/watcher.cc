@@ -122,7 +122,7 @@ absl::Status Watcher::Poll(const v1::Campaign& campaign) {
 
 absl::Status Watcher::Take(const v1::Campaign& campaign,
                            const Repository& mirror, v1::Head head) {
-  const absl::Status status = Submit(campaign, mirror, head);
+  absl::Status status = Submit(campaign, mirror, head);
   RETURN_IF_ERROR(ledger_.health());
   if (!MayPass(status) && !absl::IsInvalidArgument(status) &&
       !absl::IsFailedPrecondition(status)) {

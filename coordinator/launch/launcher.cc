@@ -99,7 +99,7 @@ absl::Status Launcher::Submit(int id) {
     return absl::OkStatus();
   }));
   jobs_.insert(order.name);
-  const absl::Status started = setup_.scheduler->Start(order);
+  absl::Status started = setup_.scheduler->Start(order);
   if (started.ok()) return started;
   return ledger_.Update([&](Decision& decision) {
     EndLaunch(id, Printable(started.message()), decision);

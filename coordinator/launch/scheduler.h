@@ -42,8 +42,8 @@ class Scheduler {
 // to `folder`. The first two keep their jobs' files in `jobs` by default.
 std::unique_ptr<Scheduler> MakeLocalScheduler(const Path& jobs);
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeSlurmScheduler(
-    const Node& settings, const Path& folder, const Path& jobs);
+    const Node& node, const Path& folder, const Path& jobs);
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeKubernetesScheduler(
-    const Node& settings, const Path& folder);
+    const Node& node, const Path& folder);
 
 }  // namespace temper

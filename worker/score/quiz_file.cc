@@ -229,8 +229,8 @@ absl::StatusOr<Quiz> ReadQuiz(const Path& path) {
   size_t bytes = 0;
   RETURN_IF_ERROR(
       ReadRecords(path, columns, [&](const Json& record, int64_t line) {
-        if (quiz.size() == kMaxQuestions ||
-            (bytes += DumpJson(record).size()) > kMaxQuizBytes) {
+        bytes += DumpJson(record).size();
+        if (quiz.size() == kMaxQuestions || bytes > kMaxQuizBytes) {
           return BadInput("a file has at most ", kMaxQuestions,
                           " questions, of ", kMaxQuizBytes >> 20,
                           " MiB in all");

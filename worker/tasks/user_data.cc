@@ -112,8 +112,8 @@ class RowChecker {
       if (turn.role != "system") FindQuestions(turn.content, line);
     }
     const bool fresh = layouts_.size() < 1000 && layouts_.insert(layout).second;
-    if ((bytes_ += bytes) > kBytesAllTokenized && !fresh &&
-        bytes > kShortRowBytes &&
+    bytes_ += bytes;
+    if (bytes_ > kBytesAllTokenized && !fresh && bytes > kShortRowBytes &&
         std::cmp_less(bytes + kTemplateTokensATurn * layout.size(),
                       max_tokens_)) {
       return absl::OkStatus();

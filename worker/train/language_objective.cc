@@ -112,7 +112,7 @@ std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
   batch_tokens_ = 0;
   // Adds `weight` times the mean of `sum` over the targets of `rows`.
   const auto add = [&](const std::vector<Sequence>& rows, double weight,
-                       auto sum) {
+                       const auto& sum) {
     double targets = 0;
     for (const Sequence& row : rows) {
       targets += row.targets();
