@@ -22,8 +22,6 @@ temper_tests(coordinator temper_coordinator temper_client)
 temper_tests(daemons temper_coordinator temper_client temper_daemon)
 temper_tests(worker temper_runner httplib::httplib)
 target_compile_options(worker-tests PRIVATE -fopenmp-simd)
-# The dispatcher's header gives every vector an operator<<, which GoogleTest would use.
-set_source_files_properties(worker/device_test.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 temper_tests(fleet temper_coordinator temper_client)
 set_source_files_properties(daemons/backup_test.cc
   PROPERTIES COMPILE_DEFINITIONS TEMPER_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

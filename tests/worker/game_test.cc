@@ -102,8 +102,9 @@ TEST(GameTest, AccuracyIsTheExpectationOfTheFourWayTest) {
 }
 
 TEST(GameTest, BadDataFilesAreRefusedWithTheLine) {
-  EXPECT_THAT(ParseWords(FileOf("a: [w, x, y, z]\nb: [w, x, x, z]", "w.yaml")),
-              IsRefused("w.yaml:2: b: 'x' is listed twice"));
+  EXPECT_THAT(
+      ParseWords(FileOf("a: [w, x, y, z]\nb: [w, x, x, z]", "w.yaml")).status(),
+      IsRefused("w.yaml:2: b: 'x' is listed twice"));
   EXPECT_THAT(
       ParseSentences(FileOf("game: g\nsentences:\n- about {word}", "s.yaml")),
       IsRefused("s.yaml:3: sentences: a sentence needs {target}"));

@@ -56,11 +56,11 @@ TEST(QuizTest, AnOpenQuestionMayHaveSeveralAnswers) {
 }
 
 TEST(QuizTest, WhatCouldBeMisreadIsRefused) {
-  EXPECT_THAT(Read("question,choices,answer\nOne?,x|y|z,1"),
+  EXPECT_THAT(Read("question,choices,answer\nOne?,x|y|z,1").status(),
               IsRefused("quiz:2: the answer 1 could mean 'x' or 'y'"));
-  EXPECT_THAT(Read("question,choices,answer\nOne?,x|y,w"),
+  EXPECT_THAT(Read("question,choices,answer\nOne?,x|y,w").status(),
               IsRefused("quiz:2: the answer 'w' is not"));
-  EXPECT_THAT(Read("question,answer\nOne?,x\none,y"),
+  EXPECT_THAT(Read("question,answer\nOne?,x\none,y").status(),
               IsRefused("quiz:3: repeats line 2"));
 }
 

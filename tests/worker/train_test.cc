@@ -107,7 +107,7 @@ TEST(TrainTest, InBf16SmallUpdatesRoundAway) {
 TEST(TrainTest, T6RowsThatALengthLimitWouldCutAreRefusedWithTheCount) {
   const TinyModel model(Json{{"max_position_embeddings", 6}});
   EXPECT_THAT(
-      EncodeRows(model.path(), Rows(), RecipeOf("steps: 0")),
+      EncodeRows(model.path(), Rows(), RecipeOf("steps: 0")).status(),
       IsRefused("2 of 2 training rows are longer than the model's limit of 6"));
 }
 
