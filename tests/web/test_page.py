@@ -104,7 +104,7 @@ def test_ideas_and_a_tasks_tables_are_shown(page, fleet):
     fleet.open(task="questions", options=options | {"panel_items": 10}, ideas={"whole": "All."})
     fleet.spawn("temper-worker")
     fleet.submit("--wait", title="Plain", idea="whole", lr=3e-3, steps=60)
-    fleet.temper("note", "whole", HOSTILE)
+    fleet.temper("note", HOSTILE, "--idea", "whole")
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(f"{fleet.url}#view=ideas")
     expect(page.get_by_text("window.hacked")).to_be_visible()
