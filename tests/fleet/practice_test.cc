@@ -83,6 +83,15 @@ TEST_F(PracticeTest, L3ARunThatPeakedEarlyIsScoredAndExportedAtItsLastStep) {
   }
 }
 
+TEST_F(PracticeTest, TheModelHasPreferencesToLose) {
+  const Json metrics =
+      Temper({"run", folder_.Write("none.yaml", "steps: 0"), "--json"})
+          .json()["metrics"];
+  // The planted utilities, learned exactly, would give 0.73 and 1.
+  EXPECT_GT(metrics["decisiveness"], 0.6);
+  EXPECT_GT(metrics["order_consistency"], 0.9);
+}
+
 TEST_F(PracticeTest, CheckEstimatesFromAConfigAlone) {
   folder_.Write(
       "big/config.json",

@@ -88,7 +88,7 @@ def test_the_schema_takes_every_example_and_has_every_key(fleet):
     validator = jsonschema.Draft202012Validator(schema)
     validator.check_schema(schema)
     examples = [p for p in ROOT.glob("examples/**/*.yaml") if p.stem not in ("campaign", "space")]
-    examples = [p for p in examples if "options" not in yaml.safe_load(p.read_text())]
+    examples = [p for p in examples if not {"options", "arms"} & set(yaml.safe_load(p.read_text()))]
     assert len(examples) > 20
     for path in examples:
         recipe = fleet.temper("check", path)["recipe"]

@@ -104,7 +104,8 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
   recipe.set_lr(3e-3);
   recipe.set_steps(1200);
   recipe.set_batch_size(64);
-  recipe.set_warmup(0.03);
+  // With a short warm-up, some seeds and processors learn half the preferences.
+  recipe.set_warmup(0.2);
   recipe.set_weight_decay(0.1);
   std::vector<RowPool> pools;
   for (const auto& [rows, share] :
