@@ -1,20 +1,29 @@
 #!/usr/bin/env bash
-# Runs the demo five times, each with a fresh secret, and prints the mean and
-# range of every recipe's held-out figures. The first run pretrains the model.
+# Gives the demo's recipes one held-out run in each of five campaigns, each with a
+# fresh secret, and prints the mean and range of their figures.
 set -euo pipefail
 
 temper=$1
+examples=$(dirname "${BASH_SOURCE[0]}")/../examples/matching-game/practice
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
 export TEMPER_HOME=$scratch/home TEMPER_CACHE=$scratch/cache
+"$temper" up --workers 2 --port 0 --http-port 0 >&2 &
+fleet=$!
+trap 'kill $fleet; wait; rm -rf "$scratch"' EXIT
+"$temper" fetch practice >&2
 
+prs=()
 for round in 1 2 3 4 5; do
-  SECONDS=0
-  "$temper" demo --json >"$scratch/$round.json" 2>"$scratch/log" || {
-    cat "$scratch/log" >&2
-    exit 1
-  }
-  echo "demo $round took $SECONDS s" >&2
+  echo "{name: round-$round, replicate_share: 0}" >"$scratch/campaign.yaml"
+  "$temper" campaign create "$scratch/campaign.yaml" >/dev/null
+  for recipe in "$examples"/*.yaml; do
+    if [[ $recipe == */campaign.yaml ]]; then continue; fi
+    prs+=("$("$temper" submit "$recipe" --campaign "round-$round" --json | jq .pr)")
+  done
+done
+"$temper" wait "${prs[@]}" >&2
+for round in 1 2 3 4 5; do
+  "$temper" board --campaign "round-$round" --json >"$scratch/$round.json"
 done
 
 jq --slurp --raw-output '

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "rocksdb/env.h"
 #include "rocksdb/file_system.h"
@@ -33,10 +34,18 @@ class Files final : public rocksdb::FileSystemWrapper {
     return target()->RenameFile(from, to, options, debug);
   }
 
+  bool SyncsFail() const {
+    return power_cut || full_for == std::this_thread::get_id();
+  }
+  bool AppendsFail() const {
+    return power_cut || (SyncsFail() && !only_at_sync);
+  }
+
   std::mutex mutex;
   std::map<std::string, size_t> synced;  // Bytes, by file.
-  std::atomic<bool> appends_fail = false;
-  std::atomic<bool> syncs_fail = false;
+  std::atomic<std::thread::id> full_for;
+  std::atomic<bool> only_at_sync = false;
+  std::atomic<bool> power_cut = false;
 };
 
 class WrittenFile final : public rocksdb::FSWritableFileOwnerWrapper {
@@ -49,7 +58,7 @@ class WrittenFile final : public rocksdb::FSWritableFileOwnerWrapper {
 
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
                   IODebugContext* debug) override {
-    if (files_.appends_fail) return IOStatus::NoSpace();
+    if (files_.AppendsFail()) return IOStatus::NoSpace();
     size_ += data.size();
     return target()->Append(data, options, debug);
   }
@@ -61,7 +70,7 @@ class WrittenFile final : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
-    if (files_.syncs_fail) return IOStatus::NoSpace();
+    if (files_.SyncsFail()) return IOStatus::NoSpace();
     const std::scoped_lock lock(files_.mutex);
     files_.synced[name_] = size_;
     return target()->Flush(options, debug);
@@ -112,11 +121,12 @@ FaultyDisk::~FaultyDisk() = default;
 rocksdb::Env* FaultyDisk::env() const { return parts_->env.get(); }
 
 void FaultyDisk::SetFull(bool full, bool only_at_sync) {
-  parts_->files->appends_fail = full && !only_at_sync;
-  parts_->files->syncs_fail = full;
+  parts_->files->only_at_sync = only_at_sync;
+  parts_->files->full_for =
+      full ? std::this_thread::get_id() : std::thread::id();
 }
 
-void FaultyDisk::CutPower() { SetFull(true); }
+void FaultyDisk::CutPower() { parts_->files->power_cut = true; }
 
 void FaultyDisk::RestorePower() {
   rocksdb::FileSystem* disk = parts_->files->target();
@@ -128,7 +138,7 @@ void FaultyDisk::RestorePower() {
           .PermitUncheckedError();
     }
   }
-  SetFull(false);
+  parts_->files->power_cut = false;
 }
 
 }  // namespace temper

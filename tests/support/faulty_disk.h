@@ -17,8 +17,9 @@ class FaultyDisk {
 
   rocksdb::Env* env() const;
 
-  // While it is full, writes fail. With `only_at_sync`, as on a network disk,
-  // their bytes land all the same.
+  // While it is full, this thread's writes fail. With `only_at_sync`, as on a
+  // network disk, their bytes land all the same. RocksDB's own threads are
+  // spared, since no seed could replay when they happen to compact.
   void SetFull(bool full, bool only_at_sync = false);
 
   // From now on nothing more becomes durable.
