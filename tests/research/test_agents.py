@@ -87,8 +87,9 @@ def test_the_schema_takes_every_example_and_has_every_key(fleet):
     schema = fleet.temper("schema")
     validator = jsonschema.Draft202012Validator(schema)
     validator.check_schema(schema)
-    examples = [p for p in ROOT.glob("examples/**/*.yaml") if p.stem not in ("campaign", "space")]
-    examples = [p for p in examples if not {"options", "arms"} & set(yaml.safe_load(p.read_text()))]
+    files = {path: yaml.safe_load(path.read_text()) for path in ROOT.glob("examples/**/*.yaml")}
+    # The recipes that need no campaign.
+    examples = [path for path, keys in files.items() if "steps" in keys and "options" not in keys]
     assert len(examples) > 20
     for path in examples:
         recipe = fleet.temper("check", path)["recipe"]
