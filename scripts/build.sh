@@ -24,5 +24,5 @@ build() {
 }
 
 build_programs() {
-  build "Building the programs (the first time, about 12 minutes on 2 cores)" programs
+  build "Building the programs (the first time, about 9 minutes on 2 cores)" programs
 }

@@ -35,7 +35,7 @@ lint() {
   say "clippy"
   cargo fmt --check --manifest-path "$crate"
   cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings
-  say "clang-tidy (the first time, about 10 minutes; then only what changed)"
+  say "clang-tidy (the first time, about 6 minutes; then only what changed)"
   sources '*.cc' | xargs scripts/units.sh build |
     TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
   say "Lint is clean"

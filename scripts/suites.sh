@@ -3,7 +3,7 @@
 
 test_programs() {
   build_programs
-  build "Building the tests (the first time, about 6 minutes)" tests
+  build "Building the tests (the first time, about 3 minutes)" tests
   say "Running the tests (about 5 minutes)"
   ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 "$@"
 }
@@ -89,14 +89,14 @@ test_install() {
 test_gpu() {
   if [[ $DEVICE == cpu ]]; then DEVICE=cuda; fi
   BUILD=$ROOT/build/$DEVICE
-  build "Building for CUDA (the first time, about 11 minutes)" temper temper-keeper temper-runner gpu-tests
+  build "Building for CUDA (the first time, about 8 minutes)" temper temper-keeper temper-runner gpu-tests
   TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/gpu-tests"
   has_gpu || say "NO GPU HERE: the CUDA build compiled and linked, and NOTHING RAN ON A CARD"
 }
 
 test_sanitize() {
   DEVICE=cpu BUILD=$ROOT/build/sanitize SANITIZE=address,undefined
-  build "Building with ASan and UBSan (the first time, about 16 minutes)" light-tests
+  build "Building with ASan and UBSan (the first time, about 12 minutes)" light-tests
   say "Running the common, coordinator and daemon tests (about 4 minutes)"
   # Reports go to files, so that one from a daemon in the background counts too.
   local reports=$BUILD/reports
