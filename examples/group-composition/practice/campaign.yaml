@@ -2,5 +2,5 @@ name: groups
 task: group-composition
 group_by: options.group
 finalists: 2
-sealed_runs: 3
+sealed_runs: 8
 fixed: {steps: 2000}
