@@ -126,7 +126,9 @@ std::string OutcomesText(
   for (const auto& [heading, outcome] : columns) {
     headings.push_back(">" + heading);
     scores.push_back(outcome.has_score() ? FormatMetric(outcome.score()) : "-");
-    notes.insert(outcome.notes().begin(), outcome.notes().end());
+    for (const std::string& code : outcome.notes()) {
+      notes.insert(ExplainNote(task, code));
+    }
   }
   Table table(headings);
   table.Add(scores);
@@ -140,9 +142,8 @@ std::string OutcomesText(
     table.Add(cells);
   }
   std::string text = table.Render(kIndent);
-  for (const std::string& code : notes) {
-    absl::StrAppend(&text, "  Note: ", Printable(ExplainNote(task, code)),
-                    "\n");
+  for (const std::string& note : notes) {
+    absl::StrAppend(&text, "  Note: ", Printable(note), "\n");
   }
   return text;
 }
