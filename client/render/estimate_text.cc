@@ -17,7 +17,7 @@ std::string Count(double count) {
 
 Json EstimateJson(const v1::Campaign& campaign, const v1::Recipe& recipe) {
   const auto estimate = [&](Layout layout) {
-    return EstimateRun(campaign.model().shape(), recipe, layout);
+    return EstimateRun(campaign, recipe, layout);
   };
   Json memory;
   for (int gpus = std::min(campaign.gpus(), 1); gpus <= campaign.gpus();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "common/fit/replacement.h"
 #include "common/fit/weight_list.h"
 
 namespace temper {
@@ -27,22 +28,38 @@ struct Trained {
   std::vector<int64_t> moments;
   int64_t total = 0;
   int64_t largest = 0;
+  int64_t adapted = 0;  // The size of the tensors that have adapters.
+  // Whether layers are replaced. The base model is then their teacher.
+  bool distilled = false;
 };
 
-Trained ListTrained(const v1::DecoderShape& shape, const v1::Recipe& recipe) {
-  Trained trained;
+Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
+  const v1::DecoderShape& shape = campaign.model().shape();
+  const std::vector<int> replaced =
+      ReplacedLayers(campaign.task(), recipe, shape);
+  Trained trained{.distilled = !replaced.empty()};
   if (recipe.steps() == 0 && !recipe.has_trainer()) return trained;
-  for (const WeightInfo& weight : ListWeights(shape)) {
-    if (!IsTrained(recipe, shape, weight)) continue;
+  const auto add = [&](const WeightInfo& weight, bool adapted) {
     const int64_t size =
-        recipe.has_lora()
-            ? recipe.lora().rank() * (weight.shape[0] + weight.shape[1])
-            : weight.size();
+        adapted ? recipe.lora().rank() * (weight.shape[0] + weight.shape[1])
+                : weight.size();
     trained.sizes.push_back(size);
     trained.moments.push_back(size *
                               MomentsEach(recipe, weight.is_projection()));
     trained.total += size;
     trained.largest = std::max(trained.largest, size);
+    if (adapted) trained.adapted += weight.size();
+  };
+  for (const WeightInfo& weight : ListWeights(shape)) {
+    if (trained.distilled ? IsAdapted(recipe, replaced, weight)
+                          : IsTrained(recipe, shape, weight)) {
+      add(weight, recipe.has_lora());
+    }
+  }
+  for (const int layer : replaced) {
+    for (const WeightInfo& weight : ListNewWeights(shape, layer)) {
+      add(weight, /*adapted=*/false);
+    }
   }
   return trained;
 }
@@ -72,11 +89,12 @@ Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
 
 // The peak of a step's activations and its `gradient_bytes` together.
 double StepBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
-                 Layout layout, double compute_bytes, double gradient_bytes) {
+                 bool has_teacher, Layout layout, double compute_bytes,
+                 double gradient_bytes) {
   const double budget = TreeBudget(shape);
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
-  const bool every_token = recipe.has_replay() || recipe.has_kl() ||
+  const bool every_token = recipe.has_replay() || has_teacher ||
                            recipe.format().contains("documents");
   const double tokens =
       every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
@@ -94,7 +112,7 @@ double StepBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
           : shape.layers() * kept;
   const double activations =
       tokens * blocks * kFragmentation +
-      reads * shape.vocabulary() * kFloat * (recipe.has_kl() ? 7 : 4);
+      reads * shape.vocabulary() * kFloat * (has_teacher ? 7 : 4);
   // In a step of one micro-batch, gradients take the room that activations
   // leave.
   return tokens < budget ? std::max(activations, gradient_bytes)
@@ -103,41 +121,49 @@ double StepBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
 
 }  // namespace
 
-Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
                      Layout layout) {
+  const v1::DecoderShape& shape = campaign.model().shape();
   Estimate estimate;
   if (shape.layers() == 0) return estimate;
   for (const WeightInfo& weight : ListWeights(shape)) {
     estimate.parameters += weight.size();
   }
-  const Trained trained = ListTrained(shape, recipe);
+  const Trained trained = ListTrained(campaign, recipe);
   estimate.trainable = trained.total;
 
   const double compute_bytes = layout.gpus > 0 ? 2 : kFloat;
-  const double value_bytes = recipe.has_lora() ? kFloat : compute_bytes;
+  // Adapters and new layers lie beside the model's own tensors.
+  const bool added = recipe.has_lora() || trained.distilled;
+  const double value_bytes = added ? kFloat : compute_bytes;
   const double model = estimate.parameters * compute_bytes;
   // Scoring holds a tree's logits, and compares the largest tensor with the
-  // base.
+  // base. A hybrid's changed tensors lie beside its teacher's.
   const double scoring =
       3 * kFloat * shape.vocabulary() *
-      std::max<double>(shape.width(), TreeBudget(shape) / 2.0);
+          std::max<double>(shape.width(), TreeBudget(shape) / 2.0) +
+      (trained.distilled
+           ? trained.total * kFloat + trained.adapted * compute_bytes
+           : 0);
   double training = 0;
   if (trained.total > 0) {
     const Shard shard =
         FullestShard(trained, recipe, std::max(layout.gpus, 1), value_bytes);
-    // Adapters, or for KL a copy of the base's values of what trains.
+    // What is added, or for KL a copy of the base's values of what trains.
     const double copies =
-        recipe.has_lora() || recipe.has_kl() ? trained.total * value_bytes : 0;
+        added || recipe.has_kl() ? trained.total * value_bytes : 0;
     const double in_transit = trained.largest * (value_bytes + kFloat);
-    training = copies + shard.state_bytes +
-               StepBytes(shape, recipe, layout, compute_bytes,
-                         shard.gradient_bytes + in_transit);
+    training =
+        copies + shard.state_bytes +
+        StepBytes(shape, recipe, recipe.has_kl() || trained.distilled, layout,
+                  compute_bytes, shard.gradient_bytes + in_transit);
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
                           (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);
+  const double saved = trained.distilled ? trained.total * kFloat : model;
   // A new checkpoint is whole before the last one goes.
   estimate.disk_bytes = 2.0 * estimate.parameters +
-                        model * (1 + recipe.eval_at_size()) +
+                        saved * (1 + recipe.eval_at_size()) +
                         2 * 3 * kFloat * trained.total;
   return estimate;
 }
@@ -147,8 +173,7 @@ std::optional<Layout> FitRun(const v1::Campaign& campaign,
                              const v1::Machine& machine,
                              std::optional<int> forced_gpus) {
   const auto fits = [&](Layout layout, int64_t bytes) {
-    return EstimateRun(campaign.model().shape(), recipe, layout).memory_bytes <=
-           bytes;
+    return EstimateRun(campaign, recipe, layout).memory_bytes <= bytes;
   };
   const bool on_cpu = campaign.gpus() == 0;
   const int fewest = forced_gpus.value_or(on_cpu ? 0 : 1);

@@ -24,7 +24,7 @@ struct Estimate {
 };
 
 // All zero for a task without a base model.
-Estimate EstimateRun(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
                      Layout layout);
 
 // The fewest of the machine's GPUs, up to the campaign's limit, that the run

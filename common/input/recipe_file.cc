@@ -15,6 +15,7 @@
 #include "common/input/task_options.h"
 #include "common/input/trainer.h"
 #include "common/json_file.h"
+#include "common/lever.h"
 #include "common/limits.h"
 #include "common/text.h"
 
@@ -207,6 +208,29 @@ absl::Status CheckRank(const Node& root, const Recipe& recipe,
   return absl::OkStatus();
 }
 
+absl::Status CheckReplacement(const Node& root, const Recipe& recipe,
+                              const v1::Campaign& campaign) {
+  const std::string& option = campaign.task().replaced_option();
+  if (option.empty()) return absl::OkStatus();
+  const int64_t count = Lever(campaign.task(), recipe, option).integer();
+  const int64_t layers = campaign.model().shape().layers();
+  if (const Node* node = root.FindPath("options." + option);
+      node != nullptr && layers > 0 && count > layers) {
+    return node->Error("is ", count, ", and the model has ", layers, " layers");
+  }
+  if (!recipe.layers().empty() && recipe.layers_size() != count) {
+    return root.Find("layers")->Error("names ", recipe.layers_size(),
+                                      ", and options.", option, " is ", count,
+                                      "; make them agree");
+  }
+  if (!recipe.has_lora() && ChangedSettings(recipe).contains("modules")) {
+    return root.Find("modules")->Error(
+        "only the new layers train, so this says what adapters go on; add "
+        "`lora: {rank: 8}`");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ApplyOverride(std::string_view assignment, Node& root) {
   const std::string where = "--set " + Shorten(Printable(assignment), 40);
   const std::vector<std::string> parts =
@@ -324,6 +348,7 @@ absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
   ASSIGN_OR_RETURN(Recipe recipe, ReadRecipeKeys(root, campaign, attachments));
   RETURN_IF_ERROR(CheckWhole(root, recipe));
   RETURN_IF_ERROR(CheckRank(root, recipe, campaign.model().shape()));
+  RETURN_IF_ERROR(CheckReplacement(root, recipe, campaign));
   if (recipe.adamw_lr() == recipe.lr()) recipe.clear_adamw_lr();
   if (recipe.title().empty()) {
     recipe.set_title(Path(root.where).stem().string());

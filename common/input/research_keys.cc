@@ -78,7 +78,7 @@ absl::Status CompleteSandbox(v1::Campaign& campaign) {
   // Room for a copy of the model in float, with its gradients and moments.
   int64_t parameters = 0;
   if (campaign.model().has_shape()) {
-    parameters = EstimateRun(campaign.model().shape(), {}, {}).parameters;
+    parameters = EstimateRun(campaign, {}, {}).parameters;
   } else if (campaign.model().content_hash().empty()) {
     return absl::OkStatus();  // Until the model is pinned.
   }

@@ -125,8 +125,7 @@ std::string WhatFits(const State& state, const v1::Run& run) {
   const int gpus = ForcedGpus(run).value_or(campaign.gpus());
   return absl::StrCat(
       "a worker that it fits: it needs ",
-      FormatBytes(EstimateRun(campaign.model().shape(),
-                              state.PrOf(run).recipe(), {gpus, true})
+      FormatBytes(EstimateRun(campaign, state.PrOf(run).recipe(), {gpus, true})
                       .memory_bytes),
       gpus == 0 ? " of memory" : absl::StrCat(" on each of ", gpus, " GPUs"));
 }

@@ -149,7 +149,7 @@ class Tally {
       return absl::StrCat("clearly worse than its parent, PR ", pr.parent());
     }
     const double gain = standing.Estimate(place) - base_.score();
-    if (base_.has_score() &&
+    if (base_.has_score() && !campaign_.task().base_is_the_aim() &&
         (campaign_.task().lower_is_better() ? -gain : gain) <= 0) {
       return "no better than the base model";
     }

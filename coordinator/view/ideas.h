@@ -8,7 +8,8 @@
 namespace temper {
 
 // An idea ranks as its best PR does. A PR is a setback if it failed by its own
-// fault, is clearly worse than its parent, or is no better than the base model.
+// fault, is clearly worse than its parent, or is no better than a base model
+// that it is meant to beat.
 v1::ListIdeasResponse RankIdeas(const View& view, const v1::Campaign& campaign);
 
 v1::GetLineageResponse TraceLineage(const View& view,

@@ -5,6 +5,8 @@
 #include "common/input/campaign_file.h"
 #include "common/records_json.h"
 #include "common/runner_process.h"
+#include "coordinator/state/state.h"
+#include "coordinator/view/ideas.h"
 #include "tests/coordinator/bench.h"
 
 namespace temper {
@@ -117,6 +119,20 @@ TEST_F(BoardTest, L1ASealedScoreAndTheSecretAreInNoView) {
   EXPECT_THAT(seen, HasSubstr("0.123"));
   for (const char* secret : {"0.1234", "0.987", "the-secret"}) {
     EXPECT_THAT(seen, Not(HasSubstr(secret)));
+  }
+}
+
+TEST_F(BoardTest, MatchingTheBaseModelIsASetbackUnlessThatIsTheAim) {
+  OpenGame();
+  Add(Scored(0.25), "idea: match");
+  for (const bool aim : {false, true}) {
+    const auto ideas = ledger_->Read([&](const State& state) {
+      v1::Campaign campaign = state.campaigns().at("c");
+      campaign.mutable_task()->set_base_is_the_aim(aim);
+      return RankIdeas(View(state, v1::ROLE_SUBMITTER, clock_.Now()), campaign);
+    });
+    ASSERT_EQ(ideas.ideas_size(), 1);
+    EXPECT_EQ(ideas.ideas(0).negative(), aim ? 0 : 1);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ATen/ops/stack.h"
+#include "common/fit/replacement.h"
 #include "gmock/gmock.h"
 #include "tests/worker/tiny_model.h"
 #include "worker/model/decoder.h"
@@ -81,9 +82,16 @@ TEST(DeltaRuleTest, ChunksMatchTheRecurrenceInValuesAndGradients) {
   RecordProperty("worst", testing::PrintToString(worst));
 }
 
-TEST(LinearizeTest, LayersAreSpreadEvenly) {
-  EXPECT_THAT(SpreadLayers(6, 30), testing::ElementsAre(2, 7, 12, 17, 22, 27));
-  EXPECT_THAT(SpreadLayers(3, 3), testing::ElementsAre(0, 1, 2));
+TEST(LinearizeTest, TheEstimateListsTheTensorsThatANewLayerHas) {
+  const Weights teacher = TinyModel().Load();
+  NamedTensors tensors(at::kCPU);
+  AddGatedLayer(teacher, 1, tensors);
+  const auto listed = ListNewWeights(teacher.config().shape, 1);
+  EXPECT_EQ(listed.size(), tensors.parameters().size());
+  for (const WeightInfo& weight : listed) {
+    ASSERT_TRUE(tensors.contains(weight.name)) << weight.name;
+    EXPECT_EQ(tensors[weight.name].sizes().vec(), weight.shape) << weight.name;
+  }
 }
 
 TEST(LinearizeTest, AHybridGivesTheSameOnATreeAsOnEachSequence) {

@@ -10,10 +10,9 @@
 #include "ATen/ops/stack.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "common/files.h"
+#include "common/fit/replacement.h"
 #include "common/fit/weight_list.h"
-#include "common/input/recipe_identity.h"
 #include "common/status.h"
 #include "worker/model/decoder.h"
 #include "worker/model/lora.h"
@@ -33,22 +32,6 @@
 namespace temper {
 namespace {
 
-absl::StatusOr<std::vector<int>> ReplacedLayers(const TaskContext& context,
-                                                int layers) {
-  const v1::Recipe& recipe = context.recipe;
-  const int count = context.Lever("replaced").integer();
-  if (count > layers) {
-    return BadInput("options.replaced is ", count, "; the model has ", layers,
-                    " layers");
-  }
-  if (recipe.layers().empty()) return SpreadLayers(count, layers);
-  if (recipe.layers_size() != count) {
-    return BadInput("`layers` names ", recipe.layers_size(),
-                    ", and options.replaced is ", count);
-  }
-  return std::vector(recipe.layers().begin(), recipe.layers().end());
-}
-
 class Distillation final : public Objective {
  public:
   Distillation(const TaskContext& context, Weights teacher,
@@ -61,8 +44,6 @@ class Distillation final : public Objective {
         teacher_(std::move(teacher)),
         tensors_(context.placement.device, seed),
         hybrid_(Hybrid(teacher_, tensors_)) {
-    v1::Recipe any_layer = recipe_;
-    any_layer.clear_layers();
     for (Weight& weight : hybrid_.all()) {
       const WeightInfo& info = weight.info;
       if (std::ranges::count(layers, info.layer) > 0 &&
@@ -73,15 +54,7 @@ class Distillation final : public Objective {
                            tensors_.parameters().begin() + before,
                            tensors_.parameters().end());
       }
-      // Adapters go after the first new layer, and never on attention that is
-      // gone.
-      const bool later = !parameters_.empty() &&
-                         (!absl::StrContains(info.name, ".self_attn.") ||
-                          !HasGatedLayer(tensors_, info.layer));
-      if (!recipe_.has_lora() || !later ||
-          !IsTrained(any_layer, teacher_.config().shape, info)) {
-        continue;
-      }
+      if (!IsAdapted(recipe_, layers, info)) continue;
       weight.adapter =
           Adapter::For(weight.value, recipe_, seed, parameters_.size());
       parameters_.push_back({info.name,
@@ -170,17 +143,17 @@ class Distillation final : public Objective {
 
 absl::StatusOr<std::unique_ptr<Objective>> MakeDistillation(
     const TaskContext& context, uint64_t seed) {
-  if (!context.recipe.has_lora() &&
-      ChangedSettings(context.recipe).contains("modules")) {
-    return BadInput(
-        "only the new layers train, so `modules` needs `lora`, and says what "
-        "that adapts");
-  }
   ASSIGN_OR_RETURN(
       Weights teacher,
       Weights::Load(context.base_model, context.placement, context.progress));
-  ASSIGN_OR_RETURN(const std::vector<int> layers,
-                   ReplacedLayers(context, teacher.config().shape.layers()));
+  const v1::DecoderShape& shape = teacher.config().shape;
+  const std::vector<int> layers =
+      ReplacedLayers(context.campaign.task(), context.recipe, shape);
+  // A campaign that does not give the model's shape lets such a recipe in.
+  if (std::ssize(layers) > shape.layers()) {
+    return BadInput("options.replaced is ", layers.size(),
+                    ", and the model has ", shape.layers(), " layers");
+  }
   ASSIGN_OR_RETURN(LanguageData data, LoadLanguageData(context, teacher, seed));
   return std::make_unique<Distillation>(context, std::move(teacher), layers,
                                         std::move(data.pools), seed);

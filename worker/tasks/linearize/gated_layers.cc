@@ -56,14 +56,6 @@ struct Sequences {
 
 }  // namespace
 
-std::vector<int> SpreadLayers(int count, int layers) {
-  std::vector<int> spread(count);
-  for (int i = 0; i < count; ++i) {
-    spread[i] = (2 * i + 1) * layers / (2 * count);
-  }
-  return spread;
-}
-
 void AddGatedLayer(const Weights& teacher, int layer, NamedTensors& tensors) {
   const v1::DecoderShape& shape = teacher.config().shape;
   const int64_t heads = shape.heads();

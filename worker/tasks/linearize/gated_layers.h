@@ -10,9 +10,6 @@
 
 namespace temper {
 
-// `count` of `layers`, evenly apart.
-std::vector<int> SpreadLayers(int count, int layers);
-
 // Adds the weights of a layer that starts from the teacher's projections.
 void AddGatedLayer(const Weights& teacher, int layer, NamedTensors& tensors);
 bool HasGatedLayer(const NamedTensors& tensors, int layer);
