@@ -43,4 +43,8 @@ std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks);
 // still a small part of the work.
 int64_t TreeBudget(const v1::DecoderShape& shape);
 
+// How many logits a loss makes at once. On the CPU, what the allocator keeps
+// from one step to the next.
+inline int64_t LogitBudget(bool on_cpu) { return on_cpu ? 7'800'000 : 1 << 26; }
+
 }  // namespace temper

@@ -1,3 +1,5 @@
+#include <cmath>
+#include <memory>
 #include <set>
 
 #include "ATen/ops/arange.h"
@@ -66,6 +68,22 @@ TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
   const std::vector<double> scores = readout.LogProbs(candidates, "").value();
   EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
   EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+}
+
+TEST(DecoderTest, DriftCountsEveryNumberOfALargeTensor) {
+  const TinyModel model(Json{{"vocab_size", 100'000}});
+  const auto moved = std::make_shared<Weights>(model.Load());
+  at::Tensor& embedding = moved->all()[0].value;
+  ASSERT_GT(embedding.numel(), 1 << 20);
+  double whole = 0;
+  for (const Weight& weight : moved->all()) {
+    whole += weight.value.to(at::kDouble).square().sum().item<double>();
+  }
+  embedding = embedding.add(0.5);
+  const auto ranks = SingleRank();
+  EXPECT_NEAR(
+      Readout(moved, *ranks, IgnoreProgress).DriftFrom(model.path()).value(),
+      0.5 * std::sqrt(embedding.numel() / whole), 1e-5);
 }
 
 TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {

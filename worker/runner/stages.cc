@@ -1,5 +1,7 @@
 #include "worker/runner/stages.h"
 
+#include <malloc.h>
+
 #include <cmath>
 #include <set>
 
@@ -79,6 +81,9 @@ class Stages {
 
   // Reads back the files that an export gives, so those are what was scored.
   absl::Status Score() {
+    // The allocator keeps what training freed, and scoring's large tensors
+    // would come on top of it.
+    malloc_trim(0);
     if (call_.job.has_base()) base_ = call_.job.base();
     // A run outside a campaign has to measure the base model itself.
     if (!base_ && !context_.base_model.empty() && !call_.job.is_base()) {

@@ -148,6 +148,8 @@ absl::StatusOr<std::vector<std::string>> Readout::Replies(
 }
 
 absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
+  // A whole tensor's copies would be the peak of a run's memory.
+  constexpr int64_t kSlice = 1 << 20;
   ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(base_folder));
   const auto squares = [](const at::Tensor& tensor) {
     return tensor.square().sum(at::kDouble).item<double>();
@@ -155,11 +157,18 @@ absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
   double moved = 0;
   double whole = 0;
   for (const Weight& weight : weights_->all()) {
-    ASSIGN_OR_RETURN(at::Tensor base, ReadTensor(stored.at(weight.info.name)));
-    // Rounded as it was on loading, which is no drift.
-    base = base.to(weight.value.options()).to(at::kFloat);
-    moved += squares(base.sub(weight.value.detach()));
-    whole += squares(base);
+    ASSIGN_OR_RETURN(const at::Tensor before,
+                     ReadTensor(stored.at(weight.info.name)));
+    for (int64_t first = 0; first < before.numel(); first += kSlice) {
+      const auto slice = [&](const at::Tensor& tensor) {
+        return tensor.detach().reshape(-1).slice(0, first, first + kSlice);
+      };
+      // Rounded as it was on loading, which is no drift.
+      const at::Tensor base =
+          slice(before).to(weight.value.options()).to(at::kFloat);
+      moved += squares(base.sub(slice(weight.value)));
+      whole += squares(base);
+    }
   }
   return std::sqrt(moved / whole);
 }

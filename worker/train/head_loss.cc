@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ATen/ops/cat.h"
+#include "common/fit/weight_list.h"
 #include "torch/csrc/autograd/custom_function.h"
 #include "worker/model/decoder.h"
 #include "worker/model/linear.h"
@@ -26,8 +27,7 @@ Tensor LogProbs(const Tensor& features, const Tensor& head) {
 }
 
 int64_t RowsAtOnce(const Weights& weights) {
-  // On the CPU, what the allocator keeps from one step to the next.
-  const int64_t cells = weights.head().is_cpu() ? 7'800'000 : 1 << 26;
+  const int64_t cells = LogitBudget(weights.head().is_cpu());
   return std::max<int64_t>(
       (cells / weights.head().size(0)) >> weights.placement().halvings, 1);
 }
