@@ -4,21 +4,39 @@
 set -euo pipefail
 
 temper=$1
+examples=$(dirname "${BASH_SOURCE[0]}")/../examples
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # A small game and panel save time, and leave the micro-batches as they are.
-cat >"$scratch/campaign.yaml" <<'YAML'
+cat >"$scratch/game.yaml" <<'YAML'
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 options: {categories: 4, panel_items: 5, score: test_acc}
 YAML
+cp "$examples"/linearize/smollm2/{train.jsonl,questions.csv} "$scratch"
+cat >"$scratch/hybrid.yaml" <<'YAML'
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+task: linearize
+options: {train: train.jsonl, questions: questions.csv}
+YAML
 
-for method in "modules: all" "modules: [mlp, norms], l2_sp: 1e-2" "lora: {rank: 16}"; do
-  echo "{lr: 1e-5, steps: 8, $method}" >"$scratch/recipe.yaml"
+# hold CAMPAIGN KEYS
+hold() {
+  echo "{lr: 1e-5, steps: 8, $2}" >"$scratch/recipe.yaml"
   for command in check run; do
-    "$temper" "$command" "$scratch/recipe.yaml" --campaign "$scratch/campaign.yaml" --json
-  done | jq --slurp --raw-output --arg method "$method" '
+    "$temper" "$command" "$scratch/recipe.yaml" --campaign "$scratch/$1.yaml" --json
+  done | jq --slurp --raw-output --arg method "$2" '
     .[0].estimate.memory[0].bytes as $estimate | .[1].peak_bytes as $peak
     | ($estimate / $peak * 100 - 100 | round) as $error
     | "\($method): estimate \($estimate / 1e6 | round) MB, peak \($peak / 1e6 | round) MB, \($error)%",
       if $error | fabs > 20 then error("more than 20% apart") else empty end'
-done
+}
+
+status=0
+hold game "modules: all" || status=1
+hold game "modules: [mlp, norms], l2_sp: 1e-2" || status=1
+hold game "lora: {rank: 16}" || status=1
+hold game "lora: {rank: 32}, optimizer: muon, batch_size: 64" || status=1
+hold game "modules: attention, layers: 15-29, format: documents" || status=1
+hold hybrid "options: {replaced: 6}" || status=1
+hold hybrid "lora: {rank: 8}, modules: mlp, options: {replaced: 24, matching: 1}" || status=1
+exit $status

@@ -11,12 +11,15 @@ namespace temper {
 namespace {
 
 constexpr double kFloat = 4;
+constexpr double kHalf = 2;
 
 // Libraries and the tokenizer; on a GPU, the CUDA context and NCCL's buffers.
 constexpr double kCpuOverhead = 0.3e9;
 constexpr double kGpuOverhead = 3e9;
 // Activations of changing sizes leave holes between them.
-constexpr double kFragmentation = 1.5;
+constexpr double kGpuFragmentation = 1.5;
+// The floats that a Gated DeltaNet layer keeps for each of a token's queries.
+constexpr double kKeptByNewLayer = 30;
 
 // The tokens in a row that other rows do not share, and its targets.
 constexpr double kRowTokens = 28;
@@ -29,15 +32,15 @@ struct Trained {
   int64_t total = 0;
   int64_t largest = 0;
   int64_t adapted = 0;  // The size of the tensors that have adapters.
-  // Whether layers are replaced. The base model is then their teacher.
-  bool distilled = false;
+  int replaced = 0;     // Layers. The base model is then their teacher.
+  int depth = 0;        // The blocks that the backward pass goes through.
 };
 
 Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
   const v1::DecoderShape& shape = campaign.model().shape();
   const std::vector<int> replaced =
       ReplacedLayers(campaign.task(), recipe, shape);
-  Trained trained{.distilled = !replaced.empty()};
+  Trained trained{.replaced = static_cast<int>(replaced.size())};
   if (recipe.steps() == 0 && !recipe.has_trainer()) return trained;
   const auto add = [&](const WeightInfo& weight, bool adapted) {
     const int64_t size =
@@ -49,10 +52,14 @@ Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
     trained.total += size;
     trained.largest = std::max(trained.largest, size);
     if (adapted) trained.adapted += weight.size();
+    if (weight.layer >= 0 || weight.name == kEmbeddingName) {
+      trained.depth = std::max<int>(trained.depth,
+                                    shape.layers() - std::max(weight.layer, 0));
+    }
   };
   for (const WeightInfo& weight : ListWeights(shape)) {
-    if (trained.distilled ? IsAdapted(recipe, replaced, weight)
-                          : IsTrained(recipe, shape, weight)) {
+    if (replaced.empty() ? IsTrained(recipe, shape, weight)
+                         : IsAdapted(recipe, replaced, weight)) {
       add(weight, recipe.has_lora());
     }
   }
@@ -87,36 +94,46 @@ Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
   });
 }
 
-// The peak of a step's activations and its `gradient_bytes` together.
-double StepBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
-                 bool has_teacher, Layout layout, double compute_bytes,
-                 double gradient_bytes) {
+// What one token leaves in one block for the backward pass.
+double KeptBytes(const v1::DecoderShape& shape, bool on_cpu) {
+  const double queries = shape.heads() * shape.head_width();
+  if (on_cpu) {
+    // The fused operations keep little but their inputs.
+    const double keys = shape.key_value_heads() * shape.head_width();
+    return (4 * shape.width() + 2 * (queries + keys) + 3 * shape.mlp_width()) *
+           kFloat;
+  }
+  return (4 * shape.width() * kFloat +
+          (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) * kHalf) *
+         kGpuFragmentation;
+}
+
+// The peak of a step's activations.
+double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+                       const Trained& trained, Layout layout) {
+  const int replaced = trained.replaced;
+  const bool on_cpu = layout.gpus == 0;
   const double budget = TreeBudget(shape);
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
+  const bool has_teacher = recipe.has_kl() || replaced > 0;
   const bool every_token = recipe.has_replay() || has_teacher ||
                            recipe.format().contains("documents");
   const double tokens =
       every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
   const double reads =
       every_token ? budget : std::min(budget, rows * kRowTargets);
-  // What one token leaves in one block for the backward pass.
-  const double kept =
-      4 * shape.width() * kFloat +
-      (2 * shape.width() + 5 * shape.heads() * shape.head_width() +
-       4 * shape.mlp_width()) *
-          compute_bytes;
+  const double block = KeptBytes(shape, on_cpu);
+  const double new_layer =
+      kKeptByNewLayer * shape.heads() * shape.head_width() * kFloat;
   const double blocks =
       layout.recompute
-          ? 2 * kept + shape.layers() * shape.width() * compute_bytes
-          : shape.layers() * kept;
-  const double activations =
-      tokens * blocks * kFragmentation +
-      reads * shape.vocabulary() * kFloat * (has_teacher ? 7 : 4);
-  // In a step of one micro-batch, gradients take the room that activations
-  // leave.
-  return tokens < budget ? std::max(activations, gradient_bytes)
-                         : activations + gradient_bytes;
+          ? 2 * (block + std::min(replaced, 1) * new_layer) +
+                trained.depth * shape.width() * (on_cpu ? kFloat : kHalf)
+          : trained.depth * block + replaced * new_layer;
+  const double logits =
+      std::min<double>(reads * shape.vocabulary(), LogitBudget(on_cpu));
+  return tokens * blocks + logits * kFloat * (has_teacher ? 5 : 3);
 }
 
 }  // namespace
@@ -132,19 +149,17 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
   const Trained trained = ListTrained(campaign, recipe);
   estimate.trainable = trained.total;
 
-  const double compute_bytes = layout.gpus > 0 ? 2 : kFloat;
+  const double compute_bytes = layout.gpus > 0 ? kHalf : kFloat;
+  const bool hybrid = trained.replaced > 0;
   // Adapters and new layers lie beside the model's own tensors.
-  const bool added = recipe.has_lora() || trained.distilled;
+  const bool added = recipe.has_lora() || hybrid;
   const double value_bytes = added ? kFloat : compute_bytes;
   const double model = estimate.parameters * compute_bytes;
-  // Scoring holds a tree's logits, and compares the largest tensor with the
-  // base. A hybrid's changed tensors lie beside its teacher's.
+  // Scoring holds a tree's logits, and a hybrid's changed tensors beside its
+  // teacher's.
   const double scoring =
-      3 * kFloat * shape.vocabulary() *
-          std::max<double>(shape.width(), TreeBudget(shape) / 2.0) +
-      (trained.distilled
-           ? trained.total * kFloat + trained.adapted * compute_bytes
-           : 0);
+      3 * kFloat * shape.vocabulary() * TreeBudget(shape) / 2 +
+      (hybrid ? trained.total * kFloat + trained.adapted * compute_bytes : 0);
   double training = 0;
   if (trained.total > 0) {
     const Shard shard =
@@ -152,15 +167,15 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
     // What is added, or for KL a copy of the base's values of what trains.
     const double copies =
         added || recipe.has_kl() ? trained.total * value_bytes : 0;
-    const double in_transit = trained.largest * (value_bytes + kFloat);
-    training =
-        copies + shard.state_bytes +
-        StepBytes(shape, recipe, recipe.has_kl() || trained.distilled, layout,
-                  compute_bytes, shard.gradient_bytes + in_transit);
+    // A gradient on its way to its owner, and its copy in float.
+    const double in_transit =
+        trained.largest * (value_bytes < kFloat ? kHalf + kFloat : kFloat);
+    training = copies + shard.state_bytes + shard.gradient_bytes + in_transit +
+               ActivationBytes(shape, recipe, trained, layout);
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
                           (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);
-  const double saved = trained.distilled ? trained.total * kFloat : model;
+  const double saved = hybrid ? trained.total * kFloat : model;
   // A new checkpoint is whole before the last one goes.
   estimate.disk_bytes = 2.0 * estimate.parameters +
                         saved * (1 + recipe.eval_at_size()) +

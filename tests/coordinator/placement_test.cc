@@ -50,6 +50,18 @@ TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
   EXPECT_EQ(recipes, 8);
 }
 
+TEST(EstimateTest, NoActivationsAreKeptBelowTheLowestLayerThatTrains) {
+  const auto bytes = [](const char* layer) {
+    return EstimateRun(
+               LargeCampaign(),
+               RecipeOf(absl::StrCat(
+                   "{lr: 1, steps: 1, modules: mlp, layers: ", layer, "}")),
+               {.gpus = 1})
+        .memory_bytes;
+  };
+  EXPECT_GT(bytes("0") - bytes("47"), 5e9);
+}
+
 class PlacementTest : public Bench {
  protected:
   static constexpr const char* kFull = "{lr: 1, steps: 1, l2_sp: 1}";
