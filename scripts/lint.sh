@@ -12,13 +12,14 @@ lint() {
   cd "$ROOT" || exit
   build "Generating the sources that the linters read" generated
   use_tools lint "1 GB, about a minute"
+  # Rust's tools are called by name: `cargo` may prefer those in ~/.cargo/bin.
   local crate=worker/text/binding/Cargo.toml
   if [[ ${1:-} == --fix ]]; then
     sources '*.cc' '*.h' | xargs clang-format -i
     buf format --write proto
     ruff format --quiet .
     biome check --write
-    cargo fmt --manifest-path "$crate"
+    cargo-fmt --manifest-path "$crate"
   fi
   say "clang-format, buf, shellcheck, ruff, mypy"
   sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
@@ -33,8 +34,8 @@ lint() {
   biome ci --error-on-warnings
   CONDA_PREFIX=$(make_environment lint "") tsc --project page
   say "clippy"
-  cargo fmt --check --manifest-path "$crate"
-  cargo clippy --quiet --release --manifest-path "$crate" -- --deny warnings
+  cargo-fmt --check --manifest-path "$crate"
+  cargo-clippy clippy --quiet --release --manifest-path "$crate" -- --deny warnings
   say "clang-tidy (the first time, about 6 minutes; then only what changed)"
   sources '*.cc' | xargs scripts/units.sh build |
     TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
