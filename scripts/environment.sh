@@ -49,10 +49,11 @@ find_installer() {
   done
   say "Fetching micromamba (20 MB)"
   command -v curl >/dev/null || die "install curl, or put micromamba on PATH"
-  curl -fsSL --retry 3 -o "$own.part" "$MICROMAMBA_RELEASE/micromamba-linux-64" ||
+  if ! curl -fsSL --retry 3 -o "$own.part" "$MICROMAMBA_RELEASE/micromamba-linux-64" ||
+    ! digest=$(curl -fsSL --retry 3 "$MICROMAMBA_RELEASE/micromamba-linux-64.sha256"); then
     die "could not fetch micromamba; put micromamba, mamba or conda on PATH"
-  digest=$(curl -fsSL --retry 3 "$MICROMAMBA_RELEASE/micromamba-linux-64.sha256" | cut -c1-64)
-  [[ $(sha256sum <"$own.part") == "$digest "* ]] || die "the micromamba download is damaged; try again"
+  fi
+  [[ $(sha256sum <"$own.part") == "${digest:0:64} "* ]] || die "the micromamba download is damaged; try again"
   chmod +x "$own.part"
   mv "$own.part" "$own"
   echo "$own"
