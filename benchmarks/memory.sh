@@ -18,6 +18,14 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 task: linearize
 options: {train: train.jsonl, questions: questions.csv}
 YAML
+# Rows of about 500 tokens that share little.
+jq --null-input --compact-output 'range(10; 26) as $i | {prompt: "Count from \($i)00.",
+  completion: ([range(100) | $i * 100 + . | tostring] | join(" "))}' >"$scratch/long.jsonl"
+cat >"$scratch/own.yaml" <<'YAML'
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+task: questions
+options: {train: long.jsonl, questions: questions.csv, panel_items: 5}
+YAML
 
 # hold CAMPAIGN KEYS
 hold() {
@@ -37,6 +45,7 @@ hold game "modules: [mlp, norms], l2_sp: 1e-2" || status=1
 hold game "lora: {rank: 16}" || status=1
 hold game "lora: {rank: 32}, optimizer: muon, batch_size: 64" || status=1
 hold game "modules: attention, layers: 15-29, format: documents" || status=1
+hold own "lora: {rank: 16}, batch_size: 4" || status=1
 hold hybrid "options: {replaced: 6}" || status=1
 hold hybrid "lora: {rank: 8}, modules: mlp, options: {replaced: 24, matching: 1}" || status=1
 exit $status

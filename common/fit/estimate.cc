@@ -21,7 +21,7 @@ constexpr double kGpuFragmentation = 1.5;
 // The floats that a Gated DeltaNet layer keeps for each of a token's queries.
 constexpr double kKeptByNewLayer = 30;
 
-// The tokens in a row that other rows do not share, and its targets.
+// The tokens in a built-in row that other rows do not share, and its targets.
 constexpr double kRowTokens = 28;
 constexpr double kRowTargets = 3;
 
@@ -109,15 +109,20 @@ double KeptBytes(const v1::DecoderShape& shape, bool on_cpu) {
 }
 
 // The peak of a step's activations.
-double ActivationBytes(const v1::DecoderShape& shape, const v1::Recipe& recipe,
+double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
                        const Trained& trained, Layout layout) {
+  const v1::DecoderShape& shape = campaign.model().shape();
   const int replaced = trained.replaced;
   const bool on_cpu = layout.gpus == 0;
   const double budget = TreeBudget(shape);
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
   const bool has_teacher = recipe.has_kl() || replaced > 0;
-  const bool every_token = recipe.has_replay() || has_teacher ||
+  // The length of a user's rows is unknown here.
+  const bool own_rows = std::ranges::any_of(
+      campaign.options(),
+      [](const auto& option) { return option.second.has_data(); });
+  const bool every_token = own_rows || recipe.has_replay() || has_teacher ||
                            recipe.format().contains("documents");
   const double tokens =
       every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
@@ -171,7 +176,7 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
     const double in_transit =
         trained.largest * (value_bytes < kFloat ? kHalf + kFloat : kFloat);
     training = copies + shard.state_bytes + shard.gradient_bytes + in_transit +
-               ActivationBytes(shape, recipe, trained, layout);
+               ActivationBytes(campaign, recipe, trained, layout);
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
                           (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);

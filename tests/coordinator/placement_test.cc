@@ -62,6 +62,20 @@ TEST(EstimateTest, NoActivationsAreKeptBelowTheLowestLayerThatTrains) {
   EXPECT_GT(bytes("0") - bytes("47"), 5e9);
 }
 
+TEST(EstimateTest, AUsersRowsAreTakenToFillEveryMicroBatch) {
+  v1::Campaign own = LargeCampaign();
+  (*own.mutable_options())["train"].mutable_data()->set_name("rows.jsonl");
+  const auto bytes = [](const v1::Campaign& campaign, int rows) {
+    return EstimateRun(campaign,
+                       RecipeOf(absl::StrCat(
+                           "{lr: 1, steps: 1, batch_size: ", rows, "}")),
+                       {.gpus = 1})
+        .memory_bytes;
+  };
+  EXPECT_LT(bytes(LargeCampaign(), 4), bytes(LargeCampaign(), 1000));
+  EXPECT_EQ(bytes(own, 4), bytes(LargeCampaign(), 1000));
+}
+
 class PlacementTest : public Bench {
  protected:
   static constexpr const char* kFull = "{lr: 1, steps: 1, l2_sp: 1}";
