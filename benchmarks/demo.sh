@@ -11,6 +11,10 @@ export TEMPER_HOME=$scratch/home TEMPER_CACHE=$scratch/cache
 fleet=$!
 trap 'kill $fleet; wait; rm -rf "$scratch"' EXIT
 "$temper" fetch practice >&2
+until "$temper" queue &>/dev/null; do
+  kill -0 $fleet
+  sleep 0.2
+done
 
 prs=()
 for round in 1 2 3 4 5; do
