@@ -69,7 +69,7 @@ target_compile_options(temper_options INTERFACE -Wall -Wextra -Werror
   -Wno-missing-field-initializers)
 
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  examples/*.csv examples/*.jsonl examples/*.yaml page/*.css page/*.html page/*.js worker/*.txtpb worker/*.yaml)
+  examples/*.csv examples/*.jsonl examples/*.yaml page/*.css page/*.html page/*.js worker/*.py worker/*.txtpb worker/*.yaml)
 add_custom_command(OUTPUT ${GENERATED}/resources.cc
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${resources}"
           -DOUTPUT=${GENERATED}/resources.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake

@@ -50,19 +50,20 @@ def run_peer(order: dict[str, Any], **changes: Any) -> Result:
     return result | {"run": time.time() - start, "ends": [end - start for end in result["ends"]]}
 
 
-def require_agreement(ours: Result, peer: Result, device: str) -> dict[str, float]:
+def require_agreement(ours: Result, peer: Result, compute: str) -> dict[str, float]:
     gaps = {"loss": max(abs(a - b) for a, b in zip(ours["losses"], peer["losses"], strict=True))}
     for name, value in peer.get("metrics", {}).items():
         gaps[name] = abs(value - ours["metrics"][name])
     # One near tie between two candidates moves an accuracy by a whole question.
-    assert gaps["loss"] < (1e-3 if device == "cpu" else 0.1), gaps
-    assert max(gaps.values()) < (0.01 if device == "cpu" else 0.1), gaps
+    assert gaps["loss"] < (1e-3 if compute == "fp32" else 0.1), gaps
+    assert max(gaps.values()) < (0.01 if compute == "fp32" else 0.1), gaps
     return gaps
 
 
-def product_rate(device: str) -> float:
+def product_rate(device: str, compute: str) -> float:
     """The best of this machine's matrix products, in operations a second."""
-    size, kind = (2048, torch.float32) if device == "cpu" else (8192, torch.bfloat16)
+    size = 2048 if device == "cpu" else 8192
+    kind = torch.float32 if compute == "fp32" else torch.bfloat16
     x = torch.randn(size, size, dtype=kind, device=device)
     products = [lambda: x @ x]
     if device == "cpu":
@@ -79,6 +80,7 @@ class Contest:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
         self.campaign = {"model": MODEL, "gpus": int(options.device == "cuda"), "options": SMALL}
+        self.campaign["compute"] = options.compute
         self.times: dict[str, dict[str, list[float]]] = {}
         self.gaps: dict[str, float] = {}
 
@@ -109,7 +111,7 @@ class Contest:
             "out": str(self.folder / "saved"),
         }
         order |= {"model": temper("fetch", MODEL)["folder"], "asked": None, "compile": False}
-        order |= {"device": options.device, "threads": options.threads}
+        order |= {"device": options.device, "compute": options.compute, "threads": options.threads}
         for repeat in range(options.repeats):
             ours = job.run("run" if name == "full" else "train")
             self.note("temper", name, ours)
@@ -121,7 +123,7 @@ class Contest:
             for side in ["eager"] + ["compiled"] * (options.compile and repeat == 0):
                 peer = run_peer(order, compile=side == "compiled")
                 self.note(side, name, peer)
-                for key, gap in require_agreement(ours, peer, options.device).items():
+                for key, gap in require_agreement(ours, peer, options.compute).items():
                     self.gaps[key] = max(gap, self.gaps.get(key, 0))
             if name == "full":
                 self.nodes = statistics.median(peer["nodes"][2:])
@@ -159,9 +161,22 @@ class Contest:
         }
         # Forward, back to the inputs, and back to the weights that train.
         work = 2 * self.nodes * (2 * BODY + MLPS) / medians["train_full"]["temper"]
-        rate = product_rate(self.options.device)
+        rate = product_rate(self.options.device, self.options.compute)
         report = {"ratios": ratios, "medians": medians, "samples": self.times, "gaps": self.gaps}
         return report | {"gflops": rate / 1e9, "share": work / rate}
+
+
+def count_steps() -> list[dict[str, Any]]:
+    """What one step of the portable path asks of a device. The counts need no GPU."""
+    return json.loads(subprocess.check_output([BIN / "bench-step-counts"]))
+
+
+def show_counts(rows: list[dict[str, Any]]) -> None:
+    print("One step of the portable path, on a narrow model:")
+    headings = [key.replace("_", " ") for key in rows[0]]
+    for first, *rest in [headings, *(row.values() for row in rows)]:
+        cells = (f"{cell:>{len(name) + 2}}" for cell, name in zip(rest, headings[1:], strict=True))
+        print(f"{first:18}" + "".join(cells))
 
 
 def show(report: dict[str, Any]) -> None:
@@ -182,19 +197,28 @@ def show(report: dict[str, Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--compute", choices=["fp32", "bf16"], help="by default, bf16 on a GPU")
+    parser.add_argument("--counts-only", action="store_true", help="time nothing")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-compile", dest="compile", action="store_false")
     parser.add_argument("--no-scaling", dest="scaling", action="store_false")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
+    options.compute = options.compute or ("fp32" if options.device == "cpu" else "bf16")
+    counts = count_steps()
+    if not options.json:
+        show_counts(counts)
+    if options.counts_only:
+        print(json.dumps({"counts": counts}, indent=2) if options.json else "", end="")
+        return
     torch.set_num_threads(options.threads)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["TEMPER_CACHE"] = str(BIN.parent / f"bench-cache-{options.device}")
+        os.environ["TEMPER_CACHE"] = str(BIN.parent / f"bench-cache-{options.device}-{options.compute}")
         contest = Contest(options, Path(folder))
         contest.hold("full", WINNER | {"steps": 12})
         contest.hold("lora", LORA_KL | {"steps": 5})
-        report = contest.summary()
+        report = contest.summary() | {"counts": counts}
         report["alone"] = contest.scaling() if options.scaling else {}
         report["alone"]["practice"] = contest.practice()
     if options.json:

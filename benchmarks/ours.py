@@ -10,9 +10,6 @@ from typing import Any
 
 from programs import BIN, probe
 
-# As common/runner_process.cc starts a runner.
-TUNING = {"UCX_MEM_EVENTS": "no"}
-
 
 def temper(*words: object, **options: Any) -> Any:
     command = [str(word) for word in (BIN / "temper", *words, "--json")]
@@ -48,7 +45,7 @@ class Job:
             subprocess.run([BIN / "temper-runner", "prepare", self.folder], check=True)
         start = time.time()
         command = [BIN / "temper-runner", stages, self.folder, *self.flags]
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | TUNING)
+        done = subprocess.run(command, capture_output=True, text=True)
         seconds = time.time() - start
         assert done.returncode == 0, done.stderr
         result = json.loads((self.folder / "result.json").read_text())

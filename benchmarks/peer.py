@@ -28,6 +28,12 @@ class Peer(Trainer):
         self.device = order["device"]
         plain = {key: value for key, value in order["recipe"].items() if key != "kl"}
         super().__init__(order["model"], Path(order["run"]), plain)
+        self.bf16 = order["compute"] == "bf16"
+        if self.bf16:
+            # As a competent user has them: frozen weights in bf16, and what trains in fp32.
+            for weight in self.model.parameters():
+                if not weight.requires_grad:
+                    weight.data = weight.data.bfloat16()
         self.model.to(self.device)
         inner = self.model.get_base_model() if "lora" in plain else self.model
         self.head = inner.lm_head
@@ -42,7 +48,7 @@ class Peer(Trainer):
         """At each predicted token, with those tokens."""
         ids, labels = (tensor.to(self.device) for tensor in pad(rows))
         read = labels[:, 1:] != -100
-        with torch.autocast("cuda", torch.bfloat16, enabled=self.device == "cuda"):
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
             hidden = self.body(ids[:, :-1], use_cache=False).last_hidden_state
             return self.head(hidden[read]).float(), labels[:, 1:][read]
 

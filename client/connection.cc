@@ -257,13 +257,13 @@ absl::StatusOr<v1::Note> Connection::AddNote(const std::string& campaign,
   return reply.note();
 }
 
-absl::Status Connection::GetWeights(int number, const TakeChunk& take) {
+absl::Status Connection::GetWeights(int number, bool accept_adapter,
+                                    const TakeChunk& take) {
+  auto request = About<v1::GetWeightsRequest>(number);
+  request.set_accept_adapter(accept_adapter);
   const auto context = CallContext(endpoint_, absl::Hours(6));
-  return Explain(
-      Download(*context,
-               *stubs_->streams.GetWeights(
-                   context.get(), About<v1::GetWeightsRequest>(number)),
-               take));
+  return Explain(Download(
+      *context, *stubs_->streams.GetWeights(context.get(), request), take));
 }
 
 absl::Status Connection::Backup(const TakeChunk& take) {

@@ -61,7 +61,8 @@ class Connection {
   absl::StatusOr<v1::Note> AddNote(const std::string& campaign,
                                    const std::string& idea, int pr,
                                    const std::string& text);
-  absl::Status GetWeights(int number, const TakeChunk& take);
+  absl::Status GetWeights(int number, bool accept_adapter,
+                          const TakeChunk& take);
   absl::Status Backup(const TakeChunk& take);
 
   const Endpoint& endpoint() const { return endpoint_; }

@@ -2,6 +2,7 @@
 
 #include "absl/time/clock.h"
 #include "client/render/live.h"
+#include "common/adapter_folder.h"
 #include "common/data_files.h"
 #include "common/home.h"
 #include "common/input/campaign_file.h"
@@ -40,7 +41,7 @@ v1::Job PublicJob(const v1::Campaign& campaign, const v1::Recipe& recipe) {
 absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
                                       const v1::Job& job) {
   CatchStopSignals();
-  options.program = SiblingProgram("temper-runner");
+  options.program = RunnerProgram();
   ASSIGN_OR_RETURN(RunnerProcess runner, RunnerProcess::Start(options, job));
   LiveDisplay display;
   while (!StopRequested()) {
@@ -65,6 +66,20 @@ absl::Status StatusOf(const v1::Outcome& outcome) {
     return BadInput(outcome.reason());
   }
   return absl::AbortedError(outcome.reason());
+}
+
+absl::Status MergeInPlace(const v1::Campaign& campaign,
+                          const v1::Recipe& recipe, const Path& weights) {
+  ASSIGN_OR_RETURN(const auto run, ScratchFolder::In(weights.parent_path()));
+  ASSIGN_OR_RETURN(const v1::Result result,
+                   RunLocally({.command = "merge", .folder = run.path()},
+                              MergeJob(campaign, recipe, weights)));
+  RETURN_IF_ERROR(StatusOf(result.outcome()));
+  const Path merged = run.path() / kWeightsFolder;
+  for (const std::string& name : ListFolder(merged))
+    RETURN_IF_ERROR(SyncFile(merged / name));
+  RemoveAll(weights);
+  return Rename(merged, weights);
 }
 
 absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job) {

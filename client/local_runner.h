@@ -22,6 +22,11 @@ absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
 // The error that an outcome's failure amounts to, or OK.
 absl::Status StatusOf(const v1::Outcome& outcome);
 
+// Replaces the adapter in `weights` with the model folder that merging gives.
+// After an error, the adapter is still there.
+absl::Status MergeInPlace(const v1::Campaign& campaign,
+                          const v1::Recipe& recipe, const Path& weights);
+
 // The answer to a runner's `question`.
 absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job);
 

@@ -1,6 +1,7 @@
 #include "client/commands/commands.h"
 #include "client/completion.h"
 #include "common/limits.h"
+#include "common/selftest_flags.h"
 #include "common/serve_flags.h"
 #include "common/status.h"
 #include "common/version.h"
@@ -206,11 +207,13 @@ class Grammar {
         .add_option("PRIORITY", a_.priority,
                     "From -100 to 100; above 0 needs an admin")
         ->required();
-    WithPr(Add(app, "export", Export,
-               "Write the public run's weights as a model folder",
-               "export 3 tuned"))
-        .add_option("DIR", a_.folder, "A new or empty folder")
-        ->required();
+    CLI::App& exporting = WithPr(Add(
+        app, "export", Export,
+        "Write the public run's weights as a model folder", "export 3 tuned"));
+    exporting.add_option("DIR", a_.folder, "A new or empty folder")->required();
+    exporting.add_flag(
+        "--adapter", a_.adapter,
+        "For a LoRA run, write its PEFT adapter instead of merging it");
   }
 
   void AddOverviewCommands(CLI::App& app) {
@@ -444,6 +447,11 @@ class Grammar {
             "--launcher", a_.launcher,
             "Instead, check from inside a job of the coordinator's launcher")
         ->excludes(campaign);
+    AddSelfTestFlags(
+        Add(app, "selftest", SelfTest,
+            "Check this machine's GPU, or its CPU, against known results",
+            "selftest --out selftest.json"),
+        a_.selftest);
     Add(app, "launches", Launches, "List the launcher's jobs", "launches");
   }
 

@@ -29,8 +29,12 @@ std::vector<std::string> WallsOf(const std::string& program) {
 
 const std::vector<Path>& SystemFolders() {
   static const auto* const folders = new std::vector<Path>{
-      "/bin",     "/lib",       "/lib64",           "/usr/bin",
-      "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/etc/alternatives"};
+      "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64",
+      "/etc/ld.so.cache", "/etc/alternatives",
+      // Triton runs ldconfig and the C compiler.
+      "/sbin", "/usr/sbin", "/usr/include", "/usr/libexec",
+      // Where some container hosts put the GPU driver's libraries.
+      "/usr/local/nvidia"};
   return *folders;
 }
 

@@ -11,10 +11,10 @@ namespace {
 std::string Key(const v1::Job& job) {
   const v1::Campaign& campaign = job.campaign();
   Sha256 hash;
-  hash.Add(absl::StrCat(campaign.task().name(), " ",
-                        campaign.model().content_hash(), " ",
-                        RecipeHash(job.recipe()), " ", job.seeds().topology(),
-                        " ", job.seeds().training(), " ", campaign.gpus() > 0));
+  hash.Add(absl::StrCat(
+      campaign.task().name(), " ", campaign.model().content_hash(), " ",
+      RecipeHash(job.recipe()), " ", job.seeds().topology(), " ",
+      job.seeds().training(), " ", campaign.gpus() > 0, campaign.compute()));
   for (const auto& [name, value] : Sorted(campaign.options())) {
     hash.Add(name + Sha256Hex(value.SerializeAsString()));
   }

@@ -144,6 +144,11 @@ absl::StatusOr<File> LockFolder(const Path& folder, bool wait) {
   return lock;
 }
 
+absl::Status SyncFile(const Path& path) {
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
+  return file.Sync();
+}
+
 absl::Status Rename(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) {
     return FileError(errno, "replace", to);

@@ -85,6 +85,9 @@ class ScratchFolder {
 // File::Lock.
 absl::StatusOr<File> LockFolder(const Path& folder, bool wait);
 
+// Makes what was written to `path` durable.
+absl::Status SyncFile(const Path& path);
+
 // Renames `from`, durably. A folder at `to` must be empty.
 absl::Status Rename(const Path& from, const Path& to);
 

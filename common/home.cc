@@ -114,4 +114,10 @@ absl::StatusOr<Endpoint> FindEndpoint(std::string_view role) {
   return local;
 }
 
+Path RunnerProgram() {
+  const std::string chosen = Env("TEMPER_RUNNER");
+  return chosen.empty() ? SiblingProgram("temper-runner")
+                        : ResolvePath(".", chosen);
+}
+
 }  // namespace temper

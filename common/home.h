@@ -25,6 +25,9 @@ Path CacheFolder();
 // The path of another of Temper's programs, beside the running one.
 Path SiblingProgram(std::string_view name);
 
+// TEMPER_RUNNER, or else the runner beside this program.
+Path RunnerProgram();
+
 // The coordinator's token for GitHub, which no child is given.
 inline constexpr const char* kGitHubTokenVariable = "TEMPER_GITHUB_TOKEN";
 

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <sstream>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/bubblewrap.h"
@@ -58,6 +60,11 @@ int AvailableCores() {
   return std::ceil(std::min<double>(cores, CgroupLimit("cpu.max")));
 }
 
+int64_t MainMemoryBytes() {
+  return std::min<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                          CgroupLimit("memory.max"));
+}
+
 void RaiseFileLimit() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -80,12 +87,18 @@ absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner) {
   }
   v1::Machine machine;
   RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, machine));
-  machine.set_memory_bytes(
-      std::min<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-                       CgroupLimit("memory.max")));
+  machine.set_memory_bytes(MainMemoryBytes());
   machine.set_sandbox(SandboxWalls().ok());
   machine.set_driver(DriverVersion());
   return machine;
+}
+
+std::string GpuUuid(std::string_view product, std::string_view id) {
+  std::string digits = absl::BytesToHexString(id);
+  for (const int dash : {20, 16, 12, 8}) digits.insert(dash, "-");
+  // Under MIG, CUDA gives the instance's own id, and a name such as "NVIDIA
+  // A100-SXM4-40GB MIG 1g.5gb".
+  return (absl::StrContains(product, " MIG ") ? "MIG-" : "GPU-") + digits;
 }
 
 std::string VisibleDevices(std::string_view inherited,

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/clock.h"
+#include "common/compute.h"
 #include "common/conclusion.h"
 #include "common/input/recipe_identity.h"
 #include "common/input/task_options.h"
@@ -186,6 +187,7 @@ Json ToJson(const v1::Campaign& campaign) {
       {"model_revision", If(!model.revision().empty(), model.revision())},
       {"model_hash", If(campaign.has_model(), model.content_hash())},
       {"gpus", campaign.gpus()},
+      {"compute", ComputeName(campaign)},
       {"options", OptionsToJson(campaign.options())},
       {"fixed", Sorted(campaign.fixed())},
       {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},

@@ -17,16 +17,8 @@ namespace {
 
 constexpr int kMaxHalvings = 6;
 
-std::string DescribeExit(int code) {
-  if (code <= 128) {
-    return absl::StrCat("the runner exited with code ", code,
-                        " and no result; see its log");
-  }
-  return absl::StrCat(
-      "the runner was ended by signal ", code - 128, " (",
-      strsignal(code - 128), ")",
-      code - 128 == SIGKILL ? "; the machine may be out of memory" : "");
-}
+// Of the ranks' wait for one of them.
+constexpr double kMaxRankTimeoutSeconds = 300;
 
 }  // namespace
 
@@ -51,30 +43,25 @@ absl::Status RunnerProcess::Launch() {
   last_progress_.clear();
   const int threads = o.threads > 0 ? o.threads : AvailableCores();
   Subprocess::Options child{
-      .environment = {{"TEMPER_TOKEN", ""},
-                      {"TEMPER_TOKEN_FILE", ""},
-                      // Ranks talk through shared memory only.
-                      {"UCX_TLS", "self,sm"}},
+      .environment = {{"TEMPER_TOKEN", ""}, {"TEMPER_TOKEN_FILE", ""}},
       .output = o.folder / kLogFile,
       .keep_tree = true};
   std::vector<std::string>& command = child.command;
-  if (o.ranks == 1) {
-    // MPI's transport would spend 0.4 s on hooking the allocator as it loads.
-    child.environment["UCX_MEM_EVENTS"] = "no";
-  }
-  if (o.ranks > 1) {
-    command = {SiblingProgram("temper-mpiexec"), "-n", absl::StrCat(o.ranks)};
-  }
   command.insert(command.end(),
                  {o.program, o.command, o.folder,
                   absl::StrCat("--threads=", std::max(1, threads / o.ranks)),
                   absl::StrCat("--ranks=", o.ranks),
-                  absl::StrCat("--halvings=", halvings_),
+                  absl::StrCat("--halvings=", o.halvings),
                   absl::StrCat("--checkpoint-seconds=", o.checkpoint_seconds)});
+  if (o.ranks > 1) {
+    command.push_back(absl::StrCat(
+        "--rank-timeout=", std::min(o.stall_seconds, kMaxRankTimeoutSeconds)));
+  }
+  command.insert(command.end(), o.flags.begin(), o.flags.end());
   if (checkpoints_) {
     command.insert(command.end(), {"--checkpoints", checkpoints_->path()});
   }
-  if (o.recompute || halvings_ > 1) command.emplace_back("--recompute");
+  if (o.recompute || o.halvings > 1) command.emplace_back("--recompute");
   if (!o.gpus.empty()) {
     command.emplace_back("--gpu");
     child.environment["CUDA_VISIBLE_DEVICES"] =
@@ -91,11 +78,15 @@ std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
   // A score counts only after a clean exit; a stated failure, after any.
   if (!ReadMessage(options_.folder / kResultFile, result).ok() ||
       (*code != 0 && result.outcome().failure() == v1::FAILURE_UNSPECIFIED)) {
-    return FailedResult(v1::FAILURE_INFRASTRUCTURE, DescribeExit(*code));
+    return FailedResult(
+        v1::FAILURE_INFRASTRUCTURE,
+        absl::StrCat("the runner ", DescribeExit(*code),
+                     *code <= 128 ? " and no result; see its log" : ""));
   }
   if (result.outcome().failure() == v1::FAILURE_OUT_OF_MEMORY) {
     // One rank cannot back out of a step alone, so all start again.
-    if (++halvings_ <= kMaxHalvings && Launch().ok()) return std::nullopt;
+    if (++options_.halvings <= kMaxHalvings && Launch().ok())
+      return std::nullopt;
     result.mutable_outcome()->set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
   if (result.outcome().failure() != v1::FAILURE_INFRASTRUCTURE) Abandon();

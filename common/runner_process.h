@@ -26,6 +26,8 @@ class RunnerProcess {
     // One for each rank, as indices into this process's. None for the CPU.
     std::vector<int> gpus;
     bool recompute = false;
+    int halvings = 0;                // Of the micro-batch, to start with.
+    std::vector<std::string> flags;  // More for the runner.
     // Where runs keep their checkpoints. If empty, in `folder`.
     Path checkpoints;
     double checkpoint_seconds = 600;
@@ -56,6 +58,9 @@ class RunnerProcess {
 
   v1::Progress progress() const;
 
+  // Grows each time that it runs out of memory.
+  int halvings() const { return options_.halvings; }
+
  private:
   explicit RunnerProcess(Options options) : options_(std::move(options)) {}
 
@@ -66,7 +71,6 @@ class RunnerProcess {
   Options options_;
   std::optional<CheckpointFolder> checkpoints_;
   std::unique_ptr<Subprocess> process_;
-  int halvings_ = 0;
   std::string last_progress_;
   absl::Time last_change_;
   absl::Time start_;

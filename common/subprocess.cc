@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstring>
 
 #include "absl/time/clock.h"
 #include "common/home.h"
@@ -122,6 +123,13 @@ std::optional<int> Subprocess::Wait(absl::Duration timeout) {
 void Subprocess::Stop(absl::Duration grace, int signal) {
   kill(pid_, signal);
   Wait(grace);
+}
+
+std::string DescribeExit(int code) {
+  if (code <= 128) return absl::StrCat("exited with code ", code);
+  return absl::StrCat(
+      "was ended by signal ", code - 128, " (", strsignal(code - 128), ")",
+      code - 128 == SIGKILL ? "; the machine may be out of memory" : "");
 }
 
 void CatchStopSignals() {

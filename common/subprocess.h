@@ -55,6 +55,10 @@ class Subprocess {
   bool kept_;
 };
 
+// What Subprocess::Wait's result means: "exited with code 3", or "was ended by
+// signal 9 (Killed); the machine may be out of memory".
+std::string DescribeExit(int code);
+
 // Makes SIGINT, SIGTERM and SIGHUP set a flag instead of ending this process.
 void CatchStopSignals();
 bool StopRequested();

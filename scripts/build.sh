@@ -1,19 +1,20 @@
 # shellcheck shell=bash
-# Builds in $BUILD, for $DEVICE. $SANITIZE and $COMPILER make the other builds.
+# Builds in $BUILD, for $DEVICE. $SANITIZE, $COMPILER and $TORCH_PYTHON make the other builds.
 
 configure() {
   local cuda=OFF size="3 GB"
   if [[ $DEVICE == cuda* ]]; then cuda=ON size="6 GB"; fi
   use_environment "$DEVICE" "$size, 1 to 5 minutes"
   local stamp=$BUILD/environment
-  if [[ -f $stamp && $(<"$stamp") == "$ENVIRONMENT" ]]; then return; fi
+  if [[ -f $stamp && $(<"$stamp") == "$ENVIRONMENT${TORCH_IDENTITY:-}" ]]; then return; fi
   say "Configuring the build (15 seconds)"
   mkdir -p "$BUILD"
   cmake --fresh --log-level=WARNING -S "$ROOT" -B "$BUILD" -G Ninja \
     -DCMAKE_PREFIX_PATH="$ENVIRONMENT" -DCMAKE_CXX_COMPILER="${COMPILER:-$CXX}" \
     -DCMAKE_CXX_FLAGS="${COMPILER_FLAGS:-}" -DTEMPER_CUDA=$cuda -DTEMPER_SANITIZE="${SANITIZE:-}" \
+    -DTEMPER_TORCH_PYTHON="${TORCH_PYTHON:-}" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$ENVIRONMENT/bin/ccache" >&2
-  echo "$ENVIRONMENT" >"$stamp"
+  echo "$ENVIRONMENT${TORCH_IDENTITY:-}" >"$stamp"
 }
 
 # Builds the targets that follow the announcement in $1.

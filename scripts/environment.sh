@@ -2,6 +2,8 @@
 # Installs the environments of deploy/environments/, outside the checkout.
 
 ENVIRONMENT=
+# shellcheck disable=SC2034 # The exit code of a suite that could not run here.
+SKIPPED=77
 TOOLS=${TEMPER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/temper/tools}
 MICROMAMBA_RELEASE=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
 

@@ -28,7 +28,7 @@ lint() {
   sources run .ci/run '*.sh' '*.bash' | xargs shellcheck --external-sources
   ruff check --quiet --no-cache .
   ruff format --quiet --no-cache --check .
-  sources 'benchmarks/*.py' 'examples/*.py' |
+  sources 'benchmarks/*.py' 'examples/*.py' 'scripts/*.py' 'worker/*.py' |
     xargs mypy --cache-dir "$TOOLS/mypy" --ignore-missing-imports --disallow-untyped-defs
   say "biome, tsc"
   biome ci --error-on-warnings

@@ -14,6 +14,27 @@ opened_libraries() {
     '.*/lib(mkl_(def|mc3|avx[0-9]*|vml_.*|core|intel_lp64|(intel|gnu)_thread|rt)|cudnn.*|nvrtc|nvJitLink)\.so\.[0-9]+|.*/lib(torch_cuda_linalg|caffe2_nvrtc)\.so|.*/libnvrtc-builtins\.so\.[0-9]+\.[0-9]+'
 }
 
+# copy_programs FOLDER PROGRAM...: puts them in FOLDER/bin, to load from FOLDER/lib.
+copy_programs() {
+  local file
+  for file in "${@:2}"; do
+    cp --dereference "$BUILD/bin/$file" "$1/bin"
+    "$ENVIRONMENT/bin/x86_64-conda-linux-gnu-strip" "$1/bin/$file"
+    # shellcheck disable=SC2016 # The loader expands it.
+    patchelf --force-rpath --set-rpath '$ORIGIN/../lib' "$1/bin/$file"
+  done
+}
+
+# compress NAME LEVEL: makes build/package/stage an archive, and prints its path.
+compress() {
+  local folder=$ROOT/build/package
+  say "Compressing it (a minute)"
+  tar -C "$folder" --owner 0 --group 0 --transform "s,^stage,$1," \
+    --use-compress-program "gzip -$2" -cf "$folder/$1.tar.gz" stage
+  rm -rf "$folder/stage"
+  echo "$folder/$1.tar.gz"
+}
+
 # stage PREFIX [--client]
 stage() {
   local own=$1/lib/temper programs=(temper) loaded=() file
@@ -21,7 +42,7 @@ stage() {
     build "Building the client" temper
   else
     build_programs
-    programs+=(temper-{coordinator,worker,runner,keeper,mpiexec,bwrap})
+    programs+=(temper-{coordinator,worker,runner,keeper,bwrap})
     mapfile -t loaded < <(opened_libraries)
   fi
   # A program that is running keeps its old files.
@@ -33,12 +54,7 @@ stage() {
     libraries_of "${programs[@]/#/$BUILD/bin/}" "${loaded[@]}"
     printf '%s\n' "${loaded[@]}"
   } | sort -u | xargs cp --dereference --target-directory "$own/lib"
-  for file in "${programs[@]}"; do
-    cp --dereference "$BUILD/bin/$file" "$own/bin"
-    "$ENVIRONMENT/bin/x86_64-conda-linux-gnu-strip" "$own/bin/$file"
-    # shellcheck disable=SC2016 # The loader expands it.
-    patchelf --force-rpath --set-rpath '$ORIGIN/../lib' "$own/bin/$file"
-  done
+  copy_programs "$own" "${programs[@]}"
   for file in temper{,-coordinator,-worker}; do
     rm -f "$1/bin/$file"
     if [[ -f $own/bin/$file ]]; then ln -s "../lib/temper/bin/$file" "$1/bin"; fi
@@ -60,15 +76,48 @@ install_at() {
   say "Installed $prefix/bin/temper. With that folder on PATH, try: temper demo"
 }
 
+# The runner alone, for the PyTorch of Python $1. It brings every library but those.
+package_runner() {
+  local folder=$ROOT/build/package/stage programs=(temper-{runner,keeper,bwrap})
+  local own=$folder/lib/temper found version home library_folders
+  TORCH_PYTHON=$(command -v "$1") || die "cannot find the Python '$1'"
+  TORCH_PYTHON=$(realpath --no-symlinks "$TORCH_PYTHON")
+  found=$("$TORCH_PYTHON" "$ROOT/scripts/describe_torch.py" version home library_folders) ||
+    die "cannot build against the PyTorch of $1"
+  { read -r version && read -r home && read -r library_folders; } <<<"$found"
+  # shellcheck disable=SC2034 # build.sh reads them.
+  DEVICE=cpu BUILD=$ROOT/build/runner TORCH_IDENTITY=" $home $version"
+  build "Building the runner for PyTorch $version (the first time, about 6 minutes)" temper-runner temper-keeper
+
+  rm -rf "$folder"
+  mkdir -p "$own"/{bin,lib} "$folder/bin"
+  copy_programs "$own" "${programs[@]}"
+  # PyTorch's own libraries come first, and so are left out.
+  LD_LIBRARY_PATH=$home/lib:$ENVIRONMENT/lib libraries_of "${programs[@]/#/$own/bin/}" |
+    xargs cp --dereference --target-directory "$own/lib"
+  "$ENVIRONMENT/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$own"/lib/lib{stdc++,gcc_s}.so.*
+  sed "s|@TORCH_VERSION@|$version|; s|@LIBRARY_FOLDERS@|$library_folders|" \
+    "$ROOT/deploy/runner-launcher.sh" >"$folder/bin/temper-runner"
+  chmod +x "$folder/bin/temper-runner"
+  found=$(TEMPER_PYTHON=$TORCH_PYTHON "$folder/bin/temper-runner" --version) || die "the runner does not start"
+  compress "temper-runner-$found-torch-${version//+/-}-linux-x86_64" 9
+}
+
 # Prints the archive's path.
 package() {
-  [[ ${1:---client} == --client ]] || die "package takes only --client"
-  local folder=$BUILD/package/stage name kind=${1:-$DEVICE}
+  case $* in
+    "" | --client) ;;
+    "--runner --torch "?*)
+      package_runner "$3"
+      return
+      ;;
+    "--torch "?*" --runner")
+      package_runner "$2"
+      return
+      ;;
+    *) die "package takes --client, or --runner --torch PYTHON" ;;
+  esac
+  local folder=$ROOT/build/package/stage kind=${1:-$DEVICE}
   stage "$folder" "$@"
-  name=temper-$("$folder/bin/temper" --version)-${kind#--}-linux-x86_64
-  say "Compressing it (a minute)"
-  tar -C "$BUILD/package" --owner 0 --group 0 --transform "s,^stage,$name," \
-    --use-compress-program 'gzip -1' -cf "$BUILD/package/$name.tar.gz" stage
-  rm -rf "$folder"
-  echo "$BUILD/package/$name.tar.gz"
+  compress "temper-$("$folder/bin/temper" --version)-${kind#--}-linux-x86_64" 1
 }

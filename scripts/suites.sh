@@ -86,12 +86,30 @@ test_install() {
   "$ROOT/tests/install/package.sh" "$whole" "$client"
 }
 
+test_bundle() {
+  local venv=$TOOLS/torch-2.11.0 archive
+  if [[ ! -f $venv/.complete ]]; then
+    say "Installing PyTorch 2.11.0 from PyPI in $venv (5 GB, 2 to 10 minutes)"
+    "$(make_environment bundle "200 MB, half a minute")/bin/python" -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --no-cache-dir --no-compile torch==2.11.0
+    touch "$venv/.complete"
+  fi
+  archive=$(package_runner "$venv/bin/python")
+  say "Running the archive's self-test (about 3 minutes)"
+  "$ROOT/tests/install/bundle.sh" "$archive" "$venv" "$ROOT/build/runner/bin/temper-bwrap"
+}
+
+# Exits with $SKIPPED if there is no card, since nothing was then tested.
 test_gpu() {
   if [[ $DEVICE == cpu ]]; then DEVICE=cuda; fi
   BUILD=$ROOT/build/$DEVICE
-  build "Building for CUDA (the first time, about 8 minutes)" temper temper-keeper temper-runner gpu-tests
-  TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/gpu-tests"
-  has_gpu || say "NO GPU HERE: the CUDA build compiled and linked, and NOTHING RAN ON A CARD"
+  build "Building for CUDA (the first time, about 8 minutes)" temper-keeper temper-runner
+  if ! has_gpu; then
+    say "SKIPPED: the CUDA build compiled and linked, but there is no GPU here to run it"
+    exit "$SKIPPED"
+  fi
+  TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/temper-runner" selftest --out "$BUILD/selftest.json" "$@"
+  grep --quiet '"gpus": [1-9]' "$BUILD/selftest.json" || die "nvidia-smi lists a card, but CUDA finds none"
 }
 
 test_sanitize() {

@@ -40,10 +40,6 @@ add_custom_target(light-tests DEPENDS
   light-programs common-tests coordinator-tests daemons-tests temper-puppet temper-simulator)
 add_custom_target(tests DEPENDS programs light-tests fleet-tests worker-tests temper-line-runner)
 
-# Not among `tests`: `./run test gpu` builds and runs it.
-temper_program(gpu-tests "gpu/gpu_test.cc;worker/tiny_model.cc"
-  temper_runner temper_test_support GTest::gmock_main)
-
 # These link only with the compiler and flags of `./run test fuzz`.
 foreach(reader recipe campaign safetensors)
   temper_program(fuzz-${reader} fuzz/${reader}.cc temper_common)

@@ -9,13 +9,6 @@ file(CREATE_LINK ${BWRAP} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/temper-bwrap SYMBOLI
 
 # Everything below is the runner's. No other program links libtorch.
 find_program(CARGO cargo REQUIRED)
-# This launcher forks on one machine and, unlike the default, opens no port.
-find_program(MPIEXEC mpiexec.gforker REQUIRED)
-find_library(MPI_LIBRARY mpi REQUIRED)
-# libtorch's own CMake package would demand a CUDA compiler, and there is no
-# kernel here to compile.
-find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
-find_library(C10_LIBRARY c10 REQUIRED)
 option(TEMPER_CUDA "Train on GPUs, over NCCL" OFF)
 
 set(CARGO_TARGET_DIR $ENV{CARGO_TARGET_DIR} CACHE PATH "Where cargo builds")
@@ -34,31 +27,21 @@ add_custom_command(OUTPUT ${binding}
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cc)
 add_library(temper_kernels STATIC ${kernels})
 target_compile_options(temper_kernels PRIVATE -O3 -fopenmp -fno-math-errno -fno-trapping-math)
-target_link_libraries(temper_kernels PUBLIC temper_options -fopenmp)
+target_link_libraries(temper_kernels PUBLIC temper_options)
 
-temper_library(temper_runner FOLDERS model practice runner sandbox score tasks text train
-  LINKS CLI11::CLI11 temper_common temper_kernels ${binding} ${MPI_LIBRARY} ${CMAKE_DL_LIBS}
-        Eigen3::Eigen ${TORCH_CPU_LIBRARY} ${C10_LIBRARY}
+include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
+temper_library(temper_runner
+  FOLDERS model ops practice ranks runner sandbox score selftest tasks text train
+  LINKS CLI11::CLI11 temper_common temper_kernels ${binding} ${CMAKE_DL_LIBS} Eigen3::Eigen
+        temper_torch
   HEAVY <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
 target_sources(temper_runner PRIVATE ${binding})
-if(TEMPER_CUDA)
-  list(APPEND CMAKE_PREFIX_PATH ${CMAKE_PREFIX_PATH}/targets/x86_64-linux)
-  find_path(CUDA_HEADERS cuda_runtime_api.h REQUIRED)
-  foreach(name torch_cuda c10_cuda cudart nccl)
-    find_library(${name}_LIBRARY ${name} REQUIRED)
-  endforeach()
+if(TARGET temper_torch_cuda)
   add_library(temper_cuda OBJECT device/cuda.cc)
-  target_include_directories(temper_cuda SYSTEM PRIVATE ${CUDA_HEADERS})
-  target_link_libraries(temper_cuda PRIVATE temper_common)
+  target_link_libraries(temper_cuda PRIVATE temper_common temper_torch_cuda)
   target_sources(temper_runner PRIVATE $<TARGET_OBJECTS:temper_cuda>)
-  # torch_cuda registers its kernels as it loads; no symbol of it is named.
-  target_link_libraries(temper_runner PUBLIC
-    "-Wl,--push-state,--no-as-needed,${torch_cuda_LIBRARY},--pop-state"
-    ${c10_cuda_LIBRARY} ${cudart_LIBRARY} ${nccl_LIBRARY})
+  target_link_libraries(temper_runner PUBLIC $<LINK_ONLY:temper_torch_cuda>)
 else()
   target_sources(temper_runner PRIVATE device/no_cuda.cc)
 endif()
 temper_program(temper-runner runner/main.cc temper_runner)
-
-# `temper run --ranks N` looks for the launcher beside the runner.
-file(CREATE_LINK ${MPIEXEC} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/temper-mpiexec SYMBOLIC)

@@ -75,7 +75,7 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
     const absl::Status fetched = collector.Fetch(
         Path(kShelfFolder) / WeightsName(run.id(), run.attempt().number()),
         [&](const auto& take) {
-          return connection.GetWeights(run.pr(), take);
+          return connection.GetWeights(run.pr(), /*accept_adapter=*/true, take);
         });
     if (absl::IsFailedPrecondition(fetched)) continue;
     RETURN_IF_ERROR(fetched);

@@ -7,6 +7,7 @@
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "common/clock.h"
+#include "common/compute.h"
 #include "common/conclusion.h"
 #include "common/fit/estimate.h"
 #include "common/input/task_options.h"
@@ -24,6 +25,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("task", campaign.task().name());
   add("model", campaign.model().name());
   if (campaign.gpus() > 0) add("gpus", absl::StrCat("up to ", campaign.gpus()));
+  add("compute", std::string(ComputeName(campaign)));
   add("revision", campaign.model().revision());
   add("content hash", campaign.model().content_hash().substr(0, 16));
   add("created", FormatTime(campaign.create_time()));

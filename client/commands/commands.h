@@ -10,6 +10,7 @@
 #include "client/local_fleet.h"
 #include "client/study/design.h"
 #include "common/seeds.h"
+#include "common/selftest_options.h"
 
 namespace temper {
 
@@ -54,6 +55,8 @@ struct Arguments {
   int hypothesis = 0;
   std::string format;
   bool no_weights = false;
+  bool adapter = false;
+  SelfTestFlags selftest;
   bool force = false;
   bool launcher = false;
   std::string git;
@@ -128,5 +131,6 @@ absl::Status RevokeToken(const Arguments& arguments);
 absl::Status Backup(const Arguments& arguments);
 absl::Status Restore(const Arguments& arguments);
 absl::Status CheckMachine(const Arguments& arguments);
+absl::Status SelfTest(const Arguments& arguments);
 
 }  // namespace temper

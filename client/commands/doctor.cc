@@ -59,9 +59,11 @@ class Doctor {
  public:
   void CheckPrograms() {
     std::string missing;
-    for (const char* name : {"temper-coordinator", "temper-worker",
-                             "temper-keeper", "temper-runner"}) {
-      if (access(SiblingProgram(name).c_str(), X_OK) != 0) {
+    for (const std::string_view name : {"temper-coordinator", "temper-worker",
+                                        "temper-keeper", "temper-runner"}) {
+      const Path path =
+          name == "temper-runner" ? RunnerProgram() : SiblingProgram(name);
+      if (access(path.c_str(), X_OK) != 0) {
         absl::StrAppend(&missing, " ", name);
       }
     }
@@ -73,8 +75,8 @@ class Doctor {
   void CheckGpus() {
     const std::string driver = DriverVersion();
     CheckDriver(driver);
-    if (!Exists(SiblingProgram("temper-runner"))) return;
-    const auto machine = ProbeMachine(SiblingProgram("temper-runner"));
+    if (!Exists(RunnerProgram())) return;
+    const auto machine = ProbeMachine(RunnerProgram());
     if (!machine.ok()) return Add("gpus", "fail", machine.status().message());
     machine_ = *machine;
     CheckCards(*machine);

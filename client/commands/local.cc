@@ -9,6 +9,7 @@
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
+#include "common/adapter_folder.h"
 #include "common/fit/estimate.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
@@ -50,8 +51,7 @@ absl::StatusOr<RunnerProcess::Options> PlaceHere(const v1::Job& job,
   RunnerProcess::Options options{.ranks = std::max(ranks, 1),
                                  .checkpoints = CacheFolder() / "checkpoints"};
   if (job.campaign().gpus() == 0) return options;
-  ASSIGN_OR_RETURN(const v1::Machine machine,
-                   ProbeMachine(SiblingProgram("temper-runner")));
+  ASSIGN_OR_RETURN(const v1::Machine machine, ProbeMachine(RunnerProgram()));
   const auto layout = FitRun(job.campaign(), job.recipe(), machine,
                              ranks > 0 ? std::optional(ranks) : std::nullopt);
   if (!layout) {
@@ -107,6 +107,7 @@ absl::Status KeepRun(const Path& run, const Path& to) {
   for (const Path& folder : {run / kWeightsFolder, run}) {
     for (const std::string& name : ListFolder(folder)) {
       if (name != kWeightsFolder) {
+        RETURN_IF_ERROR(SyncFile(folder / name));
         RETURN_IF_ERROR(Rename(folder / name, to / name));
       }
     }
@@ -124,7 +125,16 @@ absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
                    PlaceHere(job, arguments.ranks));
   options.folder = std::filesystem::absolute(run.path());
   ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
-  if (!out.empty()) RETURN_IF_ERROR(KeepRun(run.path(), out));
+  if (!out.empty()) {
+    const Path weights = run.path() / kWeightsFolder;
+    const absl::Status merged =
+        IsAdapterFolder(weights)
+            ? MergeInPlace(job.campaign(), job.recipe(), weights)
+            : absl::OkStatus();
+    RETURN_IF_ERROR(KeepRun(run.path(), out));
+    RETURN_IF_ERROR(
+        Annotate(merged, "kept the adapter, but could not merge it"));
+  }
   const v1::Outcome& outcome = result.outcome();
   json.update(ToJson(outcome));
   json.update(ToJson(result.detail()));

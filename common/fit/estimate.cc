@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "common/compute.h"
 #include "common/fit/replacement.h"
 #include "common/fit/weight_list.h"
 
@@ -31,9 +32,9 @@ struct Trained {
   std::vector<int64_t> moments;
   int64_t total = 0;
   int64_t largest = 0;
-  int64_t adapted = 0;  // The size of the tensors that have adapters.
-  int replaced = 0;     // Layers. The base model is then their teacher.
-  int depth = 0;        // The blocks that the backward pass goes through.
+  int64_t adapter_inputs = 0;  // The sum of the adapters' input sizes.
+  int replaced = 0;            // Layers. The base model is then their teacher.
+  int depth = 0;  // The blocks that the backward pass goes through.
 };
 
 Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
@@ -51,7 +52,7 @@ Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
                               MomentsEach(recipe, weight.is_projection()));
     trained.total += size;
     trained.largest = std::max(trained.largest, size);
-    if (adapted) trained.adapted += weight.size();
+    if (adapted) trained.adapter_inputs += weight.shape[1];
     if (weight.layer >= 0 || weight.name == kEmbeddingName) {
       trained.depth = std::max<int>(trained.depth,
                                     shape.layers() - std::max(weight.layer, 0));
@@ -74,7 +75,7 @@ Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
 // What the fullest rank holds of the tensors that it owns.
 struct Shard {
   double state_bytes = 0;
-  double gradient_bytes = 0;
+  double gradient_bytes = 0;  // In fp32.
 };
 
 Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
@@ -94,18 +95,51 @@ Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
   });
 }
 
+// How a run computes.
+struct Engine {
+  Engine(const v1::Campaign& campaign, Layout layout)
+      : on_cpu(layout.gpus == 0),
+        bytes(ComputesInBf16(campaign) ? kHalf : kFloat),
+        fused(on_cpu && bytes == kFloat),
+        holes(on_cpu ? 1 : kGpuFragmentation) {}
+
+  bool on_cpu;
+  double bytes;  // Of a weight or an activation.
+  bool fused;    // Whether it uses the fused CPU operations.
+  double holes;  // The factor on its activations.
+};
+
 // What one token leaves in one block for the backward pass.
-double KeptBytes(const v1::DecoderShape& shape, bool on_cpu) {
+double KeptBytes(const v1::DecoderShape& shape, const Engine& engine) {
   const double queries = shape.heads() * shape.head_width();
-  if (on_cpu) {
+  if (engine.fused) {
     // The fused operations keep little but their inputs.
     const double keys = shape.key_value_heads() * shape.head_width();
     return (4 * shape.width() + 2 * (queries + keys) + 3 * shape.mlp_width()) *
            kFloat;
   }
-  return (4 * shape.width() * kFloat +
-          (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) * kHalf) *
-         kGpuFragmentation;
+  // libtorch's RMSNorm is one kernel on a GPU. On a CPU it is several, in fp32.
+  const double norms =
+      4 * shape.width() * (engine.on_cpu ? kFloat : engine.bytes / 2);
+  return (norms + (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) *
+                      engine.bytes) *
+         engine.holes;
+}
+
+// The optimizer's temporary tensors, for a rank that owns so many numbers.
+double UpdateBytes(const v1::Recipe& recipe, const Engine& engine, double owned,
+                   double largest) {
+  const double at_once =
+      std::min(owned, std::max<double>(UpdateBudget(engine.fused), largest));
+  if (recipe.optimizer() == "riemannion") {
+    // Bases and gradients last from the norm to the update. All are in fp64.
+    return (2 * owned + 6 * at_once) * 2 * kFloat;
+  }
+  if (recipe.optimizer() == "muon")
+    return at_once * (2 * kFloat + 2 * engine.bytes);
+  const bool copies =
+      recipe.precision() == "bf16" || (recipe.l2_sp() > 0 && !engine.fused);
+  return copies ? at_once * kFloat : 0;
 }
 
 // The peak of a step's activations.
@@ -113,7 +147,7 @@ double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
                        const Trained& trained, Layout layout) {
   const v1::DecoderShape& shape = campaign.model().shape();
   const int replaced = trained.replaced;
-  const bool on_cpu = layout.gpus == 0;
+  const Engine engine(campaign, layout);
   const double budget = TreeBudget(shape);
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
@@ -128,16 +162,20 @@ double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
       every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
   const double reads =
       every_token ? budget : std::min(budget, rows * kRowTargets);
-  const double block = KeptBytes(shape, on_cpu);
+  // With dropout, each adapter keeps its own masked input, and the mask.
+  const double dropped = recipe.lora().dropout() > 0
+                             ? trained.adapter_inputs * (engine.bytes + 1) *
+                                   engine.holes / std::max(trained.depth, 1)
+                             : 0;
+  const double block = KeptBytes(shape, engine) + dropped;
   const double new_layer =
       kKeptByNewLayer * shape.heads() * shape.head_width() * kFloat;
-  const double blocks =
-      layout.recompute
-          ? 2 * (block + std::min(replaced, 1) * new_layer) +
-                trained.depth * shape.width() * (on_cpu ? kFloat : kHalf)
-          : trained.depth * block + replaced * new_layer;
+  const double blocks = layout.recompute
+                            ? 2 * (block + std::min(replaced, 1) * new_layer) +
+                                  trained.depth * shape.width() * engine.bytes
+                            : trained.depth * block + replaced * new_layer;
   const double logits =
-      std::min<double>(reads * shape.vocabulary(), LogitBudget(on_cpu));
+      std::min<double>(reads * shape.vocabulary(), LogitBudget(engine.on_cpu));
   return tokens * blocks + logits * kFloat * (has_teacher ? 5 : 3);
 }
 
@@ -154,17 +192,17 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
   const Trained trained = ListTrained(campaign, recipe);
   estimate.trainable = trained.total;
 
-  const double compute_bytes = layout.gpus > 0 ? kHalf : kFloat;
+  const Engine engine(campaign, layout);
+  const double compute_bytes = engine.bytes;
   const bool hybrid = trained.replaced > 0;
   // Adapters and new layers lie beside the model's own tensors.
   const bool added = recipe.has_lora() || hybrid;
   const double value_bytes = added ? kFloat : compute_bytes;
   const double model = estimate.parameters * compute_bytes;
-  // Scoring holds a tree's logits, and a hybrid's changed tensors beside its
-  // teacher's.
+  // Scoring holds a tree's logits, and what was added.
   const double scoring =
       3 * kFloat * shape.vocabulary() * TreeBudget(shape) / 2 +
-      (hybrid ? trained.total * kFloat + trained.adapted * compute_bytes : 0);
+      (added ? trained.total * kFloat : 0);
   double training = 0;
   if (trained.total > 0) {
     const Shard shard =
@@ -172,15 +210,23 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
     // What is added, or for KL a copy of the base's values of what trains.
     const double copies =
         added || recipe.has_kl() ? trained.total * value_bytes : 0;
-    // A gradient on its way to its owner, and its copy in float.
+    // A gradient as autograd makes it, and those on their way to other ranks.
+    const double bucket =
+        std::min(trained.total, std::max(trained.largest, kBucketNumbers));
     const double in_transit =
-        trained.largest * (value_bytes < kFloat ? kHalf + kFloat : kFloat);
-    training = copies + shard.state_bytes + shard.gradient_bytes + in_transit +
-               ActivationBytes(campaign, recipe, trained, layout);
+        trained.largest * value_bytes +
+        (layout.gpus > 1 ? kBucketsInFlight * bucket * kFloat : 0);
+    const double gradients =
+        layout.reduce_once ? trained.total * kFloat : shard.gradient_bytes;
+    training =
+        copies + shard.state_bytes + gradients + in_transit +
+        std::max(ActivationBytes(campaign, recipe, trained, layout),
+                 UpdateBytes(recipe, engine, shard.gradient_bytes / kFloat,
+                             trained.largest));
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
                           (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);
-  const double saved = hybrid ? trained.total * kFloat : model;
+  const double saved = added ? trained.total * kFloat : model;
   // A new checkpoint is whole before the last one goes.
   estimate.disk_bytes = 2.0 * estimate.parameters +
                         saved * (1 + recipe.eval_at_size()) +

@@ -12,6 +12,7 @@ namespace temper {
 struct Layout {
   int gpus = 0;  // 0 for one rank on the CPU.
   bool recompute = false;
+  bool reduce_once = false;  // Every rank holds every gradient during a step.
 };
 
 struct Estimate {
@@ -20,7 +21,7 @@ struct Estimate {
   int64_t memory_bytes =
       0;  // The peak on the fullest GPU, or else in main memory.
   int64_t disk_bytes =
-      0;  // The base model, the export, checkpoints and snapshots.
+      0;  // The base model, the weights, checkpoints and snapshots.
 };
 
 // All zero for a task without a base model.

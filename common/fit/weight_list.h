@@ -47,4 +47,13 @@ int64_t TreeBudget(const v1::DecoderShape& shape);
 // from one step to the next.
 inline int64_t LogitBudget(bool on_cpu) { return on_cpu ? 7'800'000 : 1 << 26; }
 
+// How many weights the optimizer updates in one call, which bounds its
+// temporary tensors. The fused CPU loops gain nothing from large calls.
+inline int64_t UpdateBudget(bool fused) { return fused ? 1 << 22 : 1 << 28; }
+
+// Gradients and weights travel between ranks in buckets of about this many
+// numbers, and so many buckets of gradients may be on their way at once.
+inline constexpr int64_t kBucketNumbers = 1 << 23;
+inline constexpr int kBucketsInFlight = 4;
+
 }  // namespace temper

@@ -46,6 +46,13 @@ absl::Status CompleteSettings(v1::Campaign& c) {
     if (value >= min && value <= max) continue;
     return BadInput(key, " must be from ", min, " to ", max);
   }
+  if (!c.compute().empty() && c.compute() != "fp32" && c.compute() != "bf16") {
+    return BadInput("compute must be fp32 or bf16");
+  }
+  if (c.compute() == "bf16" && !c.task().has_base_model()) {
+    return BadInput("compute: ", c.task().name(),
+                    " trains its own small network, which is always in fp32");
+  }
   return absl::OkStatus();
 }
 
@@ -151,6 +158,7 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
        {"task", [](const Node&) { return absl::OkStatus(); }},
        {"model", [&](const Node& n) { return ReadModel(n, folder, c); }},
        IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
+       ChoiceField("compute", c.mutable_compute(), {"fp32", "bf16"}),
        NumberField("replicate_share", c, &v1::Campaign::set_replicate_share,
                    kMaxShare),
        IntegerField("finalists", c, &v1::Campaign::set_finalists, 1,

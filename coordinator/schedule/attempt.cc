@@ -100,7 +100,8 @@ bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
 // to.
 v1::Outcome Checked(const State& state, const v1::Run& run,
                     const v1::Outcome& reported) {
-  const v1::TaskSpec& task = state.campaigns().at(run.campaign()).task();
+  const v1::Campaign& campaign = state.campaigns().at(run.campaign());
+  const v1::TaskSpec& task = campaign.task();
   v1::Outcome outcome = reported;
   for (const auto& [name, value] : reported.metrics()) {
     if (!std::isfinite(value)) outcome.mutable_metrics()->erase(name);
@@ -110,6 +111,9 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
     if (outcome.scorer_version() != task.scorer_version()) {
       outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
       outcome.set_reason("the worker has another version of the scorer");
+    } else if (outcome.compute() != campaign.compute()) {
+      outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
+      outcome.set_reason("the worker did not compute in the campaign's type");
     } else if (!outcome.has_score() || !std::isfinite(outcome.score())) {
       outcome.set_failure(v1::FAILURE_SCORER);
     }

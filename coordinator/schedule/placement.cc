@@ -31,15 +31,25 @@ int OnlyRunOf(const State& state, const v1::Worker& worker) {
              : launch->run();
 }
 
-bool LacksSandbox(const State& state, const v1::Run& run,
-                  const v1::Machine& machine) {
-  return state.PrOf(run).recipe().has_trainer() && !machine.sandbox();
+// The worker that the run must wait for, if this machine lacks a feature.
+std::optional<std::string> MissingFeature(const State& state,
+                                          const v1::Run& run,
+                                          const v1::Machine& machine) {
+  if (state.PrOf(run).recipe().has_trainer() && !machine.sandbox()) {
+    return "a worker with a working sandbox; `temper doctor` there says why it "
+           "has none";
+  }
+  if (!state.campaigns().at(run.campaign()).compute().empty() &&
+      !machine.obeys_compute()) {
+    return "a worker that knows the campaign key `compute`; upgrade one";
+  }
+  return std::nullopt;
 }
 
 // Nothing unless the run fits the GPUs that no other program holds.
 std::optional<Layout> Fit(const State& state, const v1::Run& run,
                           const v1::Machine& machine) {
-  if (LacksSandbox(state, run, machine)) return std::nullopt;
+  if (MissingFeature(state, run, machine)) return std::nullopt;
   const auto layout =
       FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
              machine, ForcedGpus(run));
@@ -133,7 +143,7 @@ std::string WhatFits(const State& state, const v1::Run& run) {
 }  // namespace
 
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
-  return !LacksSandbox(state, run, machine) &&
+  return !MissingFeature(state, run, machine) &&
          FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
                 machine, ForcedGpus(run));
 }
@@ -194,22 +204,21 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
   const v1::Worker* unready = nullptr;
   bool any = false;
   bool trusted = false;
-  bool sandboxed = false;
+  bool equipped = false;
+  std::optional<std::string> missing;
   for (const auto& [id, worker] : state.workers()) {
     if (CouldTake(state, worker, run, now)) return std::nullopt;
     if (worker.lost() || OnlyRunOf(state, worker) != 0) continue;
     any = true;
     if (!MaySee(worker, run.split())) continue;
     trusted = true;
-    sandboxed = sandboxed || !LacksSandbox(state, run, worker.machine());
+    missing = MissingFeature(state, run, worker.machine());
+    equipped = equipped || !missing;
     if (!ReadinessOf(worker, now).ready()) unready = &worker;
   }
   if (!any) return "a worker; none is connected";
   if (!trusted) return "a worker with a heldout-worker token";
-  if (!sandboxed) {
-    return "a worker with a working sandbox; `temper doctor` there says why it "
-           "has none";
-  }
+  if (!equipped) return missing;
   if (unready == nullptr) return WhatFits(state, run);
   const auto [word, reason] = ReadinessOf(*unready, now);
   return absl::StrCat("a worker; ", unready->id(), " is ", word, ": ", reason);

@@ -1,15 +1,19 @@
 // Submitting, reading and changing PRs.
 #include <algorithm>
 
+#include "common/adapter_folder.h"
 #include "common/git/repository.h"
+#include "common/home.h"
 #include "common/input/recipe_file.h"
 #include "common/input/recipe_identity.h"
 #include "common/names.h"
+#include "common/run_folder.h"
 #include "common/submission.h"
 #include "common/text.h"
 #include "common/transfer.h"
 #include "coordinator/schedule/submission.h"
 #include "coordinator/service/call.h"
+#include "coordinator/service/merging.h"
 #include "coordinator/view/board.h"
 
 namespace temper {
@@ -185,7 +189,14 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                      Name(run.state())));
   }
   if (const auto folder = call.office.shelf.Find(run)) {
-    return SendFolder(*folder, send);
+    if (request.accept_adapter() || !IsAdapterFolder(*folder))
+      return SendFolder(*folder, send);
+    v1::Campaign campaign;
+    RETURN_IF_ERROR(call.ShowCampaign(pr.campaign(), campaign));
+    ASSIGN_OR_RETURN(const ScratchFolder merged,
+                     MergeForCaller(MergeJob(campaign, pr.recipe(), *folder),
+                                    call.office.home / kScratchFolder));
+    return SendFolder(merged.path() / kWeightsFolder, send);
   }
   return absl::FailedPreconditionError(
       absl::StrCat("the weights of PR ", pr.number(),

@@ -11,7 +11,6 @@ dependencies:
   - libabseil=20260107
   - rocksdb=11.8
   - libtorch=2.10.0=cpu_mkl*
-  - mpich=5
   - yaml-cpp=0.8
   - nlohmann_json=3.12
   - cli11=2.7

@@ -14,8 +14,10 @@ dependencies:
   - cuda-version=12.9
   - cuda-cudart-dev
   - cuda-crt-dev_linux-64
+  - libcublas-dev
+  - libcusolver-dev
+  - libcusparse-dev
   - nccl=2
-  - mpich=5
   - yaml-cpp=0.8
   - nlohmann_json=3.12
   - cli11=2.7

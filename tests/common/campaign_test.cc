@@ -1,3 +1,4 @@
+#include "common/compute.h"
 #include "common/input/campaign_file.h"
 #include "common/input/task_options.h"
 #include "tests/support/testing.h"
@@ -18,6 +19,20 @@ TEST(CampaignTest, AnEmptyFileIsTheMatchingGameOnThePracticeModel) {
   EXPECT_EQ(campaign.task().name(), "matching-game");
   EXPECT_EQ(campaign.model().name(), "practice");
   EXPECT_EQ(campaign.options().at("categories").integer(), 6);
+}
+
+TEST(CampaignTest, ComputeIsBf16OnGpusUnlessItSaysOtherwise) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "fp32"},
+      {"gpus: 4", "bf16"},
+      {"compute: BF16", "bf16"},
+      {"{gpus: 1, compute: fp32}", "fp32"},
+      {"{gpus: 1, task: ablation}", "fp32"}};
+  for (const auto& [text, type] : cases)
+    EXPECT_EQ(ComputeName(ReadCampaign(text).value()), type) << text;
+  EXPECT_THAT(ReadCampaign("compute: fp16"), IsRefused("c.yaml:1: compute"));
+  EXPECT_THAT(ReadCampaign("{compute: bf16, task: ablation}"),
+              IsRefused("always in fp32"));
 }
 
 TEST(CampaignTest, ADeadlineIsADurationOrATime) {

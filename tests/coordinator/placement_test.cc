@@ -76,6 +76,52 @@ TEST(EstimateTest, AUsersRowsAreTakenToFillEveryMicroBatch) {
   EXPECT_EQ(bytes(own, 4), bytes(LargeCampaign(), 1000));
 }
 
+TEST(EstimateTest, DropoutKeepsAnInputForEachAdapter) {
+  const auto bytes = [](const char* dropout) {
+    return EstimateRun(
+               LargeCampaign(),
+               RecipeOf(absl::StrCat(
+                   "{lr: 1, steps: 1, replay: 0.1, lora: {rank: 32, dropout: ",
+                   dropout, "}}")),
+               {.gpus = 1})
+        .memory_bytes;
+  };
+  // 2,048 tokens, 48 layers, seven inputs, and a byte of mask beside each bf16.
+  EXPECT_GE(bytes("0.05") - bytes("0"),
+            int64_t{2048} * 48 * (6 * 5120 + 13824) * 3);
+}
+
+TEST(EstimateTest, TheWinnerCanHoldEveryGradientOnH200sButNotOnH100s) {
+  const v1::Recipe winner = RecipeOf(ResourceAt(
+      "examples/matching-game/published/140-mlp-anchored-master.yaml"));
+  const int64_t bytes =
+      EstimateRun(LargeCampaign(), winner, {.gpus = 4, .reduce_once = true})
+          .memory_bytes;
+  EXPECT_LT(bytes, 141e9);
+  EXPECT_GT(bytes, 85e9);
+}
+
+using ComputeTest = Bench;
+
+TEST_F(ComputeTest, ABoardNeverTakesAScoreInAnotherType) {
+  v1::Campaign campaign = DefaultCampaign();
+  campaign.set_compute("bf16");
+  Open(campaign);
+  v1::Machine machine;
+  EXPECT_EQ(Grant("older", machine).run(), 0);
+  machine.set_obeys_compute(true);
+  for (const auto& [compute, state] : {std::pair("fp32", v1::RUN_STATE_QUEUED),
+                                       {"", v1::RUN_STATE_QUEUED},
+                                       {"bf16", v1::RUN_STATE_SCORED}}) {
+    const v1::AttemptId id = Grant("w", machine);
+    v1::Report report;
+    *report.mutable_result() = Scored(0.5);
+    report.mutable_result()->mutable_outcome()->set_compute(compute);
+    Report("w", id, report);
+    EXPECT_EQ(RunOf(id.run()).state(), state) << compute;
+  }
+}
+
 class PlacementTest : public Bench {
  protected:
   static constexpr const char* kFull = "{lr: 1, steps: 1, l2_sp: 1}";

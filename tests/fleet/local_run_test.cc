@@ -1,6 +1,7 @@
 // `temper run` and the runner, on the practice model.
 #include "common/digest.h"
 #include "common/machine.h"
+#include "common/resources.h"
 #include "common/run_folder.h"
 #include "temper/v1/job.pb.h"
 #include "tests/support/fleet.h"
@@ -80,6 +81,39 @@ TEST_F(LocalRunTest, RanksDoNotChangeTheMathsAndShareTheOptimizersMemory) {
                   1.0 / ranks, 0.04);
     }
   }
+}
+
+TEST_F(LocalRunTest, InBf16AScoreDependsOnNeitherHalvingsNorRanks) {
+  folder_.Write("rows.jsonl",
+                ResourceAt("examples/questions/practice/train.jsonl"));
+  folder_.Write("questions.csv",
+                ResourceAt("examples/questions/practice/questions.csv"));
+  const Path campaign =
+      folder_.Write("c.yaml",
+                    "{task: questions, compute: bf16, options: {train: "
+                    "rows.jsonl, questions: questions.csv, panel_items: 20}}");
+  const Path run = folder_.path() / "a";
+  ASSERT_EQ(Temper({"run", folder_.Write("r.yaml", "{lr: 1e-3, steps: 10}"),
+                    "--campaign", campaign, "--out", run})
+                .code,
+            0);
+  ASSERT_OK(MakeFolder(run / kWeightsFolder));
+  for (const std::string& name : ListFolder(run)) {
+    if (name == kWeightsFolder) continue;
+    ASSERT_OK(Copy(run / name, run / kWeightsFolder / name));
+  }
+  const auto score = [&](const std::string& flag) {
+    EXPECT_EQ(Spawn({"temper-runner", "score", run, flag}, "runner")
+                  ->Wait(absl::Minutes(2)),
+              0);
+    Json result = ReadJsonObject(run / kResultFile).value();
+    result["outcome"]["metrics"].erase(
+        "weight_drift");  // The ranks sum it in another order.
+    return nlohmann::json{result["outcome"]["metrics"], result["detail"]};
+  };
+  const nlohmann::json whole = score("--halvings=0");
+  EXPECT_EQ(score("--halvings=3"), whole);
+  EXPECT_EQ(score("--ranks=3"), whole);
 }
 
 TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {

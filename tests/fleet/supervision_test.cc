@@ -11,7 +11,7 @@ using testing::HasSubstr;
 
 class SupervisionTest : public testing::Test {
  protected:
-  RunnerProcess Start(LineFault fault) {
+  RunnerProcess Start(LineFault fault, double stall_seconds = 60) {
     v1::Job job;
     job.set_split(v1::SPLIT_PUBLIC);
     *job.mutable_campaign()->mutable_task() = LineTaskSpec();
@@ -25,7 +25,7 @@ class SupervisionTest : public testing::Test {
                 .ranks = 2,
                 .checkpoints = checkpoints_.path(),
                 .checkpoint_seconds = 0,
-                .stall_seconds = 60,
+                .stall_seconds = stall_seconds,
                 .clock = &clock_},
                job)
         .value();
@@ -61,6 +61,39 @@ TEST_F(SupervisionTest, F12AStalledRankIsKilledWithTheStepNamed) {
   PauseAt(runner, "train", 4, absl::Seconds(61));
   EXPECT_EQ(End(runner).reason(), "killed after 1m without progress in step 5");
   EXPECT_EQ(ListFolder(checkpoints_.path()).size(), 1U);
+}
+
+TEST_F(SupervisionTest, ARankThatDiesOrHangsIsNamedAndIsTheFleetsFault) {
+  const std::pair<LineFault, const char*> cases[] = {
+      {LineFault::kSecondRankIsKilled, "rank 1 of 2 was ended by signal 9"},
+      {LineFault::kSecondRankStalls,
+       "rank 1 of 2 hung: the others have waited for it for 2s"},
+      {LineFault::kSecondRankIsStopped,
+       "rank 1 of 2 hung: a signal has kept it stopped for 2s"},
+      {LineFault::kSecondRankThrowsOnAThread,
+       "NCCL error: the link went down"}};
+  for (const auto& [fault, reason] : cases) {
+    RunnerProcess runner = Start(fault, /*stall_seconds=*/2);
+    const v1::Outcome outcome = End(runner);
+    EXPECT_EQ(outcome.failure(), v1::FAILURE_INFRASTRUCTURE);
+    EXPECT_THAT(outcome.reason(), testing::StartsWith(reason));
+  }
+}
+
+TEST_F(SupervisionTest, RanksWaitForASaveHoweverLongItTakes) {
+  RunnerProcess runner = Start(LineFault::kSlowSave, /*stall_seconds=*/1);
+  PauseAt(runner, "save", 0, absl::ZeroDuration());
+  ASSERT_FALSE(runner.Wait(absl::Seconds(3)));
+  folder_.Write("go-on", "");
+  EXPECT_TRUE(End(runner).has_score());
+}
+
+TEST_F(SupervisionTest, RanksStartWithAsManyVariablesAsASlurmJobHas) {
+  const auto name = [](int i) { return absl::StrCat("SLURM_TEST_", i); };
+  for (int i = 0; i < 300; ++i) setenv(name(i).c_str(), "value", 1);
+  RunnerProcess runner = Start(LineFault::kNone);
+  for (int i = 0; i < 300; ++i) unsetenv(name(i).c_str());
+  EXPECT_TRUE(End(runner).has_score());
 }
 
 TEST_F(SupervisionTest, F12ASlowSaveSurvives) {

@@ -1,7 +1,9 @@
 // A runner whose only task is to find a line's slope. It proves that nothing
 // outside a task needs tokens, a base model or a score that rises. It is also
 // careless with its secrets, so that tests can look for them.
+#include <csignal>
 #include <cstdio>
+#include <thread>
 
 #include "ATen/ops/zeros.h"
 #include "absl/strings/str_format.h"
@@ -36,19 +38,26 @@ class LineObjective final : public Objective {
 
   std::vector<Parameter> Parameters() override { return {{"slope", {slope_}}}; }
 
-  std::vector<MicroBatch> Batch(int step, int /*ranks*/) override {
-    if (step == 4 && fault_ == LineFault::kSecondRankStalls &&
-        Env("PMI_RANK") == "1") {
-      Eventually([] { return false; });
-    }
+  const Placement& placement() const override { return context_.placement; }
+
+  std::vector<MicroBatch> Batch(int step, int ranks) override {
     TORCH_CHECK_WITH(OutOfMemoryError,
                      step < 4 || fault_ != LineFault::kNeedsTwoHalvings ||
                          context_.placement.halvings >= 2,
                      "out of memory");
     const Json& point = points_[Random(seed_, 0, step).Below(points_.size())];
-    return {[this, x = point[0].get<double>(), y = point[1].get<double>()] {
-      return slope_.mul(x).sub(y).square().sum();
-    }};
+    std::vector<MicroBatch> parts = {
+        [this, x = point[0].get<double>(), y = point[1].get<double>()] {
+          return slope_.mul(x).sub(y).square().sum();
+        }};
+    // The second part is the second rank's.
+    if (step == 4 && ranks > 1) {
+      parts.emplace_back([this] {
+        Misbehave();
+        return at::Tensor();
+      });
+    }
+    return parts;
   }
 
   absl::Status Save(const Path& folder) const override {
@@ -63,6 +72,19 @@ class LineObjective final : public Objective {
   }
 
  private:
+  void Misbehave() const {
+    if (fault_ == LineFault::kSecondRankStalls)
+      Eventually([] { return false; });
+    if (fault_ == LineFault::kSecondRankIsKilled) std::raise(SIGKILL);
+    if (fault_ == LineFault::kSecondRankIsStopped) std::raise(SIGSTOP);
+    if (fault_ == LineFault::kSecondRankThrowsOnAThread) {
+      // As NCCL's watchdog does.
+      std::thread([] {
+        TORCH_CHECK(false, "NCCL error: the link went down");
+      }).join();
+    }
+  }
+
   Json points_;
   uint64_t seed_;
   LineFault fault_;

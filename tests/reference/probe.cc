@@ -13,10 +13,11 @@
 #include "worker/model/decoder.h"
 #include "worker/model/hub.h"
 #include "worker/model/tensor_file.h"
+#include "worker/ops/tensors.h"
+#include "worker/ranks/collective.h"
 #include "worker/score/quiz.h"
 #include "worker/score/thurstone.h"
 #include "worker/tasks/matching_game/setup.h"
-#include "worker/train/collective.h"
 
 namespace temper {
 namespace {

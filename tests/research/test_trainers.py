@@ -40,9 +40,10 @@ def test_a_trainer_sees_only_what_it_is_given(guarded):
     facts = json.loads(re.search("FACTS (.*)", guarded.log)[1])
     files = set(facts["seen"]) - {"/etc/ld.so.cache"}
     assert {name for name in files if not name.startswith(("/model/", "/out/"))} == {
-        "/code/trainer.py", "/input/recipe.json", "/input/rows.jsonl",
+        "/code/trainer.py", "/etc/hosts", "/input/recipe.json", "/input/rows.jsonl",
     }  # fmt: skip
     assert "/model/config.json" in files and "/model/temper.panel.yaml" not in files
+    assert facts["hosts"] == "127.0.0.1 localhost sandbox\n"
     assert "TEMPER_ROWS" in facts["environments"]
     assert not re.search(f"{guarded.token}|hub-secret|TEMPER_HOME", facts["environments"])
     assert (facts["pids"], facts["fds"]) == (2, 4)
@@ -104,6 +105,23 @@ def test_the_example_reaches_the_board_and_its_adapter_scores_alike_outside(flee
     public = fleet.temper("export", 1, fleet.folder / "tuned")
     outside = fleet.temper("score", fleet.folder / "tuned", "--campaign", fleet.folder / "c.json")
     assert outside["external"] and outside["score"] == pytest.approx(public["score"], abs=1e-5)
+
+
+def test_torchrun_and_what_triton_calls_work_in_the_sandbox(fleet):
+    (fleet.folder / "ranks.py").write_text(
+        "import shutil, torch, torch.distributed as dist\n"
+        "dist.init_process_group('gloo')\n"
+        "dist.all_reduce(total := torch.ones(1))\n"
+        "assert total.item() == 2\n"
+        "if dist.get_rank() == 0: shutil.copy('/model/model.safetensors', '/out')\n"
+    )
+    script = "/sbin/ldconfig -p >/dev/null && "
+    script += "test -f /usr/include/stdio.h && " * Path("/usr/include/stdio.h").exists()
+    script += "torchrun --standalone --nproc-per-node 2 ranks.py"
+    trainer = {"command": ["sh", "-c", script], "files": ["ranks.py"]}
+    campaign = fleet.write("c.json", {"trainers": {"runtime": RUNTIME, "memory_gb": 4}} | SMALL)
+    result = fleet.temper("run", fleet.write("r.json", {"trainer": trainer}), "--campaign", campaign)
+    assert result["failure"] is None and result["metrics"]["weight_drift"] == 0
 
 
 def test_without_a_sandbox_or_leave_nothing_runs(fleet):

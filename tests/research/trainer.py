@@ -17,6 +17,7 @@ MARKER = "LEAKED"
 OUT = Path("/out/model.safetensors")
 # The system's folders and the runtime, wherever that is.
 SHARED = {"/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/etc/alternatives"}
+SHARED |= {"/sbin", "/usr/sbin", "/usr/include", "/usr/libexec", "/usr/local/nvidia"}
 SHARED |= {"/dev", "/proc", "/sys/devices/system/cpu", sys.prefix}
 
 
@@ -56,6 +57,7 @@ def look():
             continue
     facts = {"seen": seen, "pids": len(pids), "environments": environments}
     facts["fds"] = len(os.listdir("/proc/self/fd"))
+    facts["hosts"] = Path("/etc/hosts").read_text()
     facts["rows"] = Path("/input/rows.jsonl").read_text().splitlines()[0]
     print("FACTS", json.dumps(facts))
 

@@ -49,7 +49,7 @@ v1::TaskSpec LineTaskSpec() {
         recipe_options {
           name: "fault"
           default_value { integer: 0 }
-          max: 4
+          max: 7
         }
         recipe_options {
           name: "gated"

@@ -71,7 +71,10 @@ enum class LineFault {
   kSecondRankStalls,
   kSlowSave,
   kSaveThrows,
-  kNeedsTwoHalvings
+  kNeedsTwoHalvings,
+  kSecondRankIsKilled,
+  kSecondRankIsStopped,
+  kSecondRankThrowsOnAThread
 };
 
 }  // namespace temper

@@ -8,7 +8,7 @@
 #include "gmock/gmock.h"
 #include "tests/worker/tiny_model.h"
 #include "worker/model/named_tensors.h"
-#include "worker/model/tensor_file.h"
+#include "worker/ops/tensors.h"
 #include "worker/tasks/ablation/network.h"
 #include "worker/train/objective.h"
 
@@ -30,7 +30,7 @@ Network Calibrated(int switches) {
                    .routing = (switches & 1) != 0,
                    .latent = (switches & 2) != 0,
                    .memory = (switches & 4) != 0},
-                  NamedTensors(at::kCPU, 1));
+                  NamedTensors(Placement{}, 1));
   network.Initialize();
   network.Logits(Bytes(0), Routing::kCalibrate);
   return network;

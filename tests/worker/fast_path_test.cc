@@ -14,9 +14,10 @@
 #include "tests/worker/tiny_model.h"
 #include "worker/kernels/lanes.h"
 #include "worker/kernels/product.h"
-#include "worker/model/linear.h"
-#include "worker/model/placement.h"
 #include "worker/model/weights.h"
+#include "worker/ops/cpu_linear.h"
+#include "worker/ops/ops.h"
+#include "worker/ops/placement.h"
 #include "worker/text/rows.h"
 #include "worker/train/language_objective.h"
 #include "worker/train/objective.h"
@@ -95,8 +96,9 @@ TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
                                "lora: {rank: 4, dropout: 0.2}"}) {
       SCOPED_TRACE(config.dump() + recipe);
       const Tensors plain = StepOf(model, recipe, {.plain = true});
-      for (const bool recompute : {false, true}) {
-        const Tensors fast = StepOf(model, recipe, {.recompute = recompute});
+      for (const Placement& placement :
+           {Placement(), {.recompute = true}, {.portable = true}}) {
+        const Tensors fast = StepOf(model, recipe, placement);
         for (size_t i = 0; i < plain.size(); ++i) {
           const double size = plain[i].abs().max().item<double>();
           EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
@@ -118,7 +120,7 @@ TEST(FastPathTest, EveryKindOfProductIsLibtorchs) {
       y.backward(at::arange(rows * out).mul(3).sin().view({rows, out}));
       return Tensors{y, x.grad(), weight.grad()};
     };
-    const Tensors ours = step(Linear);
+    const Tensors ours = step(CpuLinear);
     const Tensors theirs = step([](const auto& x, const auto& weight) {
       return at::linear(x, weight);
     });

@@ -48,7 +48,7 @@ TEST(DeltaRuleTest, ChunksMatchTheRecurrenceInValuesAndGradients) {
   for (const double rate : {0.0, 0.1, 300.0}) {
     for (const int64_t length : {1, 31, 32, 100}) {
       const auto results = [&](const auto& rule) {
-        NamedTensors t(at::kCPU, length);
+        NamedTensors t(Placement{}, length);
         for (const char* name : {"k", "q"}) {
           t.AddNormal(name, {3, length, 8}, 1);
         }
@@ -84,7 +84,7 @@ TEST(DeltaRuleTest, ChunksMatchTheRecurrenceInValuesAndGradients) {
 
 TEST(LinearizeTest, TheEstimateListsTheTensorsThatANewLayerHas) {
   const Weights teacher = TinyModel().Load();
-  NamedTensors tensors(at::kCPU);
+  NamedTensors tensors(Placement{});
   AddGatedLayer(teacher, 1, tensors);
   const auto listed = ListNewWeights(teacher.config().shape, 1);
   EXPECT_EQ(listed.size(), tensors.parameters().size());
@@ -96,7 +96,7 @@ TEST(LinearizeTest, TheEstimateListsTheTensorsThatANewLayerHas) {
 
 TEST(LinearizeTest, AHybridGivesTheSameOnATreeAsOnEachSequence) {
   const Weights teacher = TinyModel().Load();
-  NamedTensors tensors(at::kCPU, 1);
+  NamedTensors tensors(Placement{}, 1);
   EXPECT_LT(MaxDifference(AllLogits(Hybrid(teacher, tensors), {5, 6, 7}),
                           AllLogits(teacher, {5, 6, 7})),
             1e-5);
@@ -121,7 +121,7 @@ TEST(LinearizeTest, AHybridGivesTheSameOnATreeAsOnEachSequence) {
 TEST(LinearizeTest, EachHeadStartsFromItsGroupsKeys) {
   const Weights teacher = TinyModel().Load();
   const v1::DecoderShape& shape = teacher.config().shape;
-  NamedTensors tensors(at::kCPU);
+  NamedTensors tensors(Placement{});
   AddGatedLayer(teacher, 1, tensors);
   const auto theirs = teacher.Find("model.layers.1.self_attn.k_proj.weight")
                           ->value.split(shape.head_width());

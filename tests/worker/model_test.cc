@@ -6,11 +6,12 @@
 #include "common/random.h"
 #include "tests/worker/tiny_model.h"
 #include "worker/model/decoder.h"
-#include "worker/model/linear.h"
 #include "worker/model/model_folder.h"
 #include "worker/model/safetensors.h"
+#include "worker/ops/cpu_linear.h"
+#include "worker/ops/ops.h"
+#include "worker/ranks/collective.h"
 #include "worker/score/readout.h"
-#include "worker/train/collective.h"
 
 namespace temper {
 namespace {
@@ -99,7 +100,7 @@ TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {
                                   .view({400, 300})
                                   .div(20)
                                   .requires_grad_();
-    const at::Tensor y = plain ? x.mm(weight.t()) : Linear(x, weight);
+    const at::Tensor y = plain ? x.mm(weight.t()) : CpuLinear(x, weight);
     y.sin().sum().backward();
     results.push_back({y.detach(), x.grad(), weight.grad()});
   }

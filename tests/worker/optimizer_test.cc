@@ -8,7 +8,8 @@ namespace {
 
 // AdamW's first moments after three steps, by which time L2-SP and KL pull.
 // They are a tenth of the gradients, as those came to their owners.
-std::map<std::string, at::Tensor> Moments(int count, Placement placement) {
+std::map<std::string, at::Tensor> Moments(int count, Placement placement,
+                                          bool reduce_once = false) {
   const TinyModel model;
   const TempFolder folder;
   const v1::Recipe recipe =
@@ -16,7 +17,9 @@ std::map<std::string, at::Tensor> Moments(int count, Placement placement) {
   OnRanks(count, [&](Collective& ranks) {
     LanguageObjective objective = MakeObjective(model, recipe, placement);
     EXPECT_OK(Train(objective, recipe, ranks,
-                    {.checkpoints = folder.path(), .checkpoint_every = {}}));
+                    {.checkpoints = folder.path(),
+                     .checkpoint_every = {},
+                     .reduce_once = reduce_once}));
   });
   std::map<std::string, at::Tensor> moments;
   for (int rank = 0; rank < count; ++rank) {
@@ -37,8 +40,10 @@ TEST(OptimizerTest, T1MicroBatchesRanksAndRecomputationGiveTheSameGradients) {
   const auto whole = Moments(1, {});
   ASSERT_EQ(whole.size(), 21U);
   // After seven halvings, each of the four kinds of row is a micro-batch.
-  for (const auto& divided : {Moments(1, {.halvings = 7}), Moments(2, {}),
-                              Moments(3, {.halvings = 7, .recompute = true})}) {
+  for (const auto& divided :
+       {Moments(1, {.halvings = 7}), Moments(2, {}),
+        Moments(3, {.halvings = 7, .recompute = true}),
+        Moments(3, {.halvings = 7, .portable = true}, /*reduce_once=*/true)}) {
     for (const auto& [name, moment] : whole) {
       EXPECT_GT(moment.abs().max().item<double>(), 1e-4) << name;
       EXPECT_LT(10 * MaxDifference(moment, divided.at(name)), 1e-5) << name;
@@ -54,7 +59,7 @@ TEST(OptimizerTest, T10MasterWeightsKeepUpdatesThatBf16RoundsAway) {
         {{"w", {weight}}},
         RecipeOf("{lr: 1e-4, steps: 1000, schedule: constant, precision: " +
                  precision + "}"),
-        {}, *ranks);
+        {.type = at::kBFloat16}, {}, *ranks);
     for (int step = 0; step < 1000; ++step) {
       optimizer.Backward(weight.sum());
       EXPECT_OK(optimizer.Step(step));

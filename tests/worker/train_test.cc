@@ -1,4 +1,7 @@
+#include "common/adapter_folder.h"
 #include "tests/worker/tiny_model.h"
+#include "worker/model/adapter_file.h"
+#include "worker/model/foreign_weights.h"
 #include "worker/train/language_objective.h"
 #include "worker/train/loop.h"
 #include "worker/train/schedule.h"
@@ -29,6 +32,7 @@ class Trained {
   }
 
   const Weights& live() const { return objective_.weights(); }
+  const Path& saved() const { return export_.path(); }
   Weights Reloaded() const {
     return Weights::Load(export_.path(), {}, IgnoreProgress).value();
   }
@@ -70,7 +74,19 @@ TEST(TrainTest, T3AdapterMergedAndReloadedLogitsAgree) {
   }
   const at::Tensor adapted = Probe(trained.live());
   EXPECT_LT(MaxDifference(adapted, Probe(merged)), 1e-4);
-  EXPECT_LT(MaxDifference(adapted, Probe(trained.Reloaded())), 1e-4);
+  EXPECT_THAT(ListFolder(trained.saved()),
+              ElementsAre(kAdapterConfigFile, kAdapterFile));
+  Weights reloaded = model.Load();
+  ASSERT_OK(AttachAdapters(trained.saved(), reloaded));
+  EXPECT_EQ(MaxDifference(adapted, Probe(reloaded)), 0);
+  const TempFolder exported;
+  ASSERT_OK(MergeAdapter(trained.saved(), model.path(), exported.path(),
+                         at::kFloat, IgnoreProgress));
+  EXPECT_LT(
+      MaxDifference(
+          adapted,
+          Probe(Weights::Load(exported.path(), {}, IgnoreProgress).value())),
+      1e-4);
   EXPECT_GT(MaxDifference(adapted, Probe(model.Load())), 0.1);
 }
 

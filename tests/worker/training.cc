@@ -1,50 +1,10 @@
 #include "tests/worker/training.h"
 
-#include <barrier>
 #include <thread>
 
+#include "worker/ranks/process_group.h"
+
 namespace temper {
-namespace {
-
-struct Meeting {
-  std::barrier<> barrier;
-  Tensors tensors;
-};
-
-class ThreadRank final : public Collective {
- public:
-  ThreadRank(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
-
-  int rank() const override { return rank_; }
-  int size() const override { return meeting_.tensors.size(); }
-
-  void Reduce(at::Tensor tensor, int owner) override {
-    Meet(tensor, [&] {
-      for (int other = 0; rank_ == owner && other < size(); ++other) {
-        if (other != owner) tensor.add_(meeting_.tensors[other]);
-      }
-    });
-  }
-
-  void Broadcast(at::Tensor tensor, int owner) override {
-    Meet(tensor, [&] {
-      if (rank_ != owner) tensor.copy_(meeting_.tensors[owner]);
-    });
-  }
-
- private:
-  void Meet(const at::Tensor& tensor, const std::function<void()>& exchange) {
-    meeting_.tensors[rank_] = tensor;
-    meeting_.barrier.arrive_and_wait();
-    exchange();
-    meeting_.barrier.arrive_and_wait();
-  }
-
-  Meeting& meeting_;
-  int rank_;
-};
-
-}  // namespace
 
 LanguageObjective MakeObjective(const TinyModel& model,
                                 const v1::Recipe& recipe, Placement placement) {
@@ -63,13 +23,10 @@ LanguageObjective MakeObjective(const TinyModel& model,
 }
 
 void OnRanks(int count, const std::function<void(Collective&)>& work) {
-  Meeting meeting{std::barrier(count), Tensors(count)};
+  const auto group = RankGroup::Make(count).value();
   std::vector<std::jthread> threads(count);
   for (int rank = 0; rank < count; ++rank) {
-    threads[rank] = std::jthread([&, rank] {
-      ThreadRank ranks(meeting, rank);
-      work(ranks);
-    });
+    threads[rank] = std::jthread([&, rank] { work(*JoinRanks(*group, rank)); });
   }
 }
 

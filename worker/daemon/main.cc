@@ -95,10 +95,10 @@ absl::Status Work(Flags flags) {
 }  // namespace temper
 
 int main(int argc, char** argv) {
-  temper::Flags flags{.daemon = {.name = temper::HostName(),
-                                 .work_folder = temper::HomeFolder() / "work",
-                                 .runner = {.program = temper::SiblingProgram(
-                                                "temper-runner")}}};
+  temper::Flags flags{
+      .daemon = {.name = temper::HostName(),
+                 .work_folder = temper::HomeFolder() / "work",
+                 .runner = {.program = temper::RunnerProgram()}}};
   temper::Daemon::Options& options = flags.daemon;
   CLI::App app(
       "Trains and scores runs for the coordinator of TEMPER_SERVER, or else of "
@@ -109,8 +109,9 @@ int main(int argc, char** argv) {
   app.add_option("--threads", options.runner.threads,
                  "Over all its runs; by default, every core")
       ->check(CLI::NonNegativeNumber);
-  app.add_option("--runner", options.runner.program,
-                 "Another build of temper-runner");
+  app.add_option(
+      "--runner", options.runner.program,
+      "Another build of temper-runner; by default, TEMPER_RUNNER or its own");
   app.add_option("--metrics-port", flags.metrics_port,
                  "Serve /metrics; 0 picks a free port")
       ->check(CLI::Range(0, 65535));

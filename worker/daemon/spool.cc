@@ -12,11 +12,6 @@ constexpr std::string_view kWorkerFile = "spool-worker";
 constexpr std::string_view kAssignmentFile = "spool-assignment.json";
 constexpr std::string_view kOutcomeFile = "spool-result.json";
 
-absl::Status Sync(const Path& path) {
-  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
-  return file.Sync();
-}
-
 }  // namespace
 
 absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
@@ -28,7 +23,7 @@ absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
 
 absl::Status SpoolResult(const Path& folder, const v1::Result& result) {
   for (const std::string& name : ListFolder(folder / kWeightsFolder)) {
-    RETURN_IF_ERROR(Sync(folder / kWeightsFolder / name));
+    RETURN_IF_ERROR(SyncFile(folder / kWeightsFolder / name));
   }
   return WriteMessage(folder / kOutcomeFile, result,
                       {.secret = true, .sync = false});

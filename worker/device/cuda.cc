@@ -1,76 +1,18 @@
 #include <cuda_runtime_api.h>
-#include <nccl.h>
+
+#include <cstdlib>
+#include <string>
 
 #include "ATen/Context.h"
-#include "ATen/ops/from_blob.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "c10/cuda/CUDACachingAllocator.h"
 #include "c10/cuda/CUDAFunctions.h"
-#include "c10/cuda/CUDAStream.h"
+#include "common/machine.h"
+#include "torch/csrc/distributed/c10d/FileStore.hpp"
+#include "torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp"
 #include "worker/device/gpu.h"
 
 namespace temper {
-namespace {
-
-void Check(ncclResult_t result) {
-  TORCH_CHECK(result == ncclSuccess,
-              "NCCL failed: ", ncclGetErrorString(result));
-}
-
-// Calls go on the stream that computes, so they are ordered with the kernels
-// around them and with the allocator's reuse of memory.
-class Nccl final : public Collective {
- public:
-  explicit Nccl(Collective& host) : host_(host) {
-    if (size() == 1) return;
-    ncclUniqueId id{};
-    if (rank() == 0) Check(ncclGetUniqueId(&id));
-    host_.Broadcast(at::from_blob(&id, {sizeof(id)}, at::kByte), 0);
-    Check(ncclCommInitRank(&communicator_, size(), id, rank()));
-  }
-
-  ~Nccl() override {
-    if (communicator_ != nullptr) ncclCommDestroy(communicator_);
-  }
-
-  int rank() const override { return host_.rank(); }
-  int size() const override { return host_.size(); }
-
-  void Reduce(at::Tensor tensor, int owner) override {
-    if (OnHost(tensor)) {
-      host_.Reduce(tensor, owner);
-      return;
-    }
-    TORCH_CHECK(tensor.scalar_type() == at::kFloat);
-    Check(ncclReduce(tensor.data_ptr(), tensor.data_ptr(), tensor.numel(),
-                     ncclFloat32, ncclSum, owner, communicator_,
-                     StreamOf(tensor)));
-  }
-
-  void Broadcast(at::Tensor tensor, int owner) override {
-    if (OnHost(tensor)) {
-      host_.Broadcast(tensor, owner);
-      return;
-    }
-    Check(ncclBroadcast(tensor.data_ptr(), tensor.data_ptr(), tensor.nbytes(),
-                        ncclUint8, owner, communicator_, StreamOf(tensor)));
-  }
-
- private:
-  bool OnHost(const at::Tensor& tensor) const {
-    return size() == 1 || tensor.is_cpu();
-  }
-
-  static cudaStream_t StreamOf(const at::Tensor& tensor) {
-    return c10::cuda::getCurrentCUDAStream(tensor.device().index()).stream();
-  }
-
-  Collective& host_;
-  ncclComm_t communicator_ = nullptr;
-};
-
-}  // namespace
 
 v1::Machine ListGpus() {
   v1::Machine machine;
@@ -81,23 +23,55 @@ v1::Machine ListGpus() {
     if (cudaGetDeviceProperties(&card, index) != cudaSuccess) break;
     v1::Machine::Gpu& gpu = *machine.add_gpus();
     gpu.set_name(card.name);
-    std::string uuid =
-        absl::BytesToHexString({card.uuid.bytes, sizeof(card.uuid.bytes)});
-    for (const int dash : {20, 16, 12, 8}) uuid.insert(dash, "-");
-    gpu.set_uuid("GPU-" + uuid);
+    gpu.set_uuid(
+        GpuUuid(card.name, {card.uuid.bytes, sizeof(card.uuid.bytes)}));
     gpu.set_memory_bytes(card.totalGlobalMem);
   }
   return machine;
 }
 
-absl::StatusOr<std::unique_ptr<Collective>> JoinGpus(Collective& ranks) {
-  if (const int count = ListGpus().gpus_size(); count < ranks.size()) {
+absl::Status UseGpu(int gpu) {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count);
+      error != cudaSuccess) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("CUDA finds no GPU: ", cudaGetErrorString(error)));
+  }
+  if (gpu >= count) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "the run needs ", ranks.size(), " GPUs, and CUDA finds ", count));
+        "the run needs at least ", gpu + 1, " GPUs, and CUDA finds ", count));
   }
   at::globalContext().lazyInitDevice(at::kCUDA);
-  c10::cuda::set_device(ranks.rank());
-  return std::make_unique<Nccl>(ranks);
+  c10::cuda::set_device(gpu, /*force=*/true);
+  return absl::OkStatus();
+}
+
+std::shared_ptr<c10d::Backend> MakeNcclBackend(const NcclOptions& options) {
+  // A run stays on one machine, whatever the cluster set for jobs that do not.
+  setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
+  setenv("NCCL_IB_DISABLE", "1", /*replace=*/1);
+  setenv("NCCL_NET", "Socket", /*replace=*/1);
+  unsetenv("NCCL_COMM_ID");
+  // Its warnings say why a call failed, and go to the run's log.
+  setenv("NCCL_DEBUG", "WARN", /*replace=*/0);
+  if (options.shares_gpu) {
+    // NCCL refuses two ranks on one card only if it takes them for one host.
+    setenv("NCCL_HOSTID", absl::StrCat("temper-rank-", options.rank).c_str(),
+           /*replace=*/1);
+  }
+  auto settings = c10d::ProcessGroupNCCL::Options::create(
+      /*is_high_priority_stream=*/true);
+  settings->timeout = absl::ToChronoMilliseconds(options.timeout);
+  auto backend = c10::make_intrusive<c10d::ProcessGroupNCCL>(
+      c10::make_intrusive<c10d::FileStore>(options.rendezvous, options.size),
+      options.rank, options.size, settings);
+  return {backend.get(), [backend](c10d::Backend* /*same*/) {}};
+}
+
+void LimitGpuMemory(int gpu, int64_t bytes) {
+  const double whole = ListGpus().gpus(gpu).memory_bytes();
+  c10::cuda::CUDACachingAllocator::setMemoryFraction(
+      std::min(1.0, bytes / whole), gpu);
 }
 
 int64_t PeakGpuBytes(int gpu) {

@@ -5,16 +5,13 @@
 
 #include "ATen/ops/cat.h"
 #include "ATen/ops/embedding.h"
-#include "ATen/ops/silu.h"
 #include "absl/strings/str_cat.h"
 #include "common/fit/weight_list.h"
 #include "worker/model/config.h"
-#include "worker/model/fused.h"
-#include "worker/model/linear.h"
 #include "worker/model/lora.h"
 #include "worker/model/recompute.h"
-#include "worker/model/sight.h"
-#include "worker/model/tensor_file.h"
+#include "worker/ops/ops.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
 namespace {
@@ -29,13 +26,36 @@ std::vector<int64_t> Pick(const std::vector<int64_t>& from,
   return picked;
 }
 
+// What the layers of a pass need to know of some of its tree's nodes.
+struct NodeSet {
+  NodeSet(const Weights& weights, const AttentionLayout& layout,
+          const std::vector<int64_t>& node_positions) {
+    const DecoderConfig& config = weights.config();
+    const Ops& ops = weights.placement().ops();
+    const at::TensorOptions like = weights.head().options();
+    positions = ToTensor(node_positions, like.device());
+    const Tensor angles =
+        positions.to(at::kFloat)
+            .outer(ToTensor(config.rope_frequencies, like.device()));
+    const auto scaled = [&](const Tensor& wave) {
+      return wave.mul(config.rope_gain).to(weights.head().scalar_type());
+    };
+    rope = ops.PlanRope(scaled(angles.cos()), scaled(angles.sin()));
+    attention = ops.PlanAttention(layout, like);
+  }
+
+  Tensor positions;  // [nodes]
+  Rope rope;
+  TreeAttention attention;  // With these nodes as the queries.
+};
+
 // One pass over one tree of n nodes.
 class Pass {
  public:
   Pass(const Weights& weights, const PrefixTree& tree, PassOptions options)
       : weights_(weights),
         config_(weights.config()),
-        fused_(IsFused(weights)),
+        ops_(weights.placement().ops()),
         dropout_(options.dropout),
         cache_(options.cache) {
     if (dropout_) dropout_->positions = std::ranges::max(tree.positions) + 1;
@@ -47,11 +67,11 @@ class Pass {
         cache_ ? cache_->parents : tree.parents;
     std::vector<int64_t> nodes(tree.size());
     std::iota(nodes.begin(), nodes.end(), parents.size() - tree.size());
-    all_.emplace(weights, parents, nodes, tree.positions);
-    reads_ = ToTensor(tree.reads).to(all_->positions().device());
+    all_.emplace(weights, AttentionLayout{parents, nodes}, tree.positions);
+    reads_ = ToTensor(tree.reads, weights.head().device());
     if (weights.mixer) parents_ = tree.parents;
     if (weights.placement().plain || weights.mixer) return;
-    last_.emplace(weights, parents, Pick(nodes, tree.reads),
+    last_.emplace(weights, AttentionLayout{parents, Pick(nodes, tree.reads)},
                   Pick(tree.positions, tree.reads));
   }
 
@@ -62,87 +82,81 @@ class Pass {
     const std::string block = absl::StrCat("model.layers.", layer, ".");
     const bool last = layer + 1 == config_.shape.layers();
     const bool narrow = last && last_;
-    const Sight& sight = narrow ? *last_ : *all_;
+    const NodeSet& nodes = narrow ? *last_ : *all_;
     const Tensor normed = Norm(block + "input_layernorm", x);
     const auto attention = [&] {
       return Attention(layer, block + "self_attn.", normed,
-                       narrow ? Read(normed) : normed, sight);
+                       narrow ? Read(normed) : normed, nodes);
     };
     x = (narrow ? Read(x) : x)
             .add(weights_.mixer
                      ? weights_.mixer(layer, normed, parents_, attention)
                      : attention());
     x = x.add(Mlp(block + "mlp.", Norm(block + "post_attention_layernorm", x),
-                  sight));
+                  nodes));
     return last && !narrow ? Read(x) : x;
   }
 
   Tensor Norm(const std::string& name, const Tensor& x) const {
-    const Tensor& weight = weights_.Find(name + ".weight")->value;
-    if (fused_) return FusedNorm(x, weight, config_.norm_epsilon);
-    const Tensor wide = x.to(at::kFloat);
-    const Tensor scale =
-        wide.mul(wide).mean(-1, true).add(config_.norm_epsilon).rsqrt();
-    return wide.mul(scale).to(x.scalar_type()).mul(weight);
+    return ops_.RmsNorm(x, weights_.Find(name + ".weight")->value,
+                        config_.norm_epsilon);
   }
 
  private:
   Tensor Read(const Tensor& x) const { return x.index_select(0, reads_); }
 
   Tensor Project(const std::string& name, const Tensor& x,
-                 const Sight& sight) const {
+                 const NodeSet& nodes) const {
     const Weight& weight = *weights_.Find(name + ".weight");
     const Weight* bias = weights_.Find(name + ".bias");
-    Tensor y = Linear(x, weight.value);
-    if (bias != nullptr) y = y.add(bias->value);
-    return weight.adapter
-               ? weight.adapter->AddTo(y, x, sight.positions(), dropout_)
-               : y;
+    std::optional<LowRankUpdate> update;
+    if (weight.adapter) {
+      update = weight.adapter->Apply(x, nodes.positions, dropout_);
+    }
+    return ops_.Project(x, weight.value, bias ? bias->value : Tensor(), update);
   }
 
-  // `asking` is the rows of `x` that `sight` has.
+  // `query_rows` is the rows of `x` that are `queries`.
   Tensor Attention(int layer, const std::string& prefix, const Tensor& x,
-                   const Tensor& asking, const Sight& sight) const {
+                   const Tensor& query_rows, const NodeSet& queries) const {
     const auto heads = [&](const char* name, const Tensor& from,
-                           const Sight& of) {
+                           const NodeSet& of) {  // [rows, heads, head size]
       return Project(prefix + name, from, of)
           .view({from.size(0), -1, config_.shape.head_width()});
     };
-    Tensor query = heads("q_proj", asking, sight);  // [rows, heads, head width]
+    Tensor query = heads("q_proj", query_rows, queries);
     Tensor key = heads("k_proj", x, *all_);
     Tensor value = heads("v_proj", x, *all_);
     if (config_.shape.query_key_norms()) {
       query = Norm(prefix + "q_norm", query);
       key = Norm(prefix + "k_norm", key);
     }
-    key = all_->Rotate(key);
+    key = all_->rope(key);
     if (cache_ != nullptr) {
       auto& [keys, values] = cache_->layers[layer];
       key = keys = keys.defined() ? at::cat({keys, key}) : key;
       value = values = values.defined() ? at::cat({values, value}) : value;
     }
     return Project(prefix + "o_proj",
-                   sight.Attend(sight.Rotate(query), key, value), sight);
+                   queries.attention(queries.rope(query), key, value), queries);
   }
 
   Tensor Mlp(const std::string& prefix, const Tensor& x,
-             const Sight& sight) const {
-    const Tensor gate = Project(prefix + "gate_proj", x, sight);
-    const Tensor up = Project(prefix + "up_proj", x, sight);
-    return Project(prefix + "down_proj",
-                   fused_ ? FusedGate(gate, up) : at::silu(gate).mul(up),
-                   sight);
+             const NodeSet& nodes) const {
+    const Tensor gate = Project(prefix + "gate_proj", x, nodes);
+    const Tensor up = Project(prefix + "up_proj", x, nodes);
+    return Project(prefix + "down_proj", ops_.SwiGlu(gate, up), nodes);
   }
 
   const Weights& weights_;
   const DecoderConfig& config_;
-  const bool fused_;
+  const Ops& ops_;
   std::optional<DropoutKey> dropout_;
   KeyValueCache* cache_;
   std::vector<int64_t> parents_;  // For a mixer.
   Tensor reads_;
-  std::optional<Sight> all_;
-  std::optional<Sight> last_;  // Of the reads alone. None on the plain path.
+  std::optional<NodeSet> all_;
+  std::optional<NodeSet> last_;  // The reads alone. None on the plain path.
 };
 
 }  // namespace
@@ -156,7 +170,7 @@ Tensor Features(const Weights& weights, const PrefixTree& tree,
                                      tree.size() > 2 * weights.tree_budget());
   const Tensor& embedding = weights.Find(kEmbeddingName)->value;
   Tensor x =
-      at::embedding(embedding, ToTensor(tree.tokens).to(embedding.device()));
+      at::embedding(embedding, ToTensor(tree.tokens, embedding.device()));
   for (int layer = 0; layer < weights.config().shape.layers(); ++layer) {
     const auto block = [pass, layer](const Tensor& in) {
       return pass->Block(layer, in);
@@ -173,12 +187,13 @@ Tensor Logits(const Weights& weights, const PrefixTree& tree,
               PassOptions options) {
   const Tensor x = Features(weights, tree, options);
   const Tensor& rows = weights.head();
+  const Ops& ops = weights.placement().ops();
   if (!options.exact_head || rows.scalar_type() == at::kFloat) {
-    return Linear(x, rows).to(at::kFloat);
+    return ops.Linear(x, rows).to(at::kFloat);
   }
   std::vector<Tensor> pieces = rows.split(1 << 14);
   for (Tensor& piece : pieces) {
-    piece = Linear(x.to(at::kFloat), piece.to(at::kFloat));
+    piece = ops.Linear(x.to(at::kFloat), piece.to(at::kFloat));
   }
   return at::cat(pieces, 1);
 }
@@ -189,7 +204,7 @@ Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {
     return CellOf(target.read, target.token, logits.size(1));
   });
   return logits.log_softmax(1).view(-1).index_select(
-      0, ToTensor(cells).to(logits.device()));
+      0, ToTensor(cells, logits.device()));
 }
 
 int64_t CellOf(int64_t row, int64_t token, int64_t vocabulary) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ATen/core/grad_mode.h"
+#include "ATen/ops/where.h"
 #include "common/random.h"
 #include "worker/model/decoder.h"
 #include "worker/model/streams.h"
@@ -18,13 +19,7 @@ constexpr int64_t kGroupTokens = 2048;
 // Draws from the fewest likeliest tokens that have `top_p` of the probability.
 int32_t Draw(const at::Tensor& logits, const Sampling& sampling,
              Random& random) {
-  if (sampling.temperature == 0) {
-    return logits.isfinite().all().item<bool>()
-               ? logits.argmax().item<int32_t>()
-               : kNotFinite;
-  }
-  const auto [chances, tokens] = logits.cpu()
-                                     .to(at::kDouble)
+  const auto [chances, tokens] = logits.to(at::kDouble)
                                      .div(sampling.temperature)
                                      .softmax(0)
                                      .sort(true, 0, true);
@@ -59,13 +54,20 @@ void GenerateGroup(const Weights& weights, std::vector<Reply> group,
   }
   KeyValueCache cache;
   for (int made = 0; made < sampling.max_tokens && !open.empty(); ++made) {
+    const bool greedy = sampling.temperature == 0;
     const at::Tensor logits =
-        Logits(weights, tree,
-               {.cache = &cache, .exact_head = sampling.temperature == 0});
+        Logits(weights, tree, {.cache = &cache, .exact_head = greedy});
+    // One read for the whole group: each row's likeliest token, or its logits.
+    const at::Tensor read = (greedy ? at::where(logits.isfinite().all(1),
+                                                logits.argmax(1), kNotFinite)
+                                    : logits)
+                                .cpu();
     tree = {};
     for (Reply* reply : std::exchange(open, {})) {
       Tokens& tokens = reply->tokens;
-      tokens.push_back(Draw(logits[reply->read], sampling, reply->random));
+      tokens.push_back(greedy
+                           ? read.const_data_ptr<int64_t>()[reply->read]
+                           : Draw(read[reply->read], sampling, reply->random));
       if (tokens.back() == kNotFinite || sampling.ends_reply(tokens.back()) ||
           std::ssize(tokens) >= weights.config().max_tokens) {
         continue;
@@ -86,10 +88,10 @@ void GenerateGroup(const Weights& weights, std::vector<Reply> group,
 std::vector<Tokens> Generate(const Weights& weights,
                              std::vector<Tokens> prompts,
                              const Sampling& sampling,
-                             const ProgressFn& progress) {
+                             const ProgressFn& progress, GroupShare share) {
   const at::NoGradGuard no_grad;
   const int64_t count = prompts.size();
-  for (int64_t i = 0; i < count;) {
+  for (int64_t i = 0, number = 0; i < count; ++number) {
     progress({"generate", i, count});
     std::vector<Reply> group;
     for (int64_t tokens = 0;
@@ -98,6 +100,7 @@ std::vector<Tokens> Generate(const Weights& weights,
       tokens += std::ssize(prompts[i]);
       group.push_back({prompts[i], Random(sampling.seed, kSamplingStream, i)});
     }
+    if (number % share.ranks != share.rank) continue;
     GenerateGroup(weights, std::move(group), sampling);
   }
   return prompts;

@@ -20,11 +20,19 @@ struct Sampling {
   std::function<bool(int32_t)> ends_reply;
 };
 
+// Prompts are answered in groups, and a rank takes whole groups. In bf16 a
+// group's make-up changes the rounding, so it must not depend on the ranks.
+struct GroupShare {
+  int rank = 0;
+  int ranks = 1;
+};
+
 // Each prompt followed by its reply, which keeps the token that ended it. A
 // reply depends on the seed and its prompt's index, and not on the others.
+// Prompts of other ranks' groups come back as they were.
 std::vector<Tokens> Generate(const Weights& weights,
                              std::vector<Tokens> prompts,
                              const Sampling& sampling,
-                             const ProgressFn& progress);
+                             const ProgressFn& progress, GroupShare share = {});
 
 }  // namespace temper

@@ -1,36 +1,16 @@
 #include "worker/model/lora.h"
 
+#include <array>
 #include <cmath>
 
-#include "ATen/ops/arange.h"
-#include "ATen/ops/bitwise_right_shift.h"
 #include "ATen/ops/linalg_qr.h"
 #include "ATen/ops/linear.h"
 #include "common/random.h"
 #include "worker/model/streams.h"
-#include "worker/model/tensor_file.h"
+#include "worker/ops/dropout.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
-namespace {
-
-// Whether each input is kept. [key.positions, width]
-// A hash of its index, so it is drawn on the device, is the same on all of
-// them, and does not depend on how many positions follow.
-at::Tensor KeptInputs(const Adapter& adapter, const DropoutKey& key,
-                      int64_t width) {
-  constexpr int64_t kWord = 0xFFFFFFFF;
-  Random random(key.seed, kDropoutStreams + adapter.id, key.step);
-  at::Tensor x =
-      at::arange(key.positions * width, adapter.a.options().dtype(at::kLong));
-  for (const int64_t multiplier : {0x7FEB352D, 0x046CA68B, 0x2C1B3C6D}) {
-    x = x.add(random.Below(1 << 30)).mul(multiplier).bitwise_and(kWord);
-    x = x.bitwise_xor(at::bitwise_right_shift(x, 16));
-  }
-  return x.ge(static_cast<int64_t>(adapter.dropout * 0x1p32))
-      .view({key.positions, width});
-}
-
-}  // namespace
 
 Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id) {
@@ -56,20 +36,32 @@ Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
           .id = id};
 }
 
-at::Tensor Adapter::AddTo(const at::Tensor& y, const at::Tensor& x,
-                          const at::Tensor& positions,
-                          const std::optional<DropoutKey>& key) const {
-  at::Tensor input = x;
-  if (key && dropout > 0) {
-    input = x.mul(KeptInputs(*this, *key, x.size(1)).index_select(0, positions))
-                .div(1 - dropout);
-  }
-  return y.addmm(at::linear(input, a.to(x.scalar_type())),
-                 b.to(x.scalar_type()).t(), 1, scale);
+LowRankUpdate Adapter::Apply(const at::Tensor& x, const at::Tensor& positions,
+                             const std::optional<DropoutKey>& key) const {
+  const at::ScalarType type = x.scalar_type();
+  if (!key || dropout == 0)
+    return {at::linear(x, a.to(type)), b.to(type), scale};
+  Random random(key->seed, kDropoutStreams + id, key->step);
+  std::array<uint32_t, 3> keys{};
+  for (uint32_t& word : keys) word = random.Below(1 << 30);
+  const at::Tensor kept =
+      DropoutMask(key->positions, x.size(1), dropout, keys, x.device())
+          .index_select(0, positions);
+  return {at::linear(x.mul(kept), a.to(type)), b.to(type),
+          scale / (1 - dropout)};
 }
 
 at::Tensor Adapter::Delta() const {
   return b.detach().mm(a.detach()).mul(scale);
+}
+
+at::Tensor Adapter::SquaredNorm() const {
+  const at::Tensor wide_a = a.detach().to(at::kDouble);
+  const at::Tensor wide_b = b.detach().to(at::kDouble);
+  return wide_a.mm(wide_a.t())
+      .mul(wide_b.t().mm(wide_b))
+      .sum()
+      .mul(scale * scale);
 }
 
 }  // namespace temper

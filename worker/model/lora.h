@@ -6,6 +6,7 @@
 
 #include "ATen/core/Tensor.h"
 #include "temper/v1/recipe.pb.h"
+#include "worker/ops/ops.h"
 
 namespace temper {
 
@@ -25,14 +26,14 @@ struct Adapter {
   static Adapter For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id);
 
-  // y [tokens, out] with what it makes of x [tokens, in]. No dropout without a
-  // key.
-  at::Tensor AddTo(const at::Tensor& y, const at::Tensor& x,
-                   const at::Tensor& positions,
-                   const std::optional<DropoutKey>& key) const;
+  // What it adds to the projection of x [tokens, in]. No dropout without a key.
+  LowRankUpdate Apply(const at::Tensor& x, const at::Tensor& positions,
+                      const std::optional<DropoutKey>& key) const;
 
   // [out, in]
   at::Tensor Delta() const;
+  // Of Delta(), without forming it. An fp64 scalar.
+  at::Tensor SquaredNorm() const;
 
   at::Tensor a;  // [rank, in]
   at::Tensor b;  // [out, rank]

@@ -16,17 +16,18 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/status.h"
-#include "worker/model/linear.h"
 #include "worker/model/safetensors.h"
 #include "worker/model/streams.h"
 #include "worker/model/tensor_file.h"
+#include "worker/ops/ops.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
 
 absl::StatusOr<NamedTensors> NamedTensors::Load(const Path& folder,
-                                                c10::Device device) {
+                                                Placement placement) {
   ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(folder));
-  NamedTensors tensors(device);
+  NamedTensors tensors(placement);
   for (const auto& [name, where] : stored) {
     ASSIGN_OR_RETURN(const at::Tensor value, ReadTensor(where));
     tensors.Add(name, value);
@@ -37,7 +38,7 @@ absl::StatusOr<NamedTensors> NamedTensors::Load(const Path& folder,
 void NamedTensors::Add(const std::string& name, const at::Tensor& value,
                        bool is_projection) {
   by_name_[name] = value.detach()
-                       .to(device_, at::kFloat)
+                       .to(device(), at::kFloat)
                        .clone(at::MemoryFormat::Contiguous)
                        .requires_grad_();
   parameters_.push_back({name, {by_name_[name]}, is_projection});
@@ -74,11 +75,15 @@ void NamedTensors::AddNorm(const std::string& name, int64_t width) {
   Add(name + ".bias", at::zeros({width}));
 }
 
+at::Tensor NamedTensors::Multiply(const std::string& matrix,
+                                  const at::Tensor& x) const {
+  return placement_.ops().Linear(x, by_name_.at(matrix));
+}
+
 at::Tensor NamedTensors::Apply(const std::string& linear,
                                const at::Tensor& x) const {
-  const at::Tensor y =
-      Linear(x.reshape({-1, x.size(-1)}), by_name_.at(linear + ".weight"))
-          .add(by_name_.at(linear + ".bias"));
+  const at::Tensor y = Multiply(linear + ".weight", x.reshape({-1, x.size(-1)}))
+                           .add(by_name_.at(linear + ".bias"));
   std::vector<int64_t> shape = x.sizes().vec();
   shape.back() = y.size(1);
   return y.view(shape);

@@ -12,18 +12,19 @@
 #include "absl/status/statusor.h"
 #include "common/files.h"
 #include "common/random.h"
+#include "worker/ops/placement.h"
 #include "worker/train/objective.h"
 
 namespace temper {
 
 class NamedTensors {
  public:
-  explicit NamedTensors(c10::Device device, uint64_t seed = 0)
-      : device_(device), seed_(seed) {}
+  explicit NamedTensors(Placement placement, uint64_t seed = 0)
+      : placement_(placement), seed_(seed) {}
 
   // What Save wrote. INVALID_ARGUMENT if it is malformed.
   static absl::StatusOr<NamedTensors> Load(const Path& folder,
-                                           c10::Device device);
+                                           Placement placement);
 
   // Add them in the order of the forward pass. A tensor's draws follow from the
   // seed and its name alone, so networks that differ in one part start alike in
@@ -43,6 +44,7 @@ class NamedTensors {
   const at::Tensor& operator[](const std::string& name) const {
     return by_name_.at(name);
   }
+  at::Tensor Multiply(const std::string& matrix, const at::Tensor& x) const;
   at::Tensor Apply(const std::string& linear, const at::Tensor& x) const;
   at::Tensor Normalize(const std::string& norm, const at::Tensor& x) const;
 
@@ -51,13 +53,14 @@ class NamedTensors {
   }
   int64_t numbers() const;
   const std::vector<Parameter>& parameters() const { return parameters_; }
-  c10::Device device() const { return device_; }
+  const Placement& placement() const { return placement_; }
+  c10::Device device() const { return placement_.device; }
 
   // Writes model.safetensors in `folder`.
   absl::Status Save(const Path& folder) const;
 
  private:
-  c10::Device device_;
+  Placement placement_;
   uint64_t seed_;
   std::map<std::string, at::Tensor> by_name_;
   std::vector<Parameter> parameters_;

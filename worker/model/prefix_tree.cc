@@ -6,18 +6,6 @@
 
 namespace temper {
 
-std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
-                                  const std::vector<int64_t>& queries) {
-  const size_t size = parents.size();
-  std::vector<uint8_t> mask(queries.size() * size);
-  for (size_t row = 0; row < queries.size(); ++row) {
-    for (int64_t node = queries[row]; node >= 0; node = parents[node]) {
-      mask[row * size + node] = 1;
-    }
-  }
-  return mask;
-}
-
 std::vector<PrefixTree> PackTrees(const std::vector<Sequence>& sequences,
                                   int64_t max_nodes, int min_trees) {
   // A sequence's last token is predicted and never read.

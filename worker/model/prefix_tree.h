@@ -29,11 +29,6 @@ struct PrefixTree {
   std::vector<Target> targets;
 };
 
-// For each of `queries`, a row with 1 at itself and its ancestors.
-// [queries.size() * parents.size()]
-std::vector<uint8_t> AncestorMask(const std::vector<int64_t>& parents,
-                                  const std::vector<int64_t>& queries);
-
 // Packs `sequences` into trees of at most `max_nodes`, since the mask is
 // quadratic. A longer sequence gets a tree to itself. Makes about `min_trees`
 // or more, so that as many ranks have work.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "ATen/ops/empty.h"
-#include "ATen/ops/tensor.h"
 #include "common/status.h"
 
 namespace temper {
@@ -22,7 +21,8 @@ absl::StatusOr<at::Tensor> ReadTensor(const StoredTensor& stored) {
 }
 
 absl::Status WriteTensors(const Path& file,
-                          const std::vector<TensorToWrite>& tensors) {
+                          const std::vector<TensorToWrite>& tensors,
+                          bool sync) {
   std::vector<std::pair<std::string, StoredTensor>> layout;
   layout.reserve(tensors.size());
   for (const TensorToWrite& tensor : tensors) {
@@ -38,15 +38,7 @@ absl::Status WriteTensors(const Path& file,
     RETURN_IF_ERROR(output.Write(
         {static_cast<const char*>(value.const_data_ptr()), value.nbytes()}));
   }
-  return output.Sync();
-}
-
-at::Tensor ToTensor(const std::vector<int64_t>& values) {
-  return at::tensor(values, at::kLong);
-}
-
-at::Tensor ToTensor(const std::vector<float>& values) {
-  return at::tensor(values, at::kFloat);
+  return sync ? output.Sync() : absl::OkStatus();
 }
 
 }  // namespace temper

@@ -20,12 +20,10 @@ struct TensorToWrite {
   std::function<at::Tensor()> value;
 };
 
-// The file is durable on return.
+// With `sync`, the file is durable on return. A run's weights do without: a
+// secret run's are about to be deleted, and a worker syncs those that it keeps.
 absl::Status WriteTensors(const Path& file,
-                          const std::vector<TensorToWrite>& tensors);
-
-// A copy of `values` on the CPU, as a tensor of one dimension.
-at::Tensor ToTensor(const std::vector<int64_t>& values);
-at::Tensor ToTensor(const std::vector<float>& values);
+                          const std::vector<TensorToWrite>& tensors,
+                          bool sync = false);
 
 }  // namespace temper

@@ -8,6 +8,7 @@
 #include "common/status.h"
 #include "worker/model/streams.h"
 #include "worker/model/tensor_file.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
 namespace {
@@ -83,31 +84,46 @@ absl::StatusOr<Weights> Weights::Load(const Path& folder, Placement placement,
   return weights;
 }
 
-Weights Weights::Random(DecoderConfig config, uint64_t seed, double spread) {
+Weights Weights::From(
+    DecoderConfig config, Placement placement,
+    const std::function<at::Tensor(const WeightInfo&)>& make) {
   Weights weights(std::move(config));
+  weights.placement_ = placement;
+  for (Weight& weight : weights.all_) weight.value = make(weight.info);
+  return weights;
+}
+
+Weights Weights::Random(DecoderConfig config, uint64_t seed, double spread) {
   uint32_t index = 0;
-  for (Weight& weight : weights.all_) {
+  return From(std::move(config), {}, [&](const WeightInfo& info) {
     temper::Random random(seed, kWeightStream, index++);
-    std::vector<float> values(weight.info.size(), 1);
-    if (weight.info.module != "norms") {
+    std::vector<float> values(info.size(), 1);
+    if (info.module != "norms") {
       for (float& value : values) value = spread * random.Normal();
     }
-    weight.value = ToTensor(values).view(weight.info.shape).clone();
-  }
-  return weights;
+    return ToTensor(values).view(info.shape).clone();
+  });
 }
 
 absl::Status Weights::Save(const Path& folder, at::ScalarType type) const {
   std::vector<TensorToWrite> tensors;
   tensors.reserve(all_.size());
   for (const Weight& weight : all_) {
-    tensors.push_back({weight.info.name, weight.info.shape, type, [&weight] {
-                         return weight.adapter
-                                    ? weight.adapter->Delta().add_(weight.value)
-                                    : weight.value;
-                       }});
+    tensors.push_back({weight.info.name, weight.info.shape, type,
+                       [&weight] { return weight.value; }});
   }
   return WriteTensors(folder / kWeightsFile, tensors);
+}
+
+void Weights::RoundToBf16() {
+  for (const Weight& weight : all_) {
+    weight.value.copy_(weight.value.to(at::kBFloat16));
+  }
+}
+
+bool Weights::has_adapters() const {
+  return std::ranges::any_of(
+      all_, [](const Weight& weight) { return weight.adapter.has_value(); });
 }
 
 bool Weights::Trains(int layer) const {

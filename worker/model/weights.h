@@ -12,8 +12,8 @@
 #include "temper/v1/resources.pb.h"
 #include "worker/model/config.h"
 #include "worker/model/lora.h"
-#include "worker/model/placement.h"
 #include "worker/model/safetensors.h"
+#include "worker/ops/placement.h"
 
 namespace temper {
 
@@ -43,8 +43,17 @@ class Weights {
   // On the CPU: norms at 1, and the rest normal with deviation `spread`.
   static Weights Random(DecoderConfig config, uint64_t seed, double spread);
 
-  // Writes model.safetensors in `folder`, with adapters merged in.
+  // Wraps the tensors that `make` gives, which must be as `placement` says.
+  static Weights From(DecoderConfig config, Placement placement,
+                      const std::function<at::Tensor(const WeightInfo&)>& make);
+
+  // Writes model.safetensors in `folder`. Adapters are left out.
   absl::Status Save(const Path& folder, at::ScalarType type) const;
+
+  // Rounds every weight to the nearest bf16, and keeps its type.
+  void RoundToBf16();
+
+  bool has_adapters() const;
 
   // Null if the architecture has no tensor of this name.
   const Weight* Find(std::string_view name) const;

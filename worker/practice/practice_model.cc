@@ -124,7 +124,8 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
   RETURN_IF_ERROR(Train(objective, recipe, *SingleRank(),
                         {.progress = report, .betas = {0.9, 0.95}})
                       .status());
-  return objective.weights().Save(folder, at::kFloat);
+  RETURN_IF_ERROR(objective.weights().Save(folder, at::kFloat));
+  return SyncFile(folder / kWeightsFile);
 }
 
 }  // namespace

@@ -7,7 +7,10 @@
 
 #include "ATen/Parallel.h"
 #include "absl/strings/match.h"
+#include "common/compute.h"
+#include "common/fit/estimate.h"
 #include "common/json_file.h"
+#include "common/machine.h"
 #include "common/records_json.h"
 #include "common/run_folder.h"
 #include "common/runner_process.h"
@@ -67,11 +70,13 @@ class Stages {
                  ? save(WeightsAt(step))
                  : absl::OkStatus();
     };
-    ASSIGN_OR_RETURN(
-        const Training training,
-        temper::Train(*objective, context_.recipe, call_.ranks,
-                      {context_.progress, snapshot, call_.checkpoints,
-                       call_.checkpoint_every}));
+    ASSIGN_OR_RETURN(const Training training,
+                     temper::Train(*objective, context_.recipe, call_.ranks,
+                                   {.progress = context_.progress,
+                                    .after_step = snapshot,
+                                    .checkpoints = call_.checkpoints,
+                                    .checkpoint_every = call_.checkpoint_every,
+                                    .reduce_once = CanHoldAllGradients()}));
     result_.mutable_detail()->mutable_losses()->Assign(training.losses.begin(),
                                                        training.losses.end());
     result_.mutable_outcome()->set_trainer_version(kTrainerVersion);
@@ -79,7 +84,7 @@ class Stages {
     return save(weights());
   }
 
-  // Reads back the files that an export gives, so those are what was scored.
+  // Reads back the files that are stored, so those are what was scored.
   absl::Status Score() {
     // The allocator keeps what training freed, and scoring's large tensors
     // would come on top of it.
@@ -99,6 +104,7 @@ class Stages {
     }
     v1::Outcome& outcome = *result_.mutable_outcome();
     outcome.set_scorer_version(context_.campaign.task().scorer_version());
+    outcome.set_compute(context_.campaign.compute());
     if (!outcome.has_score() || !std::isfinite(outcome.score())) {
       outcome.clear_score();
       outcome.set_failure(v1::FAILURE_SCORER);
@@ -117,9 +123,32 @@ class Stages {
     return Score();
   }
 
+  absl::Status Merge() const {
+    return MergeAdapter(
+        call_.job.external_weights(), context_.base_model, weights(),
+        SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
+                                                        : at::kFloat,
+        context_.progress);
+  }
+
   const v1::Result& result() const { return result_; }
 
  private:
+  // By the estimate, on every rank. Not once the run has run out of memory.
+  bool CanHoldAllGradients() const {
+    const Placement& placement = context_.placement;
+    const int ranks = call_.ranks.size();
+    if (ranks == 1 || placement.halvings > 0) return false;
+    const bool on_cpu = placement.device.is_cpu();
+    const int64_t room =
+        on_cpu ? MainMemoryBytes() / ranks
+               : ListGpus().gpus(placement.device.index()).memory_bytes();
+    const Estimate estimate = EstimateRun(
+        context_.campaign, context_.recipe,
+        {on_cpu ? 0 : ranks, placement.recompute, /*reduce_once=*/true});
+    return call_.ranks.Sum(estimate.memory_bytes <= room ? 0 : 1) == 0;
+  }
+
   absl::Status Import(const Path& folder) const {
     return ImportWeights(folder, context_.base_model, weights(),
                          context_.placement.type, context_.progress);
@@ -166,7 +195,11 @@ class Stages {
   }
 
   absl::StatusOr<v1::Result> Measure(const Path& folder) const {
-    return task_.Score(context_, problem_, folder, base_ ? &*base_ : nullptr,
+    // In bf16 the cut into micro-batches changes the rounding. A run that had
+    // to halve its own must still be scored as the base model was.
+    TaskContext scoring = context_;
+    scoring.placement.halvings = 0;
+    return task_.Score(scoring, problem_, folder, base_ ? &*base_ : nullptr,
                        call_.ranks);
   }
 
@@ -226,28 +259,41 @@ absl::StatusOr<v1::Result> Dispatch(std::string_view command,
   RETURN_IF_ERROR(command == "prepare" ? stages.Prepare()
                   : command == "train" ? stages.Train()
                   : command == "score" ? stages.Score()
+                  : command == "merge" ? stages.Merge()
                                        : stages.Run());
   return stages.result();
 }
 
 }  // namespace
 
+v1::Result ResultOfException(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const c10::Error& error) {
+    const std::string_view message = error.what_without_backtrace();
+    // Only libtorch's GPU allocator has a type for it. NCCL, cuBLAS and the CPU
+    // allocator say it in words.
+    const bool out_of_memory =
+        dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+        absl::StrContains(message, "can't allocate memory") ||
+        absl::StrContains(message, "out of memory") ||
+        absl::StrContains(message, "_STATUS_ALLOC_FAILED");
+    return FailedResult(
+        out_of_memory ? v1::FAILURE_OUT_OF_MEMORY : v1::FAILURE_INFRASTRUCTURE,
+        message);
+  } catch (const std::bad_alloc&) {
+    return FailedResult(v1::FAILURE_OUT_OF_MEMORY, "out of main memory");
+  } catch (const std::exception& error) {
+    return FailedResult(v1::FAILURE_INFRASTRUCTURE, error.what());
+  }
+}
+
 v1::Result Execute(std::string_view command, const Invocation& invocation) {
   absl::StatusOr<v1::Result> result;
   try {
     result = Dispatch(command, invocation);
-  } catch (const c10::Error& error) {
-    const std::string_view message = error.what_without_backtrace();
-    // Only libtorch's GPU allocator has a type for it.
-    if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-        absl::StrContains(message, "can't allocate memory") ||
-        absl::StrContains(message, "out of memory") ||
-        absl::StrContains(message, "CUBLAS_STATUS_ALLOC_FAILED")) {
-      return FailedResult(v1::FAILURE_OUT_OF_MEMORY, message);
-    }
-    result = absl::InternalError(message);
-  } catch (const std::exception& error) {
-    result = absl::InternalError(error.what());
+  } catch (const std::exception&) {
+    return ResultOfException(std::current_exception());
   }
   if (result.ok()) return *result;
   const absl::Status& status = result.status();

@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/adapter_folder.h"
 #include "common/files.h"
 #include "common/fit/estimate.h"
 #include "common/input/document.h"

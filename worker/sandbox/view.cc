@@ -78,6 +78,10 @@ absl::Status ShowGpus(const v1::Machine& machine, Words& words) {
   const Path cards = "/proc/driver/nvidia/gpus";
   Words uuids;
   for (const v1::Machine::Gpu& gpu : machine.gpus()) {
+    if (gpu.uuid().starts_with("MIG-")) {
+      return absl::FailedPreconditionError(
+          "a recipe's own code needs a whole card, and this is a MIG instance");
+    }
     for (const std::string& card : ListFolder(cards)) {
       const std::string about =
           ReadFile(cards / card / "information").value_or("");
@@ -99,6 +103,7 @@ absl::Status ShowGpus(const v1::Machine& machine, Words& words) {
   Append(words,
          {"--setenv", "CUDA_VISIBLE_DEVICES", absl::StrJoin(uuids, ",")});
   if (uuids.empty()) return absl::OkStatus();
+  Append(words, {"--setenv", "LD_LIBRARY_PATH", "/usr/local/nvidia/lib64"});
   for (const char* node :
        {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"}) {
     Append(words, {"--dev-bind-try", node, node});
@@ -123,6 +128,10 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
   RETURN_IF_ERROR(WriteFile(folder / "recipe.json",
                             DumpJson(RecipeToJson(order.recipe)),
                             {.sync = false}));
+  // torchrun looks up both names. This machine's own file would list others.
+  RETURN_IF_ERROR(WriteFile(folder / "hosts", "127.0.0.1 localhost sandbox\n",
+                            {.sync = false}));
+  Append(words, {"--ro-bind", folder / "hosts", "/etc/hosts"});
   Append(words,
          {"--ro-bind", runtime, runtime, "--ro-bind", folder / "code", "/code",
           "--ro-bind", folder / "recipe.json", "/input/recipe.json",

@@ -11,7 +11,8 @@
 #include "worker/model/decoder.h"
 #include "worker/model/generate.h"
 #include "worker/model/tensor_file.h"
-#include "worker/train/collective.h"
+#include "worker/ops/tensors.h"
+#include "worker/ranks/collective.h"
 #include "worker/train/objective.h"
 
 namespace temper {
@@ -113,24 +114,19 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
 absl::StatusOr<std::vector<std::string>> Readout::Replies(
     const std::vector<Tokens>& prompts, int max_tokens,
     const Tokenizer& tokenizer) const {
-  std::vector<Tokens> mine;
-  for (size_t i = ranks_.rank(); i < prompts.size(); i += ranks_.size()) {
-    mine.push_back(prompts[i]);
-  }
   const auto ends = [&](int32_t token) { return tokenizer.IsSpecial(token); };
-  mine =
-      Generate(*weights_, std::move(mine),
+  const std::vector<Tokens> mine =
+      Generate(*weights_, prompts,
                {.temperature = 0, .max_tokens = max_tokens, .ends_reply = ends},
-               progress_);
+               progress_, {ranks_.rank(), ranks_.size()});
   // Each reply's length, then its tokens. [prompts, 1 + max_tokens]
   const at::Tensor all =
       at::zeros({std::ssize(prompts), 1 + max_tokens}, at::kDouble);
   auto cell = all.accessor<double, 2>();
-  for (size_t i = 0; i < mine.size(); ++i) {
-    const size_t row = i * ranks_.size() + ranks_.rank();
+  for (size_t row = 0; row < mine.size(); ++row) {
     int length = 0;
     for (const int32_t token :
-         std::span(mine[i]).subspan(prompts[row].size())) {
+         std::span(mine[row]).subspan(prompts[row].size())) {
       if (!ends(token)) cell[row][++length] = token;
     }
     cell[row][0] = length;
@@ -151,26 +147,34 @@ absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
   // A whole tensor's copies would be the peak of a run's memory.
   constexpr int64_t kSlice = 1 << 20;
   ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(base_folder));
-  const auto squares = [](const at::Tensor& tensor) {
-    return tensor.square().sum(at::kDouble).item<double>();
-  };
-  double moved = 0;
-  double whole = 0;
-  for (const Weight& weight : weights_->all()) {
-    ASSIGN_OR_RETURN(const at::Tensor before,
-                     ReadTensor(stored.at(weight.info.name)));
-    for (int64_t first = 0; first < before.numel(); first += kSlice) {
-      const auto slice = [&](const at::Tensor& tensor) {
-        return tensor.detach().reshape(-1).slice(0, first, first + kSlice);
-      };
+  const std::vector<Weight>& weights = weights_->all();
+  // The squared norms of the change, and of the base.
+  const at::Tensor sums = weights[0].value.new_zeros({2}, at::kDouble);
+  // Under adapters, the weights in memory are the base model's.
+  const bool adapted = weights_->has_adapters();
+  for (size_t i = ranks_.rank(); i < weights.size(); i += ranks_.size()) {
+    const Weight& weight = weights[i];
+    const at::Tensor now = weight.value.detach().reshape(-1);
+    at::Tensor before = now;
+    if (!adapted) {
+      ASSIGN_OR_RETURN(before, ReadTensor(stored.at(weight.info.name)));
       // Rounded as it was on loading, which is no drift.
-      const at::Tensor base =
-          slice(before).to(weight.value.options()).to(at::kFloat);
-      moved += squares(base.sub(slice(weight.value)));
-      whole += squares(base);
+      before = before.view(-1).to(now.options());
     }
+    for (int64_t first = 0; first < now.numel(); first += kSlice) {
+      const at::Tensor base =
+          before.slice(0, first, first + kSlice).to(at::kFloat);
+      sums[1].add_(base.square().sum(at::kDouble));
+      if (adapted) continue;
+      sums[0].add_(base.sub(now.slice(0, first, first + kSlice))
+                       .square()
+                       .sum(at::kDouble));
+    }
+    if (weight.adapter) sums[0].add_(weight.adapter->SquaredNorm());
+    ranks_.NoteProgress();
   }
-  return std::sqrt(moved / whole);
+  ranks_.AllReduce(sums);
+  return sums[0].div(sums[1]).sqrt().item<double>();
 }
 
 }  // namespace temper

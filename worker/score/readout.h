@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/progress.h"
-#include "worker/model/placement.h"
+#include "worker/ops/placement.h"
 #include "worker/text/rows.h"
 
 namespace temper {
@@ -43,7 +43,7 @@ class Readout {
       const std::vector<Tokens>& prompts, int max_tokens,
       const Tokenizer& tokenizer) const;
 
-  // |weights - base| / |base|, over every tensor.
+  // |weights - base| / |base|, over every tensor and with any adapters.
   absl::StatusOr<double> DriftFrom(const Path& base_folder) const;
 
  private:

@@ -11,7 +11,7 @@
 #include "common/progress.h"
 #include "nlohmann/json_fwd.hpp"
 #include "temper/v1/job.pb.h"
-#include "worker/model/placement.h"
+#include "worker/ops/placement.h"
 
 namespace temper {
 

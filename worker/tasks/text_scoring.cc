@@ -7,14 +7,31 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "common/adapter_folder.h"
 #include "common/files.h"
 #include "common/input/task_options.h"
 #include "common/resources.h"
 #include "common/status.h"
+#include "worker/model/adapter_file.h"
+#include "worker/model/weights.h"
 #include "worker/score/panel_plan.h"
 #include "worker/tasks/task.h"
 
 namespace temper {
+
+absl::StatusOr<Readout> LoadTunedModel(const TaskContext& context,
+                                       const Path& weights, Collective& ranks) {
+  if (!IsAdapterFolder(weights)) {
+    return Readout::Load(weights, context.placement, ranks, context.progress);
+  }
+  ASSIGN_OR_RETURN(
+      Weights model,
+      Weights::Load(context.base_model, context.placement, context.progress));
+  if (context.recipe.precision() == "bf16") model.RoundToBf16();
+  RETURN_IF_ERROR(AttachAdapters(weights, model));
+  return Readout(std::make_shared<Weights>(std::move(model)), ranks,
+                 context.progress);
+}
 
 absl::StatusOr<v1::InputFile> OptionFile(const TaskContext& context,
                                          const std::string& option,

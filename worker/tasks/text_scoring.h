@@ -7,9 +7,15 @@
 
 #include "absl/status/statusor.h"
 #include "worker/score/panel_plan.h"
+#include "worker/score/readout.h"
 #include "worker/tasks/task.h"
 
 namespace temper {
+
+// The model whose run left `weights`: a model folder, or an adapter that is
+// applied to the base model as it was in training, never merged and rounded.
+absl::StatusOr<Readout> LoadTunedModel(const TaskContext& context,
+                                       const Path& weights, Collective& ranks);
 
 // The campaign's file for `option`, or else the base model's own, or else the
 // resource `built_in`.

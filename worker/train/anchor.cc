@@ -5,8 +5,8 @@
 #include "common/progress.h"
 #include "worker/model/decoder.h"
 #include "worker/model/prefix_tree.h"
-#include "worker/model/tensor_file.h"
 #include "worker/model/weights.h"
+#include "worker/ops/tensors.h"
 #include "worker/text/rows.h"
 
 namespace temper {
@@ -52,7 +52,7 @@ at::Tensor Anchor::FeaturesAt(const PrefixTree& tree,
     rows[target.read] =
         rows_[drawn[target.sequence]][tree.positions[tree.reads[target.read]]];
   }
-  return kept_.index_select(0, ToTensor(rows).to(kept_.device()));
+  return kept_.index_select(0, ToTensor(rows, kept_.device()));
 }
 
 }  // namespace temper

@@ -45,11 +45,15 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
   std::vector<TensorToWrite> tensors;
   for (const auto& [name, tensor] : optimizer.State()) {
     tensors.push_back({name, tensor.sizes().vec(), tensor.scalar_type(),
-                       [held = tensor] { return held; }});
+                       [&ranks, held = tensor] {
+                         ranks.NoteProgress();
+                         return held;
+                       }});
   }
   absl::Status written = MakeFolder(partial);
   written.Update(WriteTensors(
-      partial / absl::StrCat("rank-", ranks.rank(), ".safetensors"), tensors));
+      partial / absl::StrCat("rank-", ranks.rank(), ".safetensors"), tensors,
+      /*sync=*/true));
   // A full disk is a reason to do without a checkpoint, not to end the run.
   if (!written.ok()) {
     absl::FPrintF(stderr, "no checkpoint: %s\n", written.message());
@@ -90,6 +94,7 @@ absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
   for (const auto& [name, tensor] : optimizer.State()) {
     ASSIGN_OR_RETURN(const at::Tensor saved, ReadTensor(stored.at(name)));
     tensor.copy_(saved);
+    ranks.NoteProgress();
   }
   optimizer.Publish();
   return std::vector(record.detail().losses().begin(),

@@ -1,17 +1,14 @@
 #include "worker/train/gradients.h"
 
-#include <map>
-
 #include "ATen/core/grad_mode.h"
-#include "ATen/ops/cat.h"
+#include "ATen/ops/flatten_dense_tensors.h"
+#include "ATen/ops/unflatten_dense_tensors.h"
+#include "common/fit/weight_list.h"
 #include "torch/csrc/autograd/function_hook.h"
 #include "torch/csrc/autograd/variable.h"
 
 namespace temper {
 namespace {
-
-// Small tensors travel together, since each call has a fixed cost.
-constexpr int64_t kBucketSize = 1 << 20;
 
 class Hook final : public torch::autograd::PostAccumulateGradHook {
  public:
@@ -24,34 +21,18 @@ class Hook final : public torch::autograd::PostAccumulateGradHook {
 
 }  // namespace
 
-Gradients::Gradients(std::vector<at::Tensor> values,
-                     const std::vector<int>& owners, Collective& ranks)
-    : values_(std::move(values)),
-      ranks_(ranks),
-      bucket_of_(values_.size()),
-      offset_of_(values_.size()) {
-  // Gradients arrive last tensor first. A bucket takes its place when it fills.
-  std::map<int, Bucket> filling;
-  for (int i = static_cast<int>(values_.size()) - 1; i >= 0; --i) {
-    Bucket& bucket = filling[owners[i]];
-    bucket.owner = owners[i];
-    bucket.tensors.push_back(i);
-    offset_of_[i] = bucket.size;
-    bucket.size += values_[i].numel();
-    if (bucket.size >= kBucketSize || ranks.size() == 1) {
-      buckets_.push_back(filling.extract(owners[i]).mapped());
-    }
-  }
-  for (const auto& [owner, bucket] : filling) buckets_.push_back(bucket);
-  for (size_t index = 0; index < buckets_.size(); ++index) {
-    for (const int i : buckets_[index].tensors) {
-      bucket_of_[i] = index;
+Gradients::Gradients(Tensors values, const std::vector<Bucket>& buckets,
+                     Collective& ranks)
+    : values_(std::move(values)), ranks_(ranks), totals_(values_.size()) {
+  for (const Bucket& bucket : buckets) {
+    for (const int i : bucket.indices) {
       torch::autograd::impl::set_post_acc_grad_hooks(
-          values_[i], std::make_unique<Hook>([this, index] {
-            ++buckets_[index].ready;
-            Send(/*all=*/false);
+          values_[i], std::make_unique<Hook>([this, index = sums_.size()] {
+            ++sums_[index].ready;
+            Collect(/*all=*/false);
           }));
     }
+    sums_.push_back({bucket});
   }
 }
 
@@ -61,41 +42,61 @@ Gradients::~Gradients() {
   }
 }
 
-void Gradients::Backward(const at::Tensor& loss) {
+void Gradients::Backward(const at::Tensor& loss, bool reduce) {
+  reduce_ = reduce;
   if (loss.defined()) loss.backward();
-  Send(/*all=*/true);
-  sent_ = 0;
+  Collect(/*all=*/true);
+  FinishReductions(/*leave=*/0);
+  collected_ = 0;
 }
 
-void Gradients::Send(bool all) {
+void Gradients::Collect(bool all) {
   const at::NoGradGuard no_grad;
-  for (; sent_ < buckets_.size(); ++sent_) {
-    Bucket& bucket = buckets_[sent_];
-    if (!all && bucket.ready < bucket.tensors.size()) return;
-    bucket.ready = 0;
-    std::vector<at::Tensor> pieces;
-    for (const int i : bucket.tensors) {
-      const at::Tensor gradient = std::exchange(values_[i].mutable_grad(), {});
-      pieces.push_back(
-          gradient.defined()
-              ? gradient.to(at::kFloat).reshape(-1)
-              : values_[i].new_zeros({values_[i].numel()}, at::kFloat));
-    }
-    const at::Tensor flat = pieces.size() == 1 ? pieces[0] : at::cat(pieces);
-    ranks_.Reduce(flat, bucket.owner);
-    if (bucket.owner != ranks_.rank()) continue;
-    bucket.sum = bucket.sum.defined() ? bucket.sum.add_(flat) : flat;
+  for (; collected_ < sums_.size(); ++collected_) {
+    Sum& sum = sums_[collected_];
+    if (!all && sum.ready < sum.bucket.indices.size()) return;
+    sum.ready = 0;
+    Accumulate(sum);
+    if (!reduce_) continue;
+    // The backward pass outruns the links, and what waits for them takes
+    // memory.
+    FinishReductions(/*leave=*/kBucketsInFlight - 1);
+    in_flight_.push_back(ranks_.StartReduce(sum.total, sum.bucket.owner));
+    if (sum.bucket.owner != ranks_.rank()) sum.total.reset();
   }
 }
 
-at::Tensor Gradients::Of(int tensor) const {
-  return buckets_[bucket_of_[tensor]]
-      .sum.narrow(0, offset_of_[tensor], values_[tensor].numel())
-      .view(values_[tensor].sizes());
+void Gradients::Accumulate(Sum& sum) {
+  const std::vector<int>& indices = sum.bucket.indices;
+  Tensors pieces;
+  for (const int i : indices) {
+    const at::Tensor gradient = std::exchange(values_[i].mutable_grad(), {});
+    pieces.push_back(gradient.defined()
+                         ? gradient
+                         : values_[i].new_zeros(values_[i].sizes()));
+  }
+  const bool single = pieces.size() == 1;
+  const at::Tensor joined =
+      single ? pieces[0] : at::flatten_dense_tensors(pieces);
+  if (sum.total.defined()) {
+    sum.total.add_(joined);
+    return;
+  }
+  sum.total = joined.to(at::kFloat).contiguous();
+  if (sum.bucket.owner != ranks_.rank()) return;
+  const Tensors views = single ? Tensors{sum.total}
+                               : at::unflatten_dense_tensors(sum.total, pieces);
+  for (size_t i = 0; i < views.size(); ++i) totals_[indices[i]] = views[i];
+}
+
+void Gradients::FinishReductions(size_t leave) {
+  for (; in_flight_.size() > leave; in_flight_.pop_front())
+    in_flight_.front()();
 }
 
 void Gradients::Clear() {
-  for (Bucket& bucket : buckets_) bucket.sum.reset();
+  for (Sum& sum : sums_) sum.total.reset();
+  for (at::Tensor& total : totals_) total.reset();
 }
 
 }  // namespace temper

@@ -1,50 +1,58 @@
-// Sums each gradient on the rank that owns its tensor, during the backward
-// pass, so that no rank ever holds them all.
+// Sums each gradient on the rank that owns its tensor. The sums travel during
+// the backward pass, beside the kernels that compute the remaining gradients.
 #pragma once
 
+#include <deque>
 #include <vector>
 
-#include "worker/train/collective.h"
+#include "worker/ops/tensors.h"
+#include "worker/ranks/collective.h"
+#include "worker/train/buckets.h"
 
 namespace temper {
 
-// Every rank must run the same number of passes. Not thread-safe, though
-// autograd may call in from its own thread while the caller waits.
+// Every rank must run the same passes. Not thread-safe, though autograd may
+// call in from its own thread while the caller waits.
 class Gradients {
  public:
   // `values` are in the order of the forward pass. They must outlive this.
-  Gradients(std::vector<at::Tensor> values, const std::vector<int>& owners,
+  Gradients(Tensors values, const std::vector<Bucket>& buckets,
             Collective& ranks);
   Gradients(const Gradients&) = delete;
   ~Gradients();
 
-  // Runs the backward pass of `loss`. A rank with no micro-batch left passes an
-  // undefined tensor, and contributes zeros.
-  void Backward(const at::Tensor& loss);
+  // Runs the backward pass of `loss`, and adds up its gradients in fp32. A rank
+  // with no micro-batch left passes an undefined tensor.
+  //
+  // With `reduce`, each gradient then goes to its owner and is freed here.
+  // Without it nothing is sent, and every rank holds every gradient. The last
+  // pass of a step must reduce.
+  void Backward(const at::Tensor& loss, bool reduce);
 
-  // On its owner, the tensor's gradient summed over ranks and passes, in float.
-  at::Tensor Of(int tensor) const;
+  // On its owner, the tensor's gradient summed over ranks and passes.
+  const at::Tensor& Of(int tensor) const { return totals_[tensor]; }
 
   void Clear();
 
  private:
-  struct Bucket {
-    int owner = 0;
-    std::vector<int> tensors;
-    int64_t size = 0;
-    size_t ready = 0;
-    at::Tensor sum;  // Flat, on the owner.
+  struct Sum {
+    Bucket bucket;
+    size_t ready = 0;  // How many of its gradients this pass has made.
+    at::Tensor total;  // Flat, unless the bucket has one tensor.
   };
 
-  // Sends the buckets that are ready, or all of them, in one fixed order.
-  void Send(bool all);
+  // Takes up the buckets that are ready, or all of them, in one fixed order.
+  void Collect(bool all);
+  void Accumulate(Sum& sum);
+  void FinishReductions(size_t leave);
 
-  std::vector<at::Tensor> values_;
+  Tensors values_;
   Collective& ranks_;
-  std::vector<Bucket> buckets_;
-  std::vector<int> bucket_of_;
-  std::vector<int64_t> offset_of_;
-  size_t sent_ = 0;
+  std::vector<Sum> sums_;
+  Tensors totals_;  // By tensor: views of this rank's own sums.
+  bool reduce_ = true;
+  size_t collected_ = 0;
+  std::deque<Collective::Finish> in_flight_;
 };
 
 }  // namespace temper

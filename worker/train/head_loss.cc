@@ -6,10 +6,10 @@
 #include "common/fit/weight_list.h"
 #include "torch/csrc/autograd/custom_function.h"
 #include "worker/model/decoder.h"
-#include "worker/model/linear.h"
 #include "worker/model/prefix_tree.h"
-#include "worker/model/tensor_file.h"
 #include "worker/model/weights.h"
+#include "worker/ops/ops.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
 namespace {
@@ -22,8 +22,12 @@ using torch::autograd::variable_list;
 // with the gradient of their logits. Returns their loss.
 using RowsLoss = std::function<Tensor(Tensor& rows, int64_t first)>;
 
-Tensor LogProbs(const Tensor& features, const Tensor& head) {
-  return Linear(features, head).to(at::kFloat).log_softmax(1);
+Tensor LogProbs(const Weights& weights, const Tensor& features) {
+  return weights.placement()
+      .ops()
+      .Linear(features, weights.head())
+      .to(at::kFloat)
+      .log_softmax(1);
 }
 
 int64_t RowsAtOnce(const Weights& weights) {
@@ -34,9 +38,10 @@ int64_t RowsAtOnce(const Weights& weights) {
 
 struct InPieces : torch::autograd::Function<InPieces> {
   static Tensor forward(AutogradContext* context, const Tensor& features,
-                        const Tensor& head, int64_t most,
+                        const Tensor& head, const Weights* weights,
                         const RowsLoss* loss_of) {
     const int64_t count = features.size(0);
+    const int64_t most = RowsAtOnce(*weights);
     const int64_t pieces = (count + most - 1) / most;
     Tensor loss = features.new_zeros({}, at::kFloat);
     std::vector<Tensor> by_features;
@@ -45,10 +50,10 @@ struct InPieces : torch::autograd::Function<InPieces> {
       const int64_t first = count * piece / pieces;
       const Tensor some =
           features.slice(0, first, count * (piece + 1) / pieces);
-      Tensor rows = LogProbs(some, head);
+      Tensor rows = LogProbs(*weights, some);
       loss.add_((*loss_of)(rows, first));
       rows = rows.to(head.scalar_type());
-      by_features.push_back(Linear(rows, head.t()));
+      by_features.push_back(weights->placement().ops().Linear(rows, head.t()));
       if (!head.requires_grad()) continue;
       by_head = by_head.defined() ? by_head.addmm_(rows.t(), some)
                                   : rows.t().mm(some);
@@ -72,7 +77,7 @@ struct InPieces : torch::autograd::Function<InPieces> {
 Tensor UsesOf(const PrefixTree& tree, const Tensor& like) {
   std::vector<float> uses(tree.reads.size());
   for (const PrefixTree::Target& target : tree.targets) ++uses[target.read];
-  return ToTensor(uses).to(like.device()).unsqueeze(1);
+  return ToTensor(uses, like.device()).unsqueeze(1);
 }
 
 }  // namespace
@@ -80,9 +85,7 @@ Tensor UsesOf(const PrefixTree& tree, const Tensor& like) {
 Tensor CrossEntropy(const Weights& weights, const Tensor& features,
                     const PrefixTree& tree) {
   if (weights.placement().plain) {
-    return TargetLogProbs(Linear(features, weights.head()).to(at::kFloat), tree)
-        .sum()
-        .neg();
+    return TargetLogProbs(LogProbs(weights, features), tree).sum().neg();
   }
   const Tensor uses = UsesOf(tree, features);
   const RowsLoss loss_of = [&](Tensor& rows, int64_t first) {
@@ -91,14 +94,13 @@ Tensor CrossEntropy(const Weights& weights, const Tensor& features,
       if (target.read < first || target.read >= first + rows.size(0)) continue;
       wanted.push_back(CellOf(target.read - first, target.token, rows.size(1)));
     }
-    const Tensor cells = ToTensor(wanted).to(rows.device());
+    const Tensor cells = ToTensor(wanted, rows.device());
     Tensor loss = rows.view(-1).index_select(0, cells).sum().neg();
     rows.exp_().mul_(uses.narrow(0, first, rows.size(0)));
     rows.view(-1).index_add_(0, cells, rows.new_full(cells.sizes(), -1));
     return loss;
   };
-  return InPieces::apply(features, weights.head(), RowsAtOnce(weights),
-                         &loss_of);
+  return InPieces::apply(features, weights.head(), &weights, &loss_of);
 }
 
 Tensor Divergence(const Weights& weights, const Tensor& features,
@@ -106,14 +108,13 @@ Tensor Divergence(const Weights& weights, const Tensor& features,
                   bool forward, const PrefixTree& tree) {
   const Tensor uses = UsesOf(tree, features);
   if (weights.placement().plain) {
-    Tensor p = LogProbs(features, weights.head());
-    Tensor q = LogProbs(base_features, base.head());
+    Tensor p = LogProbs(weights, features);
+    Tensor q = LogProbs(base, base_features);
     if (forward) std::swap(p, q);
     return p.exp().mul(p.sub(q)).mul(uses).sum();
   }
   const RowsLoss loss_of = [&](Tensor& p, int64_t first) {
-    const Tensor q =
-        LogProbs(base_features.narrow(0, first, p.size(0)), base.head());
+    const Tensor q = LogProbs(base, base_features.narrow(0, first, p.size(0)));
     const Tensor own = uses.narrow(0, first, p.size(0));
     Tensor each;  // [rows, 1]
     if (forward) {
@@ -128,8 +129,7 @@ Tensor Divergence(const Weights& weights, const Tensor& features,
     p.mul_(own);
     return each.mul(own).sum();
   };
-  return InPieces::apply(features, weights.head(), RowsAtOnce(weights),
-                         &loss_of);
+  return InPieces::apply(features, weights.head(), &weights, &loss_of);
 }
 
 }  // namespace temper

@@ -7,6 +7,7 @@
 #include "common/random.h"
 #include "common/sorted.h"
 #include "common/status.h"
+#include "worker/model/adapter_file.h"
 #include "worker/model/decoder.h"
 #include "worker/model/model_folder.h"
 #include "worker/model/streams.h"
@@ -82,11 +83,7 @@ LanguageObjective::LanguageObjective(Weights weights, Path model_folder,
       pools_(std::move(data.pools)),
       recipe_(std::move(recipe)),
       seed_(seed) {
-  if (recipe_.precision() == "bf16") {
-    for (const Weight& weight : weights_.all()) {
-      weight.value.copy_(weight.value.to(at::kBFloat16));
-    }
-  }
+  if (recipe_.precision() == "bf16") weights_.RoundToBf16();
   if (recipe_.has_kl()) {
     anchor_.emplace(weights_, std::move(data.kl_transcripts),
                     int64_t{kKlTranscripts} * recipe_.steps(), progress);
@@ -149,6 +146,13 @@ std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
 }
 
 absl::Status LanguageObjective::Save(const Path& folder) const {
+  if (weights_.has_adapters()) {
+    Adapters adapters;
+    for (const Weight& weight : weights_.all()) {
+      if (weight.adapter) adapters[weight.info.name] = *weight.adapter;
+    }
+    return WriteAdapters(folder, weights_.config().shape, adapters);
+  }
   const bool narrow = recipe_.precision() == "bf16" ||
                       weights_.all()[0].value.scalar_type() == at::kBFloat16;
   RETURN_IF_ERROR(

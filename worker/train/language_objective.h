@@ -48,9 +48,11 @@ class LanguageObjective final : public Objective {
                     v1::Recipe recipe, uint64_t seed,
                     const ProgressFn& progress = IgnoreProgress);
 
+  const Placement& placement() const override { return weights_.placement(); }
   std::vector<Parameter> Parameters() override { return parameters_; }
   std::vector<MicroBatch> Batch(int step, int ranks) override;
   int64_t BatchTokens() const override { return batch_tokens_; }
+  // A model folder or, under LoRA, only the adapter.
   absl::Status Save(const Path& folder) const override;
 
   const Weights& weights() const { return weights_; }

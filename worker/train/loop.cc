@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ATen/ops/stack.h"
 #include "absl/time/clock.h"
 #include "common/status.h"
 #include "worker/train/checkpoint.h"
@@ -12,32 +13,32 @@ namespace {
 
 // Returns the step's loss.
 absl::StatusOr<double> TakeStep(int step, Objective& objective,
-                                Optimizer& optimizer, Collective& ranks) {
+                                Optimizer& optimizer, const Collective& ranks,
+                                bool reduce_once) {
   const std::vector<MicroBatch> parts = objective.Batch(step, ranks.size());
-  at::Tensor sum;  // Read once, since reading makes the host wait for a GPU.
   for (size_t round = 0; round < parts.size(); round += ranks.size()) {
     const size_t own = round + ranks.rank();
-    const at::Tensor part = own < parts.size() ? parts[own]() : at::Tensor();
-    optimizer.Backward(part);
-    if (!part.defined()) continue;
-    const at::Tensor wide = part.detach().to(at::kDouble);
-    sum = sum.defined() ? sum.add(wide) : wide;
+    const bool last = round + ranks.size() >= parts.size();
+    optimizer.Backward(own < parts.size() ? parts[own]() : at::Tensor(),
+                       /*reduce=*/last || !reduce_once);
   }
-  const double loss = ranks.Sum(sum.defined() ? sum.item<double>() : 0);
-  if (!std::isfinite(loss)) {
-    return DivergedError(absl::StrCat("the loss is ", loss, " at step ",
-                                      step + 1, "; try a lower lr"));
-  }
-  RETURN_IF_ERROR(optimizer.Step(step));
-  return loss;
+  return optimizer.Step(step);
 }
 
 absl::Status CheckFinite(const std::vector<Parameter>& parameters) {
+  Tensors checks;
+  std::vector<std::string_view> names;
   for (const Parameter& parameter : parameters) {
     for (const at::Tensor& value : parameter.values) {
-      if (value.detach().isfinite().all().item<bool>()) continue;
-      return DivergedError(parameter.name + " is not finite after training");
+      checks.push_back(value.detach().isfinite().all());
+      names.push_back(parameter.name);
     }
+  }
+  const at::Tensor finite = at::stack(checks).cpu();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (finite.const_data_ptr<bool>()[i]) continue;
+    return DivergedError(
+        absl::StrCat(names[i], " is not finite after training"));
   }
   return absl::OkStatus();
 }
@@ -49,7 +50,8 @@ absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
   Training training;
   if (recipe.steps() == 0) return training;
   std::vector<double>& losses = training.losses;
-  Optimizer optimizer(objective.Parameters(), recipe, options.betas, ranks);
+  Optimizer optimizer(objective.Parameters(), recipe, objective.placement(),
+                      options.betas, ranks);
   for (int rank = 0; rank < ranks.size(); ++rank) {
     training.optimizer_bytes = std::max<int64_t>(
         training.optimizer_bytes,
@@ -76,7 +78,8 @@ absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
   while (std::ssize(losses) < recipe.steps()) {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const double loss,
-                     TakeStep(losses.size(), objective, optimizer, ranks));
+                     TakeStep(losses.size(), objective, optimizer, ranks,
+                              options.reduce_once));
     losses.push_back(loss);
     tokens_per_second =
         objective.BatchTokens() /

@@ -25,6 +25,9 @@ struct TrainOptions {
   Path checkpoints;  // If set, training resumes from there and saves there.
   absl::Duration checkpoint_every = absl::InfiniteDuration();
   Betas betas;
+  // Sends gradients once a step instead of once a micro-batch. Every rank then
+  // holds all of them, in fp32. The ranks must agree on it.
+  bool reduce_once = false;
 };
 
 struct Training {

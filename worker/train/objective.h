@@ -9,6 +9,7 @@
 #include "ATen/core/Tensor.h"
 #include "absl/status/status.h"
 #include "common/files.h"
+#include "worker/ops/placement.h"
 
 namespace temper {
 
@@ -46,6 +47,9 @@ std::vector<MicroBatch> DivideBatch(const std::vector<Item>& items, int ranks,
 class Objective {
  public:
   virtual ~Objective() = default;
+
+  // Where its parameters are, and the type that it computes in.
+  virtual const Placement& placement() const = 0;
 
   // In the order of the forward pass.
   virtual std::vector<Parameter> Parameters() = 0;

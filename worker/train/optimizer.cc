@@ -1,9 +1,15 @@
 #include "worker/train/optimizer.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ATen/core/grad_mode.h"
+#include "ATen/ops/_foreach_copy.h"
+#include "ATen/ops/flatten_dense_tensors.h"
 #include "ATen/ops/stack.h"
+#include "ATen/ops/unflatten_dense_tensors.h"
+#include "ATen/record_function.h"
 #include "absl/strings/str_cat.h"
 #include "common/fit/weight_list.h"
 #include "worker/train/schedule.h"
@@ -11,88 +17,118 @@
 namespace temper {
 namespace {
 
-// The same tensors where they are float already, and otherwise copies.
-Tensors InFloat(const Tensors& tensors) {
-  Tensors wide;
-  for (const at::Tensor& tensor : tensors) {
-    wide.push_back(tensor.detach().to(at::kFloat));
-  }
-  return wide;
+int64_t NumbersIn(const Tensors& tensors) {
+  int64_t count = 0;
+  for (const at::Tensor& tensor : tensors) count += tensor.numel();
+  return count;
+}
+
+// Muon takes only projections, and Riemannion only adapters.
+std::string RuleFor(const v1::Recipe& recipe, const Parameter& parameter) {
+  const bool whole = parameter.values.size() == 1;
+  return !parameter.is_projection ||
+                 (whole && recipe.optimizer() == "riemannion")
+             ? "adamw"
+             : recipe.optimizer();
 }
 
 }  // namespace
 
-Optimizer::Optimizer(std::vector<Parameter> parameters, v1::Recipe recipe,
-                     Betas betas, Collective& ranks)
+Optimizer::Optimizer(const std::vector<Parameter>& parameters,
+                     v1::Recipe recipe, const Placement& placement, Betas betas,
+                     Collective& ranks)
     : recipe_(std::move(recipe)), ranks_(ranks) {
-  std::vector<int64_t> sizes;
-  for (const Parameter& parameter : parameters) {
-    int64_t& size = sizes.emplace_back();
-    for (const at::Tensor& value : parameter.values) size += value.numel();
-    size *= MomentsEach(recipe_, parameter.is_projection);
-  }
-  const std::vector<int> owners = AssignOwners(sizes, ranks.size());
-  Tensors values;
-  std::vector<int> value_owners;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    Shard& shard = shards_.emplace_back(Shard{
-        std::move(parameters[i]), owners[i], static_cast<int>(values.size())});
-    values.insert(values.end(), shard.parameter.values.begin(),
-                  shard.parameter.values.end());
-    value_owners.resize(values.size(), shard.owner);
-    if (shard.owner == ranks.rank()) Own(shard, betas);
-  }
-  gradients_ =
-      std::make_unique<Gradients>(std::move(values), value_owners, ranks);
-}
+  std::vector<int64_t> moments(parameters.size());
+  std::ranges::transform(parameters, moments.begin(), [&](const Parameter& p) {
+    return NumbersIn(p.values) * MomentsEach(recipe_, p.is_projection);
+  });
+  const std::vector<int> owners = AssignOwners(moments, ranks.size());
 
-void Optimizer::Own(Shard& shard, Betas betas) const {
-  const Parameter& parameter = shard.parameter;
-  const Tensors weights = InFloat(parameter.values);
-  if (recipe_.precision() == "master" &&
-      parameter.values[0].scalar_type() != at::kFloat) {
-    shard.masters = weights;
-  }
-  if (recipe_.l2_sp() > 0) {
-    for (const at::Tensor& value : parameter.values) {
-      shard.anchors.push_back(value.detach().clone());
+  Tensors leaves;
+  std::vector<int> leaf_owners;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Tensors& own = parameters[i].values;
+    Group* group = owners[i] != ranks.rank()
+                       ? nullptr
+                       : &GroupFor(parameters[i], NumbersIn(own),
+                                   placement.ops().update_budget());
+    for (const at::Tensor& leaf : own) {
+      if (group != nullptr) group->indices.push_back(leaves.size());
+      leaves.push_back(leaf);
+      leaf_owners.push_back(owners[i]);
+      values_.push_back(leaf.detach());
     }
   }
-  const bool whole = parameter.values.size() == 1;
-  if (recipe_.optimizer() == "adamw" || !parameter.is_projection ||
-      (whole && recipe_.optimizer() == "riemannion")) {
-    shard.rule = MakeAdamW(weights, betas);
-    shard.left_to_adamw = recipe_.adamw_lr() > 0;
-  } else if (recipe_.optimizer() == "muon") {
-    shard.rule = MakeMuon(weights);
+  for (Group& group : groups_) AllocateState(group, placement, betas);
+  // One rank sends nothing, so it has no reason to copy tensors together.
+  buckets_ =
+      MakeBuckets(leaves, leaf_owners, ranks.size() > 1 ? kBucketNumbers : 1);
+  gradients_ = std::make_unique<Gradients>(std::move(leaves), buckets_, ranks);
+  loss_ = values_[0].new_zeros({}, at::kDouble);
+}
+
+Optimizer::Group& Optimizer::GroupFor(const Parameter& parameter,
+                                      int64_t numbers, int64_t budget) {
+  const std::string rule = RuleFor(recipe_, parameter);
+  const auto open = std::ranges::find_if(groups_, [&](const Group& group) {
+    return group.rule_name == rule && group.numbers + numbers <= budget;
+  });
+  Group& group =
+      open != groups_.end() ? *open : groups_.emplace_back(Group{rule});
+  group.parameters.push_back(parameter);
+  group.numbers += numbers;
+  return group;
+}
+
+void Optimizer::AllocateState(Group& group, const Placement& placement,
+                              Betas betas) const {
+  group.values = Select(values_, group.indices);
+  for (const at::Tensor& value : group.values) {
+    if (recipe_.precision() == "master" && value.scalar_type() != at::kFloat) {
+      group.masters.push_back(value.to(at::kFloat));
+    }
+    if (recipe_.l2_sp() > 0) group.anchors.push_back(value.clone());
+  }
+  const Ops& ops = placement.ops();
+  if (group.rule_name == "adamw") {
+    group.rule = MakeAdamW(ops, group.values, betas);
+  } else if (group.rule_name == "muon") {
+    group.rule = MakeMuon(ops, group.values, placement.type);
   } else {
-    shard.rule =
-        MakeRiemannion(weights, recipe_.lora().alpha() / recipe_.lora().rank());
+    group.rule = MakeRiemannion(ops, group.values,
+                                recipe_.lora().alpha() / recipe_.lora().rank());
   }
 }
 
-Tensors Optimizer::GradientsOf(const Shard& shard) const {
-  Tensors gradients(shard.parameter.values.size());
-  for (size_t i = 0; i < gradients.size(); ++i) {
-    gradients[i] = gradients_->Of(shard.first_tensor + i);
-  }
+void Optimizer::Backward(const at::Tensor& loss, bool reduce) {
+  gradients_->Backward(loss, reduce);
+  if (loss.defined()) loss_.add_(loss.detach());
+}
+
+Tensors Optimizer::GradientsOf(const Group& group) const {
+  Tensors gradients;
+  for (const int i : group.indices) gradients.push_back(gradients_->Of(i));
   return gradients;
 }
 
-absl::Status Optimizer::Step(int step) {
+absl::StatusOr<double> Optimizer::Step(int step) {
+  RECORD_USER_SCOPE(kOptimizerScope);
   const at::NoGradGuard no_grad;
-  const auto weights_of = [](const Shard& shard) {
-    return shard.masters.empty() ? InFloat(shard.parameter.values)
-                                 : shard.masters;
-  };
-  Tensors parts;
-  for (Shard& shard : shards_) {
-    if (!shard.rule) continue;
-    parts.push_back(shard.rule->Prepare(weights_of(shard), GradientsOf(shard),
-                                        shard.anchors, recipe_.l2_sp()));
+  const at::Tensor own_squares = loss_.new_zeros({});
+  for (Group& group : groups_) {
+    own_squares.add_(group.rule->Prepare(group.weights(), GradientsOf(group),
+                                         group.anchors, recipe_.l2_sp()));
   }
-  const double squares = ranks_.Sum(
-      parts.empty() ? 0 : at::stack(parts).sum(at::kDouble).item<double>());
+  at::Tensor sums = at::stack({loss_, own_squares});
+  loss_.zero_();
+  ranks_.AllReduce(sums);
+  sums = sums.cpu();
+  const double loss = sums.const_data_ptr<double>()[0];
+  const double squares = sums.const_data_ptr<double>()[1];
+  if (!std::isfinite(loss)) {
+    return DivergedError(absl::StrCat("the loss is ", loss, " at step ",
+                                      step + 1, "; try a lower lr"));
+  }
   if (!std::isfinite(squares)) {
     return DivergedError(
         absl::StrCat("the gradient is not finite at step ", step + 1));
@@ -101,45 +137,63 @@ absl::Status Optimizer::Step(int step) {
       recipe_.clip() > 0
           ? std::min(1.0, recipe_.clip() / (std::sqrt(squares) + 1e-6))
           : 1;
-  for (Shard& shard : shards_) {
-    if (!shard.rule) continue;
-    const Tensors weights = weights_of(shard);
-    const double rate =
-        LearningRate(recipe_, step) *
-        (shard.left_to_adamw ? recipe_.adamw_lr() / recipe_.lr() : 1);
-    shard.rule->Apply(weights, GradientsOf(shard),
-                      {step, rate, recipe_.weight_decay(), clip_factor});
-    if (recipe_.precision() != "bf16") continue;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      shard.parameter.values[i].copy_(weights[i].to(at::kBFloat16));
-    }
-  }
+  for (Group& group : groups_) Update(group, step, clip_factor);
   gradients_->Clear();
   Publish();
-  return absl::OkStatus();
+  return loss;
+}
+
+void Optimizer::Update(Group& group, int step, double clip_factor) {
+  const bool own_rate = group.rule_name == "adamw" && recipe_.adamw_lr() > 0;
+  const double rate = LearningRate(recipe_, step) *
+                      (own_rate ? recipe_.adamw_lr() / recipe_.lr() : 1);
+  const Tensors weights = InType(group.weights(), at::kFloat);
+  group.rule->Apply(weights, GradientsOf(group),
+                    {step, rate, recipe_.weight_decay(), clip_factor});
+  if (recipe_.precision() != "bf16") return;
+  const bool copy_rounds = group.values[0].scalar_type() == at::kBFloat16;
+  at::_foreach_copy_(group.values,
+                     copy_rounds ? weights : InType(weights, at::kBFloat16));
 }
 
 void Optimizer::Publish() {
   const at::NoGradGuard no_grad;
-  for (const Shard& shard : shards_) {
-    const Tensors& values = shard.parameter.values;
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (!shard.masters.empty()) values[i].copy_(shard.masters[i]);
-      ranks_.Broadcast(values[i], shard.owner);
-    }
+  for (const Group& group : groups_) {
+    if (!group.masters.empty()) at::_foreach_copy_(group.values, group.masters);
+  }
+  if (ranks_.size() == 1) return;
+  // All start before any is waited for, so that they follow without a gap.
+  std::vector<std::pair<at::Tensor, Collective::Finish>> started;
+  for (const Bucket& bucket : buckets_) {
+    // For one tensor this is a view, and no copy.
+    at::Tensor flat =
+        at::flatten_dense_tensors(Select(values_, bucket.indices));
+    started.emplace_back(flat, ranks_.StartBroadcast(flat, bucket.owner));
+  }
+  for (size_t i = 0; i < buckets_.size(); ++i) {
+    const auto& [flat, finish] = started[i];
+    finish();
+    if (buckets_[i].indices.size() == 1) continue;
+    const Tensors values = Select(values_, buckets_[i].indices);
+    at::_foreach_copy_(values, at::unflatten_dense_tensors(flat, values));
   }
 }
 
 std::map<std::string, at::Tensor> Optimizer::State() const {
   std::map<std::string, at::Tensor> state;
-  for (const Shard& shard : shards_) {
-    if (!shard.rule) continue;
-    Tensors tensors =
-        shard.masters.empty() ? shard.parameter.values : shard.masters;
-    tensors.insert(tensors.end(), shard.rule->state().begin(),
-                   shard.rule->state().end());
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      state[absl::StrCat(shard.parameter.name, "/", i)] = tensors[i].detach();
+  for (const Group& group : groups_) {
+    int first = 0;
+    for (const Parameter& parameter : group.parameters) {
+      const int end = first + std::ssize(parameter.values);
+      Tensors tensors(group.weights().begin() + first,
+                      group.weights().begin() + end);
+      for (; first < end; ++first) {
+        std::ranges::copy(group.rule->StateOf(first),
+                          std::back_inserter(tensors));
+      }
+      for (size_t i = 0; i < tensors.size(); ++i) {
+        state[absl::StrCat(parameter.name, "/", i)] = tensors[i];
+      }
     }
   }
   return state;
@@ -147,12 +201,14 @@ std::map<std::string, at::Tensor> Optimizer::State() const {
 
 int64_t Optimizer::StateBytes() const {
   int64_t bytes = 0;
-  for (const Shard& shard : shards_) {
-    if (!shard.rule) continue;
-    for (const Tensors* tensors :
-         {&shard.masters, &shard.anchors, &shard.rule->state()}) {
-      for (const at::Tensor& tensor : *tensors) bytes += tensor.nbytes();
-    }
+  const auto count = [&](const Tensors& tensors) {
+    for (const at::Tensor& tensor : tensors) bytes += tensor.nbytes();
+  };
+  for (const Group& group : groups_) {
+    count(group.masters);
+    count(group.anchors);
+    for (int i = 0; i < std::ssize(group.values); ++i)
+      count(group.rule->StateOf(i));
   }
   return bytes;
 }

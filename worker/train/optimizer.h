@@ -1,5 +1,5 @@
 // From a step's losses to new weights on every rank. Each parameter has an
-// owner, which alone holds its gradient, master weights, anchor and moments.
+// owner, which alone holds its master weights, L2-SP anchor and moments.
 #pragma once
 
 #include <map>
@@ -7,25 +7,34 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "temper/v1/recipe.pb.h"
+#include "worker/ops/placement.h"
+#include "worker/ranks/collective.h"
+#include "worker/train/buckets.h"
 #include "worker/train/gradients.h"
 #include "worker/train/objective.h"
 #include "worker/train/update_rule.h"
 
 namespace temper {
 
+// The name under which a profiler sees Optimizer::Step.
+inline constexpr const char* kOptimizerScope = "temper::optimizer";
+
 // Every rank must make the same calls.
 class Optimizer {
  public:
-  // The parameters' present values are the anchor.
-  Optimizer(std::vector<Parameter> parameters, v1::Recipe recipe, Betas betas,
-            Collective& ranks);
+  // The parameters' present values are the L2-SP anchor.
+  Optimizer(const std::vector<Parameter>& parameters, v1::Recipe recipe,
+            const Placement& placement, Betas betas, Collective& ranks);
 
   // See Gradients::Backward.
-  void Backward(const at::Tensor& loss) { gradients_->Backward(loss); }
+  void Backward(const at::Tensor& loss, bool reduce = true);
 
-  // Uses the gradients and clears them. Diverged if they are not finite.
-  absl::Status Step(int step);
+  // Uses the gradients and clears them. Returns the sum of every rank's losses
+  // since the last step, or Diverged if that or a gradient is not finite. This
+  // is the one place where a step makes the host wait for a GPU.
+  absl::StatusOr<double> Step(int step);
 
   // This rank's part of a checkpoint. The names do not depend on how many ranks
   // there are. After copying into these, call Publish.
@@ -38,24 +47,38 @@ class Optimizer {
   int64_t StateBytes() const;
 
  private:
-  struct Shard {
-    Parameter parameter;
-    int owner = 0;
-    int first_tensor = 0;  // Its index among the gradients.
-    // The rest is the owner's alone.
+  // Parameters of this rank that are updated together.
+  struct Group {
+    const Tensors& weights() const {
+      return masters.empty() ? values : masters;
+    }
+
+    std::string rule_name;
+    std::vector<Parameter> parameters;
+    int64_t numbers = 0;
+
+    // By tensor, in the order of `parameters`.
+    std::vector<int> indices;  // Among all the ranks' tensors.
+    Tensors values;
     Tensors masters;  // Empty if the values are all there is.
-    Tensors anchors;
+    Tensors anchors;  // Empty without L2-SP.
+
     std::unique_ptr<UpdateRule> rule;
-    bool left_to_adamw = false;
   };
 
-  void Own(Shard& shard, Betas betas) const;
-  Tensors GradientsOf(const Shard& shard) const;
+  Group& GroupFor(const Parameter& parameter, int64_t numbers, int64_t budget);
+  void AllocateState(Group& group, const Placement& placement,
+                     Betas betas) const;
+  Tensors GradientsOf(const Group& group) const;
+  void Update(Group& group, int step, double clip_factor);
 
   v1::Recipe recipe_;
   Collective& ranks_;
-  std::vector<Shard> shards_;
+  Tensors values_;  // Every rank's, without their graphs.
+  std::vector<Bucket> buckets_;
+  std::vector<Group> groups_;
   std::unique_ptr<Gradients> gradients_;
+  at::Tensor loss_;  // This rank's since the last step. An fp64 scalar.
 };
 
 }  // namespace temper

@@ -22,11 +22,11 @@
 #include "common/status.h"
 #include "worker/model/named_tensors.h"
 #include "worker/model/streams.h"
-#include "worker/model/tensor_file.h"
+#include "worker/ops/tensors.h"
+#include "worker/ranks/collective.h"
 #include "worker/tasks/ablation/corpus.h"
 #include "worker/tasks/ablation/network.h"
 #include "worker/tasks/task.h"
-#include "worker/train/collective.h"
 #include "worker/train/objective.h"
 
 namespace temper {
@@ -63,8 +63,7 @@ Prediction Predict(Network& network, const Windows& windows, Routing routing) {
     std::ranges::transform(window, std::back_inserter(flat),
                            [](unsigned char byte) { return byte; });
   }
-  const Tensor bytes = ToTensor(flat)
-                           .to(network.tensors().device())
+  const Tensor bytes = ToTensor(flat, network.tensors().device())
                            .view({std::ssize(windows), -1});
   const Tensor next = bytes.slice(1, 1);
   const Tensor logits = network.Logits(bytes.slice(1, 0, -1), routing);
@@ -83,7 +82,7 @@ class AblationObjective final : public Objective {
         seed_(seed),
         text_(std::move(text)),
         network_(ArchitectureOf(context),
-                 NamedTensors(context.placement.device, seed)) {
+                 NamedTensors(context.placement, seed)) {
     network_.Initialize();
     calibration_ = Draw(kCalibrationTokens / context_,
                         Random(seed, kCalibrationStream, 0));
@@ -101,6 +100,9 @@ class AblationObjective final : public Objective {
         });
   }
 
+  const Placement& placement() const override {
+    return network_.tensors().placement();
+  }
   int64_t BatchTokens() const override { return size_ * context_; }
 
   absl::Status Save(const Path& folder) const override {
@@ -171,7 +173,7 @@ class Ablation final : public Task {
                                    Collective& /*ranks*/) const override {
     const Architecture architecture = ArchitectureOf(context);
     ASSIGN_OR_RETURN(NamedTensors tensors,
-                     NamedTensors::Load(weights, context.placement.device));
+                     NamedTensors::Load(weights, context.placement));
     Network network(architecture, std::move(tensors));
     ASSIGN_OR_RETURN(const std::string text, ScoringText(context, problem));
     std::vector<Windows> batches(1);

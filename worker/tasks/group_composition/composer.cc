@@ -7,7 +7,7 @@
 
 #include "ATen/ops/gelu.h"
 #include "worker/model/delta_rule.h"
-#include "worker/model/tensor_file.h"
+#include "worker/ops/tensors.h"
 #include "worker/tasks/group_composition/group.h"
 
 namespace temper {
@@ -47,7 +47,7 @@ Tensor Composer::Outputs(const std::vector<GroupWord>& words) const {
   for (const GroupWord& word : words) {
     flat.insert(flat.end(), word.begin(), word.end());
   }
-  const Tensor tokens = ToTensor(flat).to(tensors.device());
+  const Tensor tokens = ToTensor(flat, tensors.device());
   // A step depends on its token alone, so each is computed once. [tokens,
   // width]
   const Tensor e = tensors["embedding"].add(tensors.Apply(
@@ -114,7 +114,7 @@ Tensor Composer::Loss(const std::vector<GroupWord>& words) const {
     }
   }
   const Tensor targets =
-      ToTensor(cells).to(tensors.device()).view({std::ssize(distinct), -1});
+      ToTensor(cells, tensors.device()).view({std::ssize(distinct), -1});
   return UnitLength(Outputs(distinct).flatten(1))
       .mul(targets)
       .sum()

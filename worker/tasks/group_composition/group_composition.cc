@@ -15,12 +15,12 @@
 #include "common/status.h"
 #include "worker/model/named_tensors.h"
 #include "worker/model/streams.h"
+#include "worker/ranks/collective.h"
 #include "worker/tasks/group_composition/composer.h"
 #include "worker/tasks/group_composition/group.h"
 #include "worker/tasks/group_composition/instrument.h"
 #include "worker/tasks/tables.h"
 #include "worker/tasks/task.h"
-#include "worker/train/collective.h"
 #include "worker/train/objective.h"
 
 namespace temper {
@@ -39,8 +39,7 @@ Composer ComposerFor(const TaskContext& context, NamedTensors tensors) {
 class ComposerObjective final : public Objective {
  public:
   ComposerObjective(const TaskContext& context, uint64_t seed)
-      : composer_(
-            ComposerFor(context, NamedTensors(context.placement.device, seed))),
+      : composer_(ComposerFor(context, NamedTensors(context.placement, seed))),
         size_(context.recipe.batch_size()),
         seed_(seed) {
     composer_.Initialize();
@@ -59,6 +58,9 @@ class ComposerObjective final : public Objective {
                        });
   }
 
+  const Placement& placement() const override {
+    return composer_.tensors.placement();
+  }
   int64_t BatchTokens() const override { return int64_t{size_} * depth_; }
   absl::Status Save(const Path& folder) const override {
     return composer_.tensors.Save(folder);
@@ -104,7 +106,7 @@ class GroupComposition final : public Task {
                                    const v1::Result* /*base*/,
                                    Collective& /*ranks*/) const override {
     ASSIGN_OR_RETURN(NamedTensors tensors,
-                     NamedTensors::Load(weights, context.placement.device));
+                     NamedTensors::Load(weights, context.placement));
     const Composer composer = ComposerFor(context, std::move(tensors));
     const at::NoGradGuard no_grad;
     v1::Result result;

@@ -18,8 +18,8 @@
 #include "worker/model/lora.h"
 #include "worker/model/named_tensors.h"
 #include "worker/model/prefix_tree.h"
-#include "worker/model/tensor_file.h"
 #include "worker/model/weights.h"
+#include "worker/ops/tensors.h"
 #include "worker/tasks/linearize/diagnosis.h"
 #include "worker/tasks/linearize/gated_layers.h"
 #include "worker/tasks/task.h"
@@ -42,7 +42,7 @@ class Distillation final : public Objective {
         seed_(seed),
         pools_(std::move(pools)),
         teacher_(std::move(teacher)),
-        tensors_(context.placement.device, seed),
+        tensors_(context.placement, seed),
         hybrid_(Hybrid(teacher_, tensors_)) {
     for (Weight& weight : hybrid_.all()) {
       const WeightInfo& info = weight.info;
@@ -94,6 +94,7 @@ class Distillation final : public Objective {
     return parts;
   }
 
+  const Placement& placement() const override { return teacher_.placement(); }
   int64_t BatchTokens() const override { return tokens_; }
 
   absl::Status Save(const Path& folder) const override {
@@ -125,7 +126,7 @@ class Distillation final : public Objective {
           gap.square().sum(1).div(theirs.out.square().sum(1).add(1e-6)));
     }
     const at::Tensor by_node = at::stack(by_layer).mean(0);
-    return by_node.index_select(0, ToTensor(nodes).to(by_node.device())).sum();
+    return by_node.index_select(0, ToTensor(nodes, by_node.device())).sum();
   }
 
   v1::Recipe recipe_;

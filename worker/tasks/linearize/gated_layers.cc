@@ -13,10 +13,9 @@
 #include "absl/strings/str_cat.h"
 #include "common/random.h"
 #include "worker/model/delta_rule.h"
-#include "worker/model/linear.h"
 #include "worker/model/named_tensors.h"
-#include "worker/model/tensor_file.h"
 #include "worker/model/weights.h"
+#include "worker/ops/tensors.h"
 
 namespace temper {
 namespace {
@@ -104,7 +103,7 @@ Tensor GatedLayer(const NamedTensors& tensors, int layer, const Tensor& x,
   const std::string own = Prefix(layer);
   const int64_t heads = tensors[own + "A_log"].size(0);
   const Sequences paths(parents);
-  const Tensor nodes = ToTensor(paths.nodes).to(x.device());
+  const Tensor nodes = ToTensor(paths.nodes, x.device());
   const Tensor wide = x.to(at::kFloat);
   const auto by_head = [&](const Tensor& y) {
     return y.view({y.size(0), heads, -1});
@@ -121,13 +120,13 @@ Tensor GatedLayer(const NamedTensors& tensors, int layer, const Tensor& x,
   };
   const Tensor queries = project("q_proj");
   const Tensor rates = at::softplus(
-      Linear(wide, tensors[own + "a_proj"]).add(tensors[own + "dt_bias"]));
+      tensors.Multiply(own + "a_proj", wide).add(tensors[own + "dt_bias"]));
   const Tensor read =
       DeltaRule(
           {.keys = along(UnitLength(project("k_proj"))),
            .values = along(project("v_proj")),
            .beta =
-               along(by_head(Linear(wide, tensors[own + "b_proj"]).sigmoid()))
+               along(by_head(tensors.Multiply(own + "b_proj", wide).sigmoid()))
                    .squeeze(2),
            .log_alpha =
                along(by_head(rates.mul(tensors[own + "A_log"].exp().neg())))
@@ -137,12 +136,12 @@ Tensor GatedLayer(const NamedTensors& tensors, int layer, const Tensor& x,
           .outputs.unflatten(0, {-1, heads})
           .transpose(1, 2)
           .flatten(0, 1)
-          .index_select(0, ToTensor(paths.cell_of).to(x.device()));
+          .index_select(0, ToTensor(paths.cell_of, x.device()));
   const Tensor normed = read.mul(read.square().mean(-1, true).add(1e-5).rsqrt())
                             .mul(tensors[own + "o_norm"]);
   return tensors
       .Apply(own + "o_proj", normed.flatten(1).mul(at::silu(
-                                 Linear(wide, tensors[own + "g_proj"]))))
+                                 tensors.Multiply(own + "g_proj", wide))))
       .to(x.scalar_type());
 }
 

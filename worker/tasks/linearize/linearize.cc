@@ -19,6 +19,7 @@
 #include "common/status.h"
 #include "worker/model/named_tensors.h"
 #include "worker/model/weights.h"
+#include "worker/ranks/collective.h"
 #include "worker/score/quiz.h"
 #include "worker/score/quiz_file.h"
 #include "worker/score/readout.h"
@@ -30,7 +31,6 @@
 #include "worker/tasks/user_data.h"
 #include "worker/text/rows.h"
 #include "worker/text/tokenizer.h"
-#include "worker/train/collective.h"
 #include "worker/train/objective.h"
 
 namespace temper {
@@ -38,16 +38,13 @@ namespace {
 
 constexpr size_t kDiagnosedQuestions = 64;
 
-// The changes that a distillation saved, less its new layers.
-void MergeAdapters(const NamedTensors& tensors, Weights& hybrid) {
+// Gives `hybrid` the adapters that a distillation saved, already scaled.
+void AttachSavedAdapters(const NamedTensors& tensors, Weights& hybrid) {
   for (Weight& weight : hybrid.all()) {
     const std::string& name = weight.info.name;
     if (!tensors.contains(name + ".lora_A")) continue;
-    weight.value = tensors[name + ".lora_B"]
-                       .mm(tensors[name + ".lora_A"])
-                       .detach()
-                       .add(weight.value)
-                       .to(weight.value.scalar_type());
+    weight.adapter =
+        Adapter{.a = tensors[name + ".lora_A"], .b = tensors[name + ".lora_B"]};
   }
 }
 
@@ -137,13 +134,12 @@ class Linearize final : public Task {
     ASSIGN_OR_RETURN(
         const Weights teacher,
         Weights::Load(context.base_model, context.placement, context.progress));
-    NamedTensors tensors(context.placement.device);
+    NamedTensors tensors(context.placement);
     if (base != nullptr) {
-      ASSIGN_OR_RETURN(tensors,
-                       NamedTensors::Load(weights, context.placement.device));
+      ASSIGN_OR_RETURN(tensors, NamedTensors::Load(weights, context.placement));
     }
     const auto hybrid = std::make_shared<Weights>(Hybrid(teacher, tensors));
-    MergeAdapters(tensors, *hybrid);
+    AttachSavedAdapters(tensors, *hybrid);
     ASSIGN_OR_RETURN(
         const Marks marks,
         AskQuiz(quiz, {}, encoder, Readout(hybrid, ranks, context.progress)));

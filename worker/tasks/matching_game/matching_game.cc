@@ -141,9 +141,8 @@ class MatchingGame final : public Task {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     ASSIGN_OR_RETURN(const RowEncoder encoder,
                      RowEncoder::Load(context.base_model));
-    ASSIGN_OR_RETURN(
-        const Readout model,
-        Readout::Load(weights, context.placement, ranks, context.progress));
+    ASSIGN_OR_RETURN(const Readout model,
+                     LoadTunedModel(context, weights, ranks));
     v1::Result result;
     RETURN_IF_ERROR(AddAccuracy(setup, encoder, model, result));
     ASSIGN_OR_RETURN(const PanelAnswers answers,

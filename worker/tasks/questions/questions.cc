@@ -11,6 +11,7 @@
 #include "common/files.h"
 #include "common/input/task_options.h"
 #include "common/status.h"
+#include "worker/ranks/collective.h"
 #include "worker/score/panel.h"
 #include "worker/score/panel_plan.h"
 #include "worker/score/quiz.h"
@@ -22,7 +23,6 @@
 #include "worker/tasks/text_training.h"
 #include "worker/tasks/user_data.h"
 #include "worker/text/rows.h"
-#include "worker/train/collective.h"
 #include "worker/train/objective.h"
 #include "worker/train/transcripts.h"
 
@@ -138,9 +138,8 @@ class QuestionsTask final : public Task {
                                    Collective& ranks) const override {
     ASSIGN_OR_RETURN(const Quiz quiz, QuizFor(context, problem));
     ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(context.base_model));
-    ASSIGN_OR_RETURN(
-        const Readout model,
-        Readout::Load(weights, context.placement, ranks, context.progress));
+    ASSIGN_OR_RETURN(const Readout model,
+                     LoadTunedModel(context, weights, ranks));
     Exam exam{context, problem, encoder, model, base};
     if (!problem.secret) {
       ASSIGN_OR_RETURN(const Quiz prompts,

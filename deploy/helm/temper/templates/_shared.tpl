@@ -51,7 +51,7 @@ spec:
         - {name: memory, mountPath: /dev/shm}
         - {name: hub, mountPath: /data/hub}
   volumes:
-    # MPI and NCCL need more than a container's 64 MB.
+    # NCCL needs more than a container's 64 MB.
     - {name: memory, emptyDir: {medium: Memory}}
     {{- if .Values.cache.claimName }}
     - {name: hub, persistentVolumeClaim: {claimName: {{ quote .Values.cache.claimName }}}}

@@ -1,0 +1,89 @@
+// The tensor operations that have two implementations.
+//
+// The portable ones are plain libtorch calls. They are what a GPU runs, and
+// they run unchanged on a CPU, in fp32 and bf16. The fused ones are our own
+// loops for fp32 on a CPU, and tests hold them against the portable ones.
+// Placement::ops() makes the choice, and nothing else asks which it got.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "worker/kernels/update.h"
+#include "worker/ops/tensors.h"
+
+namespace temper {
+
+// What a LoRA adapter adds to a projection: scale * hidden * b^T.
+struct LowRankUpdate {
+  at::Tensor hidden;  // [tokens, rank]
+  at::Tensor b;       // [out, rank]
+  double scale = 1;
+};
+
+// Applies rotary position embeddings (RoPE) to [tokens, heads, head size].
+using Rope = std::function<at::Tensor(const at::Tensor&)>;
+
+// Attention over a prefix tree, in which a node sees itself and its ancestors.
+// query is [queries, heads, head size]; key and value are [nodes, key-value
+// heads, head size]. Returns [queries, heads x head size].
+using TreeAttention = std::function<at::Tensor(
+    const at::Tensor& query, const at::Tensor& key, const at::Tensor& value)>;
+
+// Which nodes of a prefix tree attend.
+struct AttentionLayout {
+  const std::vector<int64_t>& parents;  // By node; -1 for a root.
+  const std::vector<int64_t>& queries;  // Nodes, without repeats.
+};
+
+// Every operation on activations has a gradient. Stateless and thread-safe.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  // x [tokens, in] times weight [out, in] transposed, plus `bias` if it is
+  // defined.
+  virtual at::Tensor Project(
+      const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+      const std::optional<LowRankUpdate>& update) const = 0;
+  at::Tensor Linear(const at::Tensor& x, const at::Tensor& weight) const {
+    return Project(x, weight, {}, std::nullopt);
+  }
+
+  // Over the last dimension.
+  virtual at::Tensor RmsNorm(const at::Tensor& x, const at::Tensor& weight,
+                             double epsilon) const = 0;
+
+  // silu(gate) * up
+  virtual at::Tensor SwiGlu(const at::Tensor& gate,
+                            const at::Tensor& up) const = 0;
+
+  // These two do once what all the layers of a forward pass share. `cos` and
+  // `sin` are [tokens, head size / 2]; `like` has the activations' device and
+  // type.
+  virtual Rope PlanRope(const at::Tensor& cos, const at::Tensor& sin) const = 0;
+  virtual TreeAttention PlanAttention(const AttentionLayout& layout,
+                                      at::TensorOptions like) const = 0;
+
+  // Adds l2_sp * (weights - anchors) to the fp32 `gradients`, unless `anchors`
+  // is empty. Returns their squared norm, as an fp64 scalar on their device.
+  virtual at::Tensor AddL2SpAndSquaredNorm(const Tensors& weights,
+                                           const Tensors& anchors, double l2_sp,
+                                           const Tensors& gradients) const = 0;
+
+  // Clips, decays and steps. All are fp32. May overwrite `gradients`.
+  virtual void AdamW(const AdamStep& step, const Tensors& weights,
+                     const Tensors& gradients, const Tensors& first_moments,
+                     const Tensors& second_moments) const = 0;
+
+  // The most weights that the optimizer should update in one call.
+  virtual int64_t update_budget() const = 0;
+};
+
+const Ops& PortableOps();
+const Ops& FusedCpuOps();
+
+}  // namespace temper

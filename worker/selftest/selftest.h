@@ -1,0 +1,11 @@
+// `temper-runner selftest`: holds this machine's GPU, or its CPU, against the
+// CPU's fp32. It needs no network, server or model.
+#pragma once
+
+namespace temper {
+
+// `argv` starts at the word "selftest". Returns 0 if no check failed, 1 if one
+// did, and 2 for bad flags.
+int SelfTestMain(int argc, char** argv);
+
+}  // namespace temper
