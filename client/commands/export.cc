@@ -51,7 +51,7 @@ absl::Status Export(const Arguments& arguments) {
 
   // It is put together beside the target, which then appears whole or not at
   // all.
-  const Path target = ResolvePath(".", arguments.folder + "/").parent_path();
+  const Path target = ResolvePath(".", arguments.folder);
   ASSIGN_OR_RETURN(const auto scratch, ScratchFolder::In(target.parent_path()));
   const Path weights = scratch.path() / "stored";
   RETURN_IF_ERROR(ReceiveWeights(connection, arguments.pr,

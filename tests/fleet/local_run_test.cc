@@ -1,4 +1,5 @@
 // `temper run` and the runner, on the practice model.
+#include "client/local_runner.h"
 #include "common/digest.h"
 #include "common/machine.h"
 #include "common/resources.h"
@@ -141,6 +142,10 @@ TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
   ASSERT_EQ(start()->Wait(absl::Minutes(2)), 0);
   EXPECT_THAT(ReadFile(folder_.path() / "runner.errors").value(),
               testing::HasSubstr("resume"));
+  // `run --out` merges the adapter, so this one is merged too.
+  v1::Job job;
+  ASSERT_OK(ReadMessage(run / kJobFile, job));
+  ASSERT_OK(MergeInPlace(job.campaign(), job.recipe(), run / kWeightsFolder));
   EXPECT_EQ(WeightsDigest("broken/weights"), WeightsDigest("whole"));
 }
 

@@ -82,6 +82,15 @@ void FillInMetaKernels(torch::Library& library) {
   }
   library.impl("abs",
                torch::CppFunction::makeFromBoxedFunction<RunOnStandIns>());
+  // Whatever the host reads back is 1.
+  library.impl("_to_copy",
+               [](const at::Tensor& self, std::optional<at::ScalarType> type,
+                  std::optional<at::Layout>, std::optional<at::Device> device,
+                  std::optional<bool>, bool, std::optional<at::MemoryFormat>) {
+                 return at::ones(self.sizes(),
+                                 at::dtype(type.value_or(self.scalar_type()))
+                                     .device(device.value_or(self.device())));
+               });
   library.impl("_local_scalar_dense",
                [](const at::Tensor&) { return at::Scalar(1); });
 }

@@ -21,8 +21,12 @@ struct Tally {
   OperationCounts counts;
   int depth = 0;
   bool in_optimizer = false;
+  bool in_cast_gradient = false;
 };
 thread_local Tally tally;
+
+// The gradient of a cast names the device that it is on already.
+constexpr std::string_view kCastGradient = "ToCopyBackward0";
 
 bool MakesHostWait(const at::RecordFunction& call) {
   static const auto* const reads =
@@ -33,13 +37,15 @@ bool MakesHostWait(const at::RecordFunction& call) {
     return reads->contains(call.name());
   // Its arguments end with non_blocking, copy and the memory format.
   const auto inputs = call.inputs();
-  return std::ranges::any_of(inputs, &c10::IValue::isDevice) &&
+  return !tally.in_cast_gradient &&
+         std::ranges::any_of(inputs, &c10::IValue::isDevice) &&
          !inputs[inputs.size() - 3].toBool();
 }
 
 std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
   const std::string name = call.name();
   if (name == kOptimizerScope) tally.in_optimizer = true;
+  if (name == kCastGradient) tally.in_cast_gradient = true;
   if (!name.starts_with("aten::")) return nullptr;
   OperationCounts& counts = tally.counts;
   if (name == "aten::_linalg_check_errors") ++counts.host_waits;
@@ -54,6 +60,7 @@ std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
 void Leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   const std::string_view name = call.name();
   if (name == kOptimizerScope) tally.in_optimizer = false;
+  if (name == kCastGradient) tally.in_cast_gradient = false;
   if (name.starts_with("aten::")) --tally.depth;
 }
 

@@ -2,12 +2,10 @@
 
 #include <malloc.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
-#include <fstream>
 #include <memory>
 #include <utility>
 
@@ -18,6 +16,7 @@
 #include "common/runner_process.h"
 #include "common/status.h"
 #include "worker/device/gpu.h"
+#include "worker/ops/cpu_memory_limit.h"
 #include "worker/ranks/launcher.h"
 #include "worker/ranks/process_group.h"
 #include "worker/runner/reporter.h"
@@ -31,14 +30,8 @@ bool Failed(const v1::Result& result) {
 }
 
 void LimitMemory(c10::Device device, int64_t bytes) {
-  if (!device.is_cpu()) return LimitGpuMemory(device.index(), bytes);
-  // The sixth number is the pages of data that the libraries have already.
-  std::ifstream usage("/proc/self/statm");
-  int64_t pages = 0;
-  for (int i = 0; i < 6; ++i) usage >> pages;
-  const rlim_t limit = bytes + pages * sysconf(_SC_PAGESIZE);
-  const rlimit both{limit, limit};
-  setrlimit(RLIMIT_DATA, &both);
+  if (device.is_cpu()) return LimitCpuMemory(bytes);
+  LimitGpuMemory(device.index(), bytes);
 }
 
 // One rank's part in a command. Its collective is never destroyed: after a
