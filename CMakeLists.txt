@@ -20,7 +20,7 @@ add_link_options(LINKER:--as-needed LINKER:--allow-shlib-undefined)
 set(TEMPER_SANITIZE "" CACHE STRING "For -fsanitize=")
 if(TEMPER_SANITIZE)
   add_compile_options(-fsanitize=${TEMPER_SANITIZE} -fno-sanitize-recover=all -g1
-    -U__SANITIZE_ADDRESS__ -DNDEBUG_SANITIZER -D_GLIBCXX_ASSERTIONS)
+    -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__ -DNDEBUG_SANITIZER -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TEMPER_SANITIZE})
   if(NOT TEMPER_SANITIZE MATCHES fuzzer)
     add_compile_options(-O0)  # It halves the build, which is most of the time.
@@ -43,30 +43,17 @@ find_package(RocksDB CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
-include(cmake/protos.cmake)
-include(cmake/speed.cmake)
-
-# temper_library(NAME FOLDERS a b LINKS x y HEAVY h): every source in the folders,
-# less main.cc. HEAVY names more headers to precompile.
-function(temper_library name)
-  cmake_parse_arguments(arg "" "" "FOLDERS;HEAVY;LINKS" ${ARGN})
-  list(TRANSFORM arg_FOLDERS APPEND /*.cc)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC temper_options ${arg_LINKS})
-  temper_share_work(${name} ${arg_HEAVY})
-endfunction()
-
-function(temper_program name main)
-  add_executable(${name} ${main})
-  target_link_libraries(${name} PRIVATE CLI11::CLI11 ${ARGN})
-endfunction()
-
 add_library(temper_options INTERFACE)
 target_include_directories(temper_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(temper_options INTERFACE -Wall -Wextra -Werror
   -Wno-missing-field-initializers)
+
+add_library(temper_thread_annotations OBJECT EXCLUDE_FROM_ALL tests/threads/annotate_abseil.cc)
+target_link_libraries(temper_thread_annotations PUBLIC temper_options absl::synchronization ${CMAKE_DL_LIBS})
+
+include(cmake/protos.cmake)
+include(cmake/speed.cmake)
+include(cmake/layers.cmake)
 
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.csv examples/*.jsonl examples/*.yaml page/*.css page/*.html page/*.js worker/*.py worker/*.txtpb worker/*.yaml)
@@ -74,28 +61,12 @@ add_custom_command(OUTPUT ${GENERATED}/resources.cc
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${resources}"
           -DOUTPUT=${GENERATED}/resources.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${resources} cmake/embed.cmake COMMENT "Embedding data files" VERBATIM)
+add_library(temper_resources STATIC ${GENERATED}/resources.cc)
+target_link_libraries(temper_resources PRIVATE temper_options)
 
-temper_library(temper_common FOLDERS common
-  LINKS temper_proto absl::check absl::crc32c absl::log absl::log_initialize absl::status absl::statusor absl::strings
-        absl::str_format absl::synchronization absl::time nlohmann_json::nlohmann_json
-        ${ICONV_LIBRARY} OpenSSL::Crypto utf8proc::utf8proc yaml-cpp::yaml-cpp gRPC::grpc++)
-target_sources(temper_common PRIVATE ${GENERATED}/resources.cc)
-target_include_directories(temper_common SYSTEM PRIVATE ${BOOST_HEADERS})
-target_link_libraries(temper_common PRIVATE
-  CURL::libcurl Eigen3::Eigen httplib::httplib prometheus-cpp::core)
-set_source_files_properties(common/version.cc
-  PROPERTIES COMPILE_DEFINITIONS TEMPER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(
-  client/plan/surrogate.cc common/statistics/joint_fit.cc coordinator/ranking/standing.cc
-  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-
-temper_library(temper_coordinator FOLDERS coordinator
-  LINKS temper_common temper_grpc gRPC::grpc++_reflection RocksDB::rocksdb-shared)
-temper_program(temper-coordinator coordinator/main.cc temper_coordinator)
-
-temper_library(temper_client FOLDERS client LINKS temper_common temper_grpc Eigen3::Eigen)
-temper_program(temper client/main.cc temper_client)
-
+add_subdirectory(common)
+add_subdirectory(coordinator)
+add_subdirectory(client)
 add_subdirectory(worker)
 add_custom_target(light-programs DEPENDS temper temper-coordinator temper-keeper temper-worker)
 add_custom_target(programs DEPENDS light-programs temper-runner)

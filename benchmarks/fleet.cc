@@ -11,11 +11,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/connection.h"
-#include "common/clock.h"
-#include "common/input/campaign_file.h"
-#include "common/machine.h"
-#include "common/random.h"
-#include "common/subprocess.h"
+#include "common/base/clock.h"
+#include "common/base/random.h"
+#include "common/base/subprocess.h"
+#include "common/run/machine.h"
+#include "common/spec/campaign_file.h"
 #include "worker/daemon/link.h"
 
 namespace temper {
@@ -47,7 +47,7 @@ absl::StatusOr<std::unique_ptr<Subprocess>> StartCoordinator(const Path& home) {
   return process;
 }
 
-absl::Status Submit(Connection& connection, int steps) {
+absl::Status Submit(client::Connection& connection, int steps) {
   v1::SubmitRequest request;
   request.mutable_recipe()->set_name("sleep.yaml");
   request.mutable_recipe()->set_content(
@@ -55,7 +55,7 @@ absl::Status Submit(Connection& connection, int steps) {
   return connection.Submit(request).status();
 }
 
-absl::Status AwaitWorkers(Connection& connection, int count) {
+absl::Status AwaitWorkers(client::Connection& connection, int count) {
   for (int i = 0; i < 600; ++i) {
     ASSIGN_OR_RETURN(const auto list, connection.Call<v1::ListWorkersResponse>(
                                           v1::ListWorkersRequest()));
@@ -65,7 +65,7 @@ absl::Status AwaitWorkers(Connection& connection, int count) {
   return absl::DeadlineExceededError("the workers did not all connect");
 }
 
-absl::Status AwaitEmptyQueue(Connection& connection) {
+absl::Status AwaitEmptyQueue(client::Connection& connection) {
   for (int total = 1; total > 0; absl::SleepFor(absl::Seconds(1))) {
     ASSIGN_OR_RETURN(const auto queue, connection.ListQueue());
     total = queue.total();
@@ -78,13 +78,13 @@ absl::Status Throughput(const Path& home) {
   constexpr int kPrs = 500;
   ASSIGN_OR_RETURN(const auto coordinator, StartCoordinator(home));
   ASSIGN_OR_RETURN(const Endpoint endpoint, LocalEndpoint(home, "admin"));
-  Connection connection(endpoint);
+  client::Connection connection(endpoint);
   std::vector<std::unique_ptr<Subprocess>> workers(kSlots);
   for (auto& worker : workers) {
     ASSIGN_OR_RETURN(worker, Spawn(home, {"temper-worker", "--runner",
                                           SiblingProgram("temper-sleeper")}));
   }
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   campaign.mutable_model()->set_content_hash("none");
   campaign.set_replicate_share(0);
   RETURN_IF_ERROR(AwaitWorkers(connection, kSlots));
@@ -118,7 +118,7 @@ absl::Status Throughput(const Path& home) {
 // A worker's calls on a connection of its own, with runs of one second.
 void PlayWorker(const Endpoint& endpoint, int index,
                 const std::stop_token& stop) {
-  const Link link(endpoint);
+  const daemon::Link link(endpoint);
   Random random(index);
   v1::SyncRequest request;
   request.set_worker(absl::StrCat("worker-", index));
@@ -165,7 +165,7 @@ absl::StatusOr<Costs> MeasureAt(const Path& home, int prs) {
   costs.restart = SecondsSince(start);
   ASSIGN_OR_RETURN(const Endpoint admin, LocalEndpoint(home, "admin"));
   ASSIGN_OR_RETURN(const Endpoint worker, LocalEndpoint(home, "worker"));
-  Connection connection(admin);
+  client::Connection connection(admin);
   std::vector<std::jthread> workers;
   workers.reserve(kWorkers);
   for (int i = 0; i < kWorkers; ++i) {
@@ -192,7 +192,7 @@ absl::StatusOr<Costs> MeasureAt(const Path& home, int prs) {
 }
 
 absl::Status Scale(const Path& folder) {
-  RaiseFileLimit();
+  run::RaiseFileLimit();
   ASSIGN_OR_RETURN(const Costs few, MeasureAt(folder / "few", 10'000));
   ASSIGN_OR_RETURN(const Costs many, MeasureAt(folder / "many", 100'000));
   const auto line = [](const char* what, double a, double b) {

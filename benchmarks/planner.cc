@@ -8,34 +8,35 @@
 
 #include "client/plan/space.h"
 #include "client/plan/surrogate.h"
-#include "common/input/document.h"
-#include "common/json_file.h"
-#include "common/random.h"
-#include "common/status.h"
+#include "common/base/json_file.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/formats/document.h"
 
 namespace temper {
 namespace {
 
 absl::StatusOr<Json> Advise(const std::string& line) {
   ASSIGN_OR_RETURN(const Json ask, ParseJsonObject(line, "the line"));
-  ASSIGN_OR_RETURN(const Node root,
-                   ParseDocument("the space", DumpJson(ask["space"])));
-  ASSIGN_OR_RETURN(const Space space, Space::Read(root, {}));
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument("the space", DumpJson(ask["space"])));
+  ASSIGN_OR_RETURN(const client::Space space, client::Space::Read(root, {}));
   const auto read = [&](const Json& values) {
-    return space.PointOf(values.get<Values>()).value();
+    return space.PointOf(values.get<client::Values>()).value();
   };
-  std::vector<Trial> trials;
+  std::vector<client::Trial> trials;
   for (const Json& trial : ask["trials"]) {
     trials.push_back({read(trial[0]), trial[1]});
   }
   if (!ask.contains("pending")) {
-    return Json{{"best", ChooseBest(space, trials).near}};
+    return Json{{"best", client::ChooseBest(space, trials).near}};
   }
-  std::vector<Point> pending;
+  std::vector<client::Point> pending;
   for (const Json& values : ask["pending"]) pending.push_back(read(values));
   Random random(ask["seed"], trials.size(), pending.size());
-  const auto next = ChooseNext(space, trials, pending, random,
-                               [](const Point&) { return true; });
+  const auto next =
+      client::ChooseNext(space, trials, pending, random,
+                         [](const client::Point&) { return true; });
   return Json{{"next", space.ValuesOf(next.value().point)}};
 }
 

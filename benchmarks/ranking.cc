@@ -61,12 +61,13 @@ class Campaign {
       if (case_.arrivals) Replicate(pr + 1, false);
     }
     if (case_.replicates) Replicate(case_.recipes, true);
-    const Standing& standing = contest_.standing();
+    const coordinator::Standing& standing = contest_.standing();
     for (int place = 0; standing.noise() && place < standing.size(); ++place) {
       const double error = standing.Estimate(place) -
                            Truth(contest_.entries()[standing.entry(place)].pr);
-      found.board_cover +=
-          weight * (std::abs(error) <= standing.Reach(place)) / standing.size();
+      found.board_cover += weight *
+                           (std::abs(error) <= standing.HalfWidth(place)) /
+                           standing.size();
     }
     const v1::Verdict verdict = Final();
     const v1::Verdict::Finalist& leader = verdict.finalists(0);
@@ -91,7 +92,7 @@ class Campaign {
 
   double Score(int pr, double ease) {
     if (std::bernoulli_distribution(case_.collapses)(engine_)) return 0;
-    return Rounded(means_[pr] + ease + noises_[pr] * Normal());
+    return coordinator::Rounded(means_[pr] + ease + noises_[pr] * Normal());
   }
 
   void RunHeldOut(int pr) {
@@ -100,11 +101,12 @@ class Campaign {
   }
 
   void Replicate(int prs, bool closing) {
-    Budget budget = Budget::Earned(kShare, 2 * prs, kFinalists * kSealedRuns);
+    coordinator::Budget budget =
+        coordinator::Budget::Earned(kShare, 2 * prs, kFinalists * kSealedRuns);
     budget.closing = closing;
     while (true) {
       budget.spent = spent_;
-      const std::vector<int> round = PlanRound(contest_, budget);
+      const std::vector<int> round = coordinator::PlanRound(contest_, budget);
       if (round.empty()) return;
       for (const int pr : round) RunHeldOut(pr);
       spent_ += round.size();
@@ -113,17 +115,17 @@ class Campaign {
 
   // A verdict's PRs count from 1.
   v1::Verdict Final() {
-    std::vector<SealedScores> finalists;
-    for (const int pr : Finalists(contest_, kFinalists)) {
+    std::vector<coordinator::SealedScores> finalists;
+    for (const int pr : coordinator::Finalists(contest_, kFinalists)) {
       finalists.push_back({pr + 1});
     }
     for (int topology = 0; topology < kSealedRuns; ++topology) {
       const double ease = case_.topology_spread * Normal();
-      for (SealedScores& finalist : finalists) {
+      for (coordinator::SealedScores& finalist : finalists) {
         finalist.scores.push_back(Score(finalist.pr - 1, ease));
       }
     }
-    return Judge(finalists, false);
+    return coordinator::Judge(finalists, false);
   }
 
   const Case& case_;
@@ -131,8 +133,8 @@ class Campaign {
   std::normal_distribution<double> normal_;
   std::vector<double> means_;
   std::vector<double> noises_;
-  TopologySums eases_{};
-  Contest contest_{false};
+  coordinator::TopologySums eases_{};
+  coordinator::Contest contest_{false};
   int spent_ = 0;
 };
 

@@ -5,11 +5,11 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
-#include "common/home.h"
-#include "common/input/campaign_file.h"
-#include "common/input/recipe_identity.h"
-#include "common/random.h"
-#include "common/status.h"
+#include "common/base/home.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_identity.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
@@ -21,19 +21,20 @@ namespace {
 
 class Seeder {
  public:
-  Seeder(Store& store, int prs)
+  Seeder(coordinator::Store& store, int prs)
       : store_(store), now_(absl::Now() - absl::Seconds(10) * prs) {}
 
   absl::Status Open() {
     campaign_.set_name("seeded");
     campaign_.set_secret("made-up");
     campaign_.mutable_model()->set_content_hash("made-up");
-    RETURN_IF_ERROR(
-        Do([&](Decision& d) { return OpenCampaign(campaign_, d); }));
-    return Do([&](Decision& d) {
+    RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
+      return coordinator::OpenCampaign(campaign_, d);
+    }));
+    return Do([&](coordinator::Decision& d) {
       v1::SyncRequest request;
       request.set_worker("seeder");
-      NoteWorker(worker_, request, d);
+      coordinator::NoteWorker(worker_, request, d);
       return absl::OkStatus();
     });
   }
@@ -43,20 +44,22 @@ class Seeder {
     v1::Pr pr;
     pr.set_campaign(campaign_.name());
     pr.set_author(absl::StrCat("agent-", number % 8));
-    v1::Recipe& recipe = *pr.mutable_recipe() = DefaultRecipe();
+    v1::Recipe& recipe = *pr.mutable_recipe() = spec::DefaultRecipe();
     recipe.set_title(absl::StrCat("Made-up recipe ", number,
                                   ", with a title of the usual length"));
     recipe.set_hypothesis(std::string(200, 'h'));
     recipe.set_lr(number * 1e-7);
     recipe.set_steps(1000);
-    pr.set_hash(RecipeHash(recipe));
-    RETURN_IF_ERROR(Do([&](Decision& d) { return SubmitPr(pr, d).status(); }));
+    pr.set_hash(spec::RecipeHash(recipe));
+    RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
+      return coordinator::SubmitPr(pr, d).status();
+    }));
     return Work();
   }
 
   absl::Status Replicate() {
-    RETURN_IF_ERROR(Do([&](Decision& d) {
-      AdvanceCampaign(state_.campaigns().begin()->second, 1, d);
+    RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
+      coordinator::AdvanceCampaign(state_.campaigns().begin()->second, 1, d);
       return absl::OkStatus();
     }));
     RETURN_IF_ERROR(Work());
@@ -64,10 +67,11 @@ class Seeder {
   }
 
  private:
-  absl::Status Do(const std::function<absl::Status(Decision&)>& decide) {
-    Decision decision(state_, policy_, now_);
+  absl::Status Do(
+      const std::function<absl::Status(coordinator::Decision&)>& decide) {
+    coordinator::Decision decision(state_, policy_, now_);
     RETURN_IF_ERROR(decide(decision));
-    Change& change = decision.change;
+    coordinator::Change& change = decision.change;
     state_.Apply(change);
     std::ranges::move(change.campaigns, std::back_inserter(batch_.campaigns));
     std::ranges::move(change.prs, std::back_inserter(batch_.prs));
@@ -101,8 +105,8 @@ class Seeder {
   absl::Status Work() {
     while (!state_.queue().empty()) {
       int id = 0;
-      RETURN_IF_ERROR(Do([&](Decision& d) {
-        id = GrantAttempt("seeder", d);
+      RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
+        id = coordinator::GrantAttempt("seeder", d);
         return id != 0 ? absl::OkStatus()
                        : absl::InternalError("a queued run cannot start");
       }));
@@ -110,27 +114,28 @@ class Seeder {
       report.mutable_attempt()->set_run(id);
       report.mutable_attempt()->set_number(1);
       *report.mutable_result() = MakeUp(state_.runs().at(id));
-      RETURN_IF_ERROR(Do([&](Decision& d) {
-        AcceptReport(worker_, "seeder", report, d);
+      RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
+        coordinator::AcceptReport(worker_, "seeder", report, d);
         return absl::OkStatus();
       }));
     }
     return absl::OkStatus();
   }
 
-  Store& store_;
+  coordinator::Store& store_;
   absl::Time now_;
-  State state_;
-  Change batch_;
+  coordinator::State state_;
+  coordinator::Change batch_;
   Random random_{1};
-  v1::Campaign campaign_ = DefaultCampaign();
-  const Policy policy_;
-  const Caller worker_ = {"worker", v1::ROLE_HELDOUT_WORKER};
+  v1::Campaign campaign_ = spec::DefaultCampaign();
+  const coordinator::Policy policy_;
+  const coordinator::Caller worker_ = {"worker", v1::ROLE_HELDOUT_WORKER};
 };
 
 absl::Status Seed(const Path& home, int prs) {
   RETURN_IF_ERROR(RequireUnused(home));
-  ASSIGN_OR_RETURN(const auto store, Store::Open(home / kStoreFolder));
+  ASSIGN_OR_RETURN(const auto store,
+                   coordinator::Store::Open(home / kStoreFolder));
   Seeder seeder(*store, prs);
   RETURN_IF_ERROR(seeder.Open());
   for (int number = 1; number <= prs; ++number) {

@@ -1,9 +1,9 @@
 // Prints, as JSON, what one step of the portable path asks of a device.
-#include "tests/worker/step_counts.h"
+#include "tests/worker/runner/step_counts.h"
 
 #include <iostream>
 
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
 int main() {
   const std::pair<const char*, const char*> methods[] = {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
-namespace temper {
+namespace temper::client {
 
 absl::StatusOr<std::string> CompletionScript(const std::string& shell) {
   std::string bash = R"sh(_temper() {
@@ -49,4 +49,4 @@ std::string Completions(const Vocabulary& root,
   return lines;
 }
 
-}  // namespace temper
+}  // namespace temper::client

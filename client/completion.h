@@ -1,4 +1,4 @@
-// Shell completion, from the grammar itself.
+// Shell completion, generated from the commands' definitions.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 
-namespace temper {
+namespace temper::client {
 
 // A command, with its flags and the commands below it.
 struct Vocabulary {
@@ -19,8 +19,8 @@ struct Vocabulary {
 // goes.
 absl::StatusOr<std::string> CompletionScript(const std::string& shell);
 
-// What may follow `words`, of which the last is unfinished. A line for each.
+// The completions of the last, unfinished word of `words`, one a line.
 std::string Completions(const Vocabulary& root,
                         const std::vector<std::string>& words);
 
-}  // namespace temper
+}  // namespace temper::client

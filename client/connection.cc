@@ -7,21 +7,22 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
-#include "common/data_files.h"
-#include "common/digest.h"
-#include "common/limits.h"
-#include "common/rpc.h"
-#include "common/subprocess.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/digest.h"
+#include "common/base/limits.h"
+#include "common/base/subprocess.h"
+#include "common/net/rpc.h"
+#include "common/run/data_files.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "temper/v1/client_service.grpc.pb.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using google::protobuf::Message;
 
-// Whether it now has one.
+// Gives `request` a request id if it has the field and lacks a value. Returns
+// whether it now has one.
 bool GiveRequestId(Message& request) {
   const auto* field = request.GetDescriptor()->FindFieldByName("request_id");
   if (field == nullptr) return false;
@@ -31,20 +32,20 @@ bool GiveRequestId(Message& request) {
   return true;
 }
 
-// The API only ever grows, so the call goes ahead, but an older side drops what
-// it does not know.
+// Only a warning: the API only gains fields, and the older side ignores those
+// that it does not know.
 void WarnOfVersion(const grpc::ClientContext& context) {
   static std::atomic<bool> warned = false;
   const auto& metadata = context.GetServerInitialMetadata();
-  const auto found = metadata.find(kVersionHeader);
+  const auto found = metadata.find(api::kVersionHeader);
   if (found == metadata.end()) return;
   const std::string theirs(found->second.begin(), found->second.end());
-  if (IsSameRelease(theirs) || warned.exchange(true)) return;
+  if (api::IsSameRelease(theirs) || warned.exchange(true)) return;
   absl::FPrintF(stderr,
                 "temper: this is Temper %s and the coordinator is %s. What "
                 "only the newer has will "
                 "not work; install the same release on both\n",
-                Version(), Printable(theirs));
+                api::Version(), Printable(theirs));
 }
 
 template <typename Piece>
@@ -56,7 +57,7 @@ absl::Status Download(grpc::ClientContext& context,
     status = take(piece.chunk());
   }
   if (!status.ok()) context.TryCancel();
-  status.Update(FromGrpc(stream.Finish()));
+  status.Update(net::FromGrpc(stream.Finish()));
   return status;
 }
 
@@ -72,7 +73,7 @@ struct Connection::Stubs {
 
 Connection::Connection(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      stubs_(std::make_unique<Stubs>(OpenChannel(endpoint_))) {}
+      stubs_(std::make_unique<Stubs>(net::OpenChannel(endpoint_))) {}
 Connection::Connection(Connection&&) noexcept = default;
 Connection::~Connection() = default;
 
@@ -85,7 +86,7 @@ absl::Status Connection::Explain(const absl::Status& status) const {
   if (absl::IsUnimplemented(status)) {
     return absl::UnimplementedError(absl::StrCat(
         "the coordinator at ", endpoint_.address,
-        " is too old for this; install Temper ", Version(), " there"));
+        " is too old for this; install Temper ", api::Version(), " there"));
   }
   if (!absl::IsUnavailable(status)) return status;
   const bool tls = endpoint_.address.starts_with("tls://");
@@ -110,10 +111,10 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
   while (true) {
     absl::Status status;
     absl::Notification done;
-    const auto context = CallContext(endpoint_, absl::Seconds(30));
+    const auto context = net::CallContext(endpoint_, absl::Seconds(30));
     stubs_->any.UnaryCall(context.get(), method, {}, &request, &response,
                           [&](const grpc::Status& answer) {
-                            status = FromGrpc(answer);
+                            status = net::FromGrpc(answer);
                             done.Notify();
                           });
     done.WaitForNotification();
@@ -136,9 +137,9 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
 
 absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
     const v1::Campaign& campaign, const Path& folder) {
-  for (const CampaignData& data : DataOf(campaign)) {
-    ASSIGN_OR_RETURN(const Path path, FindData(data.file, folder));
-    RETURN_IF_ERROR(SendData(path, [&](std::string piece) {
+  for (const run::CampaignData& data : run::DataOf(campaign)) {
+    ASSIGN_OR_RETURN(const Path path, run::FindData(data.file, folder));
+    RETURN_IF_ERROR(run::SendData(path, [&](std::string piece) {
       v1::PutDataRequest request;
       request.set_piece(std::move(piece));
       return Call<v1::PutDataResponse>(std::move(request)).status();
@@ -261,15 +262,15 @@ absl::Status Connection::GetWeights(int number, bool accept_adapter,
                                     const TakeChunk& take) {
   auto request = About<v1::GetWeightsRequest>(number);
   request.set_accept_adapter(accept_adapter);
-  const auto context = CallContext(endpoint_, absl::Hours(6));
+  const auto context = net::CallContext(endpoint_, absl::Hours(6));
   return Explain(Download(
       *context, *stubs_->streams.GetWeights(context.get(), request), take));
 }
 
 absl::Status Connection::Backup(const TakeChunk& take) {
-  const auto context = CallContext(endpoint_, absl::Hours(6));
+  const auto context = net::CallContext(endpoint_, absl::Hours(6));
   return Explain(
       Download(*context, *stubs_->streams.Backup(context.get(), {}), take));
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -5,15 +5,16 @@
 #include <memory>
 
 #include "absl/time/time.h"
-#include "common/home.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "temper/v1/client_service.pb.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::client {
 
-// UNAVAILABLE says how to start a coordinator. Not thread-safe.
+// If no coordinator answers, calls return UNAVAILABLE with a message that says
+// how to start one. Not thread-safe.
 class Connection {
  public:
   using TakeChunk = std::function<absl::Status(const v1::FileChunk&)>;
@@ -25,14 +26,14 @@ class Connection {
   // To the coordinator that the environment points to.
   static absl::StatusOr<Connection> Find();
 
-  // For commands that wait: ride out a restart of the coordinator.
+  // For commands that wait: keeps retrying while the coordinator restarts.
   void BePatient(absl::Duration patience = absl::Minutes(1)) {
     patience_ = patience;
   }
 
-  // Makes the call of client_service.proto that takes `request`. One that
-  // changes something is given a request id, and sent again if its reply is
-  // lost. Slows down if the coordinator asks it to.
+  // Makes the call of client_service.proto that takes `request`. A mutating
+  // call gets a request id, which makes it idempotent, and is retried if its
+  // reply is lost. Backs off when it is rate limited.
   template <typename Response, typename Request>
   absl::StatusOr<Response> Call(Request request) {
     Response response;
@@ -40,8 +41,8 @@ class Connection {
     return response;
   }
 
-  // The calls that many commands make.
-  // First sends its data files, from `folder` or the cache.
+  // Shorthands for the calls that many commands make. CreateCampaign first
+  // uploads the campaign's data files, from `folder` or the cache.
   absl::StatusOr<v1::Campaign> CreateCampaign(const v1::Campaign& campaign,
                                               const Path& folder = {});
   absl::StatusOr<v1::Campaign> CloseCampaign(const std::string& name);
@@ -94,4 +95,4 @@ Request About(int pr) {
   return request;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/input/campaign_file.h"
-#include "common/resources.h"
+#include "common/base/resources.h"
+#include "common/spec/campaign_file.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string FolderFor(std::string_view task, std::string_view model) {
-  return absl::StrCat(task, model.empty() || model == kPracticeModel
+  return absl::StrCat(task, model.empty() || model == spec::kPracticeModel
                                 ? "/practice"
                                 : "/smollm2");
 }
@@ -56,4 +56,4 @@ std::vector<v1::SubmitRequest> ExampleSubmissions(
   return requests;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -8,7 +8,7 @@
 
 #include "temper/v1/client_service.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 using ExampleFolder = std::map<std::string, std::string>;  // Contents by name.
 
@@ -21,7 +21,7 @@ ExampleFolder ExampleFiles(std::string_view task, std::string_view model);
 
 bool IsExampleRecipe(std::string_view name);
 
-// Those sized for the campaign's task and model, by their files' names.
+// The example recipes for the campaign's task and model, ordered by file name.
 std::vector<v1::SubmitRequest> ExampleSubmissions(const v1::Campaign& campaign);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -3,17 +3,17 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "common/machine.h"
-#include "common/status.h"
-#include "common/tool.h"
+#include "common/base/status.h"
+#include "common/base/tool.h"
+#include "common/run/machine.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr std::string_view kCoordinatorLog = "coordinator.log";
 constexpr absl::Duration kGrace = absl::Seconds(10);
 
-// What a dead coordinator left must not pass for the new one's address.
+// Removes a dead coordinator's address, so it is not taken for the new one's.
 absl::Status ClearHome(const Path& home) {
   RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
   const auto lock = LockFolder(home, /*wait=*/false);
@@ -71,7 +71,7 @@ absl::Status LocalFleet::StartCoordinator() {
 absl::Status LocalFleet::StartWorker(int index) {
   ASSIGN_OR_RETURN(const Endpoint endpoint,
                    LocalEndpoint(options_.home, "worker"));
-  const int threads = std::max(1, AvailableCores() / options_.workers);
+  const int threads = std::max(1, run::AvailableCores() / options_.workers);
   ASSIGN_OR_RETURN(
       workers_[index],
       Subprocess::Start({.command = {SiblingProgram("temper-worker"), "--name",
@@ -114,4 +114,4 @@ absl::Status LocalFleet::Serve() {
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::client

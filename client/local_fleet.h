@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "common/home.h"
-#include "common/serve_options.h"
-#include "common/subprocess.h"
+#include "common/base/home.h"
+#include "common/base/subprocess.h"
+#include "common/net/serve_options.h"
 
-namespace temper {
+namespace temper::client {
 
 // Destroying it stops the workers, which hand their runs back, and then the
 // coordinator.
@@ -18,7 +18,7 @@ class LocalFleet {
   struct Options {
     Path home;
     int workers = 1;
-    ServeOptions serve;
+    net::ServeOptions serve;
   };
 
   // Returns once the coordinator serves. The children log to files in the home.
@@ -26,8 +26,8 @@ class LocalFleet {
       const Options& options);
   ~LocalFleet();
 
-  // Replaces a worker that died, but not one that was drained. An error if the
-  // coordinator did.
+  // Restarts any worker that died, unless it was drained. Returns an error if
+  // the coordinator died.
   absl::Status Tick();
 
   // Ticks until the user interrupts.
@@ -51,4 +51,4 @@ class LocalFleet {
   std::vector<std::unique_ptr<Subprocess>> workers_;
 };
 
-}  // namespace temper
+}  // namespace temper::client

@@ -2,27 +2,26 @@
 
 #include "absl/time/clock.h"
 #include "client/render/live.h"
-#include "common/adapter_folder.h"
-#include "common/data_files.h"
-#include "common/home.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
-#include "common/run_folder.h"
-#include "common/seeds.h"
-#include "common/status.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/run/adapter_folder.h"
+#include "common/run/data_files.h"
+#include "common/run/run_folder.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/seeds.h"
+#include "common/spec/task_options.h"
 
-namespace temper {
+namespace temper::client {
 
 namespace {
 
 // The folder in which the runner left its answer.
-absl::StatusOr<ScratchFolder> Ask(std::string_view question,
+absl::StatusOr<ScratchFolder> Ask(run::RunnerCommand command,
                                   const v1::Job& job) {
   ASSIGN_OR_RETURN(auto folder, ScratchFolder::In(CacheFolder()));
   ASSIGN_OR_RETURN(
       const auto result,
-      RunLocally({.command = std::string(question), .folder = folder.path()},
-                 job));
+      RunLocally({.command = command, .folder = folder.path()}, job));
   RETURN_IF_ERROR(StatusOf(result.outcome()));
   return folder;
 }
@@ -34,21 +33,22 @@ v1::Job PublicJob(const v1::Campaign& campaign, const v1::Recipe& recipe) {
   *job.mutable_campaign() = campaign;
   *job.mutable_recipe() = recipe;
   job.set_split(v1::SPLIT_PUBLIC);
-  *job.mutable_seeds() = DeriveSeeds("", v1::SPLIT_PUBLIC, 0);
+  *job.mutable_seeds() = spec::DeriveSeeds("", v1::SPLIT_PUBLIC, 0);
   return job;
 }
 
-absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
+absl::StatusOr<v1::Result> RunLocally(run::RunnerProcess::Options options,
                                       const v1::Job& job) {
   CatchStopSignals();
   options.program = RunnerProgram();
-  ASSIGN_OR_RETURN(RunnerProcess runner, RunnerProcess::Start(options, job));
+  ASSIGN_OR_RETURN(run::RunnerProcess runner,
+                   run::RunnerProcess::Start(options, job));
   LiveDisplay display;
   while (!StopRequested()) {
     if (auto result = runner.Wait(absl::Milliseconds(100))) {
       // The folder may not outlive this call, so show the log now.
       if (result->outcome().failure() == v1::FAILURE_INFRASTRUCTURE) {
-        display.Print(ReadRunLog(options.folder, 0, 1 << 16));
+        display.Print(run::ReadRunLog(options.folder, 0, 1 << 16));
       }
       return *std::move(result);
     }
@@ -71,43 +71,44 @@ absl::Status StatusOf(const v1::Outcome& outcome) {
 absl::Status MergeInPlace(const v1::Campaign& campaign,
                           const v1::Recipe& recipe, const Path& weights) {
   ASSIGN_OR_RETURN(const auto run, ScratchFolder::In(weights.parent_path()));
-  ASSIGN_OR_RETURN(const v1::Result result,
-                   RunLocally({.command = "merge", .folder = run.path()},
-                              MergeJob(campaign, recipe, weights)));
+  ASSIGN_OR_RETURN(
+      const v1::Result result,
+      RunLocally({.command = run::RunnerCommand::kMerge, .folder = run.path()},
+                 run::MergeJob(campaign, recipe, weights)));
   RETURN_IF_ERROR(StatusOf(result.outcome()));
-  const Path merged = run.path() / kWeightsFolder;
+  const Path merged = run.path() / run::kWeightsFolder;
   for (const std::string& name : ListFolder(merged))
     RETURN_IF_ERROR(SyncFile(merged / name));
   RemoveAll(weights);
   return Rename(merged, weights);
 }
 
-absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job) {
-  ASSIGN_OR_RETURN(const ScratchFolder folder, Ask(question, job));
-  return ReadJsonObject(folder.path() / kAnswerFile);
+absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job) {
+  ASSIGN_OR_RETURN(const ScratchFolder folder, Ask(command, job));
+  return ReadJsonObject(folder.path() / run::kAnswerFile);
 }
 
-absl::Status PinModel(v1::Campaign& campaign, std::string_view question) {
-  return PinWithData(campaign, question).status();
+absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command) {
+  return PinWithData(campaign, command).status();
 }
 
 absl::StatusOr<ScratchFolder> PinWithData(v1::Campaign& campaign,
-                                          std::string_view question) {
-  ASSIGN_OR_RETURN(ScratchFolder folder, Ask(question, PublicJob(campaign)));
+                                          run::RunnerCommand command) {
+  ASSIGN_OR_RETURN(ScratchFolder folder, Ask(command, PublicJob(campaign)));
   campaign.Clear();
-  RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, campaign));
-  for (const CampaignData& data : DataOf(campaign)) {
-    if (!data.secret) RETURN_IF_ERROR(CacheData(data.file, folder.path()));
+  RETURN_IF_ERROR(run::ReadMessage(folder.path() / run::kAnswerFile, campaign));
+  for (const run::CampaignData& data : run::DataOf(campaign)) {
+    if (!data.secret) RETURN_IF_ERROR(run::CacheData(data.file, folder.path()));
   }
   // Some defaults follow from the model's size.
-  RETURN_IF_ERROR(CompleteCampaign(campaign));
+  RETURN_IF_ERROR(spec::CompleteCampaign(campaign));
   return folder;
 }
 
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path) {
-  if (path.empty()) return DefaultCampaign();
-  ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(path));
-  return ParseCampaign(file, BuiltInTasks(), absl::Now());
+  if (path.empty()) return spec::DefaultCampaign();
+  ASSIGN_OR_RETURN(const v1::InputFile file, spec::ReadInputFile(path));
+  return spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now());
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -4,22 +4,22 @@
 
 #include <string_view>
 
-#include "common/files.h"
-#include "common/json_file.h"
-#include "common/runner_process.h"
+#include "common/base/files.h"
+#include "common/base/json_file.h"
+#include "common/run/runner_process.h"
 #include "temper/v1/job.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 // A job on the first public topology.
 v1::Job PublicJob(const v1::Campaign& campaign, const v1::Recipe& recipe = {});
 
-// Runs this installation's runner, showing its progress. A failure
-// of the run is in the result; CANCELLED if the user interrupts it.
-absl::StatusOr<v1::Result> RunLocally(RunnerProcess::Options options,
+// Runs this installation's runner, showing its progress. A failure of the run
+// is in the result; CANCELLED if the user interrupts it.
+absl::StatusOr<v1::Result> RunLocally(run::RunnerProcess::Options options,
                                       const v1::Job& job);
 
-// The error that an outcome's failure amounts to, or OK.
+// The outcome's failure as a status, or OK.
 absl::Status StatusOf(const v1::Outcome& outcome);
 
 // Replaces the adapter in `weights` with the model folder that merging gives.
@@ -27,20 +27,21 @@ absl::Status StatusOf(const v1::Outcome& outcome);
 absl::Status MergeInPlace(const v1::Campaign& campaign,
                           const v1::Recipe& recipe, const Path& weights);
 
-// The answer to a runner's `question`.
-absl::StatusOr<Json> AskRunner(std::string_view question, const v1::Job& job);
+// The answer that `command` writes.
+absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job);
 
-// Checks that `campaign` can run, and pins its model by content. With the
-// question "shape", only reads the model's config.json.
-absl::Status PinModel(v1::Campaign& campaign,
-                      std::string_view question = "inspect");
+// Checks that `campaign` can run, and pins its model by content. With
+// kShape, only reads the model's config.json.
+absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command =
+                                                  run::RunnerCommand::kInspect);
 
 // The same, and returns the folder that has the campaign's secret data files.
 // The others go in the cache.
 absl::StatusOr<ScratchFolder> PinWithData(
-    v1::Campaign& campaign, std::string_view question = "inspect");
+    v1::Campaign& campaign,
+    run::RunnerCommand command = run::RunnerCommand::kInspect);
 
 // Reads a campaign file, or gives the default campaign if `path` is empty.
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path);
 
-}  // namespace temper
+}  // namespace temper::client

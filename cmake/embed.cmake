@@ -1,5 +1,5 @@
 # Run as a script: writes FILES, named relative to ROOT, to OUTPUT as the table
-# that common/resources.h declares.
+# that common/base/resources.h declares.
 set(rows "")
 foreach(name ${FILES})
   file(READ ${ROOT}/${name} hex HEX)
@@ -8,7 +8,7 @@ foreach(name ${FILES})
   string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
   string(APPEND rows "  {\"${name}\", {\"${escaped}\", ${size}}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"common/resources.h\"
+file(WRITE ${OUTPUT} "#include \"common/base/resources.h\"
 std::span<const temper::Resource> temper::AllResources() {
 static constexpr Resource kAll[] = {
 ${rows}};

@@ -1,4 +1,4 @@
-// Work that waits on the world, and so has a thread of its own.
+// A background thread, for work that blocks on external services.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 
 #include "absl/synchronization/notification.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Calls `tick` five times a second until it is destroyed. A child process that
 // `tick` starts lives no longer than this.
@@ -29,4 +29,4 @@ class Background {
   std::thread thread_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

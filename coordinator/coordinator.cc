@@ -1,17 +1,17 @@
 #include "coordinator/coordinator.h"
 
 #include "absl/strings/ascii.h"
-#include "common/digest.h"
-#include "common/home.h"
-#include "common/machine.h"
-#include "common/status.h"
+#include "common/base/digest.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/run/machine.h"
 #include "coordinator/launch/launcher.h"
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/schedule/launches.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/web/gauges.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 std::string Reachable(const std::string& host) {
@@ -51,29 +51,33 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(
 
 absl::Status Coordinator::Open(const Clock& clock) {
   const Path& home = options_.home;
-  const ServeOptions& serve = options_.serve;
+  const net::ServeOptions& serve = options_.serve;
   RemoveAll(home / kScratchFolder);
   ASSIGN_OR_RETURN(auto store, Store::Open(home / kStoreFolder));
   ASSIGN_OR_RETURN(ledger_,
                    Ledger::Open(std::move(store), clock,
                                 {absl::Seconds(serve.lease_seconds),
                                  absl::Seconds(serve.backoff_seconds)}));
-  shelf_.emplace(home / kShelfFolder, serve.weights_gigabytes * 1e9);
-  office_.emplace(*ledger_, *shelf_, options_.tasks, home,
-                  [this] { return PublicAddress(); });
-  ASSIGN_OR_RETURN(gate_, Gate::Open(home, *ledger_, serve.calls_per_second));
-  workers_.emplace(*ledger_, *shelf_);
-  site_.emplace(*office_, *gate_, totals_,
+  weight_store_.emplace(home / kWeightStoreFolder,
+                        serve.weights_gigabytes * 1e9);
+  service_.emplace(*ledger_, *weight_store_, options_.tasks, home,
+                   [this] { return PublicAddress(); });
+  ASSIGN_OR_RETURN(access_,
+                   AccessControl::Open(home, *ledger_, serve.calls_per_second));
+  workers_.emplace(*ledger_, *weight_store_);
+  site_.emplace(*service_, *access_, totals_,
                 serve.http_token || !IsLoopback(serve.http_host));
   ticked_ = clock.Now();
   return absl::OkStatus();
 }
 
 absl::Status Coordinator::Listen() {
-  const ServeOptions& serve = options_.serve;
-  auto http = HttpServer::Start(
-      serve.http_host, serve.http_port, serve.tls,
-      [this](const HttpRequest& request) { return site_->Answer(request); });
+  const net::ServeOptions& serve = options_.serve;
+  auto http =
+      net::HttpServer::Start(serve.http_host, serve.http_port, serve.tls,
+                             [this](const net::HttpRequest& request) {
+                               return site_->Answer(request);
+                             });
   if (absl::IsFailedPrecondition(http.status())) {
     return absl::FailedPreconditionError(
         absl::StrCat(http.status().message(),
@@ -81,7 +85,7 @@ absl::Status Coordinator::Listen() {
   }
   ASSIGN_OR_RETURN(http_, std::move(http));
   ASSIGN_OR_RETURN(rpc_,
-                   RpcServer::Start({*office_, *workers_, *gate_, totals_},
+                   RpcServer::Start({*service_, *workers_, *access_, totals_},
                                     {serve.host, serve.port, serve.tls,
                                      serve.tls.enabled() ? address() : ""}));
   port_ = rpc_->port();
@@ -90,15 +94,15 @@ absl::Status Coordinator::Listen() {
 
 absl::Status Coordinator::StartBackground(std::optional<LauncherSetup> setup) {
   watcher_.emplace(*ledger_, options_.home / "git");
-  herald_.emplace(
+  reporter_.emplace(
       *ledger_,
       std::string(absl::StripAsciiWhitespace(Env(kGitHubTokenVariable))));
   following_.emplace([this] {
     watcher_->Tick();
-    herald_->Tick();
+    reporter_->Tick();
   });
   if (!setup) {
-    // Nothing else would ever end their tokens.
+    // With no launcher, nothing else would revoke these launches' tokens.
     return ledger_->Update([](Decision& decision) {
       for (const auto& [id, launch] : decision.state.launches()) {
         EndLaunch(id, "the coordinator has no launcher", decision);
@@ -122,14 +126,14 @@ Coordinator::~Coordinator() {
 absl::Status Coordinator::Tick() {
   absl::Status status = ledger_->Tick();
   rpc_->SetServing(status.ok());
-  shelf_->Prune(*ledger_);
+  weight_store_->Prune(*ledger_);
   const absl::Time now = ledger_->clock().Now();
   CountIdleTime(*ledger_, now - std::exchange(ticked_, now), totals_);
   return status;
 }
 
 std::string Coordinator::address() const {
-  // The certificate need not name this machine as it knows itself.
+  // The certificate may not cover localhost, so local clients use a socket.
   if (options_.serve.tls.enabled()) {
     return "unix-abstract:temper-" +
            Sha256Hex(options_.home.string()).substr(0, 24);
@@ -138,10 +142,10 @@ std::string Coordinator::address() const {
 }
 
 std::string Coordinator::PublicAddress() const {
-  const ServeOptions& serve = options_.serve;
+  const net::ServeOptions& serve = options_.serve;
   return absl::StrCat(
       serve.tls.enabled() ? "tls://" : "",
-      Reachable(serve.host) == serve.host ? serve.host : HostName(), ":",
+      Reachable(serve.host) == serve.host ? serve.host : run::HostName(), ":",
       port_.load());
 }
 
@@ -151,4 +155,4 @@ std::string Coordinator::page() const {
                       "/");
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -6,23 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "common/serve_options.h"
+#include "common/net/serve_options.h"
 #include "coordinator/background.h"
-#include "coordinator/git/herald.h"
+#include "coordinator/git/github_reporter.h"
 #include "coordinator/git/watcher.h"
 #include "coordinator/launch/launcher.h"
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/service/rpc_server.h"
 #include "coordinator/web/site.h"
 
-namespace temper {
+namespace temper::coordinator {
 
-// Serves until it is destroyed. While it does, its home has its address.
+// Serves until it is destroyed. Meanwhile its address is in a file in its home.
 class Coordinator {
  public:
   struct Options {
     Path home;
-    ServeOptions serve;
+    net::ServeOptions serve;
     std::vector<v1::TaskSpec> tasks;
   };
 
@@ -31,7 +31,7 @@ class Coordinator {
                                                             const Clock& clock);
   ~Coordinator();
 
-  // Does all that follows from time passing. Call it several times a second.
+  // Does all time-driven work. Call it several times a second.
   absl::Status Tick();
 
   // For clients on this machine.
@@ -50,22 +50,22 @@ class Coordinator {
 
   Options options_;
   File lock_;
-  Metrics totals_;
+  net::Metrics totals_;
   absl::Time ticked_;
   std::atomic<int> port_ = 0;
   std::unique_ptr<Ledger> ledger_;
-  std::optional<Shelf> shelf_;
-  std::optional<Office> office_;
-  std::unique_ptr<Gate> gate_;
-  std::optional<WorkerDesk> workers_;
+  std::optional<WeightStore> weight_store_;
+  std::optional<ServiceContext> service_;
+  std::unique_ptr<AccessControl> access_;
+  std::optional<WorkerService> workers_;
   std::optional<Site> site_;
-  std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<net::HttpServer> http_;
   std::unique_ptr<RpcServer> rpc_;
   std::optional<Watcher> watcher_;
-  std::optional<Herald> herald_;
+  std::optional<GitHubReporter> reporter_;
   std::unique_ptr<Launcher> launcher_;
   std::optional<Background> following_;
   std::optional<Background> launching_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,21 +2,21 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "absl/strings/str_format.h"
-#include "common/home.h"
-#include "common/input/task_options.h"
-#include "common/machine.h"
-#include "common/serve_flags.h"
-#include "common/subprocess.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/home.h"
+#include "common/base/subprocess.h"
+#include "common/net/serve_flags.h"
+#include "common/run/machine.h"
+#include "common/spec/task_options.h"
 #include "coordinator/coordinator.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 absl::Status ServeUntilStopped(const Coordinator::Options& options) {
   const SystemClock clock;
   CatchStopSignals();
-  RaiseFileLimit();
+  run::RaiseFileLimit();
   ASSIGN_OR_RETURN(const auto coordinator, Coordinator::Start(options, clock));
   absl::FPrintF(stderr, "serving %s on %s and %s\n", options.home.string(),
                 coordinator->address(), coordinator->page());
@@ -31,21 +31,21 @@ absl::Status ServeUntilStopped(const Coordinator::Options& options) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator
 
 int main(int argc, char** argv) {
-  // gRPC logs what we report in our own words.
+  // Silence gRPC's logs, which repeat errors that we report ourselves.
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
-  temper::Coordinator::Options options{.home = temper::HomeFolder(),
-                                       .tasks = temper::BuiltInTasks()};
+  temper::coordinator::Coordinator::Options options{
+      .home = temper::HomeFolder(), .tasks = temper::spec::BuiltInTasks()};
   CLI::App app(
       "Keeps the campaigns of TEMPER_HOME, and hands runs to workers.");
-  temper::AddServeFlags(app, options.serve);
-  app.set_version_flag("--version", std::string(temper::Version()));
+  temper::net::AddServeFlags(app, options.serve);
+  app.set_version_flag("--version", std::string(temper::api::Version()));
   app.footer("Example: temper-coordinator --port 7410");
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
 
   return temper::ReportExit("temper-coordinator",
-                            temper::ServeUntilStopped(options));
+                            temper::coordinator::ServeUntilStopped(options));
 }

@@ -1,3 +1,5 @@
 version: v2
 lint:
   use: [STANDARD, COMMENT_FIELD, COMMENT_MESSAGE, COMMENT_ENUM, COMMENT_RPC, COMMENT_SERVICE]
+breaking:
+  use: [FILE]

@@ -13,7 +13,7 @@ lint() {
   build "Generating the sources that the linters read" generated
   use_tools lint "1 GB, about a minute"
   # Rust's tools are called by name: `cargo` may prefer those in ~/.cargo/bin.
-  local crate=worker/text/binding/Cargo.toml
+  local crate=worker/runner/text/binding/Cargo.toml
   if [[ ${1:-} == --fix ]]; then
     sources '*.cc' '*.h' | xargs clang-format -i
     buf format --write proto
@@ -21,10 +21,12 @@ lint() {
     biome check --write
     cargo-fmt --manifest-path "$crate"
   fi
-  say "clang-format, buf, shellcheck, ruff, mypy"
+  say "clang-format, buf, the layers, shellcheck, ruff, mypy"
   sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
   buf lint proto
   buf format --diff --exit-code proto
+  buf breaking proto --against tests/fixtures/release-a90963a/protos.binpb.gz
+  sources '*.cc' '*.h' | xargs python scripts/check_layers.py build/layers.txt
   sources run .ci/run '*.sh' '*.bash' | xargs shellcheck --external-sources
   ruff check --quiet --no-cache .
   ruff format --quiet --no-cache --check .
@@ -36,8 +38,10 @@ lint() {
   say "clippy"
   cargo-fmt --check --manifest-path "$crate"
   cargo-clippy clippy --quiet --release --manifest-path "$crate" -- --deny warnings
-  say "clang-tidy (the first time, about 6 minutes; then only what changed)"
-  sources '*.cc' | xargs scripts/units.sh build |
-    TIDY_CACHE=$TOOLS/tidy xargs -n 1 -P "$(build_jobs)" scripts/tidy.sh
+  export TIDY_CACHE=$TOOLS/tidy
+  say "Each source alone, and its mutexes (the first time, about 6 minutes; then only what changed)"
+  sources '*.cc' | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh alone
+  say "clang-tidy (likewise)"
+  sources '*.cc' | xargs scripts/units.sh build | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh tidy
   say "Lint is clean"
 }

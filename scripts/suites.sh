@@ -112,24 +112,45 @@ test_gpu() {
   grep --quiet '"gpus": [1-9]' "$BUILD/selftest.json" || die "nvidia-smi lists a card, but CUDA finds none"
 }
 
+# Runs the tests of a sanitized build, whose reports go to files in $REPORTS, so that
+# one from a daemon in the background counts too. The arguments are ctest's.
+sanitized_tests() {
+  rm -rf "$REPORTS"
+  mkdir "$REPORTS"
+  ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 -E 'NOT_BUILT|^Simulator$' "$@" ||
+    echo "some tests failed" >"$REPORTS/ctest"
+}
+
+require_no_reports() {
+  if [[ -z $(ls "$REPORTS") ]]; then return; fi
+  cat "$REPORTS"/*
+  die "a sanitizer found something"
+}
+
 test_sanitize() {
   DEVICE=cpu BUILD=$ROOT/build/sanitize SANITIZE=address,undefined
+  REPORTS=$BUILD/reports
   build "Building with ASan and UBSan (the first time, about 12 minutes)" light-tests
-  say "Running the common, coordinator and daemon tests (about 4 minutes)"
-  # Reports go to files, so that one from a daemon in the background counts too.
-  local reports=$BUILD/reports
-  rm -rf "$reports"
-  mkdir "$reports"
+  say "Running the common, client, coordinator and daemon tests (about 4 minutes)"
   # Protobuf's containers are marked up by our code and not by the prebuilt library's.
-  export ASAN_OPTIONS=detect_container_overflow=0:log_path=$reports/asan
-  export UBSAN_OPTIONS=print_stacktrace=1:log_path=$reports/ubsan
-  ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 -E 'NOT_BUILT|^Simulator$' "$@" ||
-    echo "some tests failed" >"$reports/ctest"
+  export ASAN_OPTIONS=detect_container_overflow=0:log_path=$REPORTS/asan
+  export UBSAN_OPTIONS=print_stacktrace=1:log_path=$REPORTS/ubsan
+  sanitized_tests "$@"
   "$BUILD/bin/temper-simulator" --seeds 50
-  if [[ -n $(ls "$reports") ]]; then
-    cat "$reports"/*
-    die "a sanitizer found something"
-  fi
+  require_no_reports
+}
+
+test_threads() {
+  DEVICE=cpu BUILD=$ROOT/build/threads SANITIZE=thread
+  REPORTS=$BUILD/reports
+  build "Building with ThreadSanitizer (the first time, about 8 minutes)" threaded-tests
+  say "Running the coordinator and daemon tests (about 4 minutes)"
+  # The sanitizer cannot see the atomics of gRPC and RocksDB, which are prebuilt. It would
+  # take their calls to memcpy and free for races, so only our own reads and writes count.
+  export TSAN_OPTIONS=ignore_interceptors_accesses=1:die_after_fork=0:log_path=$REPORTS/tsan
+  TSAN_OPTIONS+=:suppressions=$ROOT/tests/threads/suppressions.txt
+  sanitized_tests "$@"
+  require_no_reports
 }
 
 # Runs each fuzz target for $1 seconds, from the examples.
@@ -140,20 +161,22 @@ test_fuzz() {
   # The libraries were built by GCC, whose names for some templates clang 17 shared.
   COMPILER_FLAGS="--sysroot=$("$CXX" -print-sysroot) -fclang-abi-compat=17 -w"
   COMPILER_FLAGS+=" --gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")"
-  build "Building the fuzz targets (the first time, about 5 minutes)" fuzz-{recipe,campaign,safetensors}
+  build "Building the fuzz targets (the first time, about 5 minutes)" fuzz-{recipe,campaign,records,safetensors}
   cd "$BUILD" || exit
-  mkdir -p corpus/{recipe,campaign,safetensors}
+  mkdir -p corpus/{recipe,campaign,records,safetensors}
   find "$ROOT/examples" -name '*.yaml' ! -name campaign.yaml ! -name space.yaml -exec cp {} corpus/recipe \;
   cp "$ROOT/tests/fuzz/campaign.yaml" corpus/campaign
+  head -n 3 "$ROOT/examples/questions/smollm2/train.jsonl" >corpus/records/json
+  head -n 4 "$ROOT/examples/questions/smollm2/questions.csv" >corpus/records/csv
   printf '\x38\0\0\0\0\0\0\0%s12345678' '{"a":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}' >corpus/safetensors/one
   local reader pids=()
   say "Fuzzing each reader for ${1:-600} seconds"
-  for reader in recipe campaign safetensors; do
+  for reader in recipe campaign records safetensors; do
     ASAN_OPTIONS=detect_container_overflow=0 "bin/fuzz-$reader" -max_total_time="${1:-600}" -timeout=20 -max_len=4096 \
       -artifact_prefix="$reader-" "corpus/$reader" 2>"$reader.log" </dev/null &
     pids+=($!)
   done
-  for reader in recipe campaign safetensors; do
+  for reader in recipe campaign records safetensors; do
     wait "${pids[0]}" || die "fuzzing the $reader reader found something; see $BUILD/$reader.log"
     pids=("${pids[@]:1}")
     say "$reader: $(tail -n 1 "$reader.log")"

@@ -5,9 +5,9 @@
 
 #include "absl/status/statusor.h"
 #include "client/connection.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Brief {
   Json json;
@@ -17,4 +17,4 @@ struct Brief {
 absl::StatusOr<Brief> WriteBrief(Connection& connection,
                                  const std::string& name);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -11,13 +11,13 @@
 #include "absl/synchronization/mutex.h"
 #include "client/agent/tools.h"
 #include "client/connection.h"
-#include "common/home.h"
-#include "common/json_file.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/home.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr size_t kMaxMessageBytes = 24 << 20;
@@ -78,7 +78,7 @@ absl::StatusOr<Answer> Use(const Tool& tool, const Json& given) {
   return tool.call(connection, arguments);
 }
 
-// A tool's failure is a result, so that the model reads it and can do better.
+// A tool's error goes in the result, so that the model reads it and can react.
 Json ResultOf(const absl::StatusOr<Answer>& answer) {
   const std::string text =
       PrintableLines(answer.ok() ? answer->text : answer.status().message());
@@ -113,7 +113,7 @@ Json Greeting(const Json& params) {
   return {
       {"protocolVersion", known ? asked : Json(kVersions[0])},
       {"capabilities", {{"tools", Json::object()}}},
-      {"serverInfo", {{"name", "temper"}, {"version", Version()}}},
+      {"serverInfo", {{"name", "temper"}, {"version", api::Version()}}},
       {"instructions",
        "Temper searches for the best fine-tuning recipe. Call brief first."}};
 }
@@ -177,7 +177,7 @@ class Server {
   }
 
   const std::vector<Tool>& tools_;
-  absl::Mutex mutex_;
+  absl::Mutex mutex_;  // Guards standard output, so that replies do not mix.
   std::list<std::future<void>> calls_;  // Destroying one waits for it.
 };
 
@@ -191,4 +191,4 @@ absl::Status ServeMcp(const std::vector<Tool>& tools) {
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -7,10 +7,11 @@
 #include "absl/status/status.h"
 #include "client/agent/tools.h"
 
-namespace temper {
+namespace temper::client {
 
-// Answers until its input ends. Each tool call has a thread and a connection of
-// its own, with no more than a submitter's rights, so a wait holds up nothing.
+// Serves until its input ends. Each tool call has its own thread and
+// connection, so a wait blocks no other call. Calls have at most a
+// submitter's rights.
 absl::Status ServeMcp(const std::vector<Tool>& tools);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -8,13 +8,13 @@
 #include "client/connection.h"
 #include "client/render/comparison_text.h"
 #include "client/render/pr_text.h"
-#include "common/json_file.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/research_json.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/api/research_json.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kDefaultWaitSeconds = 45;
@@ -57,7 +57,7 @@ absl::StatusOr<Answer> CheckTool(Connection& connection,
 absl::StatusOr<Answer> SubmitTool(Connection& connection,
                                   const v1::SubmitRequest& request) {
   ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
-  Json data = ToJson(reply.pr());
+  Json data = api::ToJson(reply.pr());
   data["duplicate"] = reply.duplicate();
   return Answer{SubmittedText(reply), data};
 }
@@ -70,7 +70,7 @@ absl::StatusOr<Answer> ShowTool(Connection& connection, const Json& arguments) {
     ASSIGN_OR_RETURN(
         older, connection.GetPr(reply.pr().parent(), /*with_detail=*/true));
   }
-  Json data = ToJson(reply, older.has_pr() ? &older.pr() : nullptr);
+  Json data = api::ToJson(reply, older.has_pr() ? &older.pr() : nullptr);
   data.erase("losses");  // Thousands of numbers.
   return Answer{PrText(reply, older.has_pr() ? &older : nullptr), data};
 }
@@ -80,18 +80,19 @@ absl::StatusOr<Answer> WaitTool(Connection& connection, const Json& arguments) {
       absl::Now() +
       absl::Seconds(std::min(arguments.value("seconds", kDefaultWaitSeconds),
                              kMostWaitSeconds));
-  ASSIGN_OR_RETURN(auto news, connection.ListEvents(-1, absl::ZeroDuration()));
+  ASSIGN_OR_RETURN(auto updates,
+                   connection.ListEvents(-1, absl::ZeroDuration()));
   while (true) {
     ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments["pr"]));
-    const bool ended = !IsActive(reply.pr());
+    const bool ended = !api::IsActive(reply.pr());
     if (ended || absl::Now() >= until) {
       ASSIGN_OR_RETURN(Answer answer, ShowTool(connection, arguments));
       answer.data["ended"] = ended;
       if (!ended) answer.text += "\nIt has not ended; call wait again.\n";
       return answer;
     }
-    ASSIGN_OR_RETURN(news,
-                     connection.ListEvents(news.cursor(), absl::Seconds(1)));
+    ASSIGN_OR_RETURN(updates,
+                     connection.ListEvents(updates.cursor(), absl::Seconds(1)));
   }
 }
 
@@ -106,7 +107,7 @@ absl::StatusOr<Answer> CompareTool(Connection& connection,
   return Answer{
       ComparisonText(reply.comparison(), absl::StrCat("PR ", request.a()),
                      absl::StrCat("PR ", request.b())),
-      ToJson(reply.comparison())};
+      api::ToJson(reply.comparison())};
 }
 
 absl::StatusOr<Answer> NoteTool(Connection& connection,
@@ -116,7 +117,7 @@ absl::StatusOr<Answer> NoteTool(Connection& connection,
       const v1::Note note,
       connection.AddNote(campaign, arguments.value("idea", ""),
                          arguments.value("pr", 0), arguments["text"]));
-  return Answer{"Noted under " + note.idea() + ".", NoteJson(note)};
+  return Answer{"Noted under " + note.idea() + ".", api::NoteJson(note)};
 }
 
 }  // namespace
@@ -196,4 +197,4 @@ std::vector<Tool> AgentTools(const std::string& campaign) {
        [=](Connection& c, const Json& a) { return NoteTool(c, campaign, a); }}};
 }
 
-}  // namespace temper
+}  // namespace temper::client

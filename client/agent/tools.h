@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "client/connection.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Answer {
   std::string text;
@@ -31,4 +31,4 @@ struct Tool {
 // For that campaign; an empty name is the only open one.
 std::vector<Tool> AgentTools(const std::string& campaign);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -2,13 +2,14 @@
 // weights and, written last, a manifest of every file's checksum.
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/live.h"
-#include "common/fit/estimate.h"
-#include "common/transfer.h"
+#include "common/base/subprocess.h"
+#include "common/net/transfer.h"
+#include "common/spec/estimate.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr std::string_view kManifest = "manifest.json";
@@ -23,10 +24,10 @@ class Collector {
       const Path& relative,
       const std::function<absl::Status(const Connection::TakeChunk&)>&
           download) {
-    FolderReceiver receiver(root_ / relative);
+    net::FolderReceiver receiver(root_ / relative);
     std::map<std::string, std::string> files;
     RETURN_IF_ERROR(download([&](const v1::FileChunk& chunk) {
-      display_.Show(FormatBytes(bytes_ += chunk.data().size()));
+      display_.Show(spec::FormatBytes(bytes_ += chunk.data().size()));
       files[relative / chunk.name()] = chunk.sha256();
       return StopRequested() ? absl::CancelledError("interrupted")
                              : receiver.Add(chunk);
@@ -50,7 +51,7 @@ class Collector {
   int64_t bytes_ = 0;
 };
 
-// Those that may have weights.
+// The runs that may have stored weights.
 absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
   std::vector<v1::Run> runs;
   ASSIGN_OR_RETURN(const auto all, connection.Call<v1::ListCampaignsResponse>(
@@ -66,14 +67,15 @@ absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
   return runs;
 }
 
-// Returns how many of the runs still had theirs.
+// Returns how many of the runs still had weights.
 absl::StatusOr<int> FetchWeights(Connection& connection,
                                  const std::vector<v1::Run>& runs,
                                  Collector& collector) {
   int count = 0;
   for (const v1::Run& run : runs) {
     const absl::Status fetched = collector.Fetch(
-        Path(kShelfFolder) / WeightsName(run.id(), run.attempt().number()),
+        Path(kWeightStoreFolder) /
+            WeightsName(run.id(), run.attempt().number()),
         [&](const auto& take) {
           return connection.GetWeights(run.pr(), /*accept_adapter=*/true, take);
         });
@@ -86,14 +88,15 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
 
 absl::Status CheckPath(const std::string& relative) {
   const std::vector<std::string> parts = absl::StrSplit(relative, '/');
-  for (const std::string& part : parts) RETURN_IF_ERROR(CheckFileName(part));
-  if (parts[0] == kStoreFolder || parts[0] == kShelfFolder) {
+  for (const std::string& part : parts)
+    RETURN_IF_ERROR(net::CheckFileName(part));
+  if (parts[0] == kStoreFolder || parts[0] == kWeightStoreFolder) {
     return absl::OkStatus();
   }
   return BadInput("'", relative, "' is no part of a backup");
 }
 
-// Checks the copies, since those are what will be used.
+// Verifies the copies' checksums, since the copies are what will be used.
 absl::Status CopyBackup(const Path& backup, const Path& to) {
   if (!Exists(backup / kManifest)) {
     return BadInput(backup.string(), " has no ", kManifest,
@@ -111,7 +114,7 @@ absl::Status CopyBackup(const Path& backup, const Path& to) {
     RETURN_IF_ERROR(CheckPath(relative));
     RETURN_IF_ERROR(MakeFolder((to / relative).parent_path(), /*secret=*/true));
     RETURN_IF_ERROR(Copy(backup / relative, to / relative));
-    const absl::Status whole = VerifyFile(
+    const absl::Status whole = net::VerifyFile(
         to / relative, checksum.is_string() ? checksum.get<std::string>() : "");
     if (absl::IsDataLoss(whole)) {
       return absl::DataLossError((backup / relative).string() +
@@ -119,13 +122,21 @@ absl::Status CopyBackup(const Path& backup, const Path& to) {
     }
     RETURN_IF_ERROR(whole);
   }
-  return MakeFolder(to / kShelfFolder);
+  return MakeFolder(to / kWeightStoreFolder);
 }
 
-}  // namespace
+struct BackupFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("DIR", folder, "A new or empty folder")->required();
+    app.add_flag("--no-weights", no_weights, "Copy only the store");
+  }
 
-absl::Status Backup(const Arguments& arguments) {
-  const Path folder = arguments.folder;
+  std::string folder;
+  bool no_weights = false;
+};
+
+absl::Status Backup(const BackupFlags& flags) {
+  const Path folder = flags.folder;
   RETURN_IF_ERROR(RequireUnused(folder));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   RETURN_IF_ERROR(
@@ -136,9 +147,9 @@ absl::Status Backup(const Arguments& arguments) {
   std::error_code ignored;  // Some file systems have no owners.
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all,
                                ignored);
-  // Listed first: weights newer than the store would belong to a run id that a
-  // restored coordinator gives out again.
-  ASSIGN_OR_RETURN(const auto runs, arguments.no_weights
+  // List the runs before copying the store. Weights newer than the store would
+  // belong to a run id that a restored coordinator reuses.
+  ASSIGN_OR_RETURN(const auto runs, flags.no_weights
                                         ? std::vector<v1::Run>()
                                         : ScoredPublicRuns(connection));
   Collector collector(folder);
@@ -148,45 +159,66 @@ absl::Status Backup(const Arguments& arguments) {
                    FetchWeights(connection, runs, collector));
   RETURN_IF_ERROR(collector.Finish());
   return Emit(
-      arguments,
+      flags,
       {{"folder", folder}, {"bytes", collector.bytes()}, {"weights", weights}},
       absl::StrCat(
           "Wrote the store and the weights of ", Count(weights, "PR"), " to ",
-          folder.string(), " (", FormatBytes(collector.bytes()),
+          folder.string(), " (", spec::FormatBytes(collector.bytes()),
           ").\nWhoever can read it can read every campaign's secret.\n"));
 }
 
-absl::Status Restore(const Arguments& arguments) {
+const Command kBackupCommand({"backup",
+                              "Copy a running coordinator's store and weights",
+                              "backup backups/monday", Topic::kFleet},
+                             Backup);
+
+struct RestoreFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("DIR", folder, "A folder that `temper backup` wrote")
+        ->required();
+    app.add_flag("--force", force, "Move an existing store aside");
+  }
+
+  std::string folder;
+  bool force = false;
+};
+
+absl::Status Restore(const RestoreFlags& flags) {
   const Path home = HomeFolder();
   RETURN_IF_ERROR(MakeFolder(home, /*secret=*/true));
   ASSIGN_OR_RETURN(const File lock, Annotate(LockFolder(home, /*wait=*/false),
                                              "stop the coordinator first"));
   const bool replaces = Exists(home / kStoreFolder);
-  if (replaces && !arguments.force) {
+  if (replaces && !flags.force) {
     return BadInput(home.string(),
                     " already has a store; --force sets it aside, or set "
                     "TEMPER_HOME to another folder");
   }
   ASSIGN_OR_RETURN(const auto copy, ScratchFolder::In(home / kScratchFolder));
-  RETURN_IF_ERROR(CopyBackup(arguments.folder, copy.path()));
+  RETURN_IF_ERROR(CopyBackup(flags.folder, copy.path()));
   Path aside;
   // The weights go with their store: run ids after the backup will be reused.
-  for (const std::string_view part : {kStoreFolder, kShelfFolder}) {
+  for (const std::string_view part : {kStoreFolder, kWeightStoreFolder}) {
     if (!Exists(home / part)) continue;
     if (aside.empty()) {
       ASSIGN_OR_RETURN(aside, MakeUniqueFolder(home, "replaced-"));
     }
     RETURN_IF_ERROR(Rename(home / part, aside / part));
   }
-  for (const std::string_view part : {kShelfFolder, kStoreFolder}) {
+  for (const std::string_view part : {kWeightStoreFolder, kStoreFolder}) {
     RETURN_IF_ERROR(Rename(copy.path() / part, home / part));
   }
   return Emit(
-      arguments, {{"home", home}, {"replaced", If(!aside.empty(), aside)}},
+      flags, {{"home", home}, {"replaced", If(!aside.empty(), aside)}},
       absl::StrCat("Restored ", home.string(), ". Serve it with `temper up`.\n",
                    aside.empty()
                        ? ""
                        : "What was there is in " + aside.string() + ".\n"));
 }
 
-}  // namespace temper
+const Command kRestoreCommand({"restore", "Restore a backup into TEMPER_HOME",
+                               "restore backups/monday", Topic::kFleet},
+                              Restore);
+
+}  // namespace
+}  // namespace temper::client

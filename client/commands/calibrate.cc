@@ -1,28 +1,42 @@
-// temper calibrate: what chance scores, how noisy a run is, and what follows.
+// temper calibrate: measures the chance score and the run-to-run noise, and
+// derives the smallest detectable gain and the throughput.
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/submitting.h"
 #include "client/examples.h"
 #include "client/render/board_text.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/names.h"
-#include "common/statistics/sample.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kTopologies = 5;
 
+struct CalibrateFlags : CampaignFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFlags::AddTo(app);
+    AddRuns(app, runs, "Held-out topologies to run on; by default, 5", 3);
+    app.add_option(
+        "RECIPE", file,
+        "The reference recipe; by default the leader, or else an example");
+  }
+
+  std::string file;
+  std::optional<int> runs;
+};
+
 // The recipe given, or else the leader, or else the task's first example.
-absl::StatusOr<int> ReferencePr(const Arguments& arguments,
+absl::StatusOr<int> ReferencePr(const CalibrateFlags& flags,
                                 Connection& connection,
                                 const v1::Campaign& campaign) {
   v1::SubmitRequest request;
-  if (arguments.file.empty()) {
+  if (flags.file.empty()) {
     ASSIGN_OR_RETURN(
         const v1::Board board,
         connection.GetBoard(campaign.name(), v1::SPLIT_HELDOUT, 1));
@@ -34,8 +48,7 @@ absl::StatusOr<int> ReferencePr(const Arguments& arguments,
     }
     request = examples[0];
   } else {
-    ASSIGN_OR_RETURN(request, MakeSubmission(arguments, arguments.file,
-                                             arguments.overrides));
+    ASSIGN_OR_RETURN(request, MakeSubmission(flags.campaign, flags.file));
   }
   ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
   return reply.pr().number();
@@ -46,7 +59,7 @@ struct Measured {
     return score.error * std::sqrt(score.degrees + 1);
   }
 
-  Figure score;
+  stats::Statistic score;
   double seconds = 0;
 };
 
@@ -59,7 +72,7 @@ absl::StatusOr<Measured> Measure(
     if (run.split() != v1::SPLIT_HELDOUT || run.replicate() >= topologies) {
       continue;
     }
-    const auto score = CountedScore(task, run.outcome());
+    const auto score = api::CountedScore(task, run.outcome());
     if (!score) {
       return absl::AbortedError(absl::StrCat(RunOwner(run), ", ", RunKind(run),
                                              ": ", RunStatus(run, false)));
@@ -72,13 +85,15 @@ absl::StatusOr<Measured> Measure(
         "the reference recipe has no held-out score; choose one that trains");
   }
   // A secret run's time is published in whole seconds.
-  return Measured{MeanOf(scores), std::max(MeanOf(seconds).value, 0.5)};
+  return Measured{stats::MeanOf(scores),
+                  std::max(stats::MeanOf(seconds).value, 0.5)};
 }
 
-// The gain that a one-sided test at 5%, as in the final, shows four times in
-// five between two recipes that each have `runs`.
+// The minimum detectable effect between two recipes with `runs` runs each: 80%
+// power in a one-sided test at 5%, as in the final.
 double Detectable(double noise, int runs, int degrees) {
-  return Figure{0, noise * std::sqrt(2.0 / runs), degrees}.Detectable(0.1);
+  return stats::Statistic{0, noise * std::sqrt(2.0 / runs), degrees}.Detectable(
+      0.1);
 }
 
 Json Findings(const v1::GetCampaignResponse& about,
@@ -110,22 +125,22 @@ std::string FindingsText(const Json& f, int sealed_runs) {
   const auto number = [&](const char* key) { return f[key].get<double>(); };
   Table table({"", ""});
   if (!f["chance"].is_null()) {
-    table.Add(
-        {"chance",
-         absl::StrFormat(
-             "%.3f: the base model, which strays by %.3f between topologies",
-             number("chance"), number("chance_deviation"))});
+    table.Add({"chance",
+               absl::StrFormat("%.3f: the base model, with a standard "
+                               "deviation of %.3f across topologies",
+                               number("chance"), number("chance_deviation"))});
   }
   table.Add({"reference", absl::StrFormat("%.3f: PR %d", number("reference"),
                                           f["pr"].get<int>())});
-  table.Add({"noise", absl::StrFormat(
-                          "%.3f: how far one run strays from its recipe's mean",
-                          number("noise"))});
-  table.Add({"smallest gain",
-             absl::StrFormat(
-                 "%.3f shows with one run each, and %.3f with the final's %d",
-                 number("detectable_one_run"), number("detectable_final"),
-                 sealed_runs)});
+  table.Add({"noise",
+             absl::StrFormat("%.3f: the standard deviation of one run's score",
+                             number("noise"))});
+  table.Add(
+      {"smallest gain",
+       absl::StrFormat(
+           "%.3f is detectable with one run each, %.3f with the final's %d",
+           number("detectable_one_run"), number("detectable_final"),
+           sealed_runs)});
   table.Add(
       {"throughput",
        absl::StrFormat("%.0f PRs an hour, at %s a run and %.3g at a time",
@@ -135,33 +150,30 @@ std::string FindingsText(const Json& f, int sealed_runs) {
     table.Add({"before the deadline", Count(f["prs_before_deadline"], "PR")});
   }
   return absl::StrFormat(
-      "%s, from %d held-out topologies\n\n%s\nFrom so few runs the noise is "
-      "rough: it could be %s.\n",
+      "%s, from %d held-out topologies\n\n%s\nWith so few runs the noise "
+      "estimate is rough: it could be %s.\n",
       f["campaign"].get<std::string>(), f["topologies"].get<int>(),
       table.Render(2),
       f["topologies"] < 10 ? "half or twice this" : "a third more or less");
 }
 
-}  // namespace
-
-absl::Status Calibrate(const Arguments& arguments) {
+absl::Status Calibrate(const CalibrateFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(auto about, connection.GetCampaign(arguments.campaign));
+  ASSIGN_OR_RETURN(auto about, connection.GetCampaign(flags.campaign));
   const v1::Campaign campaign = about.campaign();
-  const int topologies = arguments.runs.value_or(kTopologies);
+  const int topologies = flags.runs.value_or(kTopologies);
   auto request = About<v1::ReplicateRequest>(campaign.name());
   request.set_runs(topologies);
   request.set_in_all(true);
   if (campaign.task().has_base_model()) {
     RETURN_IF_ERROR(connection.Call<v1::ReplicateResponse>(request).status());
   }
-  ASSIGN_OR_RETURN(const int number,
-                   ReferencePr(arguments, connection, campaign));
+  ASSIGN_OR_RETURN(const int number, ReferencePr(flags, connection, campaign));
   request.set_pr(number);
   RETURN_IF_ERROR(connection.Call<v1::ReplicateResponse>(request).status());
   ASSIGN_OR_RETURN(const auto prs, AwaitPrs(connection, {number}));
   const auto due = [&](const v1::Run& run) {
-    return IsActive(run) && run.split() == v1::SPLIT_HELDOUT &&
+    return api::IsActive(run) && run.split() == v1::SPLIT_HELDOUT &&
            run.replicate() < topologies;
   };
   v1::GetPrResponse reply;
@@ -183,8 +195,13 @@ absl::Status Calibrate(const Arguments& arguments) {
                    Measure(reply.pr().runs(), campaign.task(), topologies));
   Json findings = Findings(about, base, reference);
   findings["pr"] = number;
-  return Emit(arguments, findings,
-              FindingsText(findings, campaign.sealed_runs()));
+  return Emit(flags, findings, FindingsText(findings, campaign.sealed_runs()));
 }
 
-}  // namespace temper
+const Command kCalibrateCommand(
+    {"calibrate", "Measure the chance score, run-to-run noise and throughput",
+     "calibrate reference.yaml --runs 5", Topic::kSearch},
+    Calibrate);
+
+}  // namespace
+}  // namespace temper::client

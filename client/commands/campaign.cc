@@ -1,21 +1,26 @@
 // temper campaign ...
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/board_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/compute.h"
-#include "common/conclusion.h"
-#include "common/fit/estimate.h"
-#include "common/input/task_options.h"
-#include "common/names.h"
-#include "common/sorted.h"
+#include "common/api/conclusion.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/sorted.h"
+#include "common/spec/compute.h"
+#include "common/spec/estimate.h"
+#include "common/spec/task_options.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
+
+const Command kCampaignCommand({"campaign",
+                                "Create, show, pause and close campaigns",
+                                "campaign create campaign.yaml",
+                                Topic::kSearch});
 
 std::string CampaignText(const v1::Campaign& campaign) {
   Table table({"", ""});
@@ -25,7 +30,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("task", campaign.task().name());
   add("model", campaign.model().name());
   if (campaign.gpus() > 0) add("gpus", absl::StrCat("up to ", campaign.gpus()));
-  add("compute", std::string(ComputeName(campaign)));
+  add("compute", std::string(spec::ComputeName(campaign)));
   add("revision", campaign.model().revision());
   add("content hash", campaign.model().content_hash().substr(0, 16));
   add("created", FormatTime(campaign.create_time()));
@@ -48,8 +53,8 @@ std::string CampaignText(const v1::Campaign& campaign) {
     add("trainers",
         absl::StrCat(sandbox.runtime(), "; ",
                      FormatSeconds(sandbox.time_limit().seconds()), ", ",
-                     FormatBytes(sandbox.memory_bytes()), " of memory, ",
-                     FormatBytes(sandbox.disk_bytes()), " of disk"));
+                     spec::FormatBytes(sandbox.memory_bytes()), " of memory, ",
+                     spec::FormatBytes(sandbox.disk_bytes()), " of disk"));
   }
   add("git", campaign.watch().repository());
   add("github", campaign.watch().github());
@@ -58,63 +63,94 @@ std::string CampaignText(const v1::Campaign& campaign) {
     add("fixed." + key, value);
   }
   for (const auto& [key, value] : Sorted(campaign.options())) {
-    add("options." + key, FormatOption(value));
+    add("options." + key, spec::FormatOption(value));
   }
-  return absl::StrCat("Campaign ", campaign.name(), ": ", PhaseOf(campaign),
-                      campaign.unsealed() ? ", unsealed\n" : "\n",
-                      table.Render(2));
+  return absl::StrCat(
+      "Campaign ", campaign.name(), ": ", api::PhaseOf(campaign),
+      campaign.unsealed() ? ", unsealed\n" : "\n", table.Render(2));
 }
 
-absl::Status SetPaused(const Arguments& arguments, bool paused) {
-  auto request = About<v1::PauseCampaignRequest>(arguments.campaign);
+struct NamedCampaignFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    AddCampaignName(app, campaign, "NAME,--campaign");
+  }
+
+  std::string campaign;
+};
+
+absl::Status SetPaused(const NamedCampaignFlags& flags, bool paused) {
+  auto request = About<v1::PauseCampaignRequest>(flags.campaign);
   request.set_paused(paused);
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::PauseCampaignResponse>(request));
-  return Emit(arguments, ToJson(reply.campaign()),
+  return Emit(flags, api::ToJson(reply.campaign()),
               absl::StrCat("Campaign ", reply.campaign().name(),
                            paused ? " is paused. Its running runs will finish, "
                                     "and no more will start.\n"
                                   : " goes on.\n"));
 }
 
-}  // namespace
-
-absl::Status PauseCampaign(const Arguments& arguments) {
-  return SetPaused(arguments, true);
-}
-absl::Status ResumeCampaign(const Arguments& arguments) {
-  return SetPaused(arguments, false);
+absl::Status PauseCampaign(const NamedCampaignFlags& flags) {
+  return SetPaused(flags, true);
 }
 
-absl::Status CreateCampaign(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.file));
+const Command kCampaignPauseCommand({"campaign pause", "Stop starting its runs",
+                                     "campaign pause crystallize"},
+                                    PauseCampaign);
+
+absl::Status ResumeCampaign(const NamedCampaignFlags& flags) {
+  return SetPaused(flags, false);
+}
+
+const Command kCampaignResumeCommand({"campaign resume", "Start its runs again",
+                                      "campaign resume crystallize"},
+                                     ResumeCampaign);
+
+struct CreateCampaignFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("FILE", file, "A YAML or JSON file")->required();
+  }
+
+  std::string file;
+};
+
+absl::Status CreateCampaign(const CreateCampaignFlags& flags) {
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.file));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const ScratchFolder data, PinWithData(campaign));
   ASSIGN_OR_RETURN(campaign, connection.CreateCampaign(campaign, data.path()));
-  return Emit(arguments, ToJson(campaign), CampaignText(campaign));
+  return Emit(flags, api::ToJson(campaign), CampaignText(campaign));
 }
 
-absl::Status ListCampaigns(const Arguments& arguments) {
+const Command kCampaignCreateCommand({"campaign create",
+                                      "Start a campaign from its file",
+                                      "campaign create campaign.yaml"},
+                                     CreateCampaign);
+
+absl::Status ListCampaigns(const CommandFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::ListCampaignsResponse>(
                                          v1::ListCampaignsRequest()));
   Table table({"name", "state", "task", "model", "created"});
   for (const v1::Campaign& c : reply.campaigns()) {
-    table.Add({c.name(), PhaseOf(c), c.task().name(), c.model().name(),
+    table.Add({c.name(), api::PhaseOf(c), c.task().name(), c.model().name(),
                FormatTime(c.create_time())});
   }
   return Emit(
-      arguments, {{"campaigns", ToJsonList(reply.campaigns())}},
+      flags, {{"campaigns", api::ToJsonList(reply.campaigns())}},
       reply.campaigns().empty() ? "No campaign yet.\n" : table.Render());
 }
 
-absl::Status ShowCampaign(const Arguments& arguments) {
+const Command kCampaignListCommand({"campaign list", "List the campaigns",
+                                    "campaign list"},
+                                   ListCampaigns);
+
+absl::Status ShowCampaign(const NamedCampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply,
-                   connection.GetCampaign(arguments.campaign));
-  Json json = ToJson(reply.campaign());
-  json["base_runs"] = ToJsonList(reply.base_runs());
+  ASSIGN_OR_RETURN(const auto reply, connection.GetCampaign(flags.campaign));
+  Json json = api::ToJson(reply.campaign());
+  json["base_runs"] = api::ToJsonList(reply.base_runs());
   std::string text = CampaignText(reply.campaign());
   std::vector<std::pair<std::string, v1::Outcome>> columns;
   for (const v1::Run& run : reply.base_runs()) {
@@ -129,16 +165,30 @@ absl::Status ShowCampaign(const Arguments& arguments) {
     absl::StrAppend(&text, "\nBase model\n",
                     OutcomesText(reply.campaign().task(), columns));
   }
-  return Emit(arguments, json, text);
+  return Emit(flags, json, text);
 }
 
-absl::Status CloseCampaign(const Arguments& arguments) {
+const Command kCampaignShowCommand(
+    {"campaign show", "Show its settings and the base model's scores",
+     "campaign show crystallize"},
+    ShowCampaign);
+
+struct CloseCampaignFlags : NamedCampaignFlags {
+  void AddTo(CLI::App& app) {
+    NamedCampaignFlags::AddTo(app);
+    app.add_flag("--wait", wait, "Wait for the final's result");
+  }
+
+  bool wait = false;
+};
+
+absl::Status CloseCampaign(const CloseCampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto campaign,
-                   connection.CloseCampaign(arguments.campaign));
-  if (!arguments.wait) {
+                   connection.CloseCampaign(flags.campaign));
+  if (!flags.wait) {
     return Emit(
-        arguments, ToJson(campaign),
+        flags, api::ToJson(campaign),
         absl::StrCat(
             "Campaign ", campaign.name(),
             campaign.has_final()
@@ -152,12 +202,18 @@ absl::Status CloseCampaign(const Arguments& arguments) {
                               kRows, [](const v1::Board& now) {
                                 return now.campaign().final().has_end_time();
                               }));
-  Json json = ToJson(board.campaign());
-  json["verdicts"] = ToJson(board)["verdicts"];
-  RETURN_IF_ERROR(Emit(arguments, json, BoardText(board)));
+  Json json = api::ToJson(board.campaign());
+  json["verdicts"] = api::ToJson(board)["verdicts"];
+  RETURN_IF_ERROR(Emit(flags, json, BoardText(board)));
   return StopRequested()
              ? absl::CancelledError("interrupted; the final goes on")
              : absl::OkStatus();
 }
 
-}  // namespace temper
+const Command kCampaignCloseCommand(
+    {"campaign close", "Finish its PRs, then run the final on sealed problems",
+     "campaign close crystallize --wait"},
+    CloseCampaign);
+
+}  // namespace
+}  // namespace temper::client

@@ -1,13 +1,13 @@
 // temper compare
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/comparison_text.h"
-#include "common/input/score_file.h"
-#include "common/statistics/paired.h"
+#include "client/study/score_file.h"
+#include "common/stats/paired.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using ScoresById = std::map<std::string, double>;
@@ -26,9 +26,34 @@ std::vector<std::string> OnlyIn(const ScoresById& own,
   return ids;
 }
 
-absl::Status CompareFiles(const Arguments& arguments) {
-  const std::vector<std::string>& names = arguments.pair;
-  RETURN_IF_ERROR(CheckMargin(arguments.margin));
+struct CompareFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("A_B", pair, "Two PR numbers, or two files")
+        ->required()
+        ->expected(2);
+    app.add_flag("--files", files,
+                 "Compare two files of id and score, with no server");
+    app.add_option("--margin", margin,
+                   "The largest difference that is too small to matter")
+        ->capture_default_str();
+    app.add_flag("--lower-is-better", lower_is_better,
+                 "The scores are losses or errors")
+        ->needs("--files");
+    app.add_flag("--shared-only", shared_only,
+                 "Leave out ids that only one file has")
+        ->needs("--files");
+  }
+
+  std::vector<std::string> pair;
+  bool files = false;
+  double margin = 0.01;
+  bool lower_is_better = false;
+  bool shared_only = false;
+};
+
+absl::Status CompareFiles(const CompareFlags& flags) {
+  const std::vector<std::string>& names = flags.pair;
+  RETURN_IF_ERROR(stats::CheckMargin(flags.margin));
   ASSIGN_OR_RETURN(const ScoresById first, ReadScores(names[0]));
   ASSIGN_OR_RETURN(const ScoresById second, ReadScores(names[1]));
   const std::vector<std::string> unmatched[] = {OnlyIn(first, second),
@@ -41,8 +66,8 @@ absl::Status CompareFiles(const Arguments& arguments) {
                     " that the other lacks, such as '",
                     Shorten(Printable(unmatched[side][0]), 40), "'");
   }
-  // Which items are missing is seldom a matter of chance.
-  if (!left_out.empty() && !arguments.shared_only) {
+  // Items are seldom missing at random, so dropping them may bias the result.
+  if (!left_out.empty() && !flags.shared_only) {
     return BadInput(left_out, "; --shared-only compares the rest");
   }
   std::vector<double> a;
@@ -57,41 +82,46 @@ absl::Status CompareFiles(const Arguments& arguments) {
                     ", and a comparison needs 2 or more");
   }
   const v1::Comparison comparison =
-      CompareItems(a, b, {arguments.margin, arguments.lower_is_better});
-  Json json = ToJson(comparison);
+      stats::CompareItems(a, b, {flags.margin, flags.lower_is_better});
+  Json json = api::ToJson(comparison);
   json["only_a"] = unmatched[0].size();
   json["only_b"] = unmatched[1].size();
   return Emit(
-      arguments, json,
+      flags, json,
       ComparisonText(comparison, Printable(names[0]), Printable(names[1])) +
           (left_out.empty() ? "" : "Left out: " + left_out + ".\n"));
 }
 
-}  // namespace
-
-absl::Status Compare(const Arguments& arguments) {
-  if (arguments.files) return CompareFiles(arguments);
+absl::Status Compare(const CompareFlags& flags) {
+  if (flags.files) return CompareFiles(flags);
   int a = 0;
   int b = 0;
-  if (!absl::SimpleAtoi(arguments.pair[0], &a) ||
-      !absl::SimpleAtoi(arguments.pair[1], &b)) {
+  if (!absl::SimpleAtoi(flags.pair[0], &a) ||
+      !absl::SimpleAtoi(flags.pair[1], &b)) {
     return BadInput(
         "expected two PRs' numbers; to compare two files, add --files");
   }
   v1::CompareRequest request;
   request.set_a(a);
   request.set_b(b);
-  request.set_margin(arguments.margin);
+  request.set_margin(flags.margin);
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::CompareResponse>(request));
-  return Emit(arguments, ToJson(reply.comparison()),
-              ComparisonText(reply.comparison(), absl::StrCat("PR ", a),
-                             absl::StrCat("PR ", b)) +
-                  (reply.comparison().unit() == "items"
-                       ? "It holds the score's other factors as they were "
-                         "measured. `temper replicate` on both covers it all.\n"
-                       : ""));
+  return Emit(
+      flags, api::ToJson(reply.comparison()),
+      ComparisonText(reply.comparison(), absl::StrCat("PR ", a),
+                     absl::StrCat("PR ", b)) +
+          (reply.comparison().unit() == "items"
+               ? "It treats the score's other factors as exact. To cover their "
+                 "noise too, run `temper replicate` on both PRs.\n"
+               : ""));
 }
 
-}  // namespace temper
+const Command kCompareCommand(
+    {"compare", "Test whether B is better than A",
+     "compare 3 4   or   temper compare --files a.csv b.csv", Topic::kResults},
+    Compare);
+
+}  // namespace
+}  // namespace temper::client

@@ -1,4 +1,4 @@
-// temper doctor: is this machine fit to take part?
+// temper doctor: checks this machine's setup and its connection.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,26 +7,26 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/live.h"
-#include "common/bubblewrap.h"
-#include "common/fit/estimate.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
-#include "common/machine.h"
-#include "common/names.h"
-#include "common/version.h"
+#include "common/api/names.h"
+#include "common/api/version.h"
+#include "common/run/bubblewrap.h"
+#include "common/run/machine.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/estimate.h"
+#include "common/spec/task_options.h"
 #include "temper/v1/launch.pb.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int64_t kLowDiskBytes = 5e9;
 constexpr int64_t kNoDiskBytes = 2e8;
 
-// Returns once its worker has called, or it has ended.
+// Returns once the probe job's worker has called, or the job has ended.
 absl::StatusOr<v1::Launch> AwaitProbe(Connection& connection) {
   ASSIGN_OR_RETURN(const auto asked, connection.Call<v1::ProbeLauncherResponse>(
                                          v1::ProbeLauncherRequest()));
@@ -68,24 +68,24 @@ class Doctor {
       }
     }
     Add("programs", missing.empty() ? "ok" : "warn",
-        absl::StrCat("Temper ", Version(),
+        absl::StrCat("Temper ", api::Version(),
                      missing.empty() ? "" : "; missing beside it:", missing));
   }
 
   void CheckGpus() {
-    const std::string driver = DriverVersion();
+    const std::string driver = run::DriverVersion();
     CheckDriver(driver);
     if (!Exists(RunnerProgram())) return;
-    const auto machine = ProbeMachine(RunnerProgram());
+    const auto machine = run::ProbeMachine(RunnerProgram());
     if (!machine.ok()) return Add("gpus", "fail", machine.status().message());
     machine_ = *machine;
     CheckCards(*machine);
-    const absl::Status sandbox = SandboxWalls().status();
+    const absl::Status sandbox = run::SandboxCommand().status();
     Add("sandbox", sandbox.ok() ? "ok" : "warn",
         sandbox.ok() ? "recipes may bring their own code" : sandbox.message());
   }
 
-  // Has a real job say what it finds.
+  // Starts a real job, which reports what its machine has.
   absl::Status CheckLauncher() {
     ASSIGN_OR_RETURN(Connection connection, Connection::Find());
     ASSIGN_OR_RETURN(const v1::Launch launch, AwaitProbe(connection));
@@ -114,10 +114,10 @@ class Doctor {
         free < kNoDiskBytes    ? "fail"
         : free < kLowDiskBytes ? "warn"
                                : "ok",
-        absl::StrCat(FormatBytes(free), " free ", where));
+        absl::StrCat(spec::FormatBytes(free), " free ", where));
   }
 
-  // Returns the campaigns that it is still running.
+  // Returns the coordinator's campaigns that are still running.
   std::vector<v1::Campaign> CheckCoordinator() {
     auto connection = Connection::Find();
     const absl::Time start = absl::Now();
@@ -136,7 +136,7 @@ class Doctor {
         absl::StrFormat("%s answered in %d ms; the token '%s' has the %s role",
                         address, absl::ToInt64Milliseconds(absl::Now() - start),
                         server->caller().name(),
-                        Name(server->caller().role())));
+                        api::Name(server->caller().role())));
     if (!address.starts_with("tls://") && !address.starts_with("unix") &&
         !IsLoopback(address.substr(0, address.rfind(':')))) {
       Add("encryption", "warn",
@@ -158,16 +158,17 @@ class Doctor {
   void CheckModel(v1::Campaign campaign, bool whole) {
     if (!campaign.task().has_base_model() || !machine_) return;
     const std::string name = campaign.model().name();
-    if (name == kPracticeModel && !whole) {
+    if (name == spec::kPracticeModel && !whole) {
       return Add("model", "ok",
                  "practice, which each machine makes for itself");
     }
     if (const absl::Status found =
-            PinModel(campaign, whole ? "inspect" : "shape");
+            PinModel(campaign, whole ? run::RunnerCommand::kInspect
+                                     : run::RunnerCommand::kShape);
         !found.ok()) {
       return Add("model", "fail", absl::StrCat(name, ": ", found.message()));
     }
-    const bool fits = FitRun(campaign, {}, *machine_).has_value();
+    const bool fits = spec::FitRun(campaign, {}, *machine_).has_value();
     Add("model", fits ? "ok" : "warn",
         absl::StrCat(name, " can be read",
                      fits ? ", and fits" : ", but does not fit",
@@ -197,9 +198,9 @@ class Doctor {
     failed_ = failed_ || std::string_view(status) == "fail";
   }
 
-  absl::Status Finish(const Arguments& arguments) const {
+  absl::Status Finish(OutputFormat flags) const {
     RETURN_IF_ERROR(
-        Emit(arguments, {{"ok", !failed_}, {"checks", checks_}}, text_));
+        Emit(flags, {{"ok", !failed_}, {"checks", checks_}}, text_));
     return failed_ ? absl::FailedPreconditionError("a check failed")
                    : absl::OkStatus();
   }
@@ -222,14 +223,15 @@ class Doctor {
     }
     Add("gpus", "ok",
         gpus.empty()
-            ? "none; " + FormatBytes(machine.memory_bytes()) + " of memory"
+            ? "none; " + spec::FormatBytes(machine.memory_bytes()) +
+                  " of memory"
             : absl::StrCat(gpus.size(), " x ", gpus[0].name(), ", ",
-                           FormatBytes(gpus[0].memory_bytes()), " each"));
+                           spec::FormatBytes(gpus[0].memory_bytes()), " each"));
   }
 
   void CheckVersions(const v1::GetServerResponse& server) {
     for (const v1::TaskSpec& theirs : server.tasks()) {
-      const auto ours = FindTask(BuiltInTasks(), theirs.name());
+      const auto ours = spec::FindTask(spec::BuiltInTasks(), theirs.name());
       if (ours.ok() && ours->scorer_version() == theirs.scorer_version()) {
         continue;
       }
@@ -238,7 +240,7 @@ class Doctor {
                               " otherwise; install Temper ", server.version(),
                               " here"));
     }
-    Add("versions", IsSameRelease(server.version()) ? "ok" : "warn",
+    Add("versions", api::IsSameRelease(server.version()) ? "ok" : "warn",
         absl::StrCat("the coordinator is Temper ", server.version(),
                      ", with the same scorers"));
   }
@@ -249,17 +251,30 @@ class Doctor {
   std::optional<v1::Machine> machine_;
 };
 
-}  // namespace
+struct DoctorFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("--campaign", campaign,
+                   "Also download and check this campaign's model")
+        ->type_name("FILE");
+    app.add_flag(
+           "--launcher", launcher,
+           "Check from inside a job of the coordinator's launcher instead")
+        ->excludes("--campaign");
+  }
 
-absl::Status CheckMachine(const Arguments& arguments) {
+  std::string campaign;
+  bool launcher = false;
+};
+
+absl::Status CheckMachine(const DoctorFlags& flags) {
   std::optional<v1::Campaign> named;
-  if (!arguments.campaign.empty()) {
-    ASSIGN_OR_RETURN(named, LoadCampaign(arguments.campaign));
+  if (!flags.campaign.empty()) {
+    ASSIGN_OR_RETURN(named, LoadCampaign(flags.campaign));
   }
   Doctor doctor;
-  if (arguments.launcher) {
+  if (flags.launcher) {
     RETURN_IF_ERROR(doctor.CheckLauncher());
-    return doctor.Finish(arguments);
+    return doctor.Finish(flags);
   }
   doctor.CheckPrograms();
   doctor.CheckGpus();
@@ -279,7 +294,13 @@ absl::Status CheckMachine(const Arguments& arguments) {
     }
   }
   doctor.CheckSecret();
-  return doctor.Finish(arguments);
+  return doctor.Finish(flags);
 }
 
-}  // namespace temper
+const Command kDoctorCommand(
+    {"doctor", "Check this machine, and its connection to the coordinator",
+     "doctor --campaign campaign.yaml", Topic::kStart},
+    CheckMachine);
+
+}  // namespace
+}  // namespace temper::client

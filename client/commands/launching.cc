@@ -1,21 +1,21 @@
-// The launcher's jobs, and what they need beforehand.
+// Commands that list the launcher's jobs and prefetch models for them.
 
 #include "absl/strings/str_cat.h"
-#include "client/commands/commands.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/input/campaign_file.h"
-#include "common/json_file.h"
-#include "common/records_json.h"
-#include "common/status.h"
+#include "common/api/records_json.h"
+#include "common/base/clock.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/spec/campaign_file.h"
 #include "temper/v1/launch.pb.h"
 
-namespace temper {
+namespace temper::client {
+namespace {
 
-absl::Status Launches(const Arguments& arguments) {
+absl::Status Launches(const CommandFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::ListLaunchesResponse>(
                                          v1::ListLaunchesRequest()));
@@ -41,7 +41,7 @@ absl::Status Launches(const Arguments& arguments) {
                launch.run() != 0 ? absl::StrCat("run ", launch.run()) : kind,
                absl::StrCat(launch.gpus()), state, launch.reason()});
   }
-  return Emit(arguments,
+  return Emit(flags,
               {{"scheduler", If(!reply.scheduler().empty(), reply.scheduler())},
                {"trouble", If(!reply.trouble().empty(), reply.trouble())},
                {"launches", list}},
@@ -54,25 +54,49 @@ absl::Status Launches(const Arguments& arguments) {
                                : "\nTrouble: " + reply.trouble() + "\n"));
 }
 
-absl::Status Fetch(const Arguments& arguments) {
-  if (arguments.model.empty() == arguments.campaign.empty()) {
+const Command kLaunchesCommand(
+    {"launches", "List the cluster jobs that the coordinator started",
+     "launches", Topic::kFleet},
+    Launches);
+
+struct FetchFlags : CampaignFileFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFileFlags::AddTo(app);
+    app.add_option("MODEL", model, "A Hugging Face model name, or practice");
+    app.add_option("--revision", revision,
+                   "The model's commit, as `temper campaign show` prints it");
+  }
+
+  std::string model;
+  std::string revision;
+};
+
+absl::Status Fetch(const FetchFlags& flags) {
+  if (flags.model.empty() == flags.campaign.empty()) {
     return BadInput("name a model, or give --campaign FILE");
   }
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
   if (!campaign.has_model()) {
     return BadInput(campaign.task().name(), " needs no model");
   }
   v1::BaseModel& model = *campaign.mutable_model();
-  if (!arguments.model.empty()) {
+  if (!flags.model.empty()) {
     ASSIGN_OR_RETURN(*model.mutable_name(),
-                     ResolveModelName(arguments.model, "."));
+                     spec::ResolveModelName(flags.model, "."));
   }
-  model.set_revision(arguments.revision);
-  ASSIGN_OR_RETURN(const Json answer, AskRunner("fetch", PublicJob(campaign)));
-  return Emit(arguments, answer,
+  model.set_revision(flags.revision);
+  ASSIGN_OR_RETURN(const Json answer,
+                   AskRunner(run::RunnerCommand::kFetch, PublicJob(campaign)));
+  return Emit(flags, answer,
               absl::StrCat(model.name(), " is in ", answer.value("folder", ""),
                            "\nIts content hash is ",
                            answer.value("hash", "").substr(0, 16), ".\n"));
 }
 
-}  // namespace temper
+const Command kFetchCommand(
+    {"fetch", "Download a model into the cache, for offline machines",
+     "fetch Qwen/Qwen2.5-14B-Instruct", Topic::kFleet},
+    Fetch);
+
+}  // namespace
+}  // namespace temper::client

@@ -2,41 +2,52 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/local_runner.h"
 #include "client/render/chart.h"
 #include "client/render/estimate_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
-#include "common/adapter_folder.h"
-#include "common/fit/estimate.h"
-#include "common/input/recipe_file.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/task_options.h"
-#include "common/machine.h"
-#include "common/run_folder.h"
-#include "common/text.h"
+#include "common/base/home.h"
+#include "common/base/text.h"
+#include "common/run/adapter_folder.h"
+#include "common/run/machine.h"
+#include "common/run/run_folder.h"
+#include "common/spec/estimate.h"
+#include "common/spec/recipe_file.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/seeds.h"
+#include "common/spec/task_options.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
-// `question` is what to ask of the campaign's model: see PinModel. Empty for
-// nothing.
-absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments,
-                                std::string_view question) {
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+struct LocalRecipeFlags : CampaignFileFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFileFlags::AddTo(app);
+    AddRecipe(app, file, overrides);
+  }
+
+  std::string file;
+  std::vector<std::string> overrides;
+};
+
+// `pin` is how to read the campaign's model, if at all: see PinModel.
+absl::StatusOr<v1::Job> LoadJob(const LocalRecipeFlags& flags,
+                                std::optional<run::RunnerCommand> pin) {
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
   // With nothing to run it on, a recipe's own code is only checked.
-  if (question.empty()) campaign.mutable_sandbox();
-  ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(arguments.file));
-  ASSIGN_OR_RETURN(Attachments attachments,
-                   GatherAttachments(file, arguments.overrides));
+  if (!pin) campaign.mutable_sandbox();
+  ASSIGN_OR_RETURN(const v1::InputFile file, spec::ReadInputFile(flags.file));
+  ASSIGN_OR_RETURN(spec::Attachments attachments,
+                   spec::GatherAttachments(file, flags.overrides));
   const auto parse = [&] {
-    return ParseRecipe(file, arguments.overrides, campaign, &attachments);
+    return spec::ParseRecipe(file, flags.overrides, campaign, &attachments);
   };
-  // A slip in the recipe is reported before any model is fetched.
+  // Report a mistake in the recipe before fetching any model.
   RETURN_IF_ERROR(parse().status());
-  if (!question.empty()) RETURN_IF_ERROR(PinModel(campaign, question));
+  if (pin) RETURN_IF_ERROR(PinModel(campaign, *pin));
   ASSIGN_OR_RETURN(const v1::Recipe recipe, parse());
   v1::Job job = PublicJob(campaign, recipe);
   job.mutable_attachments()->insert(attachments.by_digest.begin(),
@@ -46,14 +57,17 @@ absl::StatusOr<v1::Job> LoadJob(const Arguments& arguments,
 
 // On the CPU, the ranks asked for. On GPUs, that many or else the fewest that
 // fit.
-absl::StatusOr<RunnerProcess::Options> PlaceHere(const v1::Job& job,
-                                                 int ranks) {
-  RunnerProcess::Options options{.ranks = std::max(ranks, 1),
-                                 .checkpoints = CacheFolder() / "checkpoints"};
+absl::StatusOr<run::RunnerProcess::Options> PlaceHere(const v1::Job& job,
+                                                      int ranks) {
+  run::RunnerProcess::Options options{
+      .ranks = std::max(ranks, 1),
+      .checkpoints = CacheFolder() / "checkpoints"};
   if (job.campaign().gpus() == 0) return options;
-  ASSIGN_OR_RETURN(const v1::Machine machine, ProbeMachine(RunnerProgram()));
-  const auto layout = FitRun(job.campaign(), job.recipe(), machine,
-                             ranks > 0 ? std::optional(ranks) : std::nullopt);
+  ASSIGN_OR_RETURN(const v1::Machine machine,
+                   run::ProbeMachine(RunnerProgram()));
+  const auto layout =
+      spec::FitRun(job.campaign(), job.recipe(), machine,
+                   ranks > 0 ? std::optional(ranks) : std::nullopt);
   if (!layout) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the run does not fit the ", machine.gpus_size(),
@@ -80,7 +94,8 @@ std::string TokensText(const Json& rows) {
   return text;
 }
 
-// Any task's description: a line for each key, or for each of its long lists.
+// Formats a task's description of a topology: a line for each key, or for each
+// of its long lists.
 std::string DescriptionText(const Json& description) {
   const auto plain = [](const Json& value) {
     return absl::StrReplaceAll(DumpJson(value), {{"\"", ""}, {",", ", "}});
@@ -102,11 +117,11 @@ std::string DescriptionText(const Json& description) {
 
 // Makes `to` a model folder, with the run's other files beside the weights.
 absl::Status KeepRun(const Path& run, const Path& to) {
-  RemoveAll(run / kProgressFile);
-  RemoveAll(run / kCheckpointsFolder);
-  for (const Path& folder : {run / kWeightsFolder, run}) {
+  RemoveAll(run / run::kProgressFile);
+  RemoveAll(run / run::kCheckpointsFolder);
+  for (const Path& folder : {run / run::kWeightsFolder, run}) {
     for (const std::string& name : ListFolder(folder)) {
-      if (name != kWeightsFolder) {
+      if (name != run::kWeightsFolder) {
         RETURN_IF_ERROR(SyncFile(folder / name));
         RETURN_IF_ERROR(Rename(folder / name, to / name));
       }
@@ -115,20 +130,18 @@ absl::Status KeepRun(const Path& run, const Path& to) {
   return absl::OkStatus();
 }
 
-// `json` and `heading` say what it is.
-absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
-                     const std::string& heading) {
-  const Path out = arguments.folder;
+// `json` and `heading` describe the job in the output.
+absl::Status RunHere(OutputFormat flags, const v1::Job& job, int ranks,
+                     const Path& out, Json json, const std::string& heading) {
   ASSIGN_OR_RETURN(const auto run,
                    ScratchFolder::In(out.empty() ? CacheFolder() : out));
-  ASSIGN_OR_RETURN(RunnerProcess::Options options,
-                   PlaceHere(job, arguments.ranks));
+  ASSIGN_OR_RETURN(run::RunnerProcess::Options options, PlaceHere(job, ranks));
   options.folder = std::filesystem::absolute(run.path());
   ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
   if (!out.empty()) {
-    const Path weights = run.path() / kWeightsFolder;
+    const Path weights = run.path() / run::kWeightsFolder;
     const absl::Status merged =
-        IsAdapterFolder(weights)
+        run::IsAdapterFolder(weights)
             ? MergeInPlace(job.campaign(), job.recipe(), weights)
             : absl::OkStatus();
     RETURN_IF_ERROR(KeepRun(run.path(), out));
@@ -136,8 +149,8 @@ absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
         Annotate(merged, "kept the adapter, but could not merge it"));
   }
   const v1::Outcome& outcome = result.outcome();
-  json.update(ToJson(outcome));
-  json.update(ToJson(result.detail()));
+  json.update(api::ToJson(outcome));
+  json.update(api::ToJson(result.detail()));
   std::string text;
   if (!outcome.metrics().empty()) {
     text =
@@ -146,58 +159,122 @@ absl::Status RunHere(const Arguments& arguments, const v1::Job& job, Json json,
                      CurvesText(job.campaign().task(), result.detail()),
                      TablesText(result.detail()));
   }
-  RETURN_IF_ERROR(Emit(arguments, json, text));
+  RETURN_IF_ERROR(Emit(flags, json, text));
   return StatusOf(outcome);
 }
 
-}  // namespace
+struct CheckFlags : LocalRecipeFlags {
+  void AddTo(CLI::App& app) {
+    LocalRecipeFlags::AddTo(app);
+    app.add_flag("--show-tokens", show_tokens,
+                 "Show the tokens that the loss is computed on");
+  }
 
-absl::Status Check(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const v1::Job job,
-                   LoadJob(arguments, arguments.show_tokens        ? "inspect"
-                                      : arguments.campaign.empty() ? ""
-                                                                   : "shape"));
+  bool show_tokens = false;
+};
+
+absl::Status Check(const CheckFlags& flags) {
+  std::optional<run::RunnerCommand> pin;
+  if (!flags.campaign.empty()) pin = run::RunnerCommand::kShape;
+  if (flags.show_tokens) pin = run::RunnerCommand::kInspect;
+  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(flags, pin));
   const v1::Recipe& recipe = job.recipe();
-  Json json = {{"hash", RecipeHash(recipe)}, {"recipe", RecipeToJson(recipe)}};
-  std::string text = absl::StrCat(Printable(recipe.title()), ": valid, ",
-                                  RecipeHash(recipe), "\n", RecipeText(recipe));
+  Json json = {{"hash", spec::RecipeHash(recipe)},
+               {"recipe", spec::RecipeToJson(recipe)}};
+  std::string text =
+      absl::StrCat(Printable(recipe.title()), ": valid, ",
+                   spec::RecipeHash(recipe), "\n", RecipeText(recipe));
   if (job.campaign().model().has_shape()) {
     json["estimate"] = EstimateJson(job.campaign(), recipe);
     text += EstimateText(json["estimate"]);
   }
-  if (arguments.show_tokens) {
-    ASSIGN_OR_RETURN(const Json tokens, AskRunner("tokens", job));
+  if (flags.show_tokens) {
+    ASSIGN_OR_RETURN(const Json tokens,
+                     AskRunner(run::RunnerCommand::kTokens, job));
     json["rows"] = tokens["rows"];
     text += TokensText(tokens["rows"]);
   }
-  return Emit(arguments, json, text);
+  return Emit(flags, json, text);
 }
 
-absl::Status ShowTopology(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const v1::Campaign campaign,
-                   LoadCampaign(arguments.campaign));
-  v1::Job job = PublicJob(campaign);
-  job.mutable_seeds()->set_topology(arguments.seed);
-  ASSIGN_OR_RETURN(const Json description, AskRunner("topology", job));
-  return Emit(arguments, description, DescriptionText(description));
-}
+const Command kCheckCommand({"check",
+                             "Validate a recipe, and estimate its memory",
+                             "check recipe.yaml --set lora.rank=8",
+                             Topic::kNoServer},
+                            Check);
 
-absl::Status RunRecipe(const Arguments& arguments) {
-  if (!arguments.folder.empty()) {
-    RETURN_IF_ERROR(RequireUnused(arguments.folder));
+struct TopologyFlags : CampaignFileFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFileFlags::AddTo(app);
+    app.add_option("--seed", seed, "By default, the public seed")
+        ->check(CLI::Range(int64_t{0}, std::numeric_limits<int64_t>::max())
+                    .description(""));
   }
-  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(arguments, "inspect"));
-  return RunHere(arguments, job, {{"hash", RecipeHash(job.recipe())}},
+
+  uint64_t seed = spec::kPublicSeed;
+};
+
+absl::Status ShowTopology(const TopologyFlags& flags) {
+  ASSIGN_OR_RETURN(const v1::Campaign campaign, LoadCampaign(flags.campaign));
+  v1::Job job = PublicJob(campaign);
+  job.mutable_seeds()->set_topology(flags.seed);
+  ASSIGN_OR_RETURN(const Json description,
+                   AskRunner(run::RunnerCommand::kTopology, job));
+  return Emit(flags, description, DescriptionText(description));
+}
+
+const Command kTopologyCommand({"topology",
+                                "Show the problem instance that a seed draws",
+                                "topology --seed 7", Topic::kNoServer},
+                               ShowTopology);
+
+struct RunFlags : LocalRecipeFlags {
+  void AddTo(CLI::App& app) {
+    LocalRecipeFlags::AddTo(app);
+    app.add_option("--ranks", ranks, "How many processes, or GPUs, to train on")
+        ->check(CLI::Range(1, 64));
+    app.add_option("--out", folder, "Keep the weights, rows and log here")
+        ->type_name("DIR");
+  }
+
+  int ranks = 0;
+  std::string folder;
+};
+
+absl::Status RunRecipe(const RunFlags& flags) {
+  if (!flags.folder.empty()) {
+    RETURN_IF_ERROR(RequireUnused(flags.folder));
+  }
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   LoadJob(flags, run::RunnerCommand::kInspect));
+  return RunHere(flags, job, flags.ranks, flags.folder,
+                 {{"hash", spec::RecipeHash(job.recipe())}},
                  job.recipe().title());
 }
 
-absl::Status ScoreWeights(const Arguments& arguments) {
-  if (!std::filesystem::is_directory(arguments.file)) {
+const Command kRunCommand(
+    {"run", "Train and score a recipe here, on the public problem",
+     "run recipe.yaml --set lr=3e-3 --out tuned", Topic::kNoServer},
+    RunRecipe);
+
+struct ScoreFlags : CampaignFileFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFileFlags::AddTo(app);
+    app.add_option("DIR", file,
+                   "A folder of safetensors weights, or a PEFT adapter")
+        ->required();
+  }
+
+  std::string file;
+};
+
+absl::Status ScoreWeights(const ScoreFlags& flags) {
+  if (!std::filesystem::is_directory(flags.file)) {
     return BadInput(
-        arguments.file,
+        flags.file,
         " is no folder; name one with safetensors weights or a PEFT adapter");
   }
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
   if (!campaign.has_model() ||
       std::ranges::count(campaign.task().unused_keys(), "trainer") > 0) {
     return BadInput(campaign.task().name(),
@@ -205,10 +282,18 @@ absl::Status ScoreWeights(const Arguments& arguments) {
   }
   RETURN_IF_ERROR(PinModel(campaign));
   v1::Job job = PublicJob(campaign);
-  job.set_external_weights(ResolvePath(".", arguments.file).string());
-  return RunHere(arguments, job, {{"external", true}, {"split", "public"}},
+  job.set_external_weights(ResolvePath(".", flags.file).string());
+  return RunHere(flags, job, /*ranks=*/0, /*out=*/{},
+                 {{"external", true}, {"split", "public"}},
                  "External weights. Temper did not train them, so it cannot "
                  "say what they saw.");
 }
 
-}  // namespace temper
+const Command kScoreCommand({"score",
+                             "Score weights that were trained elsewhere",
+                             "score tuned --campaign campaign.yaml",
+                             Topic::kNoServer},
+                            ScoreWeights);
+
+}  // namespace
+}  // namespace temper::client

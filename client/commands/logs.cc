@@ -2,25 +2,41 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
-#include "common/names.h"
+#include "common/api/names.h"
 
-namespace temper {
+namespace temper::client {
+namespace {
 
-absl::Status Logs(const Arguments& arguments) {
+struct LogsFlags : PrFlags {
+  void AddTo(CLI::App& app) {
+    PrFlags::AddTo(app);
+    app.add_flag("-f,--follow", follow, "Keep printing until the run ends");
+    app.add_option("--split", split,
+                   "public (the default), or heldout for an admin");
+    app.add_option("--topology", topology,
+                   "Which of that split's runs, counting from 1");
+  }
+
+  bool follow = false;
+  std::string split;
+  int topology = 1;
+};
+
+absl::Status Logs(const LogsFlags& flags) {
   ASSIGN_OR_RETURN(
       const v1::Split split,
-      ParseSplit(arguments.split.empty() ? "public" : arguments.split));
+      api::ParseSplit(flags.split.empty() ? "public" : flags.split));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments.pr));
+  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(flags.pr));
   const auto& runs = reply.pr().runs();
   const auto run = std::ranges::find_if(runs, [&](const v1::Run& r) {
-    return r.split() == split && r.replicate() == arguments.topology - 1;
+    return r.split() == split && r.replicate() == flags.topology - 1;
   });
   if (run == runs.end()) {
     return absl::NotFoundError(
-        absl::StrCat("PR ", arguments.pr, " has no ", Name(split), " run"));
+        absl::StrCat("PR ", flags.pr, " has no ", api::Name(split), " run"));
   }
   connection.BePatient();
   std::string held;  // All of it for JSON; otherwise an unfinished line.
@@ -28,18 +44,23 @@ absl::Status Logs(const Arguments& arguments) {
     ASSIGN_OR_RETURN(const auto page, connection.ReadLog(run->id(), offset));
     offset += page.data().size();
     held += page.data();
-    if (!arguments.json) {
+    if (!flags.json) {
       const size_t whole = held.rfind('\n') + 1;
-      RETURN_IF_ERROR(Emit(arguments, {}, held.substr(0, whole)));
+      RETURN_IF_ERROR(Emit(flags, {}, held.substr(0, whole)));
       held.erase(0, whole);
     }
     if (!page.data().empty()) continue;
-    if (page.ended() || !arguments.follow) break;
+    if (page.ended() || !flags.follow) break;
     absl::SleepFor(absl::Milliseconds(250));
   }
-  return Emit(arguments,
-              {{"pr", arguments.pr}, {"split", Name(split)}, {"log", held}},
+  return Emit(flags,
+              {{"pr", flags.pr}, {"split", api::Name(split)}, {"log", held}},
               held);
 }
 
-}  // namespace temper
+const Command kLogsCommand({"logs", "Print a run's log", "logs 3 -f",
+                            Topic::kResults},
+                           Logs);
+
+}  // namespace
+}  // namespace temper::client

@@ -3,14 +3,14 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 
-absl::Status Emit(const Arguments& arguments, const Json& json,
+absl::Status Emit(OutputFormat format, const Json& json,
                   std::string_view text) {
-  return EmitAsItIs(arguments.json ? DumpJson(json, 2) + "\n"
-                                   : PrintableLines(text));
+  return EmitAsItIs(format.json ? DumpJson(json, 2) + "\n"
+                                : PrintableLines(text));
 }
 
 absl::Status EmitAsItIs(std::string_view text) {
@@ -19,4 +19,4 @@ absl::Status EmitAsItIs(std::string_view text) {
   return absl::ErrnoToStatus(errno, "cannot write the output");
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -3,18 +3,20 @@
 
 #include <string_view>
 
-#include "client/commands/commands.h"
-#include "common/records_json.h"
-#include "common/status.h"
+#include "common/api/records_json.h"
+#include "common/base/status.h"
 
-namespace temper {
+namespace temper::client {
+
+struct OutputFormat {
+  bool json = false;
+};
 
 // Prints `json` or `text`, whichever was asked for. An error if that fails, as
 // on a full disk.
-absl::Status Emit(const Arguments& arguments, const Json& json,
-                  std::string_view text);
+absl::Status Emit(OutputFormat format, const Json& json, std::string_view text);
 
-// For a file's contents, whose own format keeps users' text harmless.
+// Prints unsanitized. For a file whose own format escapes users' text.
 absl::Status EmitAsItIs(std::string_view text);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,36 +6,58 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/commands/commands.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/submitting.h"
 #include "client/commands/watch.h"
 #include "client/connection.h"
 #include "client/plan/plan.h"
 #include "client/render/live.h"
-#include "common/json_file.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/base/json_file.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
-// Keeps a plan's PRs coming until its budget is spent and they have ended.
+struct PlanFlags : CampaignFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFlags::AddTo(app);
+    app.add_option("SPACE", file, "The search space: a YAML or JSON file")
+        ->required();
+    app.add_option(
+           "--budget", budget,
+           "How many PRs in total, counting those from earlier invocations")
+        ->required()
+        ->check(CLI::Range(1, kMaxConditions).description(""));
+    app.add_option("--parallel", parallel,
+                   "PRs at once; by default, one more than the fleet can run")
+        ->check(CLI::Range(1, kMaxConditions).description(""));
+    AddAuthor(app, author);
+  }
+
+  std::string file;
+  int budget = 0;
+  int parallel = 0;
+  std::string author;
+};
+
+// Submits a plan's PRs until its budget is spent and they have all ended.
 class Driver {
  public:
-  Driver(const Arguments& arguments, Connection& connection, Plan& plan,
+  Driver(const PlanFlags& flags, Connection& connection, Plan& plan,
          std::string campaign)
-      : arguments_(arguments),
+      : flags_(flags),
         connection_(connection),
         plan_(plan),
         campaign_(std::move(campaign)) {}
 
   // Returns why it stopped short of its budget, or "".
   absl::StatusOr<std::string> Run() {
-    ASSIGN_OR_RETURN(auto news,
+    ASSIGN_OR_RETURN(auto updates,
                      connection_.ListEvents(-1, absl::ZeroDuration()));
     connection_.BePatient(absl::Minutes(30));
     ASSIGN_OR_RETURN(const auto prs, connection_.ListPrs(campaign_));
@@ -49,27 +71,28 @@ class Driver {
       RETURN_IF_ERROR(TopUp());
       if (Active() == 0 && (Spent() || !stopped_.empty())) return stopped_;
       display_.Show(absl::StrFormat("%d of %d submitted, %d under way",
-                                    plan_.own().size(), arguments_.budget,
+                                    plan_.own().size(), flags_.budget,
                                     Active()));
-      ASSIGN_OR_RETURN(news,
-                       connection_.ListEvents(news.cursor(), absl::Seconds(2)));
-      RETURN_IF_ERROR(Follow(news));
+      ASSIGN_OR_RETURN(
+          updates, connection_.ListEvents(updates.cursor(), absl::Seconds(2)));
+      RETURN_IF_ERROR(Follow(updates));
     }
     return absl::CancelledError(
-        "interrupted; its PRs go on, and so will the same command");
+        "interrupted; its PRs keep running. Run the same command to resume");
   }
 
  private:
-  bool Spent() const { return std::ssize(plan_.own()) >= arguments_.budget; }
+  bool Spent() const { return std::ssize(plan_.own()) >= flags_.budget; }
 
   int Active() const {
-    return std::ranges::count_if(
-        plan_.own(), [](const auto& entry) { return IsActive(entry.second); });
+    return std::ranges::count_if(plan_.own(), [](const auto& entry) {
+      return api::IsActive(entry.second);
+    });
   }
 
-  absl::Status Follow(const v1::ListEventsResponse& news) {
+  absl::Status Follow(const v1::ListEventsResponse& updates) {
     std::set<int> changed;
-    for (const v1::Event& event : news.events()) {
+    for (const v1::Event& event : updates.events()) {
       if (event.campaign() != campaign_ || event.pr() == 0) continue;
       changed.insert(event.pr());
       if (plan_.own().contains(event.pr()) && event.run().has_outcome()) {
@@ -83,13 +106,13 @@ class Driver {
     return absl::OkStatus();
   }
 
-  // One more than the fleet can run, so that no worker waits, and no more, so
-  // that each is chosen knowing as much as can be known.
+  // Keeps one more PR active than the fleet can run, so that no worker idles.
+  // With more, each would be chosen from fewer results.
   absl::Status TopUp() {
     if (Spent() || !stopped_.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto about, connection_.GetCampaign(campaign_));
-    const int wanted = arguments_.parallel > 0 ? arguments_.parallel
-                                               : std::ceil(about.slots()) + 1;
+    const int wanted =
+        flags_.parallel > 0 ? flags_.parallel : std::ceil(about.slots()) + 1;
     if (about.campaign().closed()) stopped_ = "the campaign is closed";
     while (!Spent() && stopped_.empty() && Active() < wanted) {
       const int quota = about.campaign().quota_prs();
@@ -99,11 +122,11 @@ class Driver {
         stopped_ = "every recipe of the space has been tried";
         break;
       }
-      request->set_author(AuthorOf(arguments_));
+      request->set_author(AuthorOf(flags_.author));
       const auto reply = connection_.Submit(*request);
       if (absl::IsResourceExhausted(reply.status()) && Active() > 0) {
-        break;
-      }  // Until one ends.
+        break;  // Until one ends.
+      }
       if (absl::IsResourceExhausted(reply.status()) ||
           absl::IsFailedPrecondition(reply.status())) {
         stopped_ = reply.status().message();
@@ -118,7 +141,7 @@ class Driver {
     return absl::OkStatus();
   }
 
-  const Arguments& arguments_;
+  const PlanFlags& flags_;
   Connection& connection_;
   Plan& plan_;
   const std::string campaign_;
@@ -126,17 +149,14 @@ class Driver {
   std::string stopped_;
 };
 
-}  // namespace
-
-absl::Status RunPlan(const Arguments& arguments) {
+absl::Status RunPlan(const PlanFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto about,
-                   connection.GetCampaign(arguments.campaign));
-  ASSIGN_OR_RETURN(Plan plan, Plan::Read(arguments.file, about.campaign()));
+  ASSIGN_OR_RETURN(const auto about, connection.GetCampaign(flags.campaign));
+  ASSIGN_OR_RETURN(Plan plan, Plan::Read(flags.file, about.campaign()));
   CatchStopSignals();
   ASSIGN_OR_RETURN(
       const std::string stopped,
-      Driver(arguments, connection, plan, about.campaign().name()).Run());
+      Driver(flags, connection, plan, about.campaign().name()).Run());
   Json json = {{"plan", plan.name()},
                {"prs", Json::array()},
                {"best", nullptr},
@@ -150,11 +170,17 @@ absl::Status RunPlan(const Arguments& arguments) {
     json["best"] = best->first;
     json["expected"] = best->second;
     absl::StrAppendFormat(&text,
-                          "Its pick is PR %d, expected to score %.3f. `temper "
-                          "board` has the last word.\n",
+                          "Its pick is PR %d, expected to score %.3f. See "
+                          "`temper board` for the ranking.\n",
                           best->first, best->second);
   }
-  return Emit(arguments, json, text);
+  return Emit(flags, json, text);
 }
 
-}  // namespace temper
+const Command kPlanCommand(
+    {"plan", "Search a space of recipes automatically; rerun to resume",
+     "plan space.yaml --budget 60", Topic::kSearch},
+    RunPlan);
+
+}  // namespace
+}  // namespace temper::client

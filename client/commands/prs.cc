@@ -1,6 +1,6 @@
 // Submitting PRs, and following them.
 
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/submitting.h"
 #include "client/render/board_text.h"
 #include "client/render/chart.h"
@@ -8,11 +8,11 @@
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
-#include "common/names.h"
-#include "common/statistics/sample.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string PrsText(const std::vector<v1::Pr>& prs) {
@@ -29,141 +29,237 @@ std::string PrsText(const std::vector<v1::Pr>& prs) {
           failures.push_back(run.outcome().failure());
         }
       }
-      // A mean of only some runs would flatter it. The board has the whole one.
+      // A mean that skipped the failed runs would be too good. The board's mean
+      // counts them.
       if (failures.empty()) {
-        return scores.empty() ? "-" : FormatMetric(MeanOf(scores).value);
+        return scores.empty() ? "-" : FormatMetric(stats::MeanOf(scores).value);
       }
       return scores.empty()
-                 ? Name(failures[0])
+                 ? api::Name(failures[0])
                  : absl::StrCat(failures.size(), " of ",
                                 failures.size() + scores.size(), " failed");
     };
     table.Add({absl::StrCat(pr.number()),
-               Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""),
+               api::Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""),
                pr.recipe().title(), pr.author(), cell(v1::SPLIT_PUBLIC),
                cell(v1::SPLIT_HELDOUT)});
   }
   return table.Render();
 }
 
-absl::Status EmitRuns(const Arguments& arguments,
+absl::Status EmitRuns(OutputFormat flags,
                       const google::protobuf::RepeatedPtrField<v1::Run>& runs) {
   std::string text;
   for (const v1::Run& run : runs) {
     absl::StrAppend(&text, RunOwner(run), " ", RunKind(run), ": ",
                     RunStatus(run, false), "\n");
   }
-  return Emit(arguments, {{"runs", ToJsonList(runs)}}, text);
+  return Emit(flags, {{"runs", api::ToJsonList(runs)}}, text);
 }
 
-}  // namespace
+struct SubmitFlags : SubmissionFlags {
+  void AddTo(CLI::App& app) {
+    SubmissionFlags::AddTo(app);
+    app.get_option("RECIPE")->required(false);
+    AddRuns(app, runs, "Held-out runs; by default, 1");
+    app.add_option("--git", git,
+                   "Read RECIPE, by default recipe.yaml, from a commit of this "
+                   "repository")
+        ->type_name("REPO");
+    app.add_option("--ref", ref, "A branch, tag or commit; by default, HEAD")
+        ->needs("--git");
+  }
 
-absl::Status Submit(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(auto request, MakeSubmission(arguments, arguments.file,
-                                                arguments.overrides));
-  request.set_heldout_runs(arguments.runs.value_or(0));
+  std::optional<int> runs;
+};
+
+absl::Status Submit(const SubmitFlags& flags) {
+  ASSIGN_OR_RETURN(auto request, MakeSubmission(flags));
+  request.set_heldout_runs(flags.runs.value_or(0));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.Submit(request));
   std::vector<v1::Pr> prs = {reply.pr()};
   const int number = reply.pr().number();
   std::string text = SubmittedText(reply);
-  if (arguments.wait) {
+  if (flags.wait) {
     LiveDisplay().Print(text);
     ASSIGN_OR_RETURN(prs, AwaitPrs(connection, {number}));
     text = PrsText(prs);
   }
-  Json json = ToJson(prs[0]);
+  Json json = api::ToJson(prs[0]);
   json["duplicate"] = reply.duplicate();
-  RETURN_IF_ERROR(Emit(arguments, json, text));
-  return arguments.wait ? RequireScored(prs) : absl::OkStatus();
+  RETURN_IF_ERROR(Emit(flags, json, text));
+  return flags.wait ? RequireScored(prs) : absl::OkStatus();
 }
 
-absl::Status Wait(const Arguments& arguments) {
+const Command kSubmitCommand(
+    {"submit", "Submit a recipe as a PR",
+     "submit recipe.yaml --set lr=3e-3 --parent 4 --wait", Topic::kSearch},
+    Submit);
+
+struct WaitFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("N", prs, "The PRs' numbers")->required();
+  }
+
+  std::vector<int> prs;
+};
+
+absl::Status Wait(const WaitFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto prs, AwaitPrs(connection, arguments.prs));
-  RETURN_IF_ERROR(Emit(arguments, {{"prs", ToJsonList(prs)}}, PrsText(prs)));
+  ASSIGN_OR_RETURN(const auto prs, AwaitPrs(connection, flags.prs));
+  RETURN_IF_ERROR(Emit(flags, {{"prs", api::ToJsonList(prs)}}, PrsText(prs)));
   return RequireScored(prs);
 }
 
-absl::Status Show(const Arguments& arguments) {
+const Command kWaitCommand({"wait",
+                            "Wait for PRs; exit 1 unless all are scored",
+                            "wait 3 4", Topic::kSearch},
+                           Wait);
+
+absl::Status Show(const PrFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
-                   connection.GetPr(arguments.pr, /*with_detail=*/true));
+                   connection.GetPr(flags.pr, /*with_detail=*/true));
   const v1::Pr& pr = reply.pr();
   v1::GetPrResponse older;
   if (pr.parent() != 0) {
     ASSIGN_OR_RETURN(older,
                      connection.GetPr(pr.parent(), /*with_detail=*/true));
   }
-  return Emit(arguments, ToJson(reply, older.has_pr() ? &older.pr() : nullptr),
+  return Emit(flags, api::ToJson(reply, older.has_pr() ? &older.pr() : nullptr),
               PrText(reply, older.has_pr() ? &older : nullptr) +
                   CurvesText(reply.campaign().task(), reply.detail()) +
                   TablesText(reply.detail()));
 }
 
-absl::Status Cancel(const Arguments& arguments) {
+const Command kShowCommand({"show",
+                            "Show a PR's recipe and scores beside its parent's",
+                            "show 3", Topic::kResults},
+                           Show);
+
+absl::Status Cancel(const PrFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply,
-                   connection.Call<v1::CancelResponse>(
-                       About<v1::CancelRequest>(arguments.pr)));
+  ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::CancelResponse>(
+                                         About<v1::CancelRequest>(flags.pr)));
   const v1::Pr& pr = reply.pr();
-  return Emit(arguments, ToJson(pr),
+  return Emit(flags, api::ToJson(pr),
               absl::StrCat("Cancelled PR ", pr.number(), "\n"));
 }
 
-absl::Status Retry(const Arguments& arguments) {
+const Command kCancelCommand({"cancel", "Stop a PR's runs", "cancel 3",
+                              Topic::kSearch},
+                             Cancel);
+
+absl::Status Retry(const PrFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply,
-                   connection.Call<v1::RetryResponse>(
-                       About<v1::RetryRequest>(arguments.pr)));
+  ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::RetryResponse>(
+                                         About<v1::RetryRequest>(flags.pr)));
   const v1::Pr& pr = reply.pr();
-  return Emit(arguments, ToJson(pr),
+  return Emit(flags, api::ToJson(pr),
               absl::StrCat("Queued PR ", pr.number(), " again\n"));
 }
 
-absl::Status Place(const Arguments& arguments) {
+const Command kRetryCommand(
+    {"retry", "Requeue a PR that was cancelled or hit a fleet fault", "retry 3",
+     Topic::kSearch},
+    Retry);
+
+struct PlaceFlags : PrFlags {
+  void AddTo(CLI::App& app) {
+    PrFlags::AddTo(app);
+    AddCampaignName(app, campaign);
+    app.add_option("--gpus", gpus,
+                   "How many GPUs it gets; 0 in a campaign on the CPU");
+  }
+
+  std::string campaign;
+  int gpus = 0;
+};
+
+absl::Status Place(const PlaceFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  auto request = About<v1::PlaceRequest>(arguments.campaign);
-  request.set_pr(arguments.pr);
-  request.set_gpus(arguments.gpus);
+  auto request = About<v1::PlaceRequest>(flags.campaign);
+  request.set_pr(flags.pr);
+  request.set_gpus(flags.gpus);
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::PlaceResponse>(request));
-  return EmitRuns(arguments, reply.runs());
+  return EmitRuns(flags, reply.runs());
 }
 
-absl::Status Prioritize(const Arguments& arguments) {
-  auto request = About<v1::PrioritizeRequest>(arguments.pr);
-  request.set_priority(arguments.priority);
+const Command kPlaceCommand(
+    {"place", "Choose a PR's number of GPUs; PR 0 is the base model",
+     "place 3 --gpus 4", Topic::kFleet},
+    Place);
+
+struct PriorityFlags : PrFlags {
+  void AddTo(CLI::App& app) {
+    PrFlags::AddTo(app);
+    app.add_option("PRIORITY", priority,
+                   "From -100 to 100; above 0 needs an admin")
+        ->required();
+  }
+
+  int priority = 0;
+};
+
+absl::Status Prioritize(const PriorityFlags& flags) {
+  auto request = About<v1::PrioritizeRequest>(flags.pr);
+  request.set_priority(flags.priority);
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::PrioritizeResponse>(request));
-  return Emit(arguments, ToJson(reply.pr()),
-              absl::StrCat("PR ", arguments.pr, " has priority ",
-                           arguments.priority, "\n"));
+  return Emit(
+      flags, api::ToJson(reply.pr()),
+      absl::StrCat("PR ", flags.pr, " has priority ", flags.priority, "\n"));
 }
 
-absl::Status Replicate(const Arguments& arguments) {
-  auto request = About<v1::ReplicateRequest>(arguments.pr);
-  request.set_runs(arguments.runs.value_or(1));
+const Command kPriorityCommand({"priority", "Move a PR up or down the queue",
+                                "priority 3 10", Topic::kSearch},
+                               Prioritize);
+
+struct ReplicateFlags : PrFlags {
+  void AddTo(CLI::App& app) {
+    PrFlags::AddTo(app);
+    AddRuns(app, runs, "How many more; by default, 1");
+    app.add_flag("--wait", wait, "Wait for their scores");
+  }
+
+  std::optional<int> runs;
+  bool wait = false;
+};
+
+absl::Status Replicate(const ReplicateFlags& flags) {
+  auto request = About<v1::ReplicateRequest>(flags.pr);
+  request.set_runs(flags.runs.value_or(1));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(auto reply, connection.Call<v1::ReplicateResponse>(request));
-  if (arguments.wait) {
-    ASSIGN_OR_RETURN(const auto prs, AwaitPrs(connection, {arguments.pr}));
+  if (flags.wait) {
+    ASSIGN_OR_RETURN(const auto prs, AwaitPrs(connection, {flags.pr}));
     reply.clear_runs();
     for (const v1::Run& run : prs[0].runs()) {
       if (run.split() == v1::SPLIT_HELDOUT) *reply.add_runs() = run;
     }
   }
-  if (!reply.runs().empty()) return EmitRuns(arguments, reply.runs());
-  return Emit(arguments, {{"runs", Json::array()}},
+  if (!reply.runs().empty()) return EmitRuns(flags, reply.runs());
+  return Emit(flags, {{"runs", Json::array()}},
               "Its held-out runs follow its public run, if that is scored.\n");
 }
 
-absl::Status List(const Arguments& arguments) {
+const Command kReplicateCommand({"replicate", "Give a PR more held-out runs",
+                                 "replicate 3 --runs 4 --wait", Topic::kSearch},
+                                Replicate);
+
+absl::Status List(const CampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(arguments.campaign));
-  return Emit(arguments, {{"prs", ToJsonList(prs)}},
+  ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(flags.campaign));
+  return Emit(flags, {{"prs", api::ToJsonList(prs)}},
               prs.empty() ? "No PR yet.\n" : PrsText(prs));
 }
 
-}  // namespace temper
+const Command kListCommand({"list", "List a campaign's PRs", "list",
+                            Topic::kResults},
+                           List);
+
+}  // namespace
+}  // namespace temper::client

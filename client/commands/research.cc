@@ -7,65 +7,99 @@
 #include "client/agent/brief.h"
 #include "client/agent/mcp.h"
 #include "client/agent/tools.h"
-#include "client/commands/commands.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/research_text.h"
 #include "client/render/table.h"
-#include "common/files.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/recipe_schema.h"
-#include "common/input/trainer.h"
-#include "common/json_file.h"
-#include "common/records_json.h"
-#include "common/research_json.h"
-#include "common/status.h"
+#include "common/api/records_json.h"
+#include "common/api/research_json.h"
+#include "common/base/files.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/recipe_schema.h"
+#include "common/spec/trainer.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::client {
+namespace {
 
-absl::Status Ideas(const Arguments& arguments) {
+absl::Status Ideas(const CampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::ListIdeasResponse>(
-                       About<v1::ListIdeasRequest>(arguments.campaign)));
-  return Emit(arguments, IdeasJson(reply), IdeasText(reply));
+                       About<v1::ListIdeasRequest>(flags.campaign)));
+  return Emit(flags, api::IdeasJson(reply), IdeasText(reply));
 }
 
-absl::Status Note(const Arguments& arguments) {
+const Command kIdeasCommand({"ideas",
+                             "Rank the research ideas by their held-out scores",
+                             "ideas", Topic::kAgents},
+                            Ideas);
+
+struct NoteFlags : CampaignFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFlags::AddTo(app);
+    app.add_option("TEXT", text, "What was learned")->required();
+    app.add_option("--idea", idea, "By default, the PR's idea");
+    app.add_option("--pr", pr, "The PR that it is about")->type_name("N");
+  }
+
+  std::string text;
+  std::string idea;
+  int pr = 0;
+};
+
+absl::Status Note(const NoteFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const v1::Note note,
-                   connection.AddNote(arguments.campaign, arguments.name,
-                                      arguments.pr, arguments.text));
-  return Emit(arguments, NoteJson(note),
+  ASSIGN_OR_RETURN(
+      const v1::Note note,
+      connection.AddNote(flags.campaign, flags.idea, flags.pr, flags.text));
+  return Emit(flags, api::NoteJson(note),
               absl::StrCat("Noted under ", note.idea(), "\n"));
 }
 
-absl::Status Tree(const Arguments& arguments) {
+const Command kNoteCommand(
+    {"note", "Add a dated note to an idea",
+     "note 'Above 1e-2 it stops learning' --idea l2-sp --pr 7", Topic::kAgents},
+    Note);
+
+absl::Status Tree(const CampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto lineage,
-                   connection.GetLineage(arguments.campaign));
-  const Json json = LineageJson(lineage);
-  return Emit(arguments, json, LineageText(json["prs"]));
+  ASSIGN_OR_RETURN(const auto lineage, connection.GetLineage(flags.campaign));
+  const Json json = api::LineageJson(lineage);
+  return Emit(flags, json, LineageText(json["prs"]));
 }
 
-absl::Status Source(const Arguments& arguments) {
-  const Path folder = arguments.folder.empty()
-                          ? absl::StrCat("pr-", arguments.pr)
-                          : arguments.folder;
+const Command kTreeCommand({"tree", "Show which PR builds on which", "tree",
+                            Topic::kAgents},
+                           Tree);
+
+struct SourceFlags : PrFlags {
+  void AddTo(CLI::App& app) {
+    PrFlags::AddTo(app);
+    app.add_option("DIR", folder, "By default, pr-N");
+  }
+
+  std::string folder;
+};
+
+absl::Status Source(const SourceFlags& flags) {
+  const Path folder =
+      flags.folder.empty() ? absl::StrCat("pr-", flags.pr) : flags.folder;
   RETURN_IF_ERROR(RequireUnused(folder));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto about, connection.GetPr(arguments.pr));
+  ASSIGN_OR_RETURN(const auto about, connection.GetPr(flags.pr));
   ASSIGN_OR_RETURN(const auto source,
                    connection.Call<v1::GetSourceResponse>(
-                       About<v1::GetSourceRequest>(arguments.pr)));
+                       About<v1::GetSourceRequest>(flags.pr)));
   std::map<std::string, std::string> files;
-  Json recipe = RecipeToJson(about.pr().recipe());
+  Json recipe = spec::RecipeToJson(about.pr().recipe());
   for (const v1::InputFile& file : source.files()) {
     // Transcripts may have been named by any path.
     const std::string name =
-        StaysInside(file.name())
+        spec::StaysInside(file.name())
             ? file.name()
             : absl::StrCat("file-", files.size(), ".jsonl");
     for (const char* key : {"replay", "kl"}) {
@@ -75,7 +109,7 @@ absl::Status Source(const Arguments& arguments) {
     }
     files[name] = file.content();
   }
-  // Beside its own files, never over one.
+  // Pick a name that overwrites none of the PR's own files.
   std::string recipe_name = "recipe.json";
   while (files.contains(recipe_name)) recipe_name.insert(0, "pr-");
   files[recipe_name] = DumpJson(recipe, 2) + "\n";
@@ -85,15 +119,19 @@ absl::Status Source(const Arguments& arguments) {
     RETURN_IF_ERROR(WriteFile(folder / name, content, {.sync = false}));
     names.push_back(name);
   }
-  return Emit(arguments,
-              {{"pr", arguments.pr}, {"folder", folder}, {"files", names}},
+  return Emit(flags, {{"pr", flags.pr}, {"folder", folder}, {"files", names}},
               absl::StrCat("Wrote to ", folder.string(), ":\n  ",
                            absl::StrJoin(names, "\n  "), "\n"));
 }
 
-absl::Status Heads(const Arguments& arguments) {
+const Command kSourceCommand({"source",
+                              "Write out a PR's recipe, code and data",
+                              "source 3 review", Topic::kResults},
+                             Source);
+
+absl::Status Heads(const CampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  auto request = About<v1::ListHeadsRequest>(arguments.campaign);
+  auto request = About<v1::ListHeadsRequest>(flags.campaign);
   Json heads = Json::array();
   Table table({"ref", "commit", "became"});
   v1::ListHeadsResponse page;
@@ -118,24 +156,43 @@ absl::Status Heads(const Arguments& arguments) {
   for (const std::string& trouble : troubles) {
     absl::StrAppend(&text, "\nTrouble: ", trouble, "\n");
   }
-  return Emit(arguments, {{"heads", heads}, {"troubles", troubles}}, text);
+  return Emit(flags, {{"heads", heads}, {"troubles", troubles}}, text);
 }
 
-absl::Status ShowBrief(const Arguments& arguments) {
+const Command kHeadsCommand({"heads",
+                             "Show which PR each watched git branch became",
+                             "heads", Topic::kAgents},
+                            Heads);
+
+absl::Status ShowBrief(const CampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const Brief brief,
-                   WriteBrief(connection, arguments.campaign));
-  return Emit(arguments, brief.json, brief.text);
+  ASSIGN_OR_RETURN(const Brief brief, WriteBrief(connection, flags.campaign));
+  return Emit(flags, brief.json, brief.text);
 }
 
-absl::Status Schema(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(arguments.campaign));
-  if (arguments.campaign.empty()) campaign.mutable_sandbox();
-  return EmitAsItIs(DumpJson(RecipeSchema(campaign), 2) + "\n");
+const Command kBriefCommand(
+    {"brief", "Summarize the campaign for a newcomer or an agent", "brief",
+     Topic::kAgents},
+    ShowBrief);
+
+absl::Status Schema(const CampaignFileFlags& flags) {
+  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
+  if (flags.campaign.empty()) campaign.mutable_sandbox();
+  return EmitAsItIs(DumpJson(spec::RecipeSchema(campaign), 2) + "\n");
 }
 
-absl::Status Mcp(const Arguments& arguments) {
-  return ServeMcp(AgentTools(arguments.campaign));
+const Command kSchemaCommand({"schema", "Print a recipe's JSON Schema",
+                              "schema > recipe.schema.json", Topic::kNoServer},
+                             Schema);
+
+absl::Status Mcp(const CampaignFlags& flags) {
+  return ServeMcp(AgentTools(flags.campaign));
 }
 
-}  // namespace temper
+const Command kMcpCommand(
+    {"mcp", "Serve tools to an agent over the Model Context Protocol", "mcp",
+     Topic::kAgents},
+    Mcp);
+
+}  // namespace
+}  // namespace temper::client

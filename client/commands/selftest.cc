@@ -4,19 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "client/commands/commands.h"
-#include "common/home.h"
-#include "common/status.h"
+#include "client/commands/command.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/run/selftest_flags.h"
 
-namespace temper {
+namespace temper::client {
+namespace {
 
-absl::Status SelfTest(const Arguments& arguments) {
-  const SelfTestFlags& flags = arguments.selftest;
+struct SelfTestCommandFlags : CommandFlags {
+  void AddTo(CLI::App& app) { run::AddSelfTestFlags(app, passed); }
+
+  run::SelfTestFlags passed;
+};
+
+absl::Status SelfTest(const SelfTestCommandFlags& flags) {
+  const run::SelfTestFlags& passed = flags.passed;
   std::vector<std::string> words = {RunnerProgram(), "selftest"};
-  if (arguments.json) words.emplace_back("--json");
-  for (const std::string& name : flags.only) words.push_back("--only=" + name);
-  if (!flags.out.empty()) words.push_back("--out=" + flags.out);
-  if (!flags.shape.empty()) words.push_back("--shape=" + flags.shape);
+  if (flags.json) words.emplace_back("--json");
+  for (const std::string& name : passed.only) words.push_back("--only=" + name);
+  if (!passed.out.empty()) words.push_back("--out=" + passed.out);
+  if (!passed.shape.empty()) words.push_back("--shape=" + passed.shape);
   std::vector<char*> argv(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   execv(argv[0], argv.data());
@@ -25,4 +33,10 @@ absl::Status SelfTest(const Arguments& arguments) {
       "; the self-test needs a whole installation, or TEMPER_RUNNER"));
 }
 
-}  // namespace temper
+const Command kSelftestCommand(
+    {"selftest", "Check this machine's GPU, or its CPU, against known results",
+     "selftest --out selftest.json", Topic::kFleet},
+    SelfTest);
+
+}  // namespace
+}  // namespace temper::client

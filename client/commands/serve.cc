@@ -5,31 +5,46 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/examples.h"
+#include "client/local_fleet.h"
 #include "client/local_runner.h"
 #include "client/render/board_text.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
-#include "common/names.h"
+#include "common/api/names.h"
+#include "common/net/serve_flags.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/task_options.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
-// The example's files go in `folder`.
-absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments,
-                                          const Path& folder) {
-  v1::TaskSpec task = DefaultCampaign().task();
-  if (!arguments.task.empty()) {
-    ASSIGN_OR_RETURN(task, FindTask(BuiltInTasks(), arguments.task));
+struct DemoFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("--model", model,
+                   "A Hugging Face model name, a folder, or practice");
+    app.add_option("--task", task,
+                   "matching-game (the default), questions, group-composition, "
+                   "linearize or ablation");
   }
-  std::string model(kPracticeModel);
-  if (!arguments.model.empty()) {
+
+  std::string model;
+  std::string task;
+};
+
+// The example's files go in `folder`.
+absl::StatusOr<v1::Campaign> DemoCampaign(const DemoFlags& flags,
+                                          const Path& folder) {
+  v1::TaskSpec task = spec::DefaultCampaign().task();
+  if (!flags.task.empty()) {
+    ASSIGN_OR_RETURN(task, spec::FindTask(spec::BuiltInTasks(), flags.task));
+  }
+  std::string model(spec::kPracticeModel);
+  if (!flags.model.empty()) {
     if (!task.has_base_model()) {
       return BadInput(task.name(), " takes no --model");
     }
-    ASSIGN_OR_RETURN(model, ResolveModelName(arguments.model, "."));
+    ASSIGN_OR_RETURN(model, spec::ResolveModelName(flags.model, "."));
   }
   for (const auto& [name, content] : ExampleFiles(task.name(), model)) {
     RETURN_IF_ERROR(WriteFile(folder / name, content));
@@ -38,9 +53,9 @@ absl::StatusOr<v1::Campaign> DemoCampaign(const Arguments& arguments,
                    LoadCampaign(folder / "campaign.yaml"));
   campaign.set_name("demo");
   if (campaign.has_model()) campaign.mutable_model()->set_name(model);
-  // So few PRs earn enough replicates to show intervals only at a large share.
-  // On a real model they would take too long.
-  campaign.set_replicate_share(model == kPracticeModel ? 0.5 : 0);
+  // With so few PRs, only a large share buys enough replicates for confidence
+  // intervals. On a real model they would take too long.
+  campaign.set_replicate_share(model == spec::kPracticeModel ? 0.5 : 0);
   return campaign;
 }
 
@@ -65,13 +80,13 @@ absl::Status SubmitExamples(Connection& connection,
   return absl::OkStatus();
 }
 
-// The final would wait for ever for a run that the fleet gave up on.
+// A parked run would block the final for ever.
 absl::Status RequireNoneParked(Connection& connection,
                                const v1::Campaign& campaign) {
   ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
   for (const v1::Pr& pr : prs) {
     for (const v1::Run& run : pr.runs()) {
-      if (run.split() != v1::SPLIT_SEALED || !IsParked(run)) continue;
+      if (run.split() != v1::SPLIT_SEALED || !api::IsParked(run)) continue;
       return absl::AbortedError(absl::StrCat("a sealed run of PR ", pr.number(),
                                              " ", RunStatus(run, false)));
     }
@@ -79,7 +94,7 @@ absl::Status RequireNoneParked(Connection& connection,
   return absl::OkStatus();
 }
 
-// The demo has shown nothing if the fleet let a PR down.
+// The demo fails if a PR went unranked because of an infrastructure failure.
 absl::Status RequireAllRanked(Connection& connection, const v1::Board& board) {
   ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(""));
   for (const v1::Pr& pr : prs) {
@@ -94,14 +109,24 @@ absl::Status RequireAllRanked(Connection& connection, const v1::Board& board) {
   return absl::OkStatus();
 }
 
-}  // namespace
+struct UpFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.option_defaults()->always_capture_default();
+    app.add_option("--workers", fleet.workers,
+                   "Local workers, which share the cores")
+        ->check(CLI::Range(0, 1024));
+    net::AddServeFlags(app, fleet.serve);
+  }
 
-absl::Status Up(const Arguments& arguments) {
-  LocalFleet::Options options = arguments.fleet;
+  LocalFleet::Options fleet;
+};
+
+absl::Status Up(const UpFlags& flags) {
+  LocalFleet::Options options = flags.fleet;
   options.home = HomeFolder();
   ASSIGN_OR_RETURN(const auto fleet, LocalFleet::Start(options));
   RETURN_IF_ERROR(Emit(
-      arguments,
+      flags,
       {{"address", fleet->endpoint().address},
        {"page", fleet->page()},
        {"home", options.home},
@@ -114,12 +139,15 @@ absl::Status Up(const Arguments& arguments) {
   return fleet->Serve();
 }
 
-absl::Status Demo(const Arguments& arguments) {
+const Command kUpCommand({"up", "Start a coordinator and local workers",
+                          "up --workers 2", Topic::kStart},
+                         Up);
+
+absl::Status Demo(const DemoFlags& flags) {
   ASSIGN_OR_RETURN(const auto files, ScratchFolder::In(CacheFolder()));
-  ASSIGN_OR_RETURN(v1::Campaign campaign,
-                   DemoCampaign(arguments, files.path()));
+  ASSIGN_OR_RETURN(v1::Campaign campaign, DemoCampaign(flags, files.path()));
   const bool practice =
-      !campaign.has_model() || campaign.model().name() == kPracticeModel;
+      !campaign.has_model() || campaign.model().name() == spec::kPracticeModel;
   if (campaign.has_model()) {
     absl::FPrintF(
         stderr, "Preparing the model: %s%s\n", campaign.model().name(),
@@ -155,13 +183,12 @@ absl::Status Demo(const Arguments& arguments) {
                    return practice ? now.campaign().final().has_end_time()
                                    : now.pending() == 0;
                  }));
-  Json json = ToJson(board);
+  Json json = api::ToJson(board);
   json["home"] = home;
-  RETURN_IF_ERROR(Emit(arguments, json, BoardText(board)));
+  RETURN_IF_ERROR(Emit(flags, json, BoardText(board)));
   if (StopRequested()) return absl::CancelledError("interrupted");
   RETURN_IF_ERROR(RequireAllRanked(connection, board));
-  if (arguments.json || isatty(STDIN_FILENO) == 0 ||
-      isatty(STDOUT_FILENO) == 0) {
+  if (flags.json || isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) {
     absl::FPrintF(stderr, "\nTo serve it again: TEMPER_HOME=%s temper up\n",
                   home.string());
     return absl::OkStatus();
@@ -174,4 +201,11 @@ absl::Status Demo(const Arguments& arguments) {
   return fleet->Serve();
 }
 
-}  // namespace temper
+const Command kDemoCommand({"demo",
+                            "Run a whole example campaign on this machine",
+                            "demo --model HuggingFaceTB/SmolLM2-135M-Instruct",
+                            Topic::kStart},
+                           Demo);
+
+}  // namespace
+}  // namespace temper::client

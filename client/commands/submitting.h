@@ -4,19 +4,35 @@
 #include <string>
 #include <vector>
 
-#include "client/commands/commands.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 
-namespace temper {
+namespace temper::client {
 
-// The name that an admin's PRs go by.
-std::string AuthorOf(const Arguments& arguments);
+struct SubmissionFlags : CampaignFlags {
+  // Adds all but --git and --ref.
+  void AddTo(CLI::App& app);
 
-// The recipe in `file` with its attachments, and the author, campaign, parent
-// and priority of `arguments`.
-absl::StatusOr<v1::SubmitRequest> MakeSubmission(
-    const Arguments& arguments, const std::string& file,
-    const std::vector<std::string>& overrides);
+  std::string file;
+  std::vector<std::string> overrides;
+  int parent = 0;
+  std::string author;
+  int priority = 0;
+  bool post_hoc = false;
+  bool wait = false;
+  std::string git;
+  std::string ref = "HEAD";
+};
+
+// The author of an admin's PRs: `named`, or else the Unix user's name.
+std::string AuthorOf(const std::string& named);
+
+// The recipe that `flags` name, with its attachments.
+absl::StatusOr<v1::SubmitRequest> MakeSubmission(const SubmissionFlags& flags);
+
+// The same for a recipe's file alone.
+absl::StatusOr<v1::SubmitRequest> MakeSubmission(const std::string& campaign,
+                                                 const std::string& file);
 
 // Shows their progress until the runs that their authors asked for have ended.
 absl::StatusOr<std::vector<v1::Pr>> AwaitPrs(Connection& connection,
@@ -25,4 +41,4 @@ absl::StatusOr<std::vector<v1::Pr>> AwaitPrs(Connection& connection,
 // ABORTED unless every PR got its scores.
 absl::Status RequireScored(const std::vector<v1::Pr>& prs);
 
-}  // namespace temper
+}  // namespace temper::client

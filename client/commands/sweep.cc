@@ -3,31 +3,60 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/commands/submitting.h"
 #include "client/render/table.h"
 #include "client/study/analysis.h"
-#include "common/clock.h"
-#include "common/digest.h"
-#include "common/input/document.h"
+#include "client/study/design.h"
+#include "common/base/clock.h"
+#include "common/base/digest.h"
+#include "common/formats/document.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kFactorialRuns = 3;
 constexpr int kTitleWidth = 150;
 
+struct SweepFlags : SubmissionFlags {
+  void AddTo(CLI::App& app) {
+    SubmissionFlags::AddTo(app);
+    AddRuns(app, runs,
+            "Held-out runs of each; by default 1, and 3 in a factorial design");
+    app.add_option(
+           "--vary", design.vary,
+           "A key and its values, or with --random LOW..HIGH; may be repeated")
+        ->required()
+        ->type_name("K=V1,V2")
+        ->allow_extra_args(false);
+    app.add_option("--random", design.random,
+                   "Sample this many recipes instead of the whole grid")
+        ->check(CLI::PositiveNumber.description(""));
+    app.add_flag("--factorial", design.factorial,
+                 "A factorial design: two values of each key, with replicates")
+        ->excludes("--random");
+    app.add_option("--seed", design.seed, "The seed for --random")
+        ->needs("--random");
+    app.add_option("--study", study, "The study's name");
+  }
+
+  std::optional<int> runs;
+  Design design;
+  std::string study;
+};
+
 // Each is titled after the recipe and its own values.
 absl::StatusOr<std::vector<v1::SubmitRequest>> Submissions(
-    const Arguments& arguments, const v1::Study& study) {
+    const SweepFlags& flags, const v1::Study& study) {
   ASSIGN_OR_RETURN(const auto plain,
-                   MakeSubmission(arguments, arguments.file, {}));
-  ASSIGN_OR_RETURN(const Node root,
-                   ParseDocument(arguments.file, plain.recipe().content()));
-  const Node* titled = root.Find("title");
+                   MakeSubmission(flags.campaign, flags.file));
+  ASSIGN_OR_RETURN(
+      const formats::Node root,
+      formats::ParseDocument(flags.file, plain.recipe().content()));
+  const formats::Node* titled = root.Find("title");
   std::string title =
-      titled != nullptr ? titled->text : Path(arguments.file).stem().string();
-  for (const std::string& assignment : arguments.overrides) {
+      titled != nullptr ? titled->text : Path(flags.file).stem().string();
+  for (const std::string& assignment : flags.overrides) {
     if (assignment.starts_with("title=")) title = assignment.substr(6);
   }
   std::vector<v1::SubmitRequest> requests;
@@ -37,21 +66,22 @@ absl::StatusOr<std::vector<v1::SubmitRequest>> Submissions(
     for (int f = 0; f < study.factors_size(); ++f) {
       own.push_back(study.factors(f).key() + "=" + condition.values(f));
     }
-    std::vector<std::string> overrides = arguments.overrides;
+    SubmissionFlags varied = flags;
+    std::vector<std::string>& overrides = varied.overrides;
     overrides.insert(overrides.end(), own.begin(), own.end());
     overrides.push_back("title=" +
                         Shorten(absl::StrCat(Shorten(Printable(title), 50),
                                              ": ", absl::StrJoin(own, " ")),
                                 kTitleWidth));
-    ASSIGN_OR_RETURN(requests.emplace_back(),
-                     MakeSubmission(arguments, arguments.file, overrides));
-    requests.back().set_heldout_runs(arguments.runs.value_or(
-        arguments.design.factorial ? kFactorialRuns : 1));
+    ASSIGN_OR_RETURN(requests.emplace_back(), MakeSubmission(varied));
+    requests.back().set_heldout_runs(
+        flags.runs.value_or(flags.design.factorial ? kFactorialRuns : 1));
   }
   return requests;
 }
 
-// Safe to do again after a quota stopped it: each PR is found by its recipe.
+// Idempotent, so it can resume after a quota stopped it: a recipe that was
+// already submitted gives the same PR.
 absl::Status SubmitAll(Connection& connection,
                        const std::vector<v1::SubmitRequest>& requests,
                        v1::Study& study) {
@@ -62,7 +92,7 @@ absl::Status SubmitAll(Connection& connection,
   for (int i = 0; i < study.conditions_size(); ++i) {
     const std::string where =
         absl::StrCat("after ", i, " of ", study.conditions_size(),
-                     " PRs (the same command goes on from there)");
+                     " PRs (run the same command to resume)");
     ASSIGN_OR_RETURN(const auto reply,
                      Annotate(connection.Submit(requests[i]), where));
     study.mutable_conditions(i)->set_pr(reply.pr().number());
@@ -114,20 +144,18 @@ std::string EffectsText(const Json& analysis) {
   return text;
 }
 
-}  // namespace
-
-absl::Status Sweep(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(v1::Study study, LayOut(arguments.design));
-  if (!arguments.name.empty()) {
-    RETURN_IF_ERROR(CheckName(arguments.name, "a study"));
+absl::Status Sweep(const SweepFlags& flags) {
+  ASSIGN_OR_RETURN(v1::Study study, LayOut(flags.design));
+  if (!flags.study.empty()) {
+    RETURN_IF_ERROR(CheckName(flags.study, "a study"));
   }
-  ASSIGN_OR_RETURN(const auto requests, Submissions(arguments, study));
+  ASSIGN_OR_RETURN(const auto requests, Submissions(flags, study));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   RETURN_IF_ERROR(SubmitAll(connection, requests, study));
-  study.set_name(arguments.name.empty()
+  study.set_name(flags.study.empty()
                      ? "study-" +
                            Sha256Hex(study.SerializeAsString()).substr(0, 6)
-                     : arguments.name);
+                     : flags.study);
   v1::CreateStudyRequest request;
   *request.mutable_study() = study;
   RETURN_IF_ERROR(connection.Call<v1::CreateStudyResponse>(request).status());
@@ -145,9 +173,9 @@ absl::Status Sweep(const Arguments& arguments) {
     }
     table.Add(cells);
   }
-  if (arguments.wait) RETURN_IF_ERROR(AwaitPrs(connection, numbers).status());
+  if (flags.wait) RETURN_IF_ERROR(AwaitPrs(connection, numbers).status());
   return Emit(
-      arguments,
+      flags,
       {{"study", study.name()},
        {"design", study.design()},
        {"prs", numbers},
@@ -156,10 +184,27 @@ absl::Status Sweep(const Arguments& arguments) {
                    study.name(), "\n"));
 }
 
-absl::Status AnalyzeStudy(const Arguments& arguments) {
+const Command kSweepCommand(
+    {"sweep", "Submit variations of a recipe as one study",
+     "sweep recipe.yaml --vary lr=1e-3,3e-3 --vary l2_sp=0,0.01 --factorial",
+     Topic::kSearch},
+    Sweep);
+
+struct AnalyzeFlags : CampaignFlags {
+  void AddTo(CLI::App& app) {
+    CampaignFlags::AddTo(app);
+    app.add_option("STUDY", study, "By default, the newest");
+    app.add_option("--metric", metric, "The metric to explain")
+        ->capture_default_str();
+  }
+
+  std::string study;
+  std::string metric = "score";
+};
+
+absl::Status AnalyzeStudy(const AnalyzeFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto about,
-                   connection.GetCampaign(arguments.campaign));
+  ASSIGN_OR_RETURN(const auto about, connection.GetCampaign(flags.campaign));
   ASSIGN_OR_RETURN(const auto all,
                    connection.Call<v1::ListStudiesResponse>(
                        About<v1::ListStudiesRequest>(about.campaign().name())));
@@ -168,27 +213,32 @@ absl::Status AnalyzeStudy(const Arguments& arguments) {
         "there is no study yet; `temper sweep` starts one");
   }
   const auto study =
-      arguments.name.empty()
+      flags.study.empty()
           ? std::ranges::max_element(
                 all.studies(), {},
                 [](const v1::Study& s) { return ToTime(s.create_time()); })
-          : std::ranges::find(all.studies(), arguments.name, &v1::Study::name);
+          : std::ranges::find(all.studies(), flags.study, &v1::Study::name);
   if (study == all.studies().end()) {
     std::vector<std::string> names;
     for (const v1::Study& other : all.studies()) names.push_back(other.name());
-    return absl::NotFoundError(absl::StrCat("there is no study '",
-                                            arguments.name, "'; ",
-                                            Suggest(arguments.name, names)));
+    return absl::NotFoundError(absl::StrCat("there is no study '", flags.study,
+                                            "'; ",
+                                            Suggest(flags.study, names)));
   }
   std::vector<v1::Pr> prs;
   for (const v1::Study::Condition& condition : study->conditions()) {
     ASSIGN_OR_RETURN(const auto reply, connection.GetPr(condition.pr()));
     prs.push_back(reply.pr());
   }
-  ASSIGN_OR_RETURN(
-      const Json analysis,
-      Analyze(*study, prs, about.campaign().task(), arguments.metric));
-  return Emit(arguments, analysis, EffectsText(analysis));
+  ASSIGN_OR_RETURN(const Json analysis,
+                   Analyze(*study, prs, about.campaign().task(), flags.metric));
+  return Emit(flags, analysis, EffectsText(analysis));
 }
 
-}  // namespace temper
+const Command kAnalyzeCommand(
+    {"analyze", "Estimate a study's main effects and interactions",
+     "analyze --metric retention", Topic::kResults},
+    AnalyzeStudy);
+
+}  // namespace
+}  // namespace temper::client

@@ -2,22 +2,42 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "client/commands/output.h"
+#include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/digest.h"
-#include "common/names.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/digest.h"
 
-namespace temper {
+namespace temper::client {
+namespace {
 
-absl::Status CreateToken(const Arguments& arguments) {
-  RETURN_IF_ERROR(CheckName(arguments.name, "a token"));
-  ASSIGN_OR_RETURN(const v1::Role role, ParseRole(arguments.role));
-  // Made here, so that the coordinator never holds it.
+const Command kTokenCommand(
+    {"token", "Manage access tokens for people, agents and workers",
+     "token create agent-1 > agent-1.env", Topic::kFleet});
+
+struct CreateTokenFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option(
+           "NAME", name,
+           "The token's name. A submitter's PRs have it as their author")
+        ->required();
+    app.add_option("--role", role,
+                   "viewer, submitter, worker, heldout-worker or admin")
+        ->capture_default_str();
+  }
+
+  std::string name;
+  std::string role = "submitter";
+};
+
+absl::Status CreateToken(const CreateTokenFlags& flags) {
+  RETURN_IF_ERROR(CheckName(flags.name, "a token"));
+  ASSIGN_OR_RETURN(const v1::Role role, api::ParseRole(flags.role));
+  // Generated here, so that the coordinator stores only its hash.
   const std::string secret = "temper_" + RandomHex(24);
   v1::CreateTokenRequest request;
-  request.mutable_token()->set_name(arguments.name);
+  request.mutable_token()->set_name(flags.name);
   request.mutable_token()->set_role(role);
   request.mutable_token()->set_sha256(Sha256Hex(secret));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
@@ -29,43 +49,64 @@ absl::Status CreateToken(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::CreateTokenResponse>(request));
 
-  Json json = ToJson(reply.token());
+  Json json = api::ToJson(reply.token());
   json["token"] = secret;
   json["server"] = address;
   absl::FPrintF(stderr, "Made the %s token '%s'. It is shown only this once.\n",
-                Name(role), arguments.name);
+                api::Name(role), flags.name);
   return Emit(
-      arguments, json,
+      flags, json,
       absl::StrCat("TEMPER_SERVER=", address, "\nTEMPER_TOKEN=", secret, "\n"));
 }
 
-absl::Status ListTokens(const Arguments& arguments) {
+const Command kTokenCreateCommand(
+    {"token create", "Create a token, and print it as environment variables",
+     "token create gpu-box --role heldout-worker"},
+    CreateToken);
+
+absl::Status ListTokens(const CommandFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply, connection.Call<v1::ListTokensResponse>(
                                          v1::ListTokensRequest()));
   Table table({"name", "role", "created", ""});
-  table.Add({"admin", Name(v1::ROLE_ADMIN), "",
+  table.Add({"admin", api::Name(v1::ROLE_ADMIN), "",
              "admin.token in the coordinator's home"});
   table.Add(
-      {"worker", Name(v1::ROLE_HELDOUT_WORKER), "", "worker.token there"});
+      {"worker", api::Name(v1::ROLE_HELDOUT_WORKER), "", "worker.token there"});
   for (const v1::Token& token : reply.tokens()) {
-    table.Add({token.name(), Name(token.role()),
+    table.Add({token.name(), api::Name(token.role()),
                FormatTime(token.create_time()),
                token.revoked() ? "revoked" : ""});
   }
-  return Emit(arguments, {{"tokens", ToJsonList(reply.tokens())}},
+  return Emit(flags, {{"tokens", api::ToJsonList(reply.tokens())}},
               table.Render());
 }
 
-absl::Status RevokeToken(const Arguments& arguments) {
+const Command kTokenListCommand({"token list", "List the tokens", "token list"},
+                                ListTokens);
+
+struct RevokeTokenFlags : CommandFlags {
+  void AddTo(CLI::App& app) {
+    app.add_option("NAME", name, "The token's name")->required();
+  }
+
+  std::string name;
+};
+
+absl::Status RevokeToken(const RevokeTokenFlags& flags) {
   v1::RevokeTokenRequest request;
-  request.set_name(Printable(arguments.name));
+  request.set_name(Printable(flags.name));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::RevokeTokenResponse>(request));
-  return Emit(arguments, ToJson(reply.token()),
+  return Emit(flags, api::ToJson(reply.token()),
               absl::StrCat("Revoked the token '", request.name(),
                            "'. Its PRs go on.\n"));
 }
 
-}  // namespace temper
+const Command kTokenRevokeCommand({"token revoke", "Revoke a token immediately",
+                                   "token revoke agent-1"},
+                                  RevokeToken);
+
+}  // namespace
+}  // namespace temper::client

@@ -3,18 +3,19 @@
 #include "absl/strings/str_replace.h"
 #include "client/render/board_text.h"
 #include "client/render/live.h"
-#include "common/names.h"
-#include "common/status.h"
-#include "common/subprocess.h"
+#include "common/api/names.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
 
-namespace temper {
+namespace temper::client {
 
 absl::StatusOr<v1::Board> WatchBoard(
     Connection& connection, const std::string& campaign, v1::Split split,
     int limit,
     const std::function<absl::StatusOr<bool>(const v1::Board&)>& done) {
   CatchStopSignals();
-  ASSIGN_OR_RETURN(auto news, connection.ListEvents(-1, absl::ZeroDuration()));
+  ASSIGN_OR_RETURN(auto updates,
+                   connection.ListEvents(-1, absl::ZeroDuration()));
   connection.BePatient();
   LiveDisplay display;
   while (true) {
@@ -27,11 +28,11 @@ absl::StatusOr<v1::Board> WatchBoard(
       display.Show(
           absl::StrCat(BoardText(board), "\n", QueueText(queue, false)));
     }
-    ASSIGN_OR_RETURN(
-        news, connection.ListEvents(news.cursor(), absl::Milliseconds(500)));
-    for (const v1::Event& event : news.events()) {
+    ASSIGN_OR_RETURN(updates, connection.ListEvents(updates.cursor(),
+                                                    absl::Milliseconds(500)));
+    for (const v1::Event& event : updates.events()) {
       if (event.campaign() == board.campaign().name() &&
-          (event.has_run() ? !IsActive(event.run()) : event.pr() == 0)) {
+          (event.has_run() ? !api::IsActive(event.run()) : event.pr() == 0)) {
         display.Milestone("event", EventText(event));
       }
     }
@@ -41,7 +42,7 @@ absl::StatusOr<v1::Board> WatchBoard(
 std::string EventText(const v1::Event& event) {
   if (!event.has_run()) {
     return absl::StrReplaceAll(
-        Name(event.kind()),
+        api::Name(event.kind()),
         {{"pr_", absl::StrCat("PR ", event.pr(), " ")}, {"_", " "}});
   }
   const v1::Run& run = event.run();
@@ -51,4 +52,4 @@ std::string EventText(const v1::Event& event) {
                                            : "");
 }
 
-}  // namespace temper
+}  // namespace temper::client

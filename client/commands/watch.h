@@ -6,7 +6,7 @@
 
 #include "client/connection.h"
 
-namespace temper {
+namespace temper::client {
 
 // Shows the board and the running runs on standard error, until the user
 // interrupts or `done` says so. Returns the last board.
@@ -18,4 +18,4 @@ absl::StatusOr<v1::Board> WatchBoard(
 // One line, without its time.
 std::string EventText(const v1::Event& event);
 
-}  // namespace temper
+}  // namespace temper::client

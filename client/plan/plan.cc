@@ -11,22 +11,22 @@
 #include "client/plan/planner.h"
 #include "client/plan/space.h"
 #include "client/plan/surrogate.h"
-#include "common/digest.h"
-#include "common/files.h"
-#include "common/input/attachments.h"
-#include "common/input/document.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/task_options.h"
-#include "common/input/values.h"
-#include "common/names.h"
-#include "common/random.h"
-#include "common/sorted.h"
-#include "common/statistics/sample.h"
-#include "common/status.h"
-#include "common/submission.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/digest.h"
+#include "common/base/files.h"
+#include "common/base/random.h"
+#include "common/base/sorted.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/formats/document.h"
+#include "common/formats/values.h"
+#include "common/spec/attachments.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/submission.h"
+#include "common/spec/task_options.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Listed(const Values& values) {
@@ -34,14 +34,15 @@ std::string Listed(const Values& values) {
 }
 
 // The recipe in a file that `node` names, or in `node` itself.
-absl::StatusOr<v1::InputFile> BaseRecipe(const Node* node, const Path& path) {
-  if (node != nullptr && node->kind == Node::Kind::kScalar) {
-    return Annotate(ReadInputFile(path.parent_path() / node->text),
+absl::StatusOr<v1::InputFile> BaseRecipe(const formats::Node* node,
+                                         const Path& path) {
+  if (node != nullptr && node->kind == formats::Node::Kind::kScalar) {
+    return Annotate(spec::ReadInputFile(path.parent_path() / node->text),
                     node->where);
   }
   v1::InputFile file;
   file.set_name(Printable(path.string()));
-  if (node != nullptr) file.set_content(ToYaml(*node));
+  if (node != nullptr) file.set_content(formats::ToYaml(*node));
   return file;
 }
 
@@ -49,41 +50,45 @@ absl::StatusOr<v1::InputFile> BaseRecipe(const Node* node, const Path& path) {
 
 absl::StatusOr<Plan> Plan::Read(const Path& path,
                                 const v1::Campaign& campaign) {
-  ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(path));
-  ASSIGN_OR_RETURN(const Node root, ParseDocument(file.name(), file.content()));
+  ASSIGN_OR_RETURN(const v1::InputFile file, spec::ReadInputFile(path));
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(file.name(), file.content()));
   Plan plan;
   plan.campaign_ = campaign;
-  RETURN_IF_ERROR(ReadFields(
-      root, {{"recipe", [](const Node&) { return absl::OkStatus(); }},
-             {"space", [&](const Node& n) {
-                return Then(Space::Read(n, campaign.task()),
-                            [&](Space s) { plan.space_ = std::move(s); });
+  RETURN_IF_ERROR(formats::ReadFields(
+      root, {{"recipe", [](const formats::Node&) { return absl::OkStatus(); }},
+             {"space", [&](const formats::Node& n) {
+                return formats::Then(
+                    Space::Read(n, campaign.task()),
+                    [&](Space s) { plan.space_ = std::move(s); });
               }}}));
-  RETURN_IF_ERROR(RequireField(root, "space", "{lr: {log: [1e-4, 1e-2]}}"));
+  RETURN_IF_ERROR(
+      formats::RequireField(root, "space", "{lr: {log: [1e-4, 1e-2]}}"));
   ASSIGN_OR_RETURN(const v1::InputFile recipe,
                    BaseRecipe(root.Find("recipe"), path));
-  ASSIGN_OR_RETURN(plan.base_, SubmissionOf(recipe, {}));
+  ASSIGN_OR_RETURN(plan.base_, spec::SubmissionOf(recipe, {}));
   plan.base_.set_campaign(campaign.name());
   RETURN_IF_ERROR(plan.CheckSpace(*root.Find("space")));
-  // The same draws give the same recipes, however the file spells them.
+  // Identify the plan by the recipes that fixed random draws give, so that
+  // reformatting the file does not change its name.
   Random random(0);
   Sha256 meaning;
   for (int i = 0; i < 50; ++i) {
-    meaning.Add(RecipeHash(
+    meaning.Add(spec::RecipeHash(
         plan.RecipeAt(plan.space_.Draw(random)).value_or(v1::Recipe())));
   }
   plan.name_ = "plan-" + meaning.Finish().substr(0, 8);
-  ASSIGN_OR_RETURN(const Node base,
-                   ParseDocument(recipe.name(), recipe.content()));
+  ASSIGN_OR_RETURN(const formats::Node base,
+                   formats::ParseDocument(recipe.name(), recipe.content()));
   plan.title_ = Shorten(Printable(base.Find("title") ? base.Find("title")->text
                                                      : path.stem().string()),
                         24);
   return plan;
 }
 
-// A combination that makes no sense is passed over, but a choice that never
-// does is a slip in the file.
-absl::Status Plan::CheckSpace(const Node& where) const {
+// An invalid combination is skipped, but a choice that is invalid in every
+// combination is a mistake in the file.
+absl::Status Plan::CheckSpace(const formats::Node& where) const {
   constexpr int kDraws = 400;
   Random random(0);
   std::map<std::string, absl::Status> verdicts;  // By choice.
@@ -92,7 +97,7 @@ absl::Status Plan::CheckSpace(const Node& where) const {
     const Point point = space_.Draw(random);
     const absl::StatusOr<v1::Recipe> recipe = RecipeAt(point);
     if (recipe.ok()) {
-      groups.insert(RecipeSettings(*recipe)[campaign_.group_by()]);
+      groups.insert(spec::RecipeSettings(*recipe)[campaign_.group_by()]);
     }
     const Values values = space_.ValuesOf(point);
     for (const Dimension& d : space_.dimensions()) {
@@ -111,7 +116,7 @@ absl::Status Plan::CheckSpace(const Node& where) const {
   }
   if (groups.size() == 1) return absl::OkStatus();
   return where.Error("each value of ", campaign_.group_by(),
-                     " is ranked apart, so a plan keeps to one");
+                     " is ranked separately, so a plan cannot vary it");
 }
 
 v1::SubmitRequest Plan::RequestAt(const Point& point) const {
@@ -123,8 +128,8 @@ v1::SubmitRequest Plan::RequestAt(const Point& point) const {
 }
 
 absl::StatusOr<v1::Recipe> Plan::RecipeAt(const Point& point) const {
-  Attachments attachments;
-  return RecipeIn(RequestAt(point), campaign_, attachments);
+  spec::Attachments attachments;
+  return spec::RecipeIn(RequestAt(point), campaign_, attachments);
 }
 
 void Plan::See(const v1::Pr& pr) {
@@ -132,10 +137,10 @@ void Plan::See(const v1::Pr& pr) {
   hashes_[pr.number()] = pr.hash();
   if (pr.proposal().plan() != name_) return;
   if (!points_.contains(pr.number())) {
-    // Anyone can claim to be of this plan.
+    // Any PR can claim this plan's name, so check that its recipe matches.
     const auto point = space_.PointOf(Sorted(pr.proposal().values()));
-    if (!point ||
-        RecipeHash(RecipeAt(*point).value_or(v1::Recipe())) != pr.hash()) {
+    if (!point || spec::RecipeHash(RecipeAt(*point).value_or(v1::Recipe())) !=
+                      pr.hash()) {
       return;
     }
     points_[pr.number()] = *point;
@@ -143,7 +148,7 @@ void Plan::See(const v1::Pr& pr) {
   own_[pr.number()] = pr;
 }
 
-// Only the two topologies that every PR meets count, so that none is judged on
+// Uses only the two topologies that every PR runs on, so that none is judged on
 // easier ones.
 Plan::Evidence Plan::Gather() const {
   Evidence evidence;
@@ -155,18 +160,20 @@ Plan::Evidence Plan::Gather() const {
     bool waiting = false;
     for (const v1::Run& run : pr.runs()) {
       if (run.origin() != v1::ORIGIN_UNSPECIFIED) continue;
-      if (const auto score = CountedScore(campaign_.task(), run.outcome())) {
+      if (const auto score =
+              api::CountedScore(campaign_.task(), run.outcome())) {
         scores.push_back(*score);
       }
-      faulted = faulted || IsRecipeFault(run.outcome().failure());
-      waiting = waiting || IsActive(run);
+      faulted = faulted || api::IsRecipeFault(run.outcome().failure());
+      waiting = waiting || api::IsActive(run);
     }
     if (waiting) evidence.pending.push_back(point);
     if (waiting || (scores.empty() && !faulted)) continue;
     if (scores.empty()) failed.push_back(evidence.trials.size());
     evidence.prs.push_back(number);
     evidence.trials.push_back(
-        {point, scores.empty() ? INFINITY : sign() * MeanOf(scores).value,
+        {point,
+         scores.empty() ? INFINITY : sign() * stats::MeanOf(scores).value,
          std::max<int>(scores.size(), 1)});
   }
   // Where a task has no failure score, a failure counts as the worst result.
@@ -184,10 +191,10 @@ std::optional<v1::SubmitRequest> Plan::Propose() {
   const auto is_new = [&](const Point& point) {
     const absl::StatusOr<v1::Recipe> recipe = RecipeAt(point);
     if (!recipe.ok()) return false;
-    const auto known = by_hash_.find(RecipeHash(*recipe));
+    const auto known = by_hash_.find(spec::RecipeHash(*recipe));
     if (known == by_hash_.end()) return true;
-    points_.try_emplace(known->second.number(),
-                        point);  // Its scores come free.
+    // Reuse the scores of the PR that already has this recipe.
+    points_.try_emplace(known->second.number(), point);
     return false;
   };
   const auto choice =
@@ -200,7 +207,7 @@ std::optional<v1::SubmitRequest> Plan::Propose() {
   v1::Proposal& proposal = *request.mutable_proposal();
   proposal.set_plan(name_);
   proposal.mutable_values()->insert(values.begin(), values.end());
-  if (!choice->belief) {
+  if (!choice->posterior) {
     proposal.set_reason("a first look, far from the other tries");
     return request;
   }
@@ -208,8 +215,8 @@ std::optional<v1::SubmitRequest> Plan::Propose() {
   proposal.set_reason(absl::StrFormat(
       "the most promising after %s: expected %.3f ±%.3f, where the nearest, PR "
       "%d, scored %.3f",
-      Count(evidence.trials.size(), "result"), sign() * choice->belief->mean,
-      2 * choice->belief->deviation, request.parent(),
+      Count(evidence.trials.size(), "result"), sign() * choice->posterior->mean,
+      2 * choice->posterior->deviation, request.parent(),
       sign() * evidence.trials[choice->near].merit));
   return request;
 }
@@ -218,7 +225,7 @@ std::optional<std::pair<int, double>> Plan::Best() const {
   const Evidence evidence = Gather();
   if (evidence.trials.empty()) return std::nullopt;
   const Choice best = ChooseBest(space_, evidence.trials);
-  return std::pair(evidence.prs[best.near], sign() * best.belief->mean);
+  return std::pair(evidence.prs[best.near], sign() * best.posterior->mean);
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -1,5 +1,5 @@
-// A plan: a recipe, a space around it, and the PRs that it has made. Those PRs
-// are all its state, so it goes on wherever it is read again.
+// A plan: a base recipe, a search space around it, and the PRs submitted so
+// far. Those PRs are its only state, so it can resume from any machine.
 #pragma once
 
 #include <map>
@@ -10,21 +10,21 @@
 #include "absl/status/statusor.h"
 #include "client/plan/space.h"
 #include "client/plan/surrogate.h"
-#include "common/files.h"
-#include "common/input/document.h"
+#include "common/base/files.h"
+#include "common/formats/document.h"
 #include "temper/v1/client_service.pb.h"
 #include "temper/v1/recipe.pb.h"
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 class Plan {
  public:
-  // Reads a space file. The plan's name follows from what the file means.
+  // Reads a space file. The plan's name is a hash of the space that it defines.
   static absl::StatusOr<Plan> Read(const Path& path,
                                    const v1::Campaign& campaign);
 
-  // Takes in a PR of the campaign as it now is. Others' are not proposed again.
+  // Records a PR's current state. No known PR's recipe is proposed again.
   void See(const v1::Pr& pr);
 
   // The next PR. Nothing if every recipe of the space has been tried.
@@ -39,12 +39,12 @@ class Plan {
  private:
   struct Evidence {
     std::vector<Trial> trials;
-    std::vector<int> prs;  // Of the trials.
+    std::vector<int> prs;  // The PR of each trial.
     std::vector<Point> pending;
   };
 
   Plan() = default;
-  absl::Status CheckSpace(const Node& where) const;
+  absl::Status CheckSpace(const formats::Node& where) const;
   v1::SubmitRequest RequestAt(const Point& point) const;
   absl::StatusOr<v1::Recipe> RecipeAt(const Point& point) const;
   Evidence Gather() const;
@@ -56,10 +56,10 @@ class Plan {
   v1::SubmitRequest base_;
   Space space_;
   std::map<int, v1::Pr> own_;
-  std::map<int, Point>
-      points_;  // Of every PR that is known to lie in the space.
-  std::map<std::string, v1::Pr> by_hash_;  // All the campaign's.
+  // The point of every PR that is known to lie in the space.
+  std::map<int, Point> points_;
+  std::map<std::string, v1::Pr> by_hash_;  // All the campaign's PRs.
   std::map<int, std::string> hashes_;
 };
 
-}  // namespace temper
+}  // namespace temper::client

@@ -7,9 +7,9 @@
 
 #include "client/plan/space.h"
 #include "client/plan/surrogate.h"
-#include "common/random.h"
+#include "common/base/random.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kDraws = 250;
@@ -32,7 +32,8 @@ double Apart(const Space& space, const Point& a, const Point& b) {
   return squares;
 }
 
-// Each is the farthest of a few draws. The farthest of many would be corners.
+// Space-filling candidates: the best of a few random draws by distance from the
+// points taken. The best of many draws would always be a corner.
 std::vector<Candidate> SpreadOut(const Space& space,
                                  const std::vector<Point>& taken,
                                  Random& random) {
@@ -51,17 +52,19 @@ std::vector<Candidate> SpreadOut(const Space& space,
   return candidates;
 }
 
-// Expected improvement, less the part that one more noisy run could not show.
-double Promise(const Belief& belief, double best, double noise) {
-  const double z = (belief.mean - best) / belief.deviation;
+// The acquisition function: augmented expected improvement, which discounts
+// points whose uncertainty is small next to one run's noise.
+double ExpectedImprovement(const Posterior& posterior, double best,
+                           double noise) {
+  const double z = (posterior.mean - best) / posterior.deviation;
   const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
-  return belief.deviation *
+  return posterior.deviation *
          (density + z * std::erfc(-z / std::numbers::sqrt2) / 2) *
-         (1 - noise / std::hypot(belief.deviation, noise));
+         (1 - noise / std::hypot(posterior.deviation, noise));
 }
 
-// The model's time is cubic, so a long plan keeps its best and its latest
-// trials.
+// Fitting the Gaussian process takes cubic time, so a long plan keeps only its
+// best and its latest trials.
 std::vector<Trial> Modelled(std::vector<Trial> trials) {
   if (trials.size() <= kMostModelled) return trials;
   std::ranges::reverse(trials);
@@ -82,21 +85,22 @@ std::vector<Candidate> Improve(const Space& space,
                                const std::vector<Point>& pending,
                                Random& random) {
   const Surrogate surrogate(space, Modelled(trials), pending);
-  const std::vector<Belief> known = surrogate.Predict(PointsOf(trials));
+  const std::vector<Posterior> known = surrogate.Predict(PointsOf(trials));
   std::vector<int> leaders(trials.size());
   std::iota(leaders.begin(), leaders.end(), 0);
   std::ranges::stable_sort(leaders, std::greater(),
                            [&](int i) { return known[i].mean; });
   double best = known[leaders[0]].mean;
-  for (const Belief& belief : surrogate.Predict(pending)) {
-    best = std::max(best, belief.mean);
+  for (const Posterior& posterior : surrogate.Predict(pending)) {
+    best = std::max(best, posterior.mean);
   }
   std::vector<Candidate> candidates;
   const auto weigh = [&](const std::vector<Point>& points) {
-    const std::vector<Belief> beliefs = surrogate.Predict(points);
+    const std::vector<Posterior> beliefs = surrogate.Predict(points);
     for (size_t i = 0; i < points.size(); ++i) {
-      candidates.push_back({{points[i], -1, beliefs[i]},
-                            Promise(beliefs[i], best, surrogate.noise())});
+      candidates.push_back(
+          {{points[i], -1, beliefs[i]},
+           ExpectedImprovement(beliefs[i], best, surrogate.noise())});
     }
     std::ranges::stable_sort(candidates, std::greater(), &Candidate::promise);
   };
@@ -127,7 +131,7 @@ std::optional<Choice> ChooseNext(
   std::vector<Point> taken = PointsOf(trials);
   taken.insert(taken.end(), pending.begin(), pending.end());
   const size_t first_look = std::min<size_t>(4 + space.dimensions().size(), 12);
-  // Scores that are all alike, as when every recipe collapses, point nowhere.
+  // Identical scores, as when every recipe collapses, give nothing to fit.
   const bool informed = taken.size() >= first_look && trials.size() >= 4 &&
                         std::ranges::any_of(trials, [&](const Trial& t) {
                           return t.merit != trials[0].merit;
@@ -154,11 +158,11 @@ std::optional<Choice> ChooseNext(
 }
 
 Choice ChooseBest(const Space& space, const std::vector<Trial>& trials) {
-  const std::vector<Belief> beliefs =
+  const std::vector<Posterior> beliefs =
       Surrogate(space, Modelled(trials)).Predict(PointsOf(trials));
   const int best =
-      std::ranges::max_element(beliefs, {}, &Belief::mean) - beliefs.begin();
+      std::ranges::max_element(beliefs, {}, &Posterior::mean) - beliefs.begin();
   return {trials[best].point, best, beliefs[best]};
 }
 
-}  // namespace temper
+}  // namespace temper::client

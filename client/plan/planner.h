@@ -1,4 +1,5 @@
-// Which point of a space to try next, and which was best. It keeps no state.
+// Bayesian optimization: which point of a space to try next, and which was
+// best. Stateless.
 #pragma once
 
 #include <functional>
@@ -7,26 +8,26 @@
 
 #include "client/plan/space.h"
 #include "client/plan/surrogate.h"
-#include "common/random.h"
+#include "common/base/random.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Choice {
   Point point;
   int near = -1;  // The trial that it builds on, if any.
-  std::optional<Belief>
-      belief;  // Of its merit. None while it is only spreading out.
+  // The posterior of its merit. Unset during the initial space-filling phase.
+  std::optional<Posterior> posterior;
 };
 
-// At first, points far from each other. Then the one that is expected to
-// improve most on the best, allowing for noise and for what is pending. Nothing
-// if `allowed`, which is asked about the best candidates first, takes none.
+// Starts with space-filling points, then maximizes expected improvement,
+// allowing for noise and for pending trials. `allowed` is asked about the best
+// candidates first. Returns nothing if it accepts none.
 std::optional<Choice> ChooseNext(
     const Space& space, const std::vector<Trial>& trials,
     const std::vector<Point>& pending, Random& random,
     const std::function<bool(const Point&)>& allowed);
 
-// The trial that is likeliest to be truly best, given its neighbours too.
+// The trial with the highest posterior mean, which also draws on nearby trials.
 Choice ChooseBest(const Space& space, const std::vector<Trial>& trials);
 
-}  // namespace temper
+}  // namespace temper::client

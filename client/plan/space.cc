@@ -6,35 +6,37 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/input/document.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/values.h"
-#include "common/random.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/formats/document.h"
+#include "common/formats/values.h"
+#include "common/spec/recipe_identity.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr size_t kMaxDimensions = 30;
 constexpr double kHuge = 1e30;
 
 // YAML, with quotes only where a value needs them.
-std::string Written(const Node& node) {
+std::string Written(const formats::Node& node) {
   const bool plain =
-      node.kind == Node::Kind::kScalar && !node.text.empty() &&
+      node.kind == formats::Node::Kind::kScalar && !node.text.empty() &&
       std::ranges::all_of(node.text, [](char c) {
         return absl::ascii_isalnum(c) || absl::StrContains("._-+", c);
       });
-  return plain ? node.text : ToYaml(node);
+  return plain ? node.text : formats::ToYaml(node);
 }
 
-absl::Status ReadRange(const Node& node, bool logarithmic, Dimension& d) {
-  if (node.kind != Node::Kind::kList || node.children.size() != 2) {
+absl::Status ReadRange(const formats::Node& node, bool logarithmic,
+                       Dimension& d) {
+  if (node.kind != formats::Node::Kind::kList || node.children.size() != 2) {
     return node.Error("expected its two ends, such as [1e-4, 1e-2]");
   }
-  ASSIGN_OR_RETURN(d.low, ReadNumber(node.children[0], -kHuge, kHuge));
-  ASSIGN_OR_RETURN(d.high, ReadNumber(node.children[1], -kHuge, kHuge));
+  ASSIGN_OR_RETURN(d.low, formats::ReadNumber(node.children[0], -kHuge, kHuge));
+  ASSIGN_OR_RETURN(d.high,
+                   formats::ReadNumber(node.children[1], -kHuge, kHuge));
   d.logarithmic = logarithmic;
   if (d.low >= d.high) {
     return node.Error("a range goes from its lower end to its higher");
@@ -43,9 +45,10 @@ absl::Status ReadRange(const Node& node, bool logarithmic, Dimension& d) {
                                    : absl::OkStatus();
 }
 
-absl::Status ReadChoices(const Node& node, Dimension& d) {
-  ASSIGN_OR_RETURN(const std::vector<Node> items, ReadItems(node));
-  for (const Node& item : items) {
+absl::Status ReadChoices(const formats::Node& node, Dimension& d) {
+  ASSIGN_OR_RETURN(const std::vector<formats::Node> items,
+                   formats::ReadItems(node));
+  for (const formats::Node& item : items) {
     if (std::ranges::count(d.choices, Written(item)) > 0) {
       return item.Error(Written(item), " is listed twice");
     }
@@ -54,41 +57,43 @@ absl::Status ReadChoices(const Node& node, Dimension& d) {
   return absl::OkStatus();
 }
 
-absl::Status ReadVariants(const Node& node, Dimension& d) {
-  if (node.kind != Node::Kind::kMap || node.children.empty()) {
+absl::Status ReadVariants(const formats::Node& node, Dimension& d) {
+  if (node.kind != formats::Node::Kind::kMap || node.children.empty()) {
     return node.Error("expected lines of `name: {key: value}`");
   }
-  for (const Node& variant : node.children) {
-    if (variant.kind != Node::Kind::kMap && variant.kind != Node::Kind::kNull) {
+  for (const formats::Node& variant : node.children) {
+    if (variant.kind != formats::Node::Kind::kMap &&
+        variant.kind != formats::Node::Kind::kNull) {
       return variant.Error("expected recipe keys, such as {lora: {rank: 8}}");
     }
     d.choices.push_back(variant.key);
     std::vector<std::string>& sets = d.variants.emplace_back();
-    for (const Node& entry : variant.children) {
+    for (const formats::Node& entry : variant.children) {
       sets.push_back(absl::StrCat(entry.key, "=", Written(entry)));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadWhen(const Node& node, const std::vector<Dimension>& earlier,
-                      Dimension& d) {
-  if (node.kind != Node::Kind::kMap) {
+absl::Status ReadWhen(const formats::Node& node,
+                      const std::vector<Dimension>& earlier, Dimension& d) {
+  if (node.kind != formats::Node::Kind::kMap) {
     return node.Error("expected such as {optimizer: muon}");
   }
-  for (const Node& entry : node.children) {
-    const auto other =
-        std::ranges::find(earlier, KeyName(entry.key), &Dimension::key);
+  for (const formats::Node& entry : node.children) {
+    const auto other = std::ranges::find(earlier, formats::KeyName(entry.key),
+                                         &Dimension::key);
     if (other == earlier.end() || other->is_range()) {
       return entry.Error(
           "must name a key with choices that comes earlier in the space");
     }
-    ASSIGN_OR_RETURN(const std::vector<Node> items, ReadItems(entry));
-    for (const Node& item : items) {
+    ASSIGN_OR_RETURN(const std::vector<formats::Node> items,
+                     formats::ReadItems(entry));
+    for (const formats::Node& item : items) {
       const auto found =
           std::ranges::find_if(other->choices, [&](const auto& choice) {
-            return KeyName(choice) == KeyName(item.text) ||
-                   choice == ToYaml(item);
+            return formats::KeyName(choice) == formats::KeyName(item.text) ||
+                   choice == formats::ToYaml(item);
           });
       if (found == other->choices.end()) {
         return item.Error(Suggest(item.text, other->choices));
@@ -99,38 +104,45 @@ absl::Status ReadWhen(const Node& node, const std::vector<Dimension>& earlier,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Dimension> ReadDimension(const Node& node,
+absl::StatusOr<Dimension> ReadDimension(const formats::Node& node,
                                         const std::vector<Dimension>& earlier,
                                         const v1::TaskSpec& task) {
-  Dimension d{.key = KeyName(node.key)};
-  d.whole = IsWholeSetting(d.key) ||
+  Dimension d{.key = formats::KeyName(node.key)};
+  d.whole = spec::IsWholeSetting(d.key) ||
             std::ranges::any_of(task.recipe_options(),
                                 [&](const v1::OptionSpec& spec) {
                                   return d.key == "options." + spec.name() &&
                                          spec.default_value().has_integer();
                                 });
-  if (IsProse(d.key)) return node.Error("prose changes no score");
-  if (node.kind == Node::Kind::kList) {
+  if (spec::IsProse(d.key)) return node.Error("prose changes no score");
+  if (node.kind == formats::Node::Kind::kList) {
     RETURN_IF_ERROR(ReadChoices(node, d));
     return d;
   }
   int kinds = 0;
   const auto kind = [&](const char* name, auto read) {
-    return Field{name,
-                 [&kinds, read](const Node& n) { return ++kinds, read(n); }};
+    return formats::Field{name, [&kinds, read](const formats::Node& n) {
+                            return ++kinds, read(n);
+                          }};
   };
-  if (node.kind == Node::Kind::kMap) {
-    RETURN_IF_ERROR(ReadFields(
+  if (node.kind == formats::Node::Kind::kMap) {
+    RETURN_IF_ERROR(formats::ReadFields(
         node,
-        {kind("log", [&](const Node& n) { return ReadRange(n, true, d); }),
-         kind("linear", [&](const Node& n) { return ReadRange(n, false, d); }),
-         kind("choices", [&](const Node& n) { return ReadChoices(n, d); }),
-         kind("variants", [&](const Node& n) { return ReadVariants(n, d); }),
+        {kind("log",
+              [&](const formats::Node& n) { return ReadRange(n, true, d); }),
+         kind("linear",
+              [&](const formats::Node& n) { return ReadRange(n, false, d); }),
+         kind("choices",
+              [&](const formats::Node& n) { return ReadChoices(n, d); }),
+         kind("variants",
+              [&](const formats::Node& n) { return ReadVariants(n, d); }),
          {"integer",
-          [&](const Node& n) {
-            return Then(ReadSwitch(n), [&](bool on) { d.whole = on; });
+          [&](const formats::Node& n) {
+            return formats::Then(formats::ReadSwitch(n),
+                                 [&](bool on) { d.whole = on; });
           }},
-         {"when", [&](const Node& n) { return ReadWhen(n, earlier, d); }}}));
+         {"when",
+          [&](const formats::Node& n) { return ReadWhen(n, earlier, d); }}}));
   }
   if (kinds != 1) {
     return node.Error(
@@ -170,14 +182,15 @@ double DrawOne(const Dimension& d, Random& random) {
 
 }  // namespace
 
-absl::StatusOr<Space> Space::Read(const Node& node, const v1::TaskSpec& task) {
-  if (node.kind != Node::Kind::kMap || node.children.empty() ||
+absl::StatusOr<Space> Space::Read(const formats::Node& node,
+                                  const v1::TaskSpec& task) {
+  if (node.kind != formats::Node::Kind::kMap || node.children.empty() ||
       node.children.size() > kMaxDimensions) {
     return node.Error("expected from 1 to ", kMaxDimensions,
                       " lines such as `lr: {log: [1e-4, 1e-2]}`");
   }
   Space space;
-  for (const Node& entry : node.children) {
+  for (const formats::Node& entry : node.children) {
     ASSIGN_OR_RETURN(Dimension dimension,
                      ReadDimension(entry, space.dimensions_, task));
     space.dimensions_.push_back(std::move(dimension));
@@ -272,4 +285,4 @@ std::vector<std::string> Space::Overrides(const Point& point) const {
   return sets;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -1,4 +1,4 @@
-// The recipes that a planner may choose among. docs/research.md has the file.
+// The search space of a plan. docs/research.md describes its file.
 #pragma once
 
 #include <map>
@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/input/document.h"
-#include "common/random.h"
+#include "common/base/random.h"
+#include "common/formats/document.h"
 #include "temper/v1/task.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Dimension {
   bool is_range() const { return choices.empty(); }
@@ -25,10 +25,10 @@ struct Dimension {
   bool whole = false;
   // Or choices, each as YAML, or as the name of a variant.
   std::vector<std::string> choices;
-  std::vector<std::vector<std::string>>
-      variants;  // KEY=VALUE, for each choice.
-  // It applies only while each of these earlier dimensions has one of those
-  // choices.
+  // The KEY=VALUE overrides of each choice.
+  std::vector<std::vector<std::string>> variants;
+  // A conditional dimension is active only while each of these earlier
+  // dimensions has one of the listed choices.
   std::map<int, std::set<int>> when;
 };
 
@@ -42,18 +42,20 @@ using Values = std::map<std::string, std::string>;
 class Space {
  public:
   // Reads the map under a file's `space`.
-  static absl::StatusOr<Space> Read(const Node& node, const v1::TaskSpec& task);
+  static absl::StatusOr<Space> Read(const formats::Node& node,
+                                    const v1::TaskSpec& task);
 
   Point Draw(Random& random) const;
 
-  // `point` with some dimensions moved: ranges by about `step`.
+  // A random neighbour of `point`: some dimensions change, ranges by
+  // about `step`.
   Point Near(Point point, double step, Random& random) const;
 
-  // `point` with its ranges on values that are written exactly: three digits,
-  // or whole. Dimensions that have begun to apply are drawn.
+  // Rounds the ranges of `point` to three significant digits, or to integers,
+  // and draws values for dimensions that have just become active.
   Point Settle(Point point, Random& random) const;
 
-  // The values of the dimensions that apply.
+  // The values of the active dimensions.
   Values ValuesOf(const Point& point) const;
   // Nothing if they are not of this space.
   std::optional<Point> PointOf(const Values& values) const;
@@ -69,4 +71,4 @@ class Space {
   std::vector<Dimension> dimensions_;
 };
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,7 +6,7 @@
 
 #include "client/plan/space.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using Eigen::ArrayXd;
@@ -15,16 +15,17 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr int kFitSteps = 25;
-// The prior variance of the mean, in units of the scores' own.
+// The prior variance of the constant mean, relative to the scores' variance.
 constexpr double kLevel = 1;
-// Between a dimension that applies and one that does not, squared.
+// Squared distances: between an active and an inactive value, and between two
+// different choices.
 constexpr double kSwitchGap = 0.1;
 constexpr double kChoiceGap = 0.25;
 
 // The squared distances in one dimension. [rows, columns]
-ArrayXXd Gaps(const Space& space, size_t dimension,
-              const std::vector<Point>& rows,
-              const std::vector<Point>& columns) {
+ArrayXXd SquaredDistances(const Space& space, size_t dimension,
+                          const std::vector<Point>& rows,
+                          const std::vector<Point>& columns) {
   const bool range = space.dimensions()[dimension].is_range();
   ArrayXXd gaps(rows.size(), columns.size());
   for (size_t j = 0; j < columns.size(); ++j) {
@@ -33,7 +34,7 @@ ArrayXXd Gaps(const Space& space, size_t dimension,
       const double a = rows[i][dimension];
       gaps(i, j) = a == b   ? 0
                    : !range ? kChoiceGap
-                   // As if it lay beside the middle of the range.
+                   // An inactive value lies just off the range's middle.
                    : a == kInactive || b == kInactive
                        ? kSwitchGap + std::pow(std::max(a, b) - 0.5, 2)
                        : (a - b) * (a - b);
@@ -42,7 +43,7 @@ ArrayXXd Gaps(const Space& space, size_t dimension,
   return gaps;
 }
 
-// Of the distances times the root of 5.
+// The Matérn 5/2 kernel. `r` is the scaled distance times sqrt(5).
 ArrayXXd Matern(const ArrayXXd& r) {
   return (1 + r + r.square() / 3) * (-r).exp();
 }
@@ -50,8 +51,8 @@ ArrayXXd Matern(const ArrayXXd& r) {
 }  // namespace
 
 struct Surrogate::Fit {
-  // Logarithms: each dimension's length, then the variances of signal and
-  // noise.
+  // `logs` holds the log hyperparameters: each dimension's length scale, then
+  // the signal variance and the noise variance.
   double length(size_t dimension) const { return std::exp(logs[dimension]); }
   double signal() const { return std::exp(logs[logs.size() - 2]); }
   double noise() const { return std::exp(logs[logs.size() - 1]) + 1e-6; }
@@ -68,11 +69,11 @@ struct Surrogate::Fit {
   MatrixXd Kernel(const std::vector<Point>& rows,
                   const std::vector<Point>& columns) const {
     return kLevel + signal() * Matern(Distances([&](size_t d) {
-                      return Gaps(space, d, rows, columns);
+                      return SquaredDistances(space, d, rows, columns);
                     }));
   }
 
-  // Of the log likelihood, by `logs`.
+  // The gradient of the log marginal likelihood with respect to `logs`.
   ArrayXd Gradient(const std::vector<ArrayXXd>& gaps, const VectorXd& y,
                    const VectorXd& shares) const {
     const ArrayXXd r =
@@ -94,14 +95,14 @@ struct Surrogate::Fit {
     return gradient;
   }
 
-  // Resilient steps, which need no rate, up to the likeliest settings.
-  void Climb(const VectorXd& y, const VectorXd& shares) {
+  // Finds the MAP hyperparameters with Rprop, which needs no learning rate.
+  void FitHyperparameters(const VectorXd& y, const VectorXd& shares) {
     const size_t dimensions = space.dimensions().size();
     std::vector<ArrayXXd> gaps(dimensions);
     for (size_t d = 0; d < dimensions; ++d) {
-      gaps[d] = Gaps(space, d, points, points);
+      gaps[d] = SquaredDistances(space, d, points, points);
     }
-    // With more dimensions, each matters less.
+    // Log-normal priors. With more dimensions, expect longer length scales.
     ArrayXd centre = ArrayXd::Constant(dimensions + 2,
                                        std::log(0.25 * std::sqrt(dimensions)));
     centre.tail(2) << 0, std::log(0.1);
@@ -141,7 +142,7 @@ Surrogate::Surrogate(const Space& space, const std::vector<Trial>& trials,
   Fit& fit = *fit_;
   const int64_t count = trials.size();
   VectorXd y(count);
-  VectorXd shares(count);  // Of one run's noise variance.
+  VectorXd shares(count);  // Multipliers of the noise variance.
   for (int64_t i = 0; i < count; ++i) {
     fit.points.push_back(trials[i].point);
     y[i] = trials[i].merit;
@@ -151,11 +152,12 @@ Surrogate::Surrogate(const Space& space, const std::vector<Trial>& trials,
   y.array() -= fit.mean;
   fit.scale = std::max(y.norm() / std::sqrt(count), 1e-9);
   y /= fit.scale;
-  fit.Climb(y, shares);
+  fit.FitHyperparameters(y, shares);
   fit.Factor(shares);
   fit.weights = fit.factor.solve(y);
   if (pending.empty()) return;
-  // A score that is as expected moves no mean, so its weight is 0.
+  // A pending point is assumed to score its posterior mean. That changes no
+  // mean, so its weight is 0.
   fit.points.insert(fit.points.end(), pending.begin(), pending.end());
   fit.weights.conservativeResizeLike(VectorXd::Zero(fit.points.size()));
   shares.conservativeResizeLike(
@@ -169,13 +171,14 @@ double Surrogate::noise() const {
   return fit_->scale * std::sqrt(fit_->noise());
 }
 
-std::vector<Belief> Surrogate::Predict(const std::vector<Point>& points) const {
+std::vector<Posterior> Surrogate::Predict(
+    const std::vector<Point>& points) const {
   const Fit& fit = *fit_;
   const MatrixXd across = fit.Kernel(fit.points, points);
   const VectorXd means = across.transpose() * fit.weights;
   const VectorXd explained =
       fit.factor.matrixL().solve(across).colwise().squaredNorm();
-  std::vector<Belief> beliefs(points.size());
+  std::vector<Posterior> beliefs(points.size());
   for (size_t i = 0; i < points.size(); ++i) {
     beliefs[i] = {
         fit.mean + fit.scale * means[i],
@@ -185,4 +188,4 @@ std::vector<Belief> Surrogate::Predict(const std::vector<Point>& points) const {
   return beliefs;
 }
 
-}  // namespace temper
+}  // namespace temper::client

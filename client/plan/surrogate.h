@@ -1,4 +1,4 @@
-// A Gaussian process over a space: what noisy scores say of the true ones.
+// The planner's surrogate model: Gaussian process regression on noisy scores.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,7 @@
 
 #include "client/plan/space.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Trial {
   Point point;
@@ -14,25 +14,26 @@ struct Trial {
   int runs = 1;
 };
 
-struct Belief {
+struct Posterior {
   double mean = 0;
-  double deviation = 0;  // Of the true merit, without a run's noise.
+  // The posterior standard deviation, excluding run-to-run noise.
+  double deviation = 0;
 };
 
-// A Matérn 5/2 kernel, with a length for each dimension. The lengths, the
-// signal and the noise are the likeliest under weak priors. Time is cubic in
-// the trials.
+// A Matérn 5/2 kernel, with a length scale for each dimension. The length
+// scales and the signal and noise variances are MAP estimates under weak
+// priors. Fitting takes time cubic in the number of trials.
 class Surrogate {
  public:
-  // `pending` points are taken to score as expected, so that no more doubt is
-  // left there than their runs will leave.
+  // `pending` points are assumed to score their posterior mean, which shrinks
+  // the variance near them as their runs will (the "kriging believer" rule).
   Surrogate(const Space& space, const std::vector<Trial>& trials,
             const std::vector<Point>& pending = {});
   ~Surrogate();
 
-  std::vector<Belief> Predict(const std::vector<Point>& points) const;
+  std::vector<Posterior> Predict(const std::vector<Point>& points) const;
 
-  // The deviation of one run.
+  // The standard deviation of one run's score.
   double noise() const;
 
  private:
@@ -40,4 +41,4 @@ class Surrogate {
   std::unique_ptr<Fit> fit_;
 };
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,11 +6,11 @@
 #include "absl/strings/str_join.h"
 #include "client/render/live.h"
 #include "client/render/table.h"
-#include "common/conclusion.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/api/conclusion.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 // Notes go under the table, each once, with the PRs that it concerns.
@@ -54,8 +54,8 @@ std::string RowsText(const v1::Board& board) {
     if (row.has_interval()) {
       cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),
                                       row.interval().high() - row.estimate()));
-      cells.push_back(row.has_chance_best() ? FormatChance(row.chance_best())
-                                            : "-");
+      cells.push_back(
+          row.has_chance_best() ? api::FormatChance(row.chance_best()) : "-");
     } else if (fitted) {
       cells.insert(cells.end(), 2, "");
     }
@@ -86,8 +86,8 @@ std::string FinalText(const v1::Board& board) {
   for (const v1::Verdict& verdict : board.verdicts()) {
     for (const v1::Verdict::Finalist& f : verdict.finalists()) {
       table.Add({verdict.group(), absl::StrCat(f.pr()), f.title(),
-                 FormatMetric(f.mean()), FormatInterval(f.interval()),
-                 ResultOf(verdict, f)});
+                 FormatMetric(f.mean()), api::FormatInterval(f.interval()),
+                 api::ResultOf(verdict, f)});
     }
   }
   return "\nThe sealed final\n\n" + table.Render();
@@ -98,7 +98,8 @@ std::string FinalText(const v1::Board& board) {
 std::string BoardText(const v1::Board& board) {
   std::string text = absl::StrFormat(
       "%s: %s scores, %s is better\n\n", board.campaign().name(),
-      board.split() == v1::SPLIT_HELDOUT ? "held-out" : Name(board.split()),
+      board.split() == v1::SPLIT_HELDOUT ? "held-out"
+                                         : api::Name(board.split()),
       board.campaign().task().lower_is_better() ? "lower" : "higher");
   text += !board.rows().empty() ? RowsText(board)
           : board.split() == v1::SPLIT_SEALED
@@ -126,7 +127,7 @@ std::string BoardText(const v1::Board& board) {
     absl::StrAppend(&notes, board.pending(), " still queued or running.\n");
   }
   absl::StrAppend(&text, notes.empty() ? "" : "\n", notes, FinalText(board));
-  for (const std::string& line : Conclusions(board)) {
+  for (const std::string& line : api::Conclusions(board)) {
     absl::StrAppend(&text, "\n", line, "\n");
   }
   return text;
@@ -158,8 +159,8 @@ std::string RunOwner(const v1::Run& run) {
 
 std::string RunKind(const v1::Run& run) {
   return run.replicate() == 0
-             ? Name(run.split())
-             : absl::StrCat(Name(run.split()), " ", run.replicate() + 1);
+             ? api::Name(run.split())
+             : absl::StrCat(api::Name(run.split()), " ", run.replicate() + 1);
 }
 
 std::string RunStatus(const v1::Run& run, bool with_progress) {
@@ -171,7 +172,7 @@ std::string RunStatus(const v1::Run& run, bool with_progress) {
     return ProgressBar(run.progress());
   }
   if (run.state() == v1::RUN_STATE_SCORED) return "done, and sealed";
-  return Name(run.state());
+  return api::Name(run.state());
 }
 
-}  // namespace temper
+}  // namespace temper::client

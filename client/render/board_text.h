@@ -5,7 +5,7 @@
 
 #include "temper/v1/client_service.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 std::string BoardText(const v1::Board& board);
 
@@ -22,4 +22,4 @@ std::string RunKind(const v1::Run& run);
 // if `with_progress`.
 std::string RunStatus(const v1::Run& run, bool with_progress);
 
-}  // namespace temper
+}  // namespace temper::client

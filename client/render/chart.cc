@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_format.h"
 #include "client/render/table.h"
-#include "common/sorted.h"
+#include "common/base/sorted.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kColumns = 60;
@@ -16,8 +16,8 @@ constexpr int kLines = 3;
 
 using Points = std::map<double, double>;  // By step.
 
-// The mean of the points in [from, to), or else the line between its
-// neighbours. NaN before the first point.
+// The mean of the points in [from, to) or, if there are none, a linear
+// interpolation. NaN before the first point.
 double ValueOver(const Points& points, double from, double to) {
   const auto first = points.lower_bound(from);
   double sum = 0;
@@ -97,4 +97,4 @@ std::string CurvesText(const v1::TaskSpec& task, const v1::Detail& detail) {
   return curve.empty() ? text : absl::StrCat(text, "\n", table.Render(2));
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -5,10 +5,10 @@
 
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 // A chart of the loss and, if the run has a curve, one of each metric that the
 // board shows, and their values.
 std::string CurvesText(const v1::TaskSpec& task, const v1::Detail& detail);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Signed(double value) {
@@ -49,4 +49,4 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
                 "run.\n");
 }
 
-}  // namespace temper
+}  // namespace temper::client

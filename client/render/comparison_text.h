@@ -5,10 +5,10 @@
 
 #include "temper/v1/board.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 // `a` and `b` name the two sides.
 std::string ComparisonText(const v1::Comparison& c, const std::string& a,
                            const std::string& b);
 
-}  // namespace temper
+}  // namespace temper::client

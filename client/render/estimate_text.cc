@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_format.h"
 #include "client/render/table.h"
-#include "common/fit/estimate.h"
+#include "common/spec/estimate.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Count(double count) {
@@ -16,8 +16,8 @@ std::string Count(double count) {
 }  // namespace
 
 Json EstimateJson(const v1::Campaign& campaign, const v1::Recipe& recipe) {
-  const auto estimate = [&](Layout layout) {
-    return EstimateRun(campaign, recipe, layout);
+  const auto estimate = [&](spec::Layout layout) {
+    return spec::EstimateRun(campaign, recipe, layout);
   };
   Json memory;
   for (int gpus = std::min(campaign.gpus(), 1); gpus <= campaign.gpus();
@@ -27,7 +27,7 @@ Json EstimateJson(const v1::Campaign& campaign, const v1::Recipe& recipe) {
          {"bytes", estimate({gpus, false}).memory_bytes},
          {"bytes_recomputing", estimate({gpus, true}).memory_bytes}});
   }
-  const Estimate any = estimate({campaign.gpus()});
+  const spec::Estimate any = estimate({campaign.gpus()});
   return {{"parameters", any.parameters},
           {"trainable_parameters", any.trainable},
           {"disk_bytes", any.disk_bytes},
@@ -38,15 +38,16 @@ std::string EstimateText(const Json& estimate) {
   Table table({"on", ">memory each", ">recomputing activations"});
   for (const Json& row : estimate["memory"]) {
     const int gpus = row["gpus"];
-    table.Add(
-        {gpus == 0 ? "the CPU"
+    table.Add({gpus == 0
+                   ? "the CPU"
                    : absl::StrFormat("%d GPU%s", gpus, gpus > 1 ? "s" : ""),
-         FormatBytes(row["bytes"]), FormatBytes(row["bytes_recomputing"])});
+               spec::FormatBytes(row["bytes"]),
+               spec::FormatBytes(row["bytes_recomputing"])});
   }
   return absl::StrFormat(
       "\nTrains %s of %s parameters, and needs about %s of disk.\n%s",
       Count(estimate["trainable_parameters"]), Count(estimate["parameters"]),
-      FormatBytes(estimate["disk_bytes"]), table.Render(2));
+      spec::FormatBytes(estimate["disk_bytes"]), table.Render(2));
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -3,14 +3,14 @@
 
 #include <string>
 
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 // With an entry in `memory` for each number of GPUs that the campaign allows.
 Json EstimateJson(const v1::Campaign& campaign, const v1::Recipe& recipe);
 
 std::string EstimateText(const Json& estimate);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -10,10 +10,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/home.h"
-#include "common/text.h"
+#include "common/base/home.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 
 Size TerminalSize(int fd) {
   winsize size{};
@@ -72,4 +72,4 @@ std::string ProgressBar(const v1::Progress& progress) {
   return text;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -7,7 +7,7 @@
 
 #include "temper/v1/run.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Size {
   int columns;
@@ -43,4 +43,4 @@ class LiveDisplay {
 // "train     ██████░░░░░░  412/800  loss 0.531"
 std::string ProgressBar(const v1::Progress& progress);
 
-}  // namespace temper
+}  // namespace temper::client

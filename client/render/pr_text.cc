@@ -6,13 +6,13 @@
 #include "absl/strings/str_join.h"
 #include "client/render/board_text.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/conclusion.h"
-#include "common/input/recipe_identity.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/api/conclusion.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/spec/recipe_identity.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kIndent = 2;
@@ -23,11 +23,12 @@ std::string OrDash(const std::string& text) {
 
 // Every setting that either recipe has changed from its default.
 std::string SettingsText(const v1::Pr& pr, const v1::Pr& parent) {
-  auto own = RecipeSettings(pr.recipe());
-  auto theirs = RecipeSettings(parent.recipe());
+  auto own = spec::RecipeSettings(pr.recipe());
+  auto theirs = spec::RecipeSettings(parent.recipe());
   std::set<std::string> keys;
   for (const v1::Pr* side : {&pr, &parent}) {
-    for (const auto& change : Difference(DefaultRecipe(), side->recipe())) {
+    for (const auto& change :
+         spec::Difference(spec::DefaultRecipe(), side->recipe())) {
       keys.insert(change.key);
     }
   }
@@ -75,7 +76,7 @@ Columns ColumnsOf(const v1::GetPrResponse& reply) {
   return columns;
 }
 
-// Its place on the board, its secret scores, and every run that has none.
+// The PR's rank, its secret scores, and every run that has no score.
 std::string StandingText(const v1::GetPrResponse& reply) {
   const v1::Board::Row& row = reply.row();
   std::string text;
@@ -83,8 +84,8 @@ std::string StandingText(const v1::GetPrResponse& reply) {
     text = absl::StrFormat(
         "  rank %d%s: estimate %.3f (95%% interval %s)%s\n", row.rank(),
         row.tied() ? ", tied with the leader" : "", row.estimate(),
-        FormatInterval(row.interval()),
-        row.has_chance_best() ? ", " + FormatChance(row.chance_best()) +
+        api::FormatInterval(row.interval()),
+        row.has_chance_best() ? ", " + api::FormatChance(row.chance_best()) +
                                     " chance of being the best"
                               : "");
   }
@@ -100,7 +101,7 @@ std::string StandingText(const v1::GetPrResponse& reply) {
   }
   for (const auto& [split, list] : scores) {
     if (list.size() > 1) {
-      absl::StrAppend(&text, "  ", Name(split),
+      absl::StrAppend(&text, "  ", api::Name(split),
                       " scores: ", absl::StrJoin(list, " "), "\n");
     }
   }
@@ -111,7 +112,7 @@ std::string StandingText(const v1::GetPrResponse& reply) {
 
 std::string RecipeText(const v1::Recipe& recipe) {
   Table table({"", ""});
-  for (const auto& [key, value] : ChangedSettings(recipe)) {
+  for (const auto& [key, value] : spec::ChangedSettings(recipe)) {
     table.Add({key, value});
   }
   return table.Render(kIndent);
@@ -127,7 +128,7 @@ std::string OutcomesText(
     headings.push_back(">" + heading);
     scores.push_back(outcome.has_score() ? FormatMetric(outcome.score()) : "-");
     for (const std::string& code : outcome.notes()) {
-      notes.insert(ExplainNote(task, code));
+      notes.insert(api::ExplainNote(task, code));
     }
   }
   Table table(headings);
@@ -152,8 +153,8 @@ std::string SubmittedText(const v1::SubmitResponse& reply) {
   const v1::Pr& pr = reply.pr();
   if (reply.duplicate()) {
     return absl::StrCat("PR ", pr.number(), ", by ", pr.author(),
-                        ", already has this recipe, and is ", Name(pr.state()),
-                        "\n");
+                        ", already has this recipe, and is ",
+                        api::Name(pr.state()), "\n");
   }
   return absl::StrCat("Submitted PR ", pr.number(), " to ", pr.campaign(),
                       pr.post_hoc()
@@ -168,8 +169,9 @@ std::string PrText(const v1::GetPrResponse& reply,
   std::string text = absl::StrFormat(
       "PR %d: %s\n%s, in %s, by %s, %s, %s\n", pr.number(),
       Printable(recipe.title()),
-      Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""), pr.campaign(),
-      OrDash(Printable(pr.author())), FormatTime(pr.create_time()), pr.hash());
+      api::Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""),
+      pr.campaign(), OrDash(Printable(pr.author())),
+      FormatTime(pr.create_time()), pr.hash());
   text += OriginText(pr);
   if (!recipe.hypothesis().empty()) {
     absl::StrAppend(
@@ -194,4 +196,4 @@ std::string PrText(const v1::GetPrResponse& reply,
   return standing.empty() ? text : absl::StrCat(text, "\n", standing);
 }
 
-}  // namespace temper
+}  // namespace temper::client

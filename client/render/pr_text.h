@@ -6,7 +6,7 @@
 
 #include "temper/v1/client_service.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 // The settings that differ from their defaults, one a line.
 std::string RecipeText(const v1::Recipe& recipe);
@@ -24,4 +24,4 @@ std::string SubmittedText(const v1::SubmitResponse& reply);
 std::string PrText(const v1::GetPrResponse& reply,
                    const v1::GetPrResponse* parent);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/json_file.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/json_file.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Details(const v1::IdeaStanding& idea, int each) {
@@ -53,7 +53,7 @@ std::string IdeasText(const v1::ListIdeasResponse& reply, int each) {
   std::string details;
   for (const v1::IdeaStanding& idea : reply.ideas()) {
     const v1::Board::Row& best = idea.best();
-    const std::string reach =
+    const std::string half_width =
         best.has_interval()
             ? " ±" + FormatMetric(best.interval().high() - best.estimate())
             : "";
@@ -62,7 +62,7 @@ std::string IdeasText(const v1::ListIdeasResponse& reply, int each) {
          idea.has_best() ? absl::StrCat(best.tied() ? "≈ " : "", idea.rank())
                          : "-",
          idea.name(), idea.has_best() ? absl::StrCat(best.pr()) : "-",
-         idea.has_best() ? FormatMetric(best.estimate()) + reach : "-",
+         idea.has_best() ? FormatMetric(best.estimate()) + half_width : "-",
          absl::StrCat(idea.attempts(),
                       idea.pending() > 0
                           ? absl::StrCat(" (", idea.pending(), " under way)")
@@ -101,4 +101,4 @@ std::string LineageText(const Json& prs) {
   return table.Render();
 }
 
-}  // namespace temper
+}  // namespace temper::client

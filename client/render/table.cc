@@ -9,9 +9,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/render/live.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 
 Table::Table(const std::vector<std::string>& headings) {
   std::vector<std::string> cells;
@@ -66,4 +66,4 @@ std::string FormatMetric(double value) {
   return absl::StrFormat("%.3f", std::abs(value) < 5e-4 ? 0 : value);
 }
 
-}  // namespace temper
+}  // namespace temper::client

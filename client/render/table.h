@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace temper {
+namespace temper::client {
 
-// Cells may hold users' text: each is shown as harmless text on one line.
+// Cells may hold users' text: each is sanitized and shown on one line.
 class Table {
  public:
   // A heading that starts with '>' aligns its column to the right. If every
@@ -26,4 +26,4 @@ class Table {
 // A score or metric, to three decimals.
 std::string FormatMetric(double value);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/render/table.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 constexpr int kRowsOfText = 6;
@@ -54,4 +54,4 @@ std::string TablesText(const v1::Detail& detail) {
   return text;
 }
 
-}  // namespace temper
+}  // namespace temper::client

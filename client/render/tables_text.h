@@ -5,9 +5,9 @@
 
 #include "temper/v1/run.pb.h"
 
-namespace temper {
+namespace temper::client {
 
-// Of a table of long texts, the first rows, one below the other.
+// A table of long texts shows only its first rows, one below the other.
 std::string TablesText(const v1::Detail& detail);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -1,14 +1,13 @@
-// A report's parts, written as HTML or Markdown. All text given to it stays
-// text.
+// A report's parts, written as HTML or Markdown. All text is escaped.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
 class Document {
  public:
@@ -29,4 +28,4 @@ class Document {
   virtual std::string Finish() = 0;
 };
 
-}  // namespace temper
+}  // namespace temper::client

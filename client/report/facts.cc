@@ -4,16 +4,16 @@
 
 #include "client/render/board_text.h"
 #include "client/study/evidence.h"
-#include "common/clock.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/task_options.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/research_json.h"
-#include "common/seeds.h"
-#include "common/version.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/api/research_json.h"
+#include "common/api/version.h"
+#include "common/base/clock.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/seeds.h"
+#include "common/spec/task_options.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 // Why the PR is not simply scored, if it is not.
@@ -21,7 +21,8 @@ std::string ReasonOf(const v1::Pr& pr) {
   for (const v1::Run& run : pr.runs()) {
     if (run.origin() == v1::ORIGIN_UNSPECIFIED &&
         run.state() != v1::RUN_STATE_SCORED) {
-      return absl::StrCat(Name(run.split()), " run ", RunStatus(run, false));
+      return absl::StrCat(api::Name(run.split()), " run ",
+                          RunStatus(run, false));
     }
   }
   return "";
@@ -35,7 +36,7 @@ Json Account(const v1::Pr& pr) {
   return {{"pr", pr.number()},
           {"title", pr.recipe().title()},
           {"author", pr.author()},
-          {"state", Name(pr.state())},
+          {"state", api::Name(pr.state())},
           {"reason", If(!reason.empty(), reason)},
           {"post_hoc", pr.post_hoc()},
           {"parent", If(pr.parent() != 0, pr.parent())},
@@ -64,7 +65,7 @@ Json Compute(const v1::GetCampaignResponse& about,
     total += seconds;
   };
   const auto count = [&](const v1::Run& run) {
-    if (run.has_attempt() && !IsActive(run)) {
+    if (run.has_attempt() && !api::IsActive(run)) {
       add(PurposeOf(run), run.device_seconds());
     }
     if (run.lost_device_seconds() > 0) {
@@ -88,7 +89,7 @@ Json Compute(const v1::GetCampaignResponse& about,
   return json;
 }
 
-// A campaign file that measures as this campaign does.
+// A campaign file that reproduces this campaign's scoring.
 Json CampaignFile(const v1::Campaign& campaign) {
   Json file = {{"name", campaign.name()},
                {"task", campaign.task().name()},
@@ -97,10 +98,10 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (campaign.has_sandbox()) {
     file["trainers"]["runtime"] = campaign.sandbox().runtime();
   }
-  const Json options = OptionsToJson(campaign.options());
+  const Json options = spec::OptionsToJson(campaign.options());
   for (const auto& [key, value] : options.items()) {
-    if (!FormatOption(campaign.options().at(key)).empty() &&
-        !key.starts_with("secret_")) {
+    if (!spec::FormatOption(campaign.options().at(key)).empty() &&
+        !spec::IsSecretFile(campaign.task(), key)) {
       file["options"][key] = value;
     }
   }
@@ -127,9 +128,9 @@ Json Reproduction(const v1::Board& board, const std::vector<v1::Pr>& prs) {
     list.push_back({{"pr", pr.number()},
                     {"title", pr.recipe().title()},
                     {"hash", pr.hash()},
-                    {"recipe", RecipeToJson(pr.recipe())},
+                    {"recipe", spec::RecipeToJson(pr.recipe())},
                     {"campaign", CampaignFile(board.campaign())},
-                    {"public_seed", kPublicSeed},
+                    {"public_seed", spec::kPublicSeed},
                     {"public_score", If(open.has_score(), open.score())},
                     {"gpus", pr.runs(0).attempt().gpus_size()},
                     {"trainer_version", open.trainer_version()},
@@ -153,16 +154,16 @@ absl::StatusOr<Json> GatherFacts(Connection& connection,
   ASSIGN_OR_RETURN(const auto lineage, connection.GetLineage(name));
   Json accounts = Json::array();
   for (const v1::Pr& pr : prs) accounts.push_back(Account(pr));
-  return Json{{"version", Version()},
+  return Json{{"version", api::Version()},
               {"written", FormatTime(ToTimestamp(absl::Now()))},
-              {"campaign", ToJson(board.campaign())},
-              {"board", ToJson(board)},
+              {"campaign", api::ToJson(board.campaign())},
+              {"board", api::ToJson(board)},
               {"hypotheses", hypotheses},
-              {"ideas", IdeasJson(ideas)["ideas"]},
-              {"lineage", LineageJson(lineage)["prs"]},
+              {"ideas", api::IdeasJson(ideas)["ideas"]},
+              {"lineage", api::LineageJson(lineage)["prs"]},
               {"prs", accounts},
               {"compute", Compute(about, prs)},
               {"reproduce", Reproduction(board, prs)}};
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "client/connection.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
 absl::StatusOr<Json> GatherFacts(Connection& connection,
                                  const std::string& campaign);
 
-}  // namespace temper
+}  // namespace temper::client

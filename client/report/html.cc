@@ -2,10 +2,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/report/document.h"
-#include "common/resources.h"
-#include "common/text.h"
+#include "common/base/resources.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Escaped(std::string_view text) {
@@ -80,4 +80,4 @@ std::unique_ptr<Document> Document::Html(const std::string& title) {
   return std::make_unique<HtmlDocument>(title);
 }
 
-}  // namespace temper
+}  // namespace temper::client

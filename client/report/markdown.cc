@@ -8,9 +8,9 @@
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "client/report/document.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 std::string Literal(std::string_view text) {
@@ -113,7 +113,7 @@ class MarkdownDocument final : public Document {
     }
   }
 
-  // As text, which every renderer shows and no second file is needed for.
+  // Drawn as text, which needs no image file and works in every renderer.
   void Plots(const Json& campaign, const Json& board) override {
     const Json& plot = campaign["task_spec"]["plot"];
     const std::string x = plot.is_null() ? "" : plot["x"];
@@ -150,4 +150,4 @@ std::unique_ptr<Document> Document::Markdown(const std::string& title) {
   return std::make_unique<MarkdownDocument>(title);
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -6,10 +6,10 @@
 #include "client/render/table.h"
 #include "client/report/document.h"
 #include "client/study/evidence.h"
-#include "common/conclusion.h"
-#include "common/input/csv.h"
+#include "common/api/conclusion.h"
+#include "common/formats/csv.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -78,7 +78,8 @@ void WriteBoard(const Json& facts, Document& out) {
     Cells& cells = rows.emplace_back(Cells{
         Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""), Text(row["pr"]),
         row["title"], Metric(row["estimate"]), Range(row),
-        row["chance_best"].is_null() ? "" : FormatChance(row["chance_best"]),
+        row["chance_best"].is_null() ? ""
+                                     : api::FormatChance(row["chance_best"]),
         Metric(row["score"]), Text(row["runs"])});
     for (const std::string& name : metrics) {
       cells.push_back(Metric(Member(row["metrics"], name)));
@@ -246,7 +247,7 @@ std::string ReportCsv(const Json& facts) {
         Cells{"sealed_mean", "sealed_low", "sealed_high", "final", "notes"}}) {
     headings.insert(headings.end(), more.begin(), more.end());
   }
-  std::string text = CsvLine(headings);
+  std::string text = formats::CsvLine(headings);
   const Json none;
   for (const Json& pr : facts["prs"]) {
     const Json& row = rows.contains(pr["pr"]) ? *rows[pr["pr"]] : none;
@@ -262,9 +263,9 @@ std::string ReportCsv(const Json& facts) {
         finalists.contains(pr["pr"]) ? finalists[pr["pr"]] : Cells(4),
         std::back_inserter(cells));
     cells.push_back(row.is_null() ? "" : Notes(row));
-    text += CsvLine(cells);
+    text += formats::CsvLine(cells);
   }
   return text;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
 std::string ReportHtml(const Json& facts);
 std::string ReportMarkdown(const Json& facts);
@@ -13,4 +13,4 @@ std::string ReportMarkdown(const Json& facts);
 // A line for every PR, ranked or not.
 std::string ReportCsv(const Json& facts);
 
-}  // namespace temper
+}  // namespace temper::client

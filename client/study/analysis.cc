@@ -5,13 +5,13 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/statistics/effects.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "client/study/effects.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using Factor = v1::Study::Factor;
@@ -21,15 +21,16 @@ std::map<int, double> ResultsOf(const v1::Pr& pr, const v1::TaskSpec& task,
                                 const std::string& metric) {
   std::map<int, double> results;
   for (const v1::Run& run : pr.runs()) {
-    if (run.split() == v1::SPLIT_HELDOUT && CountedScore(task, run.outcome())) {
+    if (run.split() == v1::SPLIT_HELDOUT &&
+        api::CountedScore(task, run.outcome())) {
       results[run.replicate()] =
-          CountedMetric(task, run.outcome(), metric).value_or(NAN);
+          api::CountedMetric(task, run.outcome(), metric).value_or(NAN);
     }
   }
   return results;
 }
 
-// A level's index, or a place from 0 to 1 in a range.
+// A level's index or, for a range, a position from 0 to 1.
 double Setting(const Factor& factor, const std::string& value) {
   if (!factor.range()) {
     return std::ranges::find(factor.levels(), value) - factor.levels().begin();
@@ -81,12 +82,12 @@ Json EffectJson(const v1::Study& study, const Effect& effect) {
                        {"from", factor.levels(0)},
                        {"to", factor.levels(effect.levels[f])}});
   }
-  const double value = effect.figure.value;
+  const double value = effect.statistic.value;
   const bool known = effect.p.has_value();
   return {{"factors", factors},
           {"effect", value},
-          {"low", If(known, value - effect.reach.value_or(0))},
-          {"high", If(known, value + effect.reach.value_or(0))},
+          {"low", If(known, value - effect.half_width.value_or(0))},
+          {"high", If(known, value + effect.half_width.value_or(0))},
           {"p", If(known, effect.p.value_or(1))},
           {"significant", effect.p.value_or(1) < 0.05}};
 }
@@ -116,7 +117,8 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
     }
     if (!results.back().empty()) continue;
     // Its public run failed, so it has no held-out run. That is a result too.
-    (IsRecipeFault(pr.runs(0).outcome().failure()) && task.has_failure_score()
+    (api::IsRecipeFault(pr.runs(0).outcome().failure()) &&
+             task.has_failure_score()
          ? failed
          : unscored)
         .push_back(pr.number());
@@ -126,10 +128,11 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
     if (count + failed.size() < prs.size()) continue;
     std::vector<double>& seed = by_seed.emplace_back();
     for (size_t c = 0; c < prs.size(); ++c) {
-      seed.push_back(results[c].empty()
-                         ? CountedMetric(task, prs[c].runs(0).outcome(), metric)
-                               .value_or(NAN)
-                         : results[c].at(topology));
+      seed.push_back(
+          results[c].empty()
+              ? api::CountedMetric(task, prs[c].runs(0).outcome(), metric)
+                    .value_or(NAN)
+              : results[c].at(topology));
       if (!std::isnan(seed.back())) continue;
       return absl::FailedPreconditionError(absl::StrCat(
           "a run of PR ", prs[c].number(), " has no ", metric,
@@ -154,4 +157,4 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
   return json;
 }
 
-}  // namespace temper
+}  // namespace temper::client

@@ -8,13 +8,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "common/input/recipe_identity.h"
-#include "common/limits.h"
-#include "common/random.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/limits.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/spec/recipe_identity.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
 using Factor = v1::Study::Factor;
@@ -74,9 +74,10 @@ absl::StatusOr<Factor> ReadFactor(const std::string& written,
 bool TakesWholeNumbers(const Factor& factor) {
   const std::string& key = factor.key();
   int64_t end = 0;
-  return IsWholeSetting(key) || (key.starts_with("options.") &&
-                                 absl::SimpleAtoi(factor.levels(0), &end) &&
-                                 absl::SimpleAtoi(factor.levels(1), &end));
+  return spec::IsWholeSetting(key) ||
+         (key.starts_with("options.") &&
+          absl::SimpleAtoi(factor.levels(0), &end) &&
+          absl::SimpleAtoi(factor.levels(1), &end));
 }
 
 std::string Draw(const Factor& factor, Random& random) {
@@ -132,4 +133,4 @@ absl::StatusOr<v1::Study> LayOut(const Design& design) {
   return study;
 }
 
-}  // namespace temper
+}  // namespace temper::client

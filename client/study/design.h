@@ -7,11 +7,11 @@
 #include "absl/status/statusor.h"
 #include "temper/v1/study.pb.h"
 
-namespace temper {
+namespace temper::client {
 
 struct Design {
   // Each is KEY=A,B,C or, for a random sample, KEY=LOW..HIGH. A range whose
-  // ends differ tenfold is drawn evenly in its logarithm.
+  // ends differ tenfold is sampled log-uniformly.
   std::vector<std::string> vary;
   int random = 0;  // How many to draw. 0 for every combination.
   bool factorial = false;
@@ -22,4 +22,4 @@ struct Design {
 // fastest.
 absl::StatusOr<v1::Study> LayOut(const Design& design);
 
-}  // namespace temper
+}  // namespace temper::client

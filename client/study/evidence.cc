@@ -3,17 +3,17 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/render/table.h"
-#include "common/clock.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/statistics/rule.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/api/rule.h"
+#include "common/base/clock.h"
 
-namespace temper {
+namespace temper::client {
 namespace {
 
-absl::StatusOr<Evidence> Gather(Connection& connection,
-                                const v1::Hypothesis& h) {
-  Evidence evidence;
+absl::StatusOr<api::Evidence> Gather(Connection& connection,
+                                     const v1::Hypothesis& h) {
+  api::Evidence evidence;
   for (const v1::Hypothesis::Arm& arm : h.arms()) {
     ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arm.pr()));
     std::vector<v1::Outcome>& seeds = evidence[arm.name()];
@@ -30,8 +30,8 @@ absl::StatusOr<Evidence> Gather(Connection& connection,
 }
 
 Json ReadingJson(const v1::Hypothesis& h, const v1::TaskSpec& task,
-                 const Evidence& evidence) {
-  const Reading reading = ReadRule(h, task, evidence);
+                 const api::Evidence& evidence) {
+  const api::RuleResult reading = api::EvaluateRule(h, task, evidence);
   Json json = {{"hypothesis", h.number()},
                {"campaign", h.campaign()},
                {"statement", h.statement()},
@@ -51,7 +51,7 @@ Json ReadingJson(const v1::Hypothesis& h, const v1::TaskSpec& task,
   for (const v1::Hypothesis::Arm& arm : h.arms()) {
     Json scores = Json::array();
     for (const v1::Outcome& outcome : evidence.at(arm.name())) {
-      const auto score = CountedScore(task, outcome);
+      const auto score = api::CountedScore(task, outcome);
       scores.push_back(If(score.has_value(), score.value_or(0)));
     }
     json["arms"].push_back(
@@ -62,14 +62,14 @@ Json ReadingJson(const v1::Hypothesis& h, const v1::TaskSpec& task,
          {"counted", reading.arms.at(arm.name()).counted},
          {"converged", reading.arms.at(arm.name()).converged}});
   }
-  for (const auto& [name, condition] : AllTests(h)) {
+  for (const auto& [name, condition] : api::AllTests(h)) {
     json["tests"].push_back(
         {{"name", name},
          {"condition", condition},
          {"holds", reading.tests.contains(name) ? Json(reading.tests.at(name))
                                                 : Json()}});
   }
-  for (const Reading::Bar& bar : reading.bars) {
+  for (const api::RuleResult::Bar& bar : reading.bars) {
     json["bars"].push_back({{"test", bar.test},
                             {"text", bar.text},
                             {"left", bar.left},
@@ -86,7 +86,7 @@ std::string OutOf(const Json& count, const Json& hypothesis) {
   return absl::StrCat(count.get<int>(), " of ", hypothesis["seeds"].get<int>());
 }
 
-// Without a rule for converging, all that is known is that a seed got a score.
+// Without a `converged` condition, we only know that a seed got a score.
 const char* Converged(const Json& hypothesis) {
   return hypothesis["converged"].is_null() ? "finished" : "converged";
 }
@@ -117,7 +117,7 @@ absl::StatusOr<Json> ReadHypotheses(Connection& connection,
   Json list = Json::array();
   for (const v1::Hypothesis& h : all.hypotheses()) {
     if (number != 0 && h.number() != number) continue;
-    ASSIGN_OR_RETURN(const Evidence evidence, Gather(connection, h));
+    ASSIGN_OR_RETURN(const api::Evidence evidence, Gather(connection, h));
     Json& json =
         list.emplace_back(ReadingJson(h, about.campaign().task(), evidence));
     for (const v1::Hypothesis& later : all.hypotheses()) {
@@ -176,4 +176,4 @@ std::string HypothesisText(const Json& h) {
   return absl::StrCat(text, "\n", VerdictText(h), "\n");
 }
 
-}  // namespace temper
+}  // namespace temper::client

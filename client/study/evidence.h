@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "client/connection.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 
-namespace temper {
+namespace temper::client {
 
-// Each of the campaign's hypotheses, or only that `number`, read against the
+// Evaluates each of the campaign's hypotheses, or only that `number`, on the
 // runs that were queued for it.
 absl::StatusOr<Json> ReadHypotheses(Connection& connection,
                                     const std::string& campaign,
@@ -21,4 +21,4 @@ std::string VerdictText(const Json& hypothesis);
 // The rule, the evidence line by line, and the verdict.
 std::string HypothesisText(const Json& hypothesis);
 
-}  // namespace temper
+}  // namespace temper::client

@@ -7,12 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "common/http_client.h"
-#include "common/json_file.h"
-#include "common/status.h"
-#include "common/tool.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/base/tool.h"
+#include "common/net/http_client.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kMostRedirects = 3;
@@ -28,13 +28,13 @@ std::string NextPage(const std::string& links) {
   return "";
 }
 
-Json BodyOf(const HttpResponse& response) {
+Json BodyOf(const net::HttpResponse& response) {
   return Json::parse(response.body, nullptr, /*allow_exceptions=*/false);
 }
 
 }  // namespace
 
-absl::Status GitHub::Judge(const absl::StatusOr<HttpResponse>& sent) {
+absl::Status GitHub::Judge(const absl::StatusOr<net::HttpResponse>& sent) {
   const absl::Time now = clock_.Now();
   const auto back_off = [&](absl::Duration first) {
     not_before_ = std::max(
@@ -60,17 +60,18 @@ absl::Status GitHub::Judge(const absl::StatusOr<HttpResponse>& sent) {
       LastLine(message.is_string() ? message.get<std::string>() : ""));
   if (sent->status == 422) return BadInput(text);
   if (sent->status == 404) return absl::NotFoundError(text);
-  // Such as a locked conversation, which says nothing of the others.
+  // A 403 that is not a rate limit, such as a locked conversation, affects only
+  // this request.
   if (sent->status == 403 && not_before_ <= now &&
       !absl::StrContainsIgnoreCase(text, "rate limit")) {
     return absl::PermissionDeniedError(text);
   }
-  // A limit that names no wait, a bad token, or a fault of GitHub's own.
+  // A rate limit with no stated wait, a bad token, or a server error.
   if (not_before_ <= now) back_off(absl::Seconds(sent->status >= 500 ? 1 : 60));
   return absl::UnavailableError(text);
 }
 
-absl::StatusOr<HttpResponse> GitHub::Send(HttpCall call) {
+absl::StatusOr<net::HttpResponse> GitHub::Send(net::HttpCall call) {
   call.token = token_;
   call.headers = {"Accept: application/vnd.github+json",
                   "Content-Type: application/json",
@@ -81,13 +82,14 @@ absl::StatusOr<HttpResponse> GitHub::Send(HttpCall call) {
     }
     if (!call.url.starts_with(api_ + "/")) {
       return absl::UnavailableError(
-          "GitHub pointed elsewhere, where its token is not sent");
+          "GitHub pointed to a URL outside `github_api`; the token is not sent "
+          "there");
     }
-    auto response = SendHttp(call);
+    auto response = net::SendHttp(call);
     RETURN_IF_ERROR(Judge(response));
     if (response->ok()) return response;
-    call.url =
-        response->Header("location");  // As for a repository that was renamed.
+    // A redirect, as for a repository that was renamed.
+    call.url = response->Header("location");
   }
   return absl::UnavailableError("GitHub redirected too often");
 }
@@ -107,7 +109,7 @@ absl::StatusOr<Json> GitHub::Find(
     const std::string& path, const std::function<bool(const Json&)>& wanted) {
   std::string url = absl::StrCat(api_, path, "?per_page=100");
   for (int page = 0; page < kMostPages && !url.empty(); ++page) {
-    ASSIGN_OR_RETURN(const HttpResponse response, Send({.url = url}));
+    ASSIGN_OR_RETURN(const net::HttpResponse response, Send({.url = url}));
     const Json items = BodyOf(response);
     if (!items.is_array()) return absl::UnavailableError("GitHub sent no list");
     const auto found = std::ranges::find_if(items, wanted);
@@ -117,4 +119,4 @@ absl::StatusOr<Json> GitHub::Find(
   return Json();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,4 +1,4 @@
-// GitHub's REST API, at the pace that its documentation asks for.
+// A client for GitHub's REST API that follows its documented rate limits.
 #pragma once
 
 #include <functional>
@@ -6,11 +6,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "common/clock.h"
-#include "common/http_client.h"
-#include "common/json_file.h"
+#include "common/base/clock.h"
+#include "common/base/json_file.h"
+#include "common/net/http_client.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Not thread-safe: GitHub wants one request at a time.
 class GitHub {
@@ -18,8 +18,8 @@ class GitHub {
   GitHub(std::string api, std::string token, const Clock& clock)
       : api_(std::move(api)), token_(std::move(token)), clock_(clock) {}
 
-  // Whether a request would be made now. After a rate limit or a fault, until
-  // the wait is over, each is UNAVAILABLE instead.
+  // False while backing off after a rate limit or a server error. Requests
+  // return UNAVAILABLE until then.
   bool ready() const { return clock_.Now() >= not_before_; }
 
   // `path` starts with a slash. Changes are a second apart. Any error but
@@ -33,8 +33,8 @@ class GitHub {
                             const std::function<bool(const Json&)>& wanted);
 
  private:
-  absl::StatusOr<HttpResponse> Send(HttpCall call);
-  absl::Status Judge(const absl::StatusOr<HttpResponse>& sent);
+  absl::StatusOr<net::HttpResponse> Send(net::HttpCall call);
+  absl::Status Judge(const absl::StatusOr<net::HttpResponse>& sent);
 
   const std::string api_;
   const std::string token_;
@@ -44,4 +44,4 @@ class GitHub {
   int failures_ = 0;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,27 +2,26 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/files.h"
-#include "common/git/committed_recipe.h"
-#include "common/git/repository.h"
-#include "common/input/attachments.h"
-#include "common/input/recipe_identity.h"
-#include "common/status.h"
-#include "common/submission.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/git_repository.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/spec/attachments.h"
+#include "common/spec/committed_recipe.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/submission.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/heads.h"
 #include "coordinator/state/change.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr size_t kMaxErrorBytes = 2000;
 
-// Whether the refusal is for a quota, or for a queue that may yet drain in
-// time.
+// Whether the error is temporary: a quota, or a queue that may drain in time.
 bool MayPass(const absl::Status& status) {
   return absl::IsResourceExhausted(status) ||
          status.message().starts_with(kCannotFinish);
@@ -70,7 +69,8 @@ void Watcher::Tick() {
     if (campaign.final().has_end_time() || ledger_.clock().Now() < due) {
       continue;
     }
-    ledger_.NoteTrouble(kFetchTrouble + campaign.name(), Poll(campaign));
+    ledger_.RecordBackgroundError(kFetchTrouble + campaign.name(),
+                                  Poll(campaign));
     due = ledger_.clock().Now() +
           absl::Seconds(campaign.watch().period().seconds());
   }
@@ -100,7 +100,7 @@ absl::Status Watcher::Poll(const v1::Campaign& campaign) {
     earlier.set_campaign(campaign.name());
     earlier.set_ref(ref);
     v1::Head head = Moved(earlier, sha);
-    // A host keeps the ref of every pull request there has ever been.
+    // Skip old pull requests: a git host keeps their refs for ever.
     if (first_look && !ref.starts_with("refs/heads/")) {
       ASSIGN_OR_RETURN(const CommitFacts facts, mirror.Describe(sha));
       head.set_skipped(facts.time <
@@ -138,14 +138,15 @@ absl::Status Watcher::Submit(const v1::Campaign& campaign,
                              const Repository& mirror, const v1::Head& head) {
   ASSIGN_OR_RETURN(
       const v1::SubmitRequest request,
-      SubmissionAt(mirror, head.sha(), campaign.watch().path(), {}));
-  Attachments attachments;
+      spec::SubmissionAt(mirror, head.sha(), campaign.watch().path(), {}));
+  spec::Attachments attachments;
   v1::Pr pr;
   ASSIGN_OR_RETURN(*pr.mutable_recipe(),
-                   RecipeIn(request, campaign, attachments));
+                   spec::RecipeIn(request, campaign, attachments));
   pr.set_campaign(campaign.name());
-  pr.set_hash(RecipeHash(pr.recipe()));
-  // Anyone can put any name in a commit, so it must not pass for a token's.
+  pr.set_hash(spec::RecipeHash(pr.recipe()));
+  // A commit's author is unverified, so the prefix keeps it from impersonating
+  // a token's name.
   pr.set_author("git:" + request.author());
   v1::Commit& commit = *pr.mutable_commit() = request.commit();
   commit.set_repository(campaign.watch().repository());
@@ -172,4 +173,4 @@ absl::Status Watcher::Keep(const v1::Head& head) {
   });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -6,23 +6,23 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "common/files.h"
-#include "common/git/repository.h"
+#include "common/base/files.h"
+#include "common/base/git_repository.h"
 #include "coordinator/store/ledger.h"
 #include "temper/v1/research.pb.h"
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Not thread-safe.
 class Watcher {
  public:
-  // `folder` has a mirror for each campaign, which can be made again.
+  // `folder` holds a mirror of each campaign's repository. It is only a cache.
   Watcher(Ledger& ledger, Path folder)
       : ledger_(ledger), folder_(std::move(folder)) {}
 
-  // Fetches the repositories that are due. What goes wrong becomes the
-  // campaign's trouble, and is tried again.
+  // Fetches the repositories that are due. An error is recorded for the
+  // campaign with Ledger::RecordBackgroundError, and retried.
   void Tick();
 
  private:
@@ -38,4 +38,4 @@ class Watcher {
   std::map<std::string, absl::Time> due_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -6,30 +6,31 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/http_client.h"
-#include "common/input/document.h"
-#include "common/json_file.h"
-#include "common/status.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/base/tool.h"
+#include "common/formats/document.h"
+#include "common/net/http_client.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr const char* kServiceAccount =
     "/var/run/secrets/kubernetes.io/serviceaccount";
 
-std::string TextAt(const Node& node, std::string_view path) {
-  const Node* found = node.FindPath(path);
+std::string TextAt(const formats::Node& node, std::string_view path) {
+  const formats::Node* found = node.FindPath(path);
   return found == nullptr ? "" : found->text;
 }
 
 // The entry `name` of the list of clusters, users or contexts.
-absl::StatusOr<const Node*> Named(const Node& root, const std::string& kind,
-                                  const std::string& name) {
-  if (const Node* list = root.Find(kind + "s")) {
-    for (const Node& entry : list->children) {
+absl::StatusOr<const formats::Node*> Named(const formats::Node& root,
+                                           const std::string& kind,
+                                           const std::string& name) {
+  if (const formats::Node* list = root.Find(kind + "s")) {
+    for (const formats::Node& entry : list->children) {
       if (TextAt(entry, "name") == name && entry.Find(kind) != nullptr) {
         return entry.Find(kind);
       }
@@ -39,8 +40,8 @@ absl::StatusOr<const Node*> Named(const Node& root, const std::string& kind,
 }
 
 // From KEY-data, or else from the file that KEY names.
-absl::StatusOr<std::string> PemAt(const Node& node, const std::string& key,
-                                  const Path& folder) {
+absl::StatusOr<std::string> PemAt(const formats::Node& node,
+                                  const std::string& key, const Path& folder) {
   std::string pem;
   if (!absl::Base64Unescape(TextAt(node, key + "-data"), &pem)) {
     return node.Error(key, "-data is not base64");
@@ -79,16 +80,17 @@ absl::StatusOr<Cluster> Cluster::Find(Path kubeconfig,
                                : Path(files.substr(0, files.find(':')));
   }
   ASSIGN_OR_RETURN(const std::string text,
-                   ReadFile(kubeconfig, kMaxDocumentBytes));
-  ASSIGN_OR_RETURN(const Node root, ParseDocument(kubeconfig.string(), text));
+                   ReadFile(kubeconfig, formats::kMaxDocumentBytes));
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(kubeconfig.string(), text));
   const Path folder = kubeconfig.parent_path();
   ASSIGN_OR_RETURN(
-      const Node* chosen,
+      const formats::Node* chosen,
       Named(root, "context",
             context.empty() ? TextAt(root, "current-context") : context));
-  ASSIGN_OR_RETURN(const Node* site,
+  ASSIGN_OR_RETURN(const formats::Node* site,
                    Named(root, "cluster", TextAt(*chosen, "cluster")));
-  ASSIGN_OR_RETURN(const Node* user,
+  ASSIGN_OR_RETURN(const formats::Node* user,
                    Named(root, "user", TextAt(*chosen, "user")));
   for (const char* key :
        {"insecure-skip-tls-verify", "proxy-url", "tls-server-name"}) {
@@ -107,7 +109,7 @@ absl::StatusOr<Cluster> Cluster::Find(Path kubeconfig,
   return cluster;
 }
 
-absl::Status Cluster::ReadUser(const Node& user, const Path& folder) {
+absl::Status Cluster::ReadUser(const formats::Node& user, const Path& folder) {
   token_ = TextAt(user, "token");
   if (!TextAt(user, "tokenFile").empty()) {
     token_file_ = folder / TextAt(user, "tokenFile");
@@ -118,17 +120,17 @@ absl::Status Cluster::ReadUser(const Node& user, const Path& folder) {
     return user.Error(
         "auth-provider is not supported; use an exec plugin or a token");
   }
-  const Node* exec = user.Find("exec");
+  const formats::Node* exec = user.Find("exec");
   if (exec == nullptr) return absl::OkStatus();
   const std::string program = TextAt(*exec, "command");
   plugin_.command = {
       absl::StrContains(program, '/') ? (folder / program).string() : program};
-  const Node none;
-  for (const Node& word :
+  const formats::Node none;
+  for (const formats::Node& word :
        (exec->Find("args") ? *exec->Find("args") : none).children) {
     plugin_.command.push_back(word.text);
   }
-  for (const Node& entry :
+  for (const formats::Node& entry :
        (exec->Find("env") ? *exec->Find("env") : none).children) {
     plugin_.environment[TextAt(entry, "name")] = TextAt(entry, "value");
   }
@@ -164,14 +166,14 @@ absl::Status Cluster::Refresh() {
 absl::StatusOr<Json> Cluster::Call(const std::string& method,
                                    const std::string& path, const Json& body) {
   RETURN_IF_ERROR(Refresh());
-  ASSIGN_OR_RETURN(
-      const HttpResponse response,
-      SendHttp({method,
-                server_ + path,
-                token_,
-                {"Accept: application/json", "Content-Type: application/json"},
-                body.is_null() ? "" : DumpJson(body),
-                tls_}));
+  ASSIGN_OR_RETURN(const net::HttpResponse response,
+                   net::SendHttp({method,
+                                  server_ + path,
+                                  token_,
+                                  {"Accept: application/json",
+                                   "Content-Type: application/json"},
+                                  body.is_null() ? "" : DumpJson(body),
+                                  tls_}));
   Json reply = Json::parse(response.body, nullptr, /*allow_exceptions=*/false);
   if (response.ok() && reply.is_object()) return reply;
   if (response.status == 401) expires_ = absl::InfinitePast();
@@ -183,4 +185,4 @@ absl::StatusOr<Json> Cluster::Call(const std::string& method,
                    : said);
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

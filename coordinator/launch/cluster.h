@@ -5,13 +5,13 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "common/files.h"
-#include "common/http_client.h"
-#include "common/input/document.h"
-#include "common/json_file.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/json_file.h"
+#include "common/base/tool.h"
+#include "common/formats/document.h"
+#include "common/net/http_client.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Not thread-safe.
 class Cluster {
@@ -22,7 +22,7 @@ class Cluster {
   static absl::StatusOr<Cluster> Find(Path kubeconfig,
                                       const std::string& context);
 
-  // NOT_FOUND for 404. Other refusals are in the server's own words.
+  // NOT_FOUND for 404. Other errors carry the server's message.
   absl::StatusOr<Json> Call(const std::string& method, const std::string& path,
                             const Json& body = nullptr);
 
@@ -32,16 +32,16 @@ class Cluster {
  private:
   Cluster() = default;
   static absl::StatusOr<Cluster> InPod();
-  absl::Status ReadUser(const Node& user, const Path& folder);
+  absl::Status ReadUser(const formats::Node& user, const Path& folder);
   absl::Status Refresh();
 
   std::string server_;
   std::string namespace_ = "default";
-  TlsIdentity tls_;
+  net::TlsIdentity tls_;
   std::string token_;
   Path token_file_;  // Read for each call, since the kubelet rotates it.
-  ToolCall plugin_;  // Gives credentials, if it has a command.
+  ToolCall plugin_;  // An exec credential plugin, if it has a command.
   absl::Time expires_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

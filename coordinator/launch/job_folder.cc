@@ -2,14 +2,14 @@
 
 #include <map>
 
-#include "common/files.h"
-#include "common/home.h"
-#include "common/status.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/tool.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::StatusOr<std::map<std::string, std::string>> PrepareJobFolder(
     const Path& folder, const JobOrder& order) {
@@ -38,4 +38,4 @@ JobStatuses JobsWithFolders(const Path& parent, const std::string& prefix) {
   return jobs;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -5,11 +5,11 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 inline constexpr const char* kJobLog = "log.txt";
 
@@ -17,7 +17,8 @@ inline constexpr const char* kJobLog = "log.txt";
 absl::StatusOr<std::map<std::string, std::string>> PrepareJobFolder(
     const Path& folder, const JobOrder& order);
 
-// Every job with a folder in `parent`, as if it were over, with its last words.
+// Every job with a folder in `parent`, marked as over, with the end of its log
+// as the reason.
 JobStatuses JobsWithFolders(const Path& parent, const std::string& prefix);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -5,30 +5,30 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/input/document.h"
-#include "common/input/fields.h"
-#include "common/input/task_options.h"
-#include "common/input/values.h"
-#include "common/json_file.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/tool.h"
+#include "common/formats/document.h"
+#include "common/formats/fields.h"
+#include "common/formats/values.h"
+#include "common/spec/task_options.h"
 #include "coordinator/launch/cluster.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr const char* kLabel = "temper/job";
 constexpr const char* kSelector = "?labelSelector=temper%2Fjob";
 
 // With YAML's types, as kubectl would read it.
-Json Typed(const Node& node) {
-  if (node.kind == Node::Kind::kNull) return nullptr;
-  if (node.kind == Node::Kind::kScalar) {
+Json Typed(const formats::Node& node) {
+  if (node.kind == formats::Node::Kind::kNull) return nullptr;
+  if (node.kind == formats::Node::Kind::kScalar) {
     int64_t number = 0;
     if (node.quoted) return node.text;
     if (node.text == "true" || node.text == "false") return node.text == "true";
@@ -38,8 +38,9 @@ Json Typed(const Node& node) {
                ? std::strtoll(node.text.c_str(), nullptr, 8)
                : number;
   }
-  Json json = node.kind == Node::Kind::kMap ? Json::object() : Json::array();
-  for (const Node& child : node.children) {
+  Json json =
+      node.kind == formats::Node::Kind::kMap ? Json::object() : Json::array();
+  for (const formats::Node& child : node.children) {
     (json.is_object() ? json[child.key] : json.emplace_back()) = Typed(child);
   }
   return json;
@@ -145,7 +146,7 @@ class KubernetesScheduler final : public Scheduler {
         {"kind", "Job"},
         {"metadata",
          {{"name", order.name}, {"labels", {{kLabel, order.name}}}}},
-        // The launcher retries. The cluster tidies up if the launcher is gone.
+        // The launcher does the retries. The TTL cleans up if it is gone.
         {"spec",
          {{"backoffLimit", 0},
           {"ttlSecondsAfterFinished", 3600},
@@ -157,7 +158,8 @@ class KubernetesScheduler final : public Scheduler {
   }
 
   absl::Status Start(const JobOrder& order) override {
-    // Its pod waits for the Secret, which can then never outlive it.
+    // Create the Job first, so that it can own the Secret, which is then
+    // deleted with it. The pod waits for the Secret.
     ASSIGN_OR_RETURN(const Json job,
                      cluster_.Call("POST", jobs_, JobFor(order)));
     const Json owner = {{"apiVersion", "batch/v1"},
@@ -245,30 +247,32 @@ class KubernetesScheduler final : public Scheduler {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeKubernetesScheduler(
-    const Node& node, const Path& folder) {
+    const formats::Node& node, const Path& folder) {
   std::string space;
   std::string queue;
   std::string kubeconfig;
   std::string context;
   Json pod;
-  const auto read_template = [&](const Node& n) {
-    Node root = n;
-    if (n.kind == Node::Kind::kScalar) {
+  const auto read_template = [&](const formats::Node& n) {
+    formats::Node root = n;
+    if (n.kind == formats::Node::Kind::kScalar) {
       ASSIGN_OR_RETURN(
           const auto file,
-          Annotate(ReadInputFile(ResolvePath(folder, n.text)), n.where));
-      ASSIGN_OR_RETURN(root, ParseDocument(file.name(), file.content()));
+          Annotate(spec::ReadInputFile(ResolvePath(folder, n.text)), n.where));
+      ASSIGN_OR_RETURN(root,
+                       formats::ParseDocument(file.name(), file.content()));
     }
     const Json whole = Typed(root);
     pod = {{"metadata", Member(whole, "metadata")},
            {"spec", Member(whole, "spec")}};
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(ReadFields(node, {TextField("namespace", &space, 63),
-                                    TextField("queue", &queue, 63),
-                                    TextField("kubeconfig", &kubeconfig, 4096),
-                                    TextField("context", &context, 4096),
-                                    {"template", read_template}}));
+  RETURN_IF_ERROR(formats::ReadFields(
+      node, {formats::TextField("namespace", &space, 63),
+             formats::TextField("queue", &queue, 63),
+             formats::TextField("kubeconfig", &kubeconfig, 4096),
+             formats::TextField("context", &context, 4096),
+             {"template", read_template}}));
   if (At(pod, "/spec/containers/0/image").empty()) {
     return node.Error(
         "`template` must be a pod template, or the name of a file with one, "
@@ -292,4 +296,4 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeKubernetesScheduler(
   return scheduler;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "common/digest.h"
-#include "common/files.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/tool.h"
+#include "common/base/digest.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/tool.h"
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
@@ -17,13 +17,13 @@
 #include "coordinator/state/state.h"
 #include "coordinator/store/ledger.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Open(
     LauncherSetup setup, const Path& home, const std::string& server,
     Ledger& ledger) {
   setup.job.environment.try_emplace("TEMPER_SERVER", server);
-  // A restored backup is another coordinator, with jobs of its own.
+  // The id keeps a restored backup from claiming the original's jobs.
   const Path file = home / "launcher-id";
   if (!Exists(file)) RETURN_IF_ERROR(WriteFile(file, RandomHex(3)));
   ASSIGN_OR_RETURN(const std::string id, ReadFile(file));
@@ -47,14 +47,14 @@ void Launcher::Tick() {
              return !entry.second.has_end_time();
            });
   });
-  // At rest it still looks now and then, for a job that appeared late.
+  // When idle, poll slowly, in case a job appears late.
   if (ledger_.clock().Now() - asked_ < setup_.poll * (busy ? 1 : 30)) return;
-  ledger_.NoteTrouble(kLauncherTrouble, Reconcile());
+  ledger_.RecordBackgroundError(kLauncherTrouble, Reconcile());
   asked_ = ledger_.clock().Now();
 }
 
 absl::Status Launcher::Reconcile() {
-  RETURN_IF_ERROR(Announce());  // A store that was reopened has forgotten.
+  RETURN_IF_ERROR(Announce());  // A reopened store has lost these facts.
   ASSIGN_OR_RETURN(const JobStatuses jobs, setup_.scheduler->List(prefix_));
   const absl::Time listening = ledger_.loaded();
   for (const auto& [name, status] : jobs) jobs_.insert(name);
@@ -107,4 +107,4 @@ absl::Status Launcher::Submit(int id) {
   });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -7,11 +7,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/store/ledger.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // A launch is stored before its job is submitted, and any job of ours without a
 // launch is removed, so a crash at any point orphans nothing. Not thread-safe.
@@ -22,8 +22,8 @@ class Launcher {
       LauncherSetup setup, const Path& home, const std::string& server,
       Ledger& ledger);
 
-  // Asks the scheduler if that is due, and acts on the answer. What goes wrong
-  // becomes the launcher's trouble, and is tried again.
+  // Polls the scheduler if that is due, and acts on the answer. An error is
+  // recorded with Ledger::RecordBackgroundError, and retried.
   void Tick();
 
  private:
@@ -34,11 +34,12 @@ class Launcher {
   absl::Status Submit(int id);
 
   LauncherSetup setup_;
-  const std::string prefix_;  // Of this coordinator's jobs, and no other's.
+  // The name prefix that only this coordinator's jobs have.
+  const std::string prefix_;
   Ledger& ledger_;
 
   absl::Time asked_;
   std::set<std::string> jobs_;  // That the scheduler may have.
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,53 +3,54 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/input/document.h"
-#include "common/input/fields.h"
-#include "common/input/task_options.h"
-#include "common/input/values.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/formats/document.h"
+#include "common/formats/fields.h"
+#include "common/formats/values.h"
+#include "common/spec/task_options.h"
 #include "coordinator/launch/scheduler.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-Field SpanField(const char* name, absl::Duration* into) {
-  return {name, [into](const Node& n) {
-            return Then(ReadSpan(n),
-                        [&](absl::Duration span) { *into = span; });
+formats::Field SpanField(const char* name, absl::Duration* into) {
+  return {name, [into](const formats::Node& n) {
+            return formats::Then(formats::ReadSpan(n),
+                                 [&](absl::Duration span) { *into = span; });
           }};
 }
 
-Field CountField(const char* name, int* into, int min, int max) {
-  return {name, [=](const Node& n) {
-            return Then(ReadInteger(n, min, max),
-                        [&](int count) { *into = count; });
+formats::Field CountField(const char* name, int* into, int min, int max) {
+  return {name, [=](const formats::Node& n) {
+            return formats::Then(formats::ReadInteger(n, min, max),
+                                 [&](int count) { *into = count; });
           }};
 }
 
-absl::Status ReadEnvironment(const Node& node, JobOrder& job) {
-  if (node.kind != Node::Kind::kMap) {
+absl::Status ReadEnvironment(const formats::Node& node, JobOrder& job) {
+  if (node.kind != formats::Node::Kind::kMap) {
     return node.Error("expected lines of `NAME: value`");
   }
-  for (const Node& entry : node.children) {
+  for (const formats::Node& entry : node.children) {
     if (entry.key.starts_with("TEMPER_TOKEN")) {
       return entry.Error("each job is given its own token");
     }
     if (!IsPlainName(entry.key)) return entry.Error("cannot name a variable");
-    ASSIGN_OR_RETURN(job.environment[entry.key], ReadText(entry, 1 << 16));
+    ASSIGN_OR_RETURN(job.environment[entry.key],
+                     formats::ReadText(entry, 1 << 16));
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadCommand(const Node& node, JobOrder& job) {
+absl::Status ReadCommand(const formats::Node& node, JobOrder& job) {
   job.command = absl::StrSplit(node.text, ' ', absl::SkipEmpty());
-  for (const Node& word : node.children) {
-    ASSIGN_OR_RETURN(job.command.emplace_back(), ReadText(word, 4096));
+  for (const formats::Node& word : node.children) {
+    ASSIGN_OR_RETURN(job.command.emplace_back(), formats::ReadText(word, 4096));
   }
-  if (!job.command.empty() && node.kind != Node::Kind::kMap) {
+  if (!job.command.empty() && node.kind != formats::Node::Kind::kMap) {
     return absl::OkStatus();
   }
   return node.Error(
@@ -60,34 +61,37 @@ absl::Status ReadCommand(const Node& node, JobOrder& job) {
 
 absl::StatusOr<LauncherSetup> ReadLauncherFile(const Path& path,
                                                const Path& jobs) {
-  ASSIGN_OR_RETURN(const v1::InputFile file, ReadInputFile(path));
-  ASSIGN_OR_RETURN(const Node root, ParseDocument(file.name(), file.content()));
+  ASSIGN_OR_RETURN(const v1::InputFile file, spec::ReadInputFile(path));
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(file.name(), file.content()));
   const Path folder = path.parent_path();
   LauncherSetup setup{.facts = {.max_jobs = 1}};
   std::string& kind = setup.facts.scheduler;
   absl::Duration idle = absl::Minutes(1);
-  Node section{.kind = Node::Kind::kMap, .where = root.where};
+  formats::Node section{.kind = formats::Node::Kind::kMap, .where = root.where};
   const auto section_of = [&](const std::string& name) {
-    return Field{name, [&, name](const Node& n) {
-                   section = n;
-                   return kind == name
-                              ? absl::OkStatus()
+    return formats::Field{
+        name, [&, name](const formats::Node& n) {
+          section = n;
+          return kind == name ? absl::OkStatus()
                               : n.Error("needs `scheduler: ", name, "`");
-                 }};
+        }};
   };
-  RETURN_IF_ERROR(ReadFields(
+  RETURN_IF_ERROR(formats::ReadFields(
       root,
-      {ChoiceField("scheduler", &kind, {"local", "slurm", "kubernetes"}),
+      {formats::ChoiceField("scheduler", &kind,
+                            {"local", "slurm", "kubernetes"}),
        CountField("max_jobs", &setup.facts.max_jobs, 1, 1024),
        CountField("gpus", &setup.facts.gpus, 0, 64),
        {"server",
-        [&](const Node& n) {
-          return Then(ReadText(n, 1000), [&](const std::string& address) {
-            setup.job.environment["TEMPER_SERVER"] = address;
-          });
+        [&](const formats::Node& n) {
+          return formats::Then(
+              formats::ReadText(n, 1000), [&](const std::string& address) {
+                setup.job.environment["TEMPER_SERVER"] = address;
+              });
         }},
        {"ca",
-        [&](const Node& n) {
+        [&](const formats::Node& n) {
           ASSIGN_OR_RETURN(
               setup.job.authority,
               Annotate(ReadFile(ResolvePath(folder, n.text), 1 << 19),
@@ -97,16 +101,17 @@ absl::StatusOr<LauncherSetup> ReadLauncherFile(const Path& path,
                            "every job gets this file, and it has a private key")
                      : absl::OkStatus();
         }},
-       {"command", [&](const Node& n) { return ReadCommand(n, setup.job); }},
+       {"command",
+        [&](const formats::Node& n) { return ReadCommand(n, setup.job); }},
        {"environment",
-        [&](const Node& n) { return ReadEnvironment(n, setup.job); }},
+        [&](const formats::Node& n) { return ReadEnvironment(n, setup.job); }},
        SpanField("idle", &idle),
        SpanField("delay", &setup.policy.delay),
        SpanField("start_timeout", &setup.policy.start_timeout),
        SpanField("poll", &setup.poll),
        section_of("slurm"),
        section_of("kubernetes")}));
-  RETURN_IF_ERROR(RequireField(root, "scheduler", "slurm"));
+  RETURN_IF_ERROR(formats::RequireField(root, "scheduler", "slurm"));
   if (kind == "local") {
     if (setup.facts.gpus > 0 && setup.facts.max_jobs > 1) {
       return root.Error(
@@ -134,4 +139,4 @@ absl::StatusOr<LauncherSetup> ReadLauncherFile(const Path& path,
   return setup;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

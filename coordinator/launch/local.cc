@@ -2,15 +2,15 @@
 
 #include <map>
 
-#include "common/files.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
+#include "common/base/tool.h"
 #include "coordinator/launch/job_folder.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 class LocalScheduler final : public Scheduler {
@@ -55,4 +55,4 @@ std::unique_ptr<Scheduler> MakeLocalScheduler(const Path& jobs) {
   return std::make_unique<LocalScheduler>(jobs);
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

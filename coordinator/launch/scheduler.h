@@ -1,4 +1,4 @@
-// A site's scheduler, as far as the launcher needs one.
+// The launcher's interface to a cluster scheduler.
 #pragma once
 
 #include <map>
@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/files.h"
-#include "common/input/document.h"
+#include "common/base/files.h"
+#include "common/formats/document.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // A job that runs one worker.
 struct JobOrder {
@@ -23,7 +23,7 @@ struct JobOrder {
   int gpus = 0;
 };
 
-// For one thread. Errors are in the scheduler's own words.
+// Not thread-safe. Errors carry the scheduler's own message.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
@@ -34,7 +34,7 @@ class Scheduler {
   // Every job whose name starts with `prefix`, until it is removed.
   virtual absl::StatusOr<JobStatuses> List(const std::string& prefix) = 0;
 
-  // Stops the job if need be, and removes its token. Safe to repeat.
+  // Stops the job if need be, and removes its token. Idempotent.
   virtual absl::Status Remove(const std::string& name) = 0;
 };
 
@@ -42,8 +42,8 @@ class Scheduler {
 // to `folder`. The first two keep their jobs' files in `jobs` by default.
 std::unique_ptr<Scheduler> MakeLocalScheduler(const Path& jobs);
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeSlurmScheduler(
-    const Node& node, const Path& folder, const Path& jobs);
+    const formats::Node& node, const Path& folder, const Path& jobs);
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeKubernetesScheduler(
-    const Node& node, const Path& folder);
+    const formats::Node& node, const Path& folder);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -8,19 +8,19 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/input/document.h"
-#include "common/input/fields.h"
-#include "common/input/values.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/tool.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/tool.h"
+#include "common/formats/document.h"
+#include "common/formats/fields.h"
+#include "common/formats/values.h"
 #include "coordinator/launch/job_folder.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/launches.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 struct SlurmSettings {
@@ -37,7 +37,7 @@ bool IsOver(std::string_view state) {
   return std::ranges::count(kOver, state) > 0;
 }
 
-// A login's SQUEUE_PARTITION and its like would hide our jobs from us.
+// Unsets SQUEUE_PARTITION and similar variables, which would hide our jobs.
 absl::StatusOr<std::string> RunUnfiltered(std::vector<std::string> command) {
   ToolCall call{std::move(command)};
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -89,7 +89,7 @@ class SlurmScheduler final : public Scheduler {
     ASSIGN_OR_RETURN(const std::string text,
                      RunUnfiltered({"squeue", "--me", "--all", "--noheader",
                                     "--states=all", "--format=%j|%i|%T|%r"}));
-    // After the listing, so that a job that it gives as over has said all.
+    // Read after the listing, so that a finished job's log is complete.
     JobStatuses jobs = JobsWithFolders(settings_.folder, prefix);
     for (const std::string_view line : absl::StrSplit(text, '\n')) {
       const std::vector<std::string> cells =
@@ -120,28 +120,29 @@ class SlurmScheduler final : public Scheduler {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeSlurmScheduler(
-    const Node& node, const Path& folder, const Path& jobs) {
+    const formats::Node& node, const Path& folder, const Path& jobs) {
   SlurmSettings settings;
   std::string shared;
   const auto flag = [&](const char* key, const std::string& name) {
-    return Field{
-        key, [&settings, name](const Node& n) {
-          return Then(ReadText(n, 200), [&](const std::string& value) {
-            settings.flags.push_back(absl::StrCat("--", name, "=", value));
-          });
+    return formats::Field{
+        key, [&settings, name](const formats::Node& n) {
+          return formats::Then(
+              formats::ReadText(n, 200), [&](const std::string& value) {
+                settings.flags.push_back(absl::StrCat("--", name, "=", value));
+              });
         }};
   };
-  const auto read_time = [&](const Node& n) {
+  const auto read_time = [&](const formats::Node& n) {
     // Ours, such as 12h, or else one of Slurm's own forms.
-    const auto span = ParseSpan(n.text);
+    const auto span = formats::ParseSpan(n.text);
     settings.flags.push_back("--time=" +
                              (span ? absl::StrCat(absl::ToInt64Minutes(
                                          absl::Ceil(*span, absl::Minutes(1))))
                                    : n.text));
-    return ReadText(n, 40).status();
+    return formats::ReadText(n, 40).status();
   };
-  const auto read_directives = [&](const Node& n) {
-    ASSIGN_OR_RETURN(const auto lines, ReadTexts(n, 0));
+  const auto read_directives = [&](const formats::Node& n) {
+    ASSIGN_OR_RETURN(const auto lines, formats::ReadTexts(n, 0));
     for (const std::string& line : lines) {
       const std::string_view word =
           absl::StripAsciiWhitespace(absl::StripPrefix(line, "#SBATCH"));
@@ -155,19 +156,19 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeSlurmScheduler(
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(
-      ReadFields(node, {flag("partition", "partition"),
-                        flag("account", "account"),
-                        flag("cpus", "cpus-per-task"),
-                        flag("memory", "mem"),
-                        {"time", read_time},
-                        TextField("gpu_type", &settings.gpu_type, 100),
-                        {"directives", read_directives},
-                        TextField("setup", &settings.setup, 1 << 16),
-                        TextField("folder", &shared, 4096)}));
+  RETURN_IF_ERROR(formats::ReadFields(
+      node, {flag("partition", "partition"),
+             flag("account", "account"),
+             flag("cpus", "cpus-per-task"),
+             flag("memory", "mem"),
+             {"time", read_time},
+             formats::TextField("gpu_type", &settings.gpu_type, 100),
+             {"directives", read_directives},
+             formats::TextField("setup", &settings.setup, 1 << 16),
+             formats::TextField("folder", &shared, 4096)}));
   settings.folder = shared.empty() ? jobs : ResolvePath(folder, shared);
   RETURN_IF_ERROR(FindTool("sbatch").status());
   return std::make_unique<SlurmScheduler>(std::move(settings));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,6 +1,6 @@
 #include "coordinator/ranking/contest.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 Entry& Contest::EntryOf(int pr) {
   const auto [at, added] = index_of_.try_emplace(pr, entries_.size());
@@ -17,6 +17,7 @@ void Contest::AddScore(int pr, int topology, double score) {
   const double merit = lower_is_better_ ? -score : score;
   EntryOf(pr).merits.Add(topology, merit);
   sums_[topology] += merit;
+  const absl::MutexLock lock(mutex_);
   standing_.reset();
 }
 
@@ -28,4 +29,4 @@ const Standing& Contest::standing() const {
   return *standing_;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -6,10 +6,11 @@
 #include <optional>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "coordinator/ranking/standing.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Its const methods may be called from many threads at once.
 class Contest {
@@ -24,7 +25,7 @@ class Contest {
   // A score is never taken back.
   void AddScore(int pr, int topology, double score);
 
-  // Worked out when first asked for, and good until the next score.
+  // Computed lazily, and cached until the next score.
   const Standing& standing() const;
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -35,7 +36,7 @@ class Contest {
   std::map<int, int> index_of_;
   TopologySums sums_{};
   mutable absl::Mutex mutex_;
-  mutable std::unique_ptr<Standing> standing_;
+  mutable std::unique_ptr<Standing> standing_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

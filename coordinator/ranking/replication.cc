@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// Each rung of the ladder gets this share of what the lower ones leave.
+// Each rung of successive halving gets this share of the remaining budget.
 constexpr double kRungShare = 0.4;
-// While PRs still arrive, the rest is kept for late ones and the last rounds.
+// The share of the budget to plan with while PRs still arrive. The rest is kept
+// for late PRs and the last rounds.
 constexpr double kShareWhileOpen = 0.6;
-// A recipe this many standard errors behind the leader cannot be best.
-constexpr double kHopelessLag = 3;
+// A recipe this many standard errors behind the leader gets no more runs.
+constexpr double kMaxZScore = 3;
 constexpr int kMostIdleRuns = 10;
 constexpr int kIdleField = 8;
 
@@ -22,7 +23,7 @@ struct Candidate {
   const Entry* entry;
 };
 
-// The first `count` that may win, best first.
+// The best `count` PRs that are not post-hoc, best first.
 std::vector<Candidate> Field(const Contest& contest, size_t count) {
   const Standing& standing = contest.standing();
   std::vector<Candidate> field;
@@ -34,19 +35,21 @@ std::vector<Candidate> Field(const Contest& contest, size_t count) {
   return field;
 }
 
-// Drops those more than `lag` behind the first, and that one if it is alone.
+// Drops candidates more than `lag` standard errors behind the first. Empties
+// `field` if no rival remains.
 void KeepRivals(const Standing& standing, double lag,
                 std::vector<Candidate>& field) {
   if (standing.noise() && !field.empty()) {
     std::erase_if(field, [&, leader = field[0].place](const Candidate& c) {
-      return standing.Lag(c.place, leader) > lag;
+      return standing.ZScore(c.place, leader) > lag;
     });
   }
   if (field.size() < 2) field.clear();
 }
 
-// How many recipes may have a second run, a third, and so on: 30, 18, 10, 6, 4,
-// 2, 2 for a budget of 73. A run alone on its topology compares with nothing.
+// The rungs of successive halving: how many recipes get a second run, a third,
+// and so on. A budget of 73 runs gives 30, 18, 10, 6, 4, 2, 2. A rung has at
+// least 2, since a run needs another on its topology to compare with.
 std::vector<int> Ladder(double budget) {
   std::vector<int> rungs;
   for (int left = budget; left >= 2 && rungs.size() + 1 < kMaxTopologies;
@@ -60,7 +63,8 @@ std::vector<int> Ladder(double budget) {
 
 Budget Budget::Earned(double share, double first_runs, int final_runs) {
   const double all = first_runs * share / (1 - share) + 1e-9;
-  // A small campaign holds its final too, but not at the replicates' expense.
+  // The final takes at most a quarter, so a small campaign still
+  // has replicates.
   return {.runs = all - std::min<double>(final_runs, all / 4)};
 }
 
@@ -71,7 +75,7 @@ std::vector<int> PlanRound(const Contest& contest, const Budget& budget) {
   if (room < 1 || rungs.empty()) return {};
   // With thousands of rivals, the best thousand are enough for one round.
   std::vector<Candidate> field = Field(contest, std::min(4 * rungs[0], 1000));
-  KeepRivals(contest.standing(), kHopelessLag, field);
+  KeepRivals(contest.standing(), kMaxZScore, field);
   std::vector<int> vacancies = rungs;
   for (const Entry& entry : contest.entries()) {
     for (int had = std::max(entry.given, 1);
@@ -88,7 +92,7 @@ std::vector<int> PlanRound(const Contest& contest, const Budget& budget) {
     prs.push_back(entry.pr);
     return true;
   };
-  // A newcomer at the top need not wait for a vacancy to catch up.
+  // A new PR in the top two may catch up on runs even if its rung is full.
   for (size_t i = 0; i < 2 && i + 1 < field.size(); ++i) {
     const int runs = field[i].entry->runs;
     if (runs < field[i + 1].entry->runs && pick(*field[i].entry) &&
@@ -130,4 +134,4 @@ std::vector<int> Finalists(const Contest& contest, int count) {
   return prs;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,16 +1,17 @@
-// Which recipes get another held-out run, and which go to the final.
+// Chooses which recipes get another held-out run, by successive halving, and
+// which go to the final.
 #pragma once
 
 #include <vector>
 
 #include "coordinator/ranking/contest.h"
 
-namespace temper {
+namespace temper::coordinator {
 
-// In runs of the contest's usual cost.
+// The budget for replicates, in runs of the contest's average cost.
 struct Budget {
-  // What `first_runs`, the PRs' public and first held-out runs, have earned at
-  // a reserved `share` of all compute, less a part for `final_runs`.
+  // The budget when `share` of all compute is reserved and the PRs have had
+  // `first_runs` public and first held-out runs, minus a part for `final_runs`.
   static Budget Earned(double share, double first_runs, int final_runs);
 
   double runs = 0;
@@ -29,4 +30,4 @@ std::vector<int> PlanIdleRound(const Contest& contest, int slots);
 // The leader and its nearest rivals, `count` at most.
 std::vector<int> Finalists(const Contest& contest, int count);
 
-}  // namespace temper
+}  // namespace temper::coordinator

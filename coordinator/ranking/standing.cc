@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "boost/sort/spreadsort/integer_sort.hpp"
-#include "common/statistics/sample.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// Wide, because every row of a long board is tested.
+// A high threshold, because every row is tested (multiple comparisons).
 constexpr double kErrorsToDisagree = 3;
 
 }  // namespace
@@ -31,15 +31,15 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
     const Entry& entry = entries[place.entry];
     const double merit =
         fit_ ? fit_->Estimate(entry.merits) : entry.merits.mean();
-    // The order in which scores were summed must not break a tie.
+    // Round, so that the order of summation cannot break a tie.
     place.merit = std::abs(merit) < 1e9 ? std::rint(merit * 1e6) / 1e6 : merit;
     if (fit_ && entry.public_score) {
       gaps.push_back(sign_ * *entry.public_score -
                      fit_->AdjustedMean(entry.merits));
     }
   }
-  if (!gaps.empty()) public_ease_ = Median(std::move(gaps));
-  // By radix, since this is most of what a board of 100,000 rows costs.
+  if (!gaps.empty()) public_ease_ = stats::Median(std::move(gaps));
+  // Radix sort, since sorting is most of the cost of a 100,000-row board.
   boost::sort::spreadsort::integer_sort(
       places_.begin(), places_.end(),
       [](const Place& place, unsigned bits) {
@@ -65,17 +65,17 @@ std::optional<double> Standing::noise() const {
   return fit_ ? std::optional(fit_->noise()) : std::nullopt;
 }
 
-double Standing::Reach(int place) const {
+double Standing::HalfWidth(int place) const {
   return kErrorsIn95Percent * std::sqrt(fit_->Variance(merits_[place]));
 }
 
-double Standing::Lag(int place, int ahead) const {
+double Standing::ZScore(int place, int ahead) const {
   return fit_->Lead(merits_[ahead], merits_[place]);
 }
 
 bool Standing::TiesWithLeader(int place) const {
   return place != leader_ && entrants_ > 0 &&
-         std::abs(Lag(place, leader_)) < kErrorsIn95Percent;
+         std::abs(ZScore(place, leader_)) < kErrorsIn95Percent;
 }
 
 std::optional<double> Standing::ChanceOfBest(int place) const {
@@ -103,4 +103,4 @@ bool Standing::Disagrees(int place, double public_score) const {
                              std::sqrt(1 + 1.0 / merits.count());
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,13 +1,13 @@
-// One board's order, and how sure it is.
+// One board's ranking, and its uncertainty.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "absl/base/call_once.h"
-#include "common/statistics/joint_fit.h"
+#include "coordinator/ranking/joint_fit.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Two recipes tie if fewer standard errors than this lie between them.
 inline constexpr double kErrorsIn95Percent = 1.96;
@@ -24,8 +24,8 @@ struct Entry {
   bool post_hoc = false;
 };
 
-// A place is an index into the order, from 0 for the leader. Figures are in the
-// task's own direction. Thread-safe.
+// A place is an index into the ranking, from 0 for the best. Returned scores
+// have the task's own sign, not negated as merits are. Thread-safe.
 class Standing {
  public:
   Standing(const std::vector<Entry>& entries, const TopologySums& sums,
@@ -45,20 +45,20 @@ class Standing {
   // How many are not post-hoc.
   int entrants() const { return entrants_; }
 
-  // The deviation of one run, if enough runs are repeats to tell.
+  // The standard deviation of one run, if there are enough replicates.
   std::optional<double> noise() const;
 
-  // The rest is only for when the noise is known.
+  // The methods below require noise() to have a value.
 
-  // How far the estimate's 95% interval reaches on each side.
-  double Reach(int place) const;
+  // The half-width of the estimate's 95% interval.
+  double HalfWidth(int place) const;
   // By how many standard errors `place` is behind `ahead`.
-  double Lag(int place, int ahead) const;
+  double ZScore(int place, int ahead) const;
   bool TiesWithLeader(int place) const;
-  // Among the entrants. Nothing for one that is post-hoc.
+  // The probability of being the best entrant. Nothing for a post-hoc PR.
   std::optional<double> ChanceOfBest(int place) const;
-  // Whether the two differ by more than noise and the public topology's own
-  // ease explain.
+  // Whether the public and held-out scores differ by more than the noise and
+  // the public topology's effect explain.
   bool Disagrees(int place, double public_score) const;
 
  private:
@@ -80,4 +80,4 @@ class Standing {
   mutable std::vector<double> chances_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

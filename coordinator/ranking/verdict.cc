@@ -2,25 +2,26 @@
 
 #include <algorithm>
 
-#include "common/statistics/sample.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 v1::Verdict Judge(const std::vector<SealedScores>& finalists,
                   bool lower_is_better) {
   const auto beats = [&](const SealedScores& a, const SealedScores& b) {
-    return MeanOf(lower_is_better ? Differences(a.scores, b.scores)
-                                  : Differences(b.scores, a.scores))
+    return stats::MeanOf(lower_is_better
+                             ? stats::Differences(a.scores, b.scores)
+                             : stats::Differences(b.scores, a.scores))
                .PositiveP() < 0.05;
   };
   v1::Verdict verdict;
   for (const SealedScores& own : finalists) {
-    const Figure mean = MeanOf(own.scores);
+    const stats::Statistic mean = stats::MeanOf(own.scores);
     v1::Verdict::Finalist& finalist = *verdict.add_finalists();
     finalist.set_pr(own.pr);
     finalist.set_mean(mean.value);
-    finalist.mutable_interval()->set_low(mean.value - mean.Reach());
-    finalist.mutable_interval()->set_high(mean.value + mean.Reach());
+    finalist.mutable_interval()->set_low(mean.value - mean.HalfWidth());
+    finalist.mutable_interval()->set_high(mean.value + mean.HalfWidth());
     finalist.set_beaten(std::ranges::any_of(
         finalists, [&](const auto& other) { return beats(other, own); }));
     if (std::ranges::all_of(finalists, [&](const auto& other) {
@@ -33,4 +34,4 @@ v1::Verdict Judge(const std::vector<SealedScores>& finalists,
   return verdict;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

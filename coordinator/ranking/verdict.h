@@ -1,11 +1,11 @@
-// Who won a heat of the final.
+// Decides who won one group's final (a heat).
 #pragma once
 
 #include <vector>
 
 #include "temper/v1/board.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct SealedScores {
   int pr = 0;
@@ -17,4 +17,4 @@ struct SealedScores {
 v1::Verdict Judge(const std::vector<SealedScores>& finalists,
                   bool lower_is_better);
 
-}  // namespace temper
+}  // namespace temper::coordinator

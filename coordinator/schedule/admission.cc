@@ -1,13 +1,13 @@
 #include "coordinator/schedule/admission.h"
 
 #include "absl/strings/str_format.h"
-#include "common/clock.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/placement.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 Account AccountOf(const State& state, const std::string& campaign,
@@ -77,4 +77,4 @@ absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,
       kCannotFinish, Span(needed), campaign.name(), Span(left)));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,9 +1,9 @@
-// Whether a campaign can take on more work. What it takes, it finishes.
+// Admission control: a campaign accepts only the work that it can finish.
 #pragma once
 
 #include "coordinator/state/decision.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // RESOURCE_EXHAUSTED if the PR's author has as many unfinished PRs as allowed.
 absl::Status CheckPrQuota(const State& state, const v1::Pr& pr);
@@ -12,7 +12,7 @@ absl::Status CheckPrQuota(const State& state, const v1::Pr& pr);
 absl::Status CheckComputeQuota(const State& state, const std::string& campaign,
                                const std::string& author, const Load& load);
 
-// How the refusal starts while the deadline is still ahead.
+// The prefix of CheckDeadline's error while the deadline is still ahead.
 inline constexpr const char* kCannotFinish = "it cannot finish in time";
 
 // FAILED_PRECONDITION if `runs` more of the PR, and then the final, would not
@@ -20,4 +20,4 @@ inline constexpr const char* kCannotFinish = "it cannot finish in time";
 absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,
                            int runs);
 
-}  // namespace temper
+}  // namespace temper::coordinator

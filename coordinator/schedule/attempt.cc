@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/schedule/replicates.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kMostGpus = 64;
@@ -47,11 +47,12 @@ double DeviceSeconds(const v1::Run& run, absl::Time end, double runners = 0) {
 v1::Run Failed(v1::Run run, v1::Failure failure, std::string_view reason) {
   run = Ended(std::move(run), v1::RUN_STATE_FAILED);
   run.mutable_outcome()->set_failure(failure);
-  run.mutable_outcome()->set_reason(reason.empty() ? Explain(failure) : reason);
+  run.mutable_outcome()->set_reason(reason.empty() ? api::Explain(failure)
+                                                   : reason);
   return run;
 }
 
-// The fleet let the run down: it is queued again, or parked.
+// After an infrastructure failure: the run is queued again, or parked.
 v1::Run Lost(v1::Run run, double seconds, v1::Failure failure,
              std::string_view reason) {
   run.set_lost_device_seconds(run.lost_device_seconds() + seconds);
@@ -66,8 +67,8 @@ double SecondsOfLease(const v1::Run& run) {
   return DeviceSeconds(run, ToTime(run.attempt().lease_end()));
 }
 
-// A call that was long delayed says that its worker is idle, and may have got
-// it another run meanwhile.
+// Whether another run now has the attempt's devices. A delayed call can report
+// its worker as idle, and so get it a second run.
 bool LostItsDevices(const v1::Run& overdue, const State& state) {
   const auto& own = overdue.attempt().gpus();
   return std::ranges::any_of(
@@ -96,8 +97,8 @@ bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
   return true;
 }
 
-// The outcome with only finite numbers, and with the failure that it amounts
-// to.
+// The reported outcome, validated: only finite numbers, and a failure code
+// that fits.
 v1::Outcome Checked(const State& state, const v1::Run& run,
                     const v1::Outcome& reported) {
   const v1::Campaign& campaign = state.campaigns().at(run.campaign());
@@ -113,19 +114,22 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
       outcome.set_reason("the worker has another version of the scorer");
     } else if (outcome.compute() != campaign.compute()) {
       outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
-      outcome.set_reason("the worker did not compute in the campaign's type");
+      outcome.set_reason(
+          "the worker did not use the dtype that the campaign's `compute` "
+          "names");
     } else if (!outcome.has_score() || !std::isfinite(outcome.score())) {
       outcome.set_failure(v1::FAILURE_SCORER);
     }
   } else if (failure == v1::FAILURE_TIME_LIMIT
-                 // The same recipe's public run ended in time. But its own code
-                 // could pick its runs by sleeping.
+                 // If the recipe's public run ended in time, blame the machine.
+                 // But not for its own trainer, which could stall on purpose to
+                 // get a retry.
                  ? state.RunsOf(run.campaign(), run.pr())[0]->state() ==
                            v1::RUN_STATE_SCORED &&
                        !state.PrOf(run).recipe().has_trainer()
                  : failure == v1::FAILURE_FORFEITED ||
                        (failure != v1::FAILURE_SCORER &&
-                        !IsRecipeFault(failure))) {
+                        !api::IsRecipeFault(failure))) {
     outcome.set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
   if (outcome.failure() != v1::FAILURE_UNSPECIFIED) outcome.clear_score();
@@ -249,7 +253,8 @@ void ReleaseWorker(const Caller& caller, const std::string& worker,
                    Decision& decision) {
   for (const v1::Run* held : decision.state.RunsOn(worker)) {
     if (!GrantedTo(*held, caller)) continue;
-    // Otherwise a run that outlasts every job would be started for ever.
+    // Count it as lost, or a run longer than the jobs' time limit would restart
+    // for ever.
     if (caller.launch != 0 && held->has_progress()) {
       decision.Put(Lost(
           *held, DeviceSeconds(*held, decision.now), v1::FAILURE_WORKER_LOST,
@@ -269,7 +274,7 @@ void ExpireLeases(Decision& decision) {
     if (decision.now < end) break;
     const v1::Run& held = decision.state.runs().at(id);
     v1::Run run = Lost(held, SecondsOfLease(held), v1::FAILURE_WORKER_LOST, "");
-    if (IsActive(run)) {
+    if (api::IsActive(run)) {
       run.mutable_attempt()->set_phase(v1::ATTEMPT_PHASE_OVERDUE);
     }
     decision.Put(run);
@@ -291,10 +296,10 @@ void FailWithoutBaseline(Decision& decision) {
     if (base == nullptr || base->state() != v1::RUN_STATE_FAILED) continue;
     for (const int id : ids) {
       decision.Put(Failed(state.runs().at(id), v1::FAILURE_NO_BASELINE,
-                          absl::StrCat(Explain(v1::FAILURE_NO_BASELINE), ": ",
-                                       base->outcome().reason())));
+                          absl::StrCat(api::Explain(v1::FAILURE_NO_BASELINE),
+                                       ": ", base->outcome().reason())));
     }
   }
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

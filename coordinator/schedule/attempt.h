@@ -11,12 +11,12 @@
 #include "coordinator/state/decision.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // After this many attempts are lost, a run fails and waits for `temper retry`.
 inline constexpr int kMaxLostAttempts = 3;
 
-// `run` cancelled, with its attempt over and paid for.
+// `run` cancelled, with its attempt ended and its compute charged.
 v1::Run Cancelled(v1::Run run, absl::Time now);
 
 // `run` back in the queue after it was cancelled or parked.
@@ -50,4 +50,4 @@ void RenewAllLeases(Decision& decision);
 // Fails the queued runs whose base model could not be measured.
 void FailWithoutBaseline(Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,20 +1,21 @@
 #include "coordinator/schedule/campaign.h"
 
-#include "common/clock.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/replicates.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// Less than the margin at which a campaign closes, so that the last replicates
-// have their turn.
+// Smaller than the margin at which a campaign closes, which leaves time for the
+// last replicates.
 constexpr double kFinalMargin = 1.25;
-// For ticks, calls and starting runners, which short runs would not cover.
+// Fixed overhead for ticks, calls and runner startup. A proportional margin on
+// short runs would not cover it.
 constexpr absl::Duration kSlack = absl::Seconds(5);
 
 bool DeadlineNears(const v1::Campaign& campaign, int devices,
@@ -41,7 +42,7 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
     heat.mutable_prs()->Assign(prs.begin(), prs.end());
   }
   decision.Put(campaign, v1::EVENT_KIND_FINAL_STARTED);
-  // They can no longer change who is in it.
+  // Cancel queued replicates, which can no longer change the finalists.
   for (const auto& [lane, ids] : state.queue()) {
     if (lane.campaign != name ||
         (lane.tier != Tier::kReserved && lane.tier != Tier::kIdle)) {
@@ -63,14 +64,14 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
   }
 }
 
-// A parked run holds the final up until it is retried: leaving it out would
-// choose which topologies count.
+// A parked run blocks the final until it is retried: dropping its topology
+// could bias the result.
 bool SealedScoresAreIn(const State& state, const v1::Campaign& campaign) {
   for (const v1::Final::Heat& heat : campaign.final().heats()) {
     for (const int pr : heat.prs()) {
       for (const v1::Run* run : state.RunsOf(campaign.name(), pr)) {
         if (run->split() == v1::SPLIT_SEALED &&
-            (IsActive(*run) || IsParked(*run))) {
+            (api::IsActive(*run) || api::IsParked(*run))) {
           return false;
         }
       }
@@ -149,4 +150,4 @@ void AdvanceCampaign(const v1::Campaign& campaign, int devices,
   }
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

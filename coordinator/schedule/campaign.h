@@ -7,7 +7,7 @@
 
 #include "coordinator/state/decision.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // `campaign` is complete, with its secret. Queues its base model's runs.
 absl::Status OpenCampaign(v1::Campaign campaign, Decision& decision);
@@ -24,4 +24,4 @@ absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision);
 void AdvanceCampaign(const v1::Campaign& campaign, int devices,
                      Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

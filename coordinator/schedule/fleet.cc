@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::Status CheckWorkerId(const State& state, const Caller& caller,
                            const std::string& id) {
@@ -58,7 +58,7 @@ void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision) {
     worker.clear_quarantine_end();
     return;
   }
-  // One run that fails again and again says more about that run.
+  // Repeated failures of one run point to the run, not the worker.
   if (failed.size() < kFailuresToQuarantine &&
       std::ranges::count(failed, run.id()) > 0) {
     return;
@@ -84,7 +84,7 @@ absl::Status DrainWorkers(const std::string& which, Decision& decision) {
 std::string OtherRelease(std::string_view version) {
   return absl::StrCat(
       "it is Temper ", Shorten(Printable(version), 20), " and the coordinator ",
-      Version(),
+      api::Version(),
       ", so their scores might not compare; install the same release on both");
 }
 
@@ -102,7 +102,7 @@ Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
                          FormatSeconds(absl::ToDoubleSeconds(
                              ToTime(worker.quarantine_end()) - now)))};
   }
-  if (!IsSameRelease(worker.version())) {
+  if (!api::IsSameRelease(worker.version())) {
     return {"blocked", OtherRelease(worker.version())};
   }
   if (!machine.obstacle().empty()) return {"blocked", machine.obstacle()};
@@ -113,4 +113,4 @@ Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
   return {};
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

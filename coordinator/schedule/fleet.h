@@ -8,7 +8,7 @@
 #include "coordinator/state/decision.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // A worker that fails this many different runs in a row is at fault itself.
 inline constexpr int kFailuresToQuarantine = 3;
@@ -24,8 +24,8 @@ void NoteWorker(const Caller& caller, const v1::SyncRequest& request,
 // A worker is lost after a lease of silence, and forgotten after an hour.
 void NoteSilentWorkers(Decision& decision);
 
-// Keeps the record of the worker that ended the run's attempt. Quarantine lasts
-// a minute, and twice as long after each further failure, up to an hour.
+// Updates the failure record of the worker that ended the run's attempt.
+// Quarantine backs off exponentially, from a minute to an hour.
 void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision);
 
 // Drains the worker with that id, or all with that name. NOT_FOUND if none.
@@ -44,4 +44,4 @@ struct Readiness {
 // Whether the worker takes runs at all, and if not, why.
 Readiness ReadinessOf(const v1::Worker& worker, absl::Time now);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/placement.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 bool OnGpus(const v1::Campaign& campaign) { return campaign.gpus() > 0; }
@@ -16,7 +16,7 @@ const Pace& PaceOf(const State& state, const std::string& campaign) {
   return state.index(campaign).meter.pace;
 }
 
-// By the clock, for one run.
+// The wall-clock seconds of one run.
 std::optional<double> WallSeconds(const Pace& pace, const v1::Recipe& recipe) {
   const auto seconds = pace.Seconds(Load::Of(recipe));
   return seconds ? std::optional(*seconds / pace.width()) : std::nullopt;
@@ -90,7 +90,7 @@ std::optional<absl::Duration> TimeForFinal(const State& state,
     }
   }
   const double slots = std::max(1.0, std::floor(devices / pace.width()));
-  // The base model goes first, and the last run may have started late.
+  // The base model runs first. The last term bounds the wait for a straggler.
   return absl::Seconds((campaign.task().has_base_model() ? *base : 0) +
                        total / slots + longest * (1 - 1 / slots));
 }
@@ -132,4 +132,4 @@ std::vector<std::optional<double>> WaitsOf(
   return waits;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

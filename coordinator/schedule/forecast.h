@@ -1,5 +1,5 @@
-// How long things will take, going by the campaign's scored runs and the
-// workers that are connected. Each gives nothing while it has neither.
+// Time estimates, from the campaign's scored runs and the connected workers.
+// Each returns nothing until it has the data.
 #pragma once
 
 #include <optional>
@@ -7,9 +7,9 @@
 
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 
-// Forecasts are stretched by this before they are held against a deadline.
+// A safety factor on forecasts that are compared with a deadline.
 inline constexpr double kDeadlineMargin = 1.5;
 
 // Until every accepted run, and `more` runs of `recipe`, have ended.
@@ -29,4 +29,4 @@ std::vector<std::optional<double>> WaitsOf(
     const State& state, const std::vector<const v1::Run*>& order,
     absl::Time now);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/submission.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 // Null unless the head's PR came from the repository, and no other ref is at
@@ -41,7 +41,7 @@ absl::Status Revive(v1::Pr pr, Decision& decision) {
 bool WithdrawHead(const v1::Head& head, Decision& decision) {
   const v1::Pr* pr = OwnPrOf(decision.state, head);
   const size_t before = decision.change.runs.size();
-  // One that has ended stays on the board: its evidence is paid for.
+  // A finished PR stays on the board, since its compute is already spent.
   if (pr != nullptr) CancelPr(*pr, decision).IgnoreError();
   return decision.change.runs.size() > before;
 }
@@ -70,4 +70,4 @@ absl::Status SubmitHead(v1::Head head, v1::Pr pr, Decision& decision) {
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

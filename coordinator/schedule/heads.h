@@ -6,7 +6,7 @@
 #include "temper/v1/research.pb.h"
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Submits `pr`, as SubmitPr does, as the PR of `head`, in the change that
 // records that head: so a commit becomes a PR exactly once. The ref's earlier
@@ -17,4 +17,4 @@ absl::Status SubmitHead(v1::Head head, v1::Pr pr, Decision& decision);
 // commit has room in its author's quota. Returns whether there were any.
 bool WithdrawHead(const v1::Head& head, Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

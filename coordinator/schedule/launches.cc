@@ -5,9 +5,9 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/state/caller.h"
@@ -15,7 +15,7 @@
 #include "coordinator/state/decision.h"
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr size_t kRunsConsidered = 2000;
@@ -36,7 +36,7 @@ std::optional<std::string> WhyOver(const v1::Launch& launch,
                                    const Decision& decision) {
   const auto& workers = decision.state.workers();
   const auto worker = workers.find(launch.worker());
-  // A job that started twice may look over while its first worker goes on.
+  // If a job started twice, it may look finished while its first worker runs.
   if (worker != workers.end() && !worker->second.lost()) return std::nullopt;
   if (job.over) return job.reason;
   if (IsStarting(launch)) {
@@ -77,8 +77,8 @@ bool IsPausing(const Decision& decision) {
   return decision.now < ToTime(failures[0]->end_time()) + pause;
 }
 
-// Whether a job could do the run, going by what the last hour's jobs had. One
-// bad node says nothing of the others.
+// Whether a job could do the run, judging by the machines that the last hour's
+// jobs got. One unsuitable node does not rule out the others.
 bool SuitsJobs(const State& state, const v1::Run& run, absl::Time now) {
   const int gpus = state.launcher().gpus;
   if (state.campaigns().at(run.campaign()).gpus() > 0 && gpus == 0) {
@@ -122,7 +122,8 @@ int WidthOf(const State& state, const v1::Run& run) {
       most);
 }
 
-// A public worker on its way, and what the runs that wait leave of it.
+// A public worker that is starting, and its capacity that no queued run has
+// booked yet.
 struct Coming {
   bool Book(int width) {
     if (width == 0 ? !std::exchange(cpu, false) : gpus < width) return false;
@@ -150,7 +151,8 @@ v1::Launch& Ask(v1::LaunchKind kind, int gpus, Decision& decision) {
   return launch;
 }
 
-// Public workers would otherwise hold every place for as long as PRs come.
+// Drains public workers to free job slots for secret runs, which would
+// otherwise starve while PRs keep coming.
 void MakeRoom(int places, Decision& decision) {
   std::vector<const v1::Worker*> busy;
   for (const auto& [id, worker] : decision.state.workers()) {
@@ -234,7 +236,7 @@ void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
     const int width = WidthOf(state, *run);
     const auto has_room = [&](Coming& job) { return job.Book(width); };
     if (!secret && std::ranges::any_of(coming, has_room)) continue;
-    // By then a worker that could take it would have.
+    // Wait for the delay first, so that an existing worker can take the run.
     const absl::Time since =
         std::max(ToTime(run->queue_time()), ToTime(run->retry_time()));
     if (pausing || decision.now < since + policy.delay) continue;
@@ -277,7 +279,7 @@ bool JoinLaunch(const Caller& caller, const v1::SyncRequest& request,
   launch.clear_reason();
   *launch.mutable_start_time() = ToTimestamp(decision.now);
   *launch.mutable_machine() = request.machine();
-  if (!IsSameRelease(request.version())) {
+  if (!api::IsSameRelease(request.version())) {
     launch.mutable_machine()->set_obstacle(OtherRelease(request.version()));
   } else if (request.machine().gpus_size() < launch.gpus()) {
     launch.mutable_machine()->set_obstacle(
@@ -332,4 +334,4 @@ std::optional<std::string> LaunchWait(const State& state, const v1::Run& run,
                           : "; the last did no work: " + failures[0]->reason());
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -18,7 +18,7 @@
 #include "temper/v1/run.pb.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // What the scheduler says of a job.
 struct JobStatus {
@@ -28,27 +28,28 @@ struct JobStatus {
 using JobStatuses = std::map<std::string, JobStatus>;  // By name.
 
 struct LaunchPolicy {
-  // How long a run waits for a worker that is there before one is started.
+  // How long a run waits for an existing worker before a new one is started.
   absl::Duration delay = absl::Seconds(2);
   // How long a job may take to start before it is replaced.
   absl::Duration start_timeout = absl::Hours(12);
 };
 
-// Ends the launches that are over, and notes why the others wait. `jobs` is
-// newer than every submission. Workers have been heard since `listening`.
+// Ends the launches that are over, and notes why the others wait. `jobs` must
+// have been listed after the last submission. `listening` is when the
+// coordinator began to receive workers' calls.
 void ReconcileLaunches(const JobStatuses& jobs, const LaunchPolicy& policy,
                        absl::Time listening, Decision& decision);
 
-// Asks for a job for each waiting run that has none, up to the cap, and takes
-// back those that no run needs. After launches that did no work, it pauses:
-// twice as long after each, up to ten minutes. A secret run that finds the cap
-// reached has a public worker drained.
+// Asks for a job for each waiting run that has none, up to the cap, and cancels
+// jobs that no run needs. After launches that did no work it backs off
+// exponentially, up to ten minutes. If a secret run is blocked by the cap, a
+// public worker is drained.
 void PlanLaunches(const LaunchPolicy& policy, Decision& decision);
 
 // FAILED_PRECONDITION without a launcher. Returns the launch's id.
 absl::StatusOr<int> AskForProbe(Decision& decision);
 
-// Ends its token with it. Does nothing if it has ended.
+// Also revokes its token. Does nothing if it has already ended.
 void EndLaunch(int id, const std::string& reason, Decision& decision);
 
 // Binds the caller's launch to the first worker that calls. False for any
@@ -63,4 +64,4 @@ bool LaunchIsDone(const State& state, int launch);
 std::optional<std::string> LaunchWait(const State& state, const v1::Run& run,
                                       absl::Time now);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,14 +2,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::StatusOr<int> AddNote(v1::Note note, Decision& decision) {
   constexpr size_t kMaxNoteBytes = 2000;
@@ -43,4 +43,4 @@ absl::StatusOr<int> AddNote(v1::Note note, Decision& decision) {
   return decision.change.notes.emplace_back(std::move(note)).number();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -5,10 +5,10 @@
 #include "coordinator/state/decision.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // `note` has its campaign, author and text, and an idea or a PR that names one.
 // Returns its number.
 absl::StatusOr<int> AddNote(v1::Note note, Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

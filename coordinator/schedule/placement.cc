@@ -4,12 +4,12 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "common/clock.h"
-#include "common/fit/estimate.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/spec/estimate.h"
 #include "coordinator/schedule/fleet.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 std::optional<int> ForcedGpus(const v1::Run& run) {
@@ -21,7 +21,7 @@ bool MaySee(const v1::Worker& worker, v1::Split split) {
   return split == v1::SPLIT_PUBLIC || worker.held_out();
 }
 
-// 0 for a worker that takes any run, and -1 for one that takes none.
+// The only run that `worker` may take: 0 for any run, and -1 for none.
 int OnlyRunOf(const State& state, const v1::Worker& worker) {
   if (worker.launch() == 0) return 0;
   const v1::Launch* launch = state.LiveLaunch(worker.launch());
@@ -31,7 +31,8 @@ int OnlyRunOf(const State& state, const v1::Worker& worker) {
              : launch->run();
 }
 
-// The worker that the run must wait for, if this machine lacks a feature.
+// If this machine lacks a feature that the run needs, describes a worker that
+// has it.
 std::optional<std::string> MissingFeature(const State& state,
                                           const v1::Run& run,
                                           const v1::Machine& machine) {
@@ -47,12 +48,12 @@ std::optional<std::string> MissingFeature(const State& state,
 }
 
 // Nothing unless the run fits the GPUs that no other program holds.
-std::optional<Layout> Fit(const State& state, const v1::Run& run,
-                          const v1::Machine& machine) {
+std::optional<spec::Layout> Fit(const State& state, const v1::Run& run,
+                                const v1::Machine& machine) {
   if (MissingFeature(state, run, machine)) return std::nullopt;
   const auto layout =
-      FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
-             machine, ForcedGpus(run));
+      spec::FitRun(state.campaigns().at(run.campaign()),
+                   state.PrOf(run).recipe(), machine, ForcedGpus(run));
   const int usable =
       std::ranges::count(machine.gpus(), false, &v1::Machine::Gpu::occupied);
   return layout && layout->gpus <= usable ? layout : std::nullopt;
@@ -88,7 +89,7 @@ struct Vacancy {
 Vacancy VacancyOf(const State& state, const v1::Worker& worker,
                   absl::Time now) {
   const std::vector<const v1::Run*> runs = state.RunsOn(worker.id());
-  // After quarantine, a worker has to prove itself on one run.
+  // After quarantine, a worker gets one run at a time until one succeeds.
   const bool on_trial = worker.failed_runs_size() >= kFailuresToQuarantine;
   if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty())) {
     return {{}, false};
@@ -104,7 +105,7 @@ Vacancy VacancyOf(const State& state, const v1::Worker& worker,
   return vacancy;
 }
 
-// A lane's claim on the next free device. The least goes first.
+// A lane's claim on the next free device. The smallest key goes first.
 struct Claim {
   auto key() const {
     return std::tuple(
@@ -135,8 +136,9 @@ std::string WhatFits(const State& state, const v1::Run& run) {
   const int gpus = ForcedGpus(run).value_or(campaign.gpus());
   return absl::StrCat(
       "a worker that it fits: it needs ",
-      FormatBytes(EstimateRun(campaign, state.PrOf(run).recipe(), {gpus, true})
-                      .memory_bytes),
+      spec::FormatBytes(
+          spec::EstimateRun(campaign, state.PrOf(run).recipe(), {gpus, true})
+              .memory_bytes),
       gpus == 0 ? " of memory" : absl::StrCat(" on each of ", gpus, " GPUs"));
 }
 
@@ -144,8 +146,8 @@ std::string WhatFits(const State& state, const v1::Run& run) {
 
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
   return !MissingFeature(state, run, machine) &&
-         FitRun(state.campaigns().at(run.campaign()), state.PrOf(run).recipe(),
-                machine, ForcedGpus(run));
+         spec::FitRun(state.campaigns().at(run.campaign()),
+                      state.PrOf(run).recipe(), machine, ForcedGpus(run));
 }
 
 bool IsDue(const State& state, const v1::Run& run) {
@@ -168,7 +170,8 @@ std::optional<Slot> NextRunFor(const State& state, const v1::Worker& worker,
       if (campaign.gpus() == 0 ? !vacancy.cpu : vacancy.gpus.empty()) break;
       if (AwaitsBaseline(state, run)) break;
       if (now < ToTime(run.retry_time())) continue;
-      const std::optional<Layout> layout = Fit(state, run, worker.machine());
+      const std::optional<spec::Layout> layout =
+          Fit(state, run, worker.machine());
       if (!layout || BelongsElsewhere(state, run, worker, now)) continue;
       if (layout->gpus <= std::ssize(vacancy.gpus)) {
         vacancy.gpus.resize(layout->gpus);
@@ -227,7 +230,8 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
 Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
                      absl::Time now) {
   const bool on_cpu = campaign.gpus() == 0;
-  // Jobs count whether or not they are there now, but never as standing idle.
+  // The launcher's jobs count as capacity even if not started, but never
+  // as idle.
   const int launched =
       state.launcher().max_jobs * (on_cpu ? 1 : state.launcher().gpus);
   Capacity capacity{launched, launched};
@@ -247,4 +251,4 @@ Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
   return capacity;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -7,7 +7,7 @@
 
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct Slot {
   const v1::Run* run;
@@ -46,4 +46,4 @@ struct Capacity {
 Capacity CapacityFor(const State& state, const v1::Campaign& campaign,
                      absl::Time now);
 
-}  // namespace temper
+}  // namespace temper::coordinator

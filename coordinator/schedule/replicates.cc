@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/limits.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/placement.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 // By topology.
@@ -24,9 +24,9 @@ std::map<int, const v1::Run*> HeldOutRuns(const State& state,
   return runs;
 }
 
-// Queues the PR on the first `count` topologies that it lacks. One that was
-// cancelled is lacking, so that no one can pick their topologies, but only its
-// author brings back a PR's own first run.
+// Queues the PR on the first `count` topologies that it lacks. A cancelled run
+// counts as lacking, so that no one can cherry-pick topologies. But the PR's
+// first run is requeued only if someone asked for it.
 void QueueNext(const std::string& campaign, int pr, int count,
                v1::Origin origin, Decision& decision) {
   const auto runs = HeldOutRuns(decision.state, campaign, pr);
@@ -55,7 +55,7 @@ std::vector<int> DueRound(const v1::Campaign& campaign,
   const Spending& spending = index.meter.spending.at(group);
   const bool field_is_in =
       campaign.closed() && index.meter.active_entrants == 0;
-  // The whole field is about to be known, and there is time to wait for it.
+  // With no deadline, wait until the remaining PRs are scored.
   if (campaign.closed() && !field_is_in && !campaign.has_deadline()) return {};
   Budget budget =
       Budget::Earned(campaign.replicate_share(), spending.first_runs,
@@ -71,7 +71,7 @@ std::vector<int> DueRound(const v1::Campaign& campaign,
 
 int IdleSlots(const State& state, const v1::Campaign& campaign,
               absl::Time now) {
-  // A device that is free now may be about to get one of these.
+  // Queued runs that can start have first claim on the free devices.
   const bool wanted =
       std::ranges::any_of(state.queue(), [&](const auto& entry) {
         return !ObstacleTo(state, state.runs().at(*entry.second.begin()), now);
@@ -98,11 +98,11 @@ absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
   const v1::Run& first = *state.RunsOf(name, number).front();
   v1::Pr pr = state.PrOf(first);
   pr.set_campaign(name);
-  const bool later = number != 0 && IsActive(first);
+  const bool later = number != 0 && api::IsActive(first);
   if (number != 0 && !later && first.state() != v1::RUN_STATE_SCORED) {
     return absl::FailedPreconditionError(absl::StrCat(
         "PR ", number, " gets no held-out run, since its public run is ",
-        Name(first.state())));
+        api::Name(first.state())));
   }
   const int has =
       later ? std::max(1, pr.heldout_runs())
@@ -163,4 +163,4 @@ bool ReplicatesRemain(const State& state, const v1::Campaign& campaign) {
   });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -4,7 +4,7 @@
 
 #include "coordinator/state/decision.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // For a PR whose public run is being scored.
 void QueueFirstHeldOutRuns(const v1::Pr& pr, Decision& decision);
@@ -21,4 +21,4 @@ void PlanReplicates(const v1::Campaign& campaign, Decision& decision);
 // Whether a round is under way or due.
 bool ReplicatesRemain(const State& state, const v1::Campaign& campaign);
 
-}  // namespace temper
+}  // namespace temper::coordinator

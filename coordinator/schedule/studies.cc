@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/limits.h"
-#include "common/statistics/rule.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/api/rule.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/schedule/admission.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr size_t kMaxRecordBytes = 1 << 20;
@@ -83,11 +83,12 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
   const State& state = decision.state;
   const v1::Campaign& campaign = state.campaigns().at(hypothesis.campaign());
   const int seeds = hypothesis.seeds();
-  RETURN_IF_ERROR(CheckRule(hypothesis, campaign.task()));
+  RETURN_IF_ERROR(api::CheckRule(hypothesis, campaign.task()));
   RETURN_IF_ERROR(CheckSuccession(state, hypothesis));
   if (campaign.unsealed()) {
     return absl::FailedPreconditionError(
-        campaign.name() + " is unsealed, so none of its topologies is unknown");
+        campaign.name() +
+        " is unsealed, so it has no secret topologies left to test on");
   }
   std::set<int> prs;
   Load load;
@@ -123,8 +124,8 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
   RETURN_IF_ERROR(
       CheckComputeQuota(state, campaign.name(), hypothesis.author(), load));
   if (first + seeds > kMaxTopologies) {
-    return BadInput("seeds: the arms have met ", first, " of the campaign's ",
-                    kMaxTopologies,
+    return BadInput("seeds: the arms have already run on ", first,
+                    " of the campaign's ", kMaxTopologies,
                     " held-out topologies, which leaves too few");
   }
   hypothesis.set_number(state.hypotheses().size() + 1);
@@ -142,4 +143,4 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
   return hypothesis.number();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,14 +3,14 @@
 
 #include "coordinator/state/decision.h"
 
-namespace temper {
+namespace temper::coordinator {
 
-// The same study again changes nothing. Another under its name is refused.
+// Idempotent. A different study with the same name is refused.
 absl::Status CreateStudy(v1::Study study, Decision& decision);
 
-// Freezes the rule, and queues each arm on topologies that no arm has met.
+// Freezes the rule, and queues each arm on topologies that no arm has run on.
 // `hypothesis` has its campaign and author. Returns its number.
 absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
                                        Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

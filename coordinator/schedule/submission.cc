@@ -1,22 +1,23 @@
 #include "coordinator/schedule/submission.h"
 
-#include "common/clock.h"
-#include "common/input/recipe_identity.h"
-#include "common/input/task_options.h"
-#include "common/limits.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/task_options.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/attempt.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 std::string GroupOf(const v1::Campaign& campaign, v1::Recipe recipe) {
   if (campaign.group_by().empty()) return "";
-  CompleteOptions(campaign.task().recipe_options(), *recipe.mutable_options())
+  spec::CompleteOptions(campaign.task().recipe_options(),
+                        *recipe.mutable_options())
       .IgnoreError();  // They were checked as the recipe was read.
-  const std::string value = RecipeSettings(recipe)[campaign.group_by()];
+  const std::string value = spec::RecipeSettings(recipe)[campaign.group_by()];
   return value.empty() ? "none" : value;
 }
 
@@ -75,11 +76,11 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
 absl::Status CancelPr(const v1::Pr& pr, Decision& decision) {
   const v1::PrState state = StateOfPr(decision.state, pr);
   if (state == v1::PR_STATE_SCORED || state == v1::PR_STATE_FAILED) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("PR ", pr.number(), " has already ended: ", Name(state)));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "PR ", pr.number(), " has already ended: ", api::Name(state)));
   }
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
-    if (IsActive(*run) && IsAuthors(*run)) {
+    if (api::IsActive(*run) && api::IsAuthors(*run)) {
       decision.Put(Cancelled(*run, decision.now));
     }
   }
@@ -90,8 +91,8 @@ absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision) {
   absl::Status own = CancelPr(pr, decision);
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
     if (run->origin() == v1::ORIGIN_HYPOTHESIS
-            ? !IsActive(*run)
-            : run->origin() != v1::ORIGIN_FINAL || !IsParked(*run)) {
+            ? !api::IsActive(*run)
+            : run->origin() != v1::ORIGIN_FINAL || !api::IsParked(*run)) {
       continue;
     }
     v1::Run cancelled = Cancelled(*run, decision.now);
@@ -118,23 +119,23 @@ absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
                     " to ", campaign.gpus(), " GPUs");
   }
   for (const v1::Run* run : decision.state.RunsOf(campaign.name(), pr)) {
-    if (IsActive(*run)) {
+    if (api::IsActive(*run)) {
       decision.change.runs.emplace_back(*run).set_forced_gpus(gpus);
     }
   }
   if (!decision.change.runs.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError("nothing of it is queued or running");
+  return absl::FailedPreconditionError("none of its runs is queued or running");
 }
 
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   const State& state = decision.state;
-  std::string why = "it is " + Name(StateOfPr(state, pr));
+  std::string why = "it is " + api::Name(StateOfPr(state, pr));
   std::set<int> again;
   int cancelled = 0;
   for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
     const bool withdrawn =
         run->state() == v1::RUN_STATE_CANCELLED && PayerOf(*run, pr) != nullptr;
-    if (withdrawn || IsParked(*run)) {
+    if (withdrawn || api::IsParked(*run)) {
       cancelled += withdrawn ? 1 : 0;
       again.insert(run->id());
       const v1::Run* base = state.BaselineFor(*run);
@@ -143,11 +144,11 @@ absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
       }
     } else if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
                run->state() == v1::RUN_STATE_FAILED) {
-      why = absl::StrCat(Explain(run->outcome().failure()),
+      why = absl::StrCat(api::Explain(run->outcome().failure()),
                          ", and would again; submit a changed recipe");
     }
   }
-  // What the fleet let down is free. What was cancelled is asked for anew.
+  // Retrying a parked run is free. A cancelled run must pass admission again.
   if (cancelled > 0) {
     if (!pr.post_hoc() && !state.campaigns().at(pr.campaign()).has_final()) {
       RETURN_IF_ERROR(CheckDeadline(decision, pr, cancelled));
@@ -162,4 +163,4 @@ absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
       absl::StrCat("PR ", pr.number(), " has nothing to retry: ", why));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,7 +3,7 @@
 
 #include "coordinator/state/decision.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // `pr` has its campaign, recipe, hash, author, parent, priority and held-out
 // runs. Returns its number, or that of the PR that already has its recipe. It
@@ -19,8 +19,8 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 // sealed runs that are parked, so that the final can end.
 absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision);
 
-// Queues again the runs that were cancelled or that the fleet let down.
-// FAILED_PRECONDITION if there are none.
+// Requeues the runs that were cancelled or parked. FAILED_PRECONDITION if there
+// are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);
 
 absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision);
@@ -30,4 +30,4 @@ absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision);
 absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
                      Decision& decision);
 
-}  // namespace temper
+}  // namespace temper::coordinator

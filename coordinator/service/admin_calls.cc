@@ -2,22 +2,22 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "common/home.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/transfer.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/net/transfer.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/service/access_control.h"
 #include "coordinator/service/call.h"
-#include "coordinator/service/gate.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 absl::Status CheckNewToken(const State& state, const v1::Token& token) {
   RETURN_IF_ERROR(CheckName(token.name(), "a token"));
   const auto found = state.tokens().find(token.name());
-  if (Gate::IsBuiltIn(token.name()) ||
+  if (AccessControl::IsBuiltIn(token.name()) ||
       (found != state.tokens().end() && !found->second.revoked())) {
     return BadInput("there is already a token '", token.name(),
                     "'; choose another name");
@@ -75,7 +75,7 @@ absl::Status Serve(const Call& call, const v1::ListTokensRequest& /*request*/,
 absl::Status Serve(const Call& call, const v1::RevokeTokenRequest& request,
                    v1::RevokeTokenResponse& reply) {
   const std::string& name = request.name();
-  if (Gate::IsBuiltIn(name)) {
+  if (AccessControl::IsBuiltIn(name)) {
     return BadInput("to replace this one, delete ", name,
                     ".token in the coordinator's home and restart it");
   }
@@ -116,24 +116,24 @@ absl::Status Serve(const Call& call, const v1::DrainWorkerRequest& request,
 
 absl::Status Serve(const Call& call, const v1::GetServerRequest& /*request*/,
                    v1::GetServerResponse& reply) {
-  reply.set_version(Version());
-  reply.set_address(call.office.address());
+  reply.set_version(api::Version());
+  reply.set_address(call.service.address());
   reply.mutable_caller()->set_name(call.caller.name);
   reply.mutable_caller()->set_role(call.caller.role);
-  reply.set_disk_free_bytes(FreeDiskBytes(call.office.home));
-  reply.mutable_tasks()->Assign(call.office.tasks.begin(),
-                                call.office.tasks.end());
-  reply.set_cursor(call.office.ledger.cursor());
-  return call.office.ledger.health();
+  reply.set_disk_free_bytes(FreeDiskBytes(call.service.home));
+  reply.mutable_tasks()->Assign(call.service.tasks.begin(),
+                                call.service.tasks.end());
+  reply.set_cursor(call.service.ledger.cursor());
+  return call.service.ledger.health();
 }
 
 absl::Status Serve(const Call& call, const v1::BackupRequest& /*request*/,
                    const SendChunk& send) {
   ASSIGN_OR_RETURN(const auto scratch,
-                   ScratchFolder::In(call.office.home / kScratchFolder));
+                   ScratchFolder::In(call.service.home / kScratchFolder));
   RETURN_IF_ERROR(
-      call.office.ledger.store().Snapshot(scratch.path() / kStoreFolder));
-  return SendFolder(scratch.path() / kStoreFolder, send);
+      call.service.ledger.store().Snapshot(scratch.path() / kStoreFolder));
+  return net::SendFolder(scratch.path() / kStoreFolder, send);
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,11 +1,11 @@
 #include "coordinator/service/call.h"
 
-#include "common/digest.h"
-#include "common/status.h"
+#include "common/base/digest.h"
+#include "common/base/status.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
@@ -25,8 +25,8 @@ std::string DigestOf(const google::protobuf::Message& request) {
 
 absl::Status Call::Look(
     const std::function<absl::Status(const View&)>& look) const {
-  return office.ledger.Read([&](const State& state) {
-    return look(View(state, caller.role, office.ledger.clock().Now()));
+  return service.ledger.Read([&](const State& state) {
+    return look(View(state, caller.role, service.ledger.clock().Now()));
   });
 }
 
@@ -86,9 +86,10 @@ absl::StatusOr<v1::Receipt> Call::ChangeOnce(
   const std::string key = absl::StrCat(caller.name, "/", id);
   v1::Receipt receipt;
   if (!id.empty()) receipt.set_digest(DigestOf(request));
-  RETURN_IF_ERROR(office.ledger.Update([&](Decision& decision) {
+  RETURN_IF_ERROR(service.ledger.Update([&](Decision& decision) {
     if (id.empty()) return decide(decision, receipt);
-    ASSIGN_OR_RETURN(const auto earlier, office.ledger.store().ReceiptFor(key));
+    ASSIGN_OR_RETURN(const auto earlier,
+                     service.ledger.store().ReceiptFor(key));
     if (earlier && earlier->digest() != receipt.digest()) {
       return BadInput("this request id was used for another request");
     }
@@ -103,4 +104,4 @@ absl::StatusOr<v1::Receipt> Call::ChangeOnce(
   return receipt;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,27 +1,27 @@
-// One client's call, apart from gRPC and HTTP. client_service.proto says what
-// each does.
+// Handlers of the client service, independent of gRPC and HTTP.
+// client_service.proto says what each does.
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/notes.h"
 #include "coordinator/state/caller.h"
 #include "coordinator/store/ledger.h"
-#include "coordinator/store/shelf.h"
+#include "coordinator/store/weight_store.h"
 #include "coordinator/view/view.h"
 #include "temper/v1/client_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // A page of a list ends once it is this large.
 constexpr size_t kFullPageBytes = 8 << 20;
 
-// What calls are served from.
-struct Office {
+// The dependencies that all handlers share.
+struct ServiceContext {
   Ledger& ledger;
-  Shelf& shelf;
+  WeightStore& weight_store;
   const std::vector<v1::TaskSpec>& tasks;
   Path home;
   std::function<std::string()> address;  // For other machines.
@@ -32,8 +32,8 @@ class Call {
  public:
   using Decide = std::function<absl::Status(Decision&, v1::Receipt&)>;
 
-  Call(const Office& office, Caller caller)
-      : office(office), caller(std::move(caller)) {}
+  Call(const ServiceContext& service, Caller caller)
+      : service(service), caller(std::move(caller)) {}
 
   // Calls `look` with the caller's view.
   absl::Status Look(const std::function<absl::Status(const View&)>& look) const;
@@ -44,8 +44,8 @@ class Call {
   absl::Status ShowPr(int number, v1::Pr& shown) const;
   absl::Status ShowCampaign(const std::string& name, v1::Campaign& shown) const;
 
-  // Makes the change, unless this caller has sent this request id before.
-  // Either way, returns the receipt that `decide` filled in.
+  // Idempotent: makes the change unless this caller has sent this request id
+  // before. Either way, returns the receipt that `decide` filled in.
   template <typename Request>
   absl::StatusOr<v1::Receipt> Change(const Request& request,
                                      const Decide& decide) const {
@@ -54,9 +54,9 @@ class Call {
 
   // PERMISSION_DENIED unless the caller is the PR's author or an admin.
   absl::StatusOr<const v1::Pr*> OwnPr(const State& state, int number) const;
-  // Lets `decide` change the runs of such a PR, then adds those that `listed`
-  // accepts to `runs`. PR 0 is the base model of the request's campaign, and an
-  // admin's.
+  // Lets `decide` change the runs of the caller's own PR, then adds those that
+  // `listed` accepts to `runs`. PR 0 is the base model of the request's
+  // campaign, which only an admin may change.
   template <typename Request, typename DecideOn, typename Listed>
   absl::Status ChangeRuns(
       const Request& request, DecideOn decide, Listed listed,
@@ -79,7 +79,7 @@ class Call {
     });
   }
 
-  const Office& office;
+  const ServiceContext& service;
   const Caller caller;
 
  private:
@@ -90,7 +90,7 @@ class Call {
       const Decide& decide) const;
 };
 
-// Every unary call, with the least that it needs.
+// Every unary call, with the permission that it needs.
 #define TEMPER_UNARY_CALLS(X)       \
   X(CreateCampaign, kAdmin)         \
   X(CloseCampaign, kAdmin)          \
@@ -130,7 +130,7 @@ class Call {
   X(PutData, kAdmin)                \
   X(GetServer, kAnyToken)
 
-#define TEMPER_DECLARE(Method, need)                                       \
+#define TEMPER_DECLARE(Method, permission)                                 \
   absl::Status Serve(const Call& call, const v1::Method##Request& request, \
                      v1::Method##Response& reply);
 TEMPER_UNARY_CALLS(TEMPER_DECLARE)
@@ -143,4 +143,4 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
 absl::Status Serve(const Call& call, const v1::BackupRequest& request,
                    const SendChunk& send);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,17 +2,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/data_files.h"
-#include "common/digest.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
-#include "common/seeds.h"
+#include "common/base/digest.h"
+#include "common/run/data_files.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/seeds.h"
+#include "common/spec/task_options.h"
+#include "common/spec/weight_list.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/service/call.h"
 #include "coordinator/state/meter.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 template <typename Request, typename Decide>
@@ -36,7 +37,8 @@ absl::Status RequireData(const Store& store, const v1::Campaign& campaign) {
       return store.Attachment(piece).ok();
     };
     if ((!pieces.empty() || value.data().name().empty()) &&
-        pieces.size() <= kMaxPieces && std::ranges::all_of(pieces, stored)) {
+        pieces.size() <= run::kMaxPieces &&
+        std::ranges::all_of(pieces, stored)) {
       continue;
     }
     return BadInput("options.", option,
@@ -52,15 +54,16 @@ absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
   v1::Campaign campaign = request.campaign();
   ASSIGN_OR_RETURN(
       *campaign.mutable_task(),
-      FindTask(call.office.tasks, request.campaign().task().name()));
+      spec::FindTask(call.service.tasks, request.campaign().task().name()));
+  RETURN_IF_ERROR(spec::CheckTensorList(campaign.model().shape()));
   if (campaign.task().has_base_model() ==
       campaign.model().content_hash().empty()) {
     return BadInput(
         "a campaign needs a model's content hash if, and only if, its task has "
         "a base model");
   }
-  RETURN_IF_ERROR(CompleteCampaign(campaign));
-  RETURN_IF_ERROR(RequireData(call.office.ledger.store(), campaign));
+  RETURN_IF_ERROR(spec::CompleteCampaign(campaign));
+  RETURN_IF_ERROR(RequireData(call.service.ledger.store(), campaign));
   campaign.set_secret(RandomHex(32));
   RETURN_IF_ERROR(call.Change(request,
                               [&](Decision& decision, v1::Receipt&) {
@@ -72,12 +75,13 @@ absl::Status Serve(const Call& call, const v1::CreateCampaignRequest& request,
 
 absl::Status Serve(const Call& call, const v1::PutDataRequest& request,
                    v1::PutDataResponse& /*reply*/) {
-  if (request.piece().size() > kPieceBytes) {
-    return BadInput("a piece has at most ", kPieceBytes >> 20, " MiB");
+  if (request.piece().size() > run::kPieceBytes) {
+    return BadInput("a piece has at most ", run::kPieceBytes >> 20, " MiB");
   }
   const std::string name = Sha256Hex(request.piece());
-  if (call.office.ledger.store().Attachment(name).ok()) return absl::OkStatus();
-  return call.office.ledger.Update([&](Decision& decision) {
+  if (call.service.ledger.store().Attachment(name).ok())
+    return absl::OkStatus();
+  return call.service.ledger.Update([&](Decision& decision) {
     decision.change.attachments[name] = request.piece();
     return absl::OkStatus();
   });
@@ -101,7 +105,7 @@ absl::Status Serve(const Call& call, const v1::PauseCampaignRequest& request,
                         });
 }
 
-// The one call that goes around the view.
+// The only call that bypasses View, and so can reveal secrets.
 absl::Status Serve(const Call& call, const v1::UnsealRequest& request,
                    v1::UnsealResponse& reply) {
   v1::Campaign& shown = *reply.mutable_campaign();
@@ -117,11 +121,11 @@ absl::Status Serve(const Call& call, const v1::UnsealRequest& request,
           if (run.campaign() != campaign.name()) continue;
           v1::UnsealedRun& open = *reply.add_runs();
           *open.mutable_run() = run;
-          *open.mutable_seeds() =
-              DeriveSeeds(campaign.secret(), run.split(), run.replicate());
+          *open.mutable_seeds() = spec::DeriveSeeds(
+              campaign.secret(), run.split(), run.replicate());
           if (run.state() == v1::RUN_STATE_SCORED) {
             ASSIGN_OR_RETURN(*open.mutable_detail(),
-                             call.office.ledger.store().DetailOf(run.id()));
+                             call.service.ledger.store().DetailOf(run.id()));
           }
           bytes += open.ByteSizeLong();
         }
@@ -162,4 +166,4 @@ absl::Status Serve(const Call& call, const v1::GetCampaignRequest& request,
       });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

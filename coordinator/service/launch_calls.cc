@@ -1,6 +1,6 @@
 // The launcher's jobs.
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/launches.h"
 #include "coordinator/service/call.h"
 #include "coordinator/state/change.h"
@@ -8,7 +8,7 @@
 #include "coordinator/view/view.h"
 #include "temper/v1/launch.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::Status Serve(const Call& call, const v1::ListLaunchesRequest& /*request*/,
                    v1::ListLaunchesResponse& reply) {
@@ -35,4 +35,4 @@ absl::Status Serve(const Call& call, const v1::ProbeLauncherRequest& request,
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

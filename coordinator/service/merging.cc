@@ -2,33 +2,34 @@
 
 #include "absl/base/const_init.h"
 #include "absl/synchronization/mutex.h"
-#include "common/compute.h"
-#include "common/fit/estimate.h"
-#include "common/home.h"
-#include "common/runner_process.h"
-#include "common/status.h"
-#include "common/subprocess.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
+#include "common/run/runner_process.h"
+#include "common/spec/compute.h"
+#include "common/spec/estimate.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 absl::Status Merge(const v1::Job& job, const Path& folder) {
   // Room for the base model too, in case it has to be fetched. The store shares
   // this disk, and must never find it full.
-  const int64_t needed = EstimateRun(job.campaign(), {}, {}).parameters *
-                         (SavesInBf16(job.campaign(), job.recipe()) ? 2 : 4) *
-                         2;
+  const int64_t needed =
+      spec::EstimateRun(job.campaign(), {}, {}).parameters *
+      (spec::SavesInBf16(job.campaign(), job.recipe()) ? 2 : 4) * 2;
   if (const int64_t free = FreeDiskBytes(folder); free < needed) {
     return absl::ResourceExhaustedError(
-        absl::StrCat("its disk has ", FormatBytes(free), " free, and it needs ",
-                     FormatBytes(needed)));
+        absl::StrCat("its disk has ", spec::FormatBytes(free),
+                     " free, and it needs ", spec::FormatBytes(needed)));
   }
-  ASSIGN_OR_RETURN(RunnerProcess runner,
-                   RunnerProcess::Start({.program = RunnerProgram(),
-                                         .command = "merge",
-                                         .folder = folder,
-                                         .threads = 1},
-                                        job));
+  ASSIGN_OR_RETURN(
+      run::RunnerProcess runner,
+      run::RunnerProcess::Start({.program = RunnerProgram(),
+                                 .command = run::RunnerCommand::kMerge,
+                                 .folder = folder,
+                                 .threads = 1},
+                                job));
   while (!StopRequested()) {
     const auto result = runner.Wait(absl::Milliseconds(100));
     if (!result) continue;
@@ -43,6 +44,7 @@ absl::Status Merge(const v1::Job& job, const Path& folder) {
 
 absl::StatusOr<ScratchFolder> MergeForCaller(const v1::Job& job,
                                              const Path& scratch) {
+  // Guards no data. It serializes merges, to bound their memory use.
   static absl::Mutex turn(absl::kConstInit);
   const absl::MutexLock lock(turn);
   ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::In(scratch));
@@ -54,4 +56,4 @@ absl::StatusOr<ScratchFolder> MergeForCaller(const v1::Job& job,
       ". Export it from a machine that has the base model, or with --adapter"));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "temper/v1/job.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Has this installation's runner do `job`, a MergeJob, in a new folder in
 // `scratch`, and returns that run folder. Thread-safe; merges take turns.
@@ -14,4 +14,4 @@ namespace temper {
 absl::StatusOr<ScratchFolder> MergeForCaller(const v1::Job& job,
                                              const Path& scratch);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,15 +1,15 @@
 // The board, the queue, the workers, events and logs.
 #include <algorithm>
 
-#include "common/digest.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/digest.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/service/call.h"
 #include "coordinator/view/board.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kRecordsAPage = 1000;
@@ -72,7 +72,7 @@ absl::Status Serve(const Call& call, const v1::ListWorkersRequest& /*request*/,
 
 absl::Status Serve(const Call& call, const v1::ListEventsRequest& request,
                    v1::ListEventsResponse& reply) {
-  const Ledger& ledger = call.office.ledger;
+  const Ledger& ledger = call.service.ledger;
   const int64_t latest = ledger.cursor();
   if (request.since() > latest) {
     return BadInput("cursor ", request.since(), " is past the latest, ",
@@ -85,7 +85,7 @@ absl::Status Serve(const Call& call, const v1::ListEventsRequest& request,
     ASSIGN_OR_RETURN(const auto events,
                      ledger.store().Events(reply.cursor(), kRecordsAPage));
     for (const v1::Event& event : events) {
-      // A write that failed may have left one that never took effect.
+      // A failed write may have stored an event that never took effect.
       if (event.cursor() > view.state().last_cursor()) break;
       *reply.add_events() = view.Of(event);
       reply.set_cursor(event.cursor());
@@ -99,15 +99,15 @@ absl::Status Serve(const Call& call, const v1::ReadLogRequest& request,
   int64_t offset = 0;
   RETURN_IF_ERROR(call.Look([&](const View& view) {
     ASSIGN_OR_RETURN(const v1::Run* run, view.state().FindRun(request.run()));
-    reply.set_ended(!IsActive(*run));
+    reply.set_ended(!api::IsActive(*run));
     offset = std::clamp<int64_t>(request.offset(), 0, run->log_bytes());
     return view.MayReadLog(*run);
   }));
   ASSIGN_OR_RETURN(*reply.mutable_data(),
-                   call.office.ledger.store().ReadLog(request.run(), offset,
-                                                      kLogBytesAPage));
+                   call.service.ledger.store().ReadLog(request.run(), offset,
+                                                       kLogBytesAPage));
   reply.set_crc32c(Crc32c(reply.data()));
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,36 +1,36 @@
 // Submitting, reading and changing PRs.
 #include <algorithm>
 
-#include "common/adapter_folder.h"
-#include "common/git/repository.h"
-#include "common/home.h"
-#include "common/input/recipe_file.h"
-#include "common/input/recipe_identity.h"
-#include "common/names.h"
-#include "common/run_folder.h"
-#include "common/submission.h"
-#include "common/text.h"
-#include "common/transfer.h"
+#include "common/api/names.h"
+#include "common/base/git_repository.h"
+#include "common/base/home.h"
+#include "common/base/text.h"
+#include "common/net/transfer.h"
+#include "common/run/adapter_folder.h"
+#include "common/run/run_folder.h"
+#include "common/spec/recipe_file.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/submission.h"
 #include "coordinator/schedule/submission.h"
 #include "coordinator/service/call.h"
 #include "coordinator/service/merging.h"
 #include "coordinator/view/board.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kPrsAPage = 500;
 constexpr size_t kMostChildren = 100;
 constexpr size_t kMaxAuthorBytes = 100;
 
-// Otherwise one submitter could set fair shares aside.
+// Otherwise one submitter could bypass fair-share scheduling.
 absl::Status MaySetPriority(const Call& call, int priority) {
   if (priority <= 0 || call.caller.is_admin()) return absl::OkStatus();
   return absl::PermissionDeniedError(
       "only an admin may give a priority above 0");
 }
 
-// Where its submitter says that the recipe came from.
+// Copies the commit and the proposal that the submitter claims for the recipe.
 absl::Status TakeOrigins(const v1::SubmitRequest& request, v1::Pr& pr) {
   constexpr size_t kMaxOriginBytes = 16 << 10;
   if (request.commit().ByteSizeLong() + request.proposal().ByteSizeLong() >
@@ -71,12 +71,12 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
   // Parsed outside the lock. What it reads of a campaign never changes.
   v1::Campaign campaign;
   RETURN_IF_ERROR(call.ShowCampaign(request.campaign(), campaign));
-  Attachments attachments;
+  spec::Attachments attachments;
   v1::Pr pr;
   ASSIGN_OR_RETURN(*pr.mutable_recipe(),
-                   RecipeIn(request, campaign, attachments));
+                   spec::RecipeIn(request, campaign, attachments));
   pr.set_campaign(campaign.name());
-  pr.set_hash(RecipeHash(pr.recipe()));
+  pr.set_hash(spec::RecipeHash(pr.recipe()));
   if (request.check_only()) {
     reply.set_hash(pr.hash());
     return call.Look([&](const View& view) {
@@ -123,7 +123,7 @@ absl::Status Serve(const Call& call, const v1::GetPrRequest& request,
     const v1::Run& run = reply.pr().runs(0);
     if (run.state() == v1::RUN_STATE_SCORED) {
       ASSIGN_OR_RETURN(const v1::Detail detail,
-                       call.office.ledger.store().DetailOf(run.id()));
+                       call.service.ledger.store().DetailOf(run.id()));
       *reply.mutable_detail() = view.Of(run, detail);
     }
     return absl::OkStatus();
@@ -175,7 +175,8 @@ absl::Status Serve(const Call& call, const v1::PlaceRequest& request,
       [&](const v1::Campaign& campaign, Decision& decision) {
         return PlacePr(campaign, request.pr(), request.gpus(), decision);
       },
-      [](const v1::Run& run) { return IsActive(run); }, *reply.mutable_runs());
+      [](const v1::Run& run) { return api::IsActive(run); },
+      *reply.mutable_runs());
 }
 
 absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
@@ -186,17 +187,18 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
   if (run.state() != v1::RUN_STATE_SCORED) {
     return absl::FailedPreconditionError(
         absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",
-                     Name(run.state())));
+                     api::Name(run.state())));
   }
-  if (const auto folder = call.office.shelf.Find(run)) {
-    if (request.accept_adapter() || !IsAdapterFolder(*folder))
-      return SendFolder(*folder, send);
+  if (const auto folder = call.service.weight_store.Find(run)) {
+    if (request.accept_adapter() || !run::IsAdapterFolder(*folder))
+      return net::SendFolder(*folder, send);
     v1::Campaign campaign;
     RETURN_IF_ERROR(call.ShowCampaign(pr.campaign(), campaign));
-    ASSIGN_OR_RETURN(const ScratchFolder merged,
-                     MergeForCaller(MergeJob(campaign, pr.recipe(), *folder),
-                                    call.office.home / kScratchFolder));
-    return SendFolder(merged.path() / kWeightsFolder, send);
+    ASSIGN_OR_RETURN(
+        const ScratchFolder merged,
+        MergeForCaller(run::MergeJob(campaign, pr.recipe(), *folder),
+                       call.service.home / kScratchFolder));
+    return net::SendFolder(merged.path() / run::kWeightsFolder, send);
   }
   return absl::FailedPreconditionError(
       absl::StrCat("the weights of PR ", pr.number(),
@@ -204,4 +206,4 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                    "run` with its recipe trains them again"));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

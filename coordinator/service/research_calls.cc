@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/input/attachments.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/spec/attachments.h"
 #include "coordinator/schedule/notes.h"
 #include "coordinator/service/call.h"
 #include "coordinator/state/change.h"
@@ -12,7 +12,7 @@
 #include "coordinator/view/view.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::Status Serve(const Call& call, const v1::AddNoteRequest& request,
                    v1::AddNoteResponse& reply) {
@@ -59,11 +59,11 @@ absl::Status Serve(const Call& call, const v1::GetSourceRequest& request,
                    v1::GetSourceResponse& reply) {
   v1::Pr pr;
   RETURN_IF_ERROR(call.ShowPr(request.pr(), pr));
-  for (const auto& [name, digest] : FilesOf(pr.recipe())) {
+  for (const auto& [name, digest] : spec::FilesOf(pr.recipe())) {
     v1::InputFile& file = *reply.add_files();
     file.set_name(name);
     ASSIGN_OR_RETURN(*file.mutable_content(),
-                     call.office.ledger.store().Attachment(digest));
+                     call.service.ledger.store().Attachment(digest));
   }
   return absl::OkStatus();
 }
@@ -87,4 +87,4 @@ absl::Status Serve(const Call& call, const v1::ListHeadsRequest& request,
       });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

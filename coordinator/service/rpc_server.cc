@@ -1,8 +1,8 @@
 #include "coordinator/service/rpc_server.h"
 
-#include "common/rpc.h"
-#include "common/status.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/status.h"
+#include "common/net/rpc.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/server_credentials.h"
@@ -11,7 +11,7 @@
 #include "temper/v1/client_service.grpc.pb.h"
 #include "temper/v1/worker_service.grpc.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using Backend = RpcServer::Backend;
@@ -19,17 +19,17 @@ using grpc::ServerContext;
 
 // Calls `serve` if the caller's token admits them, and times it.
 grpc::Status Guard(const Backend& backend, ServerContext& context,
-                   const char* method, Need need,
+                   const char* method, Permission permission,
                    const std::function<absl::Status(const Caller&)>& serve) {
   const absl::Time start = absl::Now();
   const auto& metadata = context.client_metadata();
   const auto header = metadata.find("authorization");
-  const auto caller = backend.gate.Admit(
+  const auto caller = backend.access.Admit(
       header == metadata.end()
           ? ""
           : std::string_view(header->second.data(), header->second.size()),
-      need, metadata.contains(kAsSubmitterHeader));
-  context.AddInitialMetadata(kVersionHeader, std::string(Version()));
+      permission, metadata.contains(net::kAsSubmitterHeader));
+  context.AddInitialMetadata(api::kVersionHeader, std::string(api::Version()));
   const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
   backend.metrics.Observe(
       "temper_rpc_duration_seconds",
@@ -40,21 +40,22 @@ grpc::Status Guard(const Backend& backend, ServerContext& context,
         "temper_rpc_errors_total", "Calls that were refused or failed.",
         {{"code", absl::StatusCodeToString(status.code())}}, 1);
   }
-  return ToGrpc(status);
+  return net::ToGrpc(status);
 }
 
-class ClientService final : public v1::ClientService::Service {
+class GrpcClientService final : public v1::ClientService::Service {
  public:
-  explicit ClientService(const Backend& backend) : backend_(backend) {}
+  explicit GrpcClientService(const Backend& backend) : backend_(backend) {}
 
-#define TEMPER_SERVE(Method, need)                                           \
-  grpc::Status Method(ServerContext* context,                                \
-                      const v1::Method##Request* request,                    \
-                      v1::Method##Response* reply) override {                \
-    return Guard(                                                            \
-        backend_, *context, #Method, Need::need, [&](const Caller& caller) { \
-          return Serve(Call(backend_.office, caller), *request, *reply);     \
-        });                                                                  \
+#define TEMPER_SERVE(Method, permission)                                  \
+  grpc::Status Method(ServerContext* context,                             \
+                      const v1::Method##Request* request,                 \
+                      v1::Method##Response* reply) override {             \
+    return Guard(backend_, *context, #Method, Permission::permission,     \
+                 [&](const Caller& caller) {                              \
+                   return Serve(Call(backend_.service, caller), *request, \
+                                *reply);                                  \
+                 });                                                      \
   }
   TEMPER_UNARY_CALLS(TEMPER_SERVE)
 #undef TEMPER_SERVE
@@ -62,49 +63,52 @@ class ClientService final : public v1::ClientService::Service {
   grpc::Status GetWeights(
       ServerContext* context, const v1::GetWeightsRequest* request,
       grpc::ServerWriter<v1::GetWeightsResponse>* writer) override {
-    return Stream(*context, "GetWeights", Need::kSubmitter, *request, *writer);
+    return Stream(*context, "GetWeights", Permission::kSubmitter, *request,
+                  *writer);
   }
 
   grpc::Status Backup(ServerContext* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupResponse>* writer) override {
-    return Stream(*context, "Backup", Need::kAdmin, *request, *writer);
+    return Stream(*context, "Backup", Permission::kAdmin, *request, *writer);
   }
 
  private:
   template <typename Request, typename Response>
-  grpc::Status Stream(ServerContext& context, const char* method, Need need,
-                      const Request& request,
+  grpc::Status Stream(ServerContext& context, const char* method,
+                      Permission permission, const Request& request,
                       grpc::ServerWriter<Response>& writer) {
-    return Guard(backend_, context, method, need, [&](const Caller& caller) {
-      return Serve(Call(backend_.office, caller), request,
-                   [&](v1::FileChunk chunk) {
-                     Response piece;
-                     *piece.mutable_chunk() = std::move(chunk);
-                     return writer.Write(piece);
-                   });
-    });
+    return Guard(backend_, context, method, permission,
+                 [&](const Caller& caller) {
+                   return Serve(Call(backend_.service, caller), request,
+                                [&](v1::FileChunk chunk) {
+                                  Response piece;
+                                  *piece.mutable_chunk() = std::move(chunk);
+                                  return writer.Write(piece);
+                                });
+                 });
   }
 
   Backend backend_;
 };
 
-class WorkerService final : public v1::WorkerService::Service {
+class GrpcWorkerService final : public v1::WorkerService::Service {
  public:
-  explicit WorkerService(const Backend& backend) : backend_(backend) {}
+  explicit GrpcWorkerService(const Backend& backend) : backend_(backend) {}
 
   grpc::Status Sync(ServerContext* context, const v1::SyncRequest* request,
                     v1::SyncResponse* reply) override {
-    return Guard(
-        backend_, *context, "Sync", Need::kWorker, [&](const Caller& caller) {
-          return backend_.workers.Sync(caller, *request, *reply,
-                                       [&] { return context->IsCancelled(); });
-        });
+    return Guard(backend_, *context, "Sync", Permission::kWorker,
+                 [&](const Caller& caller) {
+                   return backend_.workers.Sync(caller, *request, *reply, [&] {
+                     return context->IsCancelled();
+                   });
+                 });
   }
 
   grpc::Status GetData(ServerContext* context,
                        const v1::GetDataRequest* request,
                        v1::GetDataResponse* reply) override {
-    return Guard(backend_, *context, "GetData", Need::kWorker,
+    return Guard(backend_, *context, "GetData", Permission::kWorker,
                  [&](const Caller& caller) {
                    return backend_.workers.GetData(caller, *request, *reply);
                  });
@@ -113,7 +117,7 @@ class WorkerService final : public v1::WorkerService::Service {
   grpc::Status PutWeights(ServerContext* context,
                           grpc::ServerReader<v1::PutWeightsRequest>* reader,
                           v1::PutWeightsResponse* /*reply*/) override {
-    return Guard(backend_, *context, "PutWeights", Need::kWorker,
+    return Guard(backend_, *context, "PutWeights", Permission::kWorker,
                  [&](const Caller& caller) {
                    return backend_.workers.PutWeights(
                        caller, [&](v1::PutWeightsRequest* piece) {
@@ -127,7 +131,7 @@ class WorkerService final : public v1::WorkerService::Service {
 };
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
-    const TlsFiles& tls) {
+    const net::TlsFiles& tls) {
   if (!tls.enabled()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
   auto& pair = options.pem_key_cert_pairs.emplace_back();
@@ -140,11 +144,11 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
 
 struct RpcServer::Parts {
   explicit Parts(const Backend& backend)
-      : desk(backend.workers), clients(backend), workers(backend) {}
+      : worker_service(backend.workers), clients(backend), workers(backend) {}
 
-  WorkerDesk& desk;
-  ClientService clients;
-  WorkerService workers;
+  WorkerService& worker_service;
+  GrpcClientService clients;
+  GrpcWorkerService workers;
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -161,12 +165,12 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   grpc::ServerBuilder builder;
   // By default gRPC lets two servers share a port, and splits calls among them.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // And it hangs up on a client that pings during a silent call.
+  // By default it also disconnects a client that pings during a long poll.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Enough threads are kept that a busy fleet does not start one for each call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.SetMaxReceiveMessageSize(net::kMaxMessageBytes);
   builder.AddListeningPort(address, credentials, &self->port_);
   if (!options.local_address.empty()) {
     builder.AddListeningPort(options.local_address,
@@ -187,9 +191,9 @@ void RpcServer::SetServing(bool serving) {
 
 RpcServer::~RpcServer() {
   if (parts_->server == nullptr) return;
-  parts_->desk.Close();
+  parts_->worker_service.Close();
   parts_->server->Shutdown(std::chrono::system_clock::now() +
                            std::chrono::milliseconds(100));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

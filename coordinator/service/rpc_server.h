@@ -1,32 +1,32 @@
-// Both services on one gRPC port, behind the gate, with gRPC's own health and
-// reflection services, which need no token.
+// Both services on one gRPC port, behind AccessControl, with gRPC's own health
+// and reflection services, which need no token.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "common/http_server.h"
-#include "common/metrics.h"
+#include "common/net/http_server.h"
+#include "common/net/metrics.h"
+#include "coordinator/service/access_control.h"
 #include "coordinator/service/call.h"
-#include "coordinator/service/gate.h"
-#include "coordinator/service/worker_desk.h"
+#include "coordinator/service/worker_service.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Serves from its own threads until it is destroyed.
 class RpcServer {
  public:
   struct Backend {
-    const Office& office;
-    WorkerDesk& workers;
-    Gate& gate;
-    Metrics& metrics;
+    const ServiceContext& service;
+    WorkerService& workers;
+    AccessControl& access;
+    net::Metrics& metrics;
   };
 
   struct Options {
     std::string host;
     int port = 0;  // 0 picks a free one.
-    TlsFiles tls;
+    net::TlsFiles tls;
     // If set, a second address, without TLS, for this machine's own clients.
     std::string local_address;
   };
@@ -49,4 +49,4 @@ class RpcServer {
   int port_ = 0;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

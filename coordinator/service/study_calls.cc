@@ -1,11 +1,11 @@
 // Replicates, comparisons, studies and hypotheses.
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/schedule/replicates.h"
 #include "coordinator/schedule/studies.h"
 #include "coordinator/service/call.h"
 #include "coordinator/view/comparison.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 absl::Status Serve(const Call& call, const v1::ReplicateRequest& request,
                    v1::ReplicateResponse& reply) {
@@ -24,9 +24,9 @@ absl::Status Serve(const Call& call, const v1::CompareRequest& request,
   return call.Look([&](const View& view) {
     ASSIGN_OR_RETURN(const v1::Pr* a, view.state().FindPr(request.a()));
     ASSIGN_OR_RETURN(const v1::Pr* b, view.state().FindPr(request.b()));
-    ASSIGN_OR_RETURN(
-        *reply.mutable_comparison(),
-        ComparePrs(view, call.office.ledger.store(), *a, *b, request.margin()));
+    ASSIGN_OR_RETURN(*reply.mutable_comparison(),
+                     ComparePrs(view, call.service.ledger.store(), *a, *b,
+                                request.margin()));
     return absl::OkStatus();
   });
 }
@@ -105,4 +105,4 @@ absl::Status Serve(const Call& call, const v1::ListHypothesesRequest& request,
       });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -5,7 +5,7 @@
 
 #include "temper/v1/access.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct Caller {
   bool is_admin() const { return role == v1::ROLE_ADMIN; }
@@ -16,4 +16,4 @@ struct Caller {
   int launch = 0;  // If the token is a launch's.
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -12,7 +12,7 @@
 #include "temper/v1/resources.pb.h"
 #include "temper/v1/study.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct LogPiece {
   int run = 0;
@@ -27,7 +27,8 @@ struct LauncherFacts {
   int gpus = 0;      // Of one job, at most.
 };
 
-// The keys of troubles. A campaign's name follows the last two.
+// Keys of background errors ("troubles"). The last two are followed by a
+// campaign's name.
 inline constexpr const char* kLauncherTrouble = "launcher";
 inline constexpr const char* kFetchTrouble = "fetch/";
 inline constexpr const char* kPostTrouble = "post/";
@@ -54,9 +55,9 @@ struct Change {
   // Not stored either: workers soon call again.
   std::vector<v1::Worker> workers;
   std::vector<std::string> workers_gone;
-  // Nor these, which their threads soon say again.
+  // Not stored either: their background threads soon report them again.
   std::optional<LauncherFacts> launcher;
-  std::map<std::string, std::string> troubles;  // Empty once it has passed.
+  std::map<std::string, std::string> troubles;  // Empty clears the error.
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

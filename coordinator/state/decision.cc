@@ -1,8 +1,8 @@
 #include "coordinator/state/decision.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 v1::EventKind EventFor(v1::RunState state) {
@@ -69,4 +69,4 @@ v1::Event& Decision::Record(v1::EventKind kind, const std::string& campaign,
   return event;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

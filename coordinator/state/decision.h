@@ -1,16 +1,17 @@
-// A change in the making. Scheduling is a set of functions that read a state
-// and the time, and add to one of these.
+// A change under construction. Scheduling is a set of functions that read the
+// state and the time, and add to a Decision.
 #pragma once
 
 #include "absl/time/time.h"
 #include "coordinator/state/state.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct Policy {
-  // A worker reports twice a second, so this forgives a long pause.
+  // A worker reports twice a second, so this tolerates a long pause.
   absl::Duration lease = absl::Seconds(30);
-  // How long a run waits after its first crash. Four times that after the next.
+  // Exponential backoff: the wait after a run's first crash, and four times
+  // that after the next.
   absl::Duration backoff = absl::Seconds(5);
 };
 
@@ -42,4 +43,4 @@ class Decision {
   int new_runs_ = 0;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

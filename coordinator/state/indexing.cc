@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/clock.h"
-#include "common/names.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
 #include "coordinator/state/state.h"
 #include "temper/v1/launch.pb.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 template <typename Set>
@@ -63,7 +63,7 @@ void State::Apply(const Change& change) {
 }
 
 void State::Put(const v1::Pr& pr) {
-  // Its runs' lanes and loads follow from it.
+  // Reindex its runs, whose lanes and loads depend on the PR.
   const std::vector<int>& runs = runs_by_pr_[pr.number()];
   for (const int id : runs) Index(runs_.at(id), -1);
   if (prs_.insert_or_assign(pr.number(), pr).second) {
@@ -88,7 +88,7 @@ void State::Put(const v1::Run& run) {
   const double new_seconds = run.device_seconds() - stored.device_seconds();
   stored = run;
   Index(stored, 1);
-  if (moved && !IsActive(run)) NoteEnd(run, new_seconds);
+  if (moved && !api::IsActive(run)) NoteEnd(run, new_seconds);
   if (moved && run.pr() != 0) Summarise(PrOf(run));
 }
 
@@ -127,7 +127,7 @@ void State::Index(const v1::Run& run, int sign) {
 
 void State::NoteEnd(const v1::Run& run, double new_seconds) {
   const v1::Pr& pr = PrOf(run);
-  // A recipe's own code says nothing of how long the loop takes.
+  // A custom trainer's time says nothing about the built-in loop's.
   if (run.state() == v1::RUN_STATE_SCORED && !pr.recipe().has_trainer()) {
     indexes_[run.campaign()].meter.pace.Add(Load::Of(pr.recipe()).rows,
                                             new_seconds, Devices(run));
@@ -141,7 +141,7 @@ void State::NoteEnd(const v1::Run& run, double new_seconds) {
     usage.as_of = later;
   }
   const auto score =
-      CountedScore(campaigns_.at(run.campaign()).task(), run.outcome());
+      api::CountedScore(campaigns_.at(run.campaign()).task(), run.outcome());
   if (!score) return;
   if (run.split() == v1::SPLIT_PUBLIC) {
     ContestOf(pr).EntryOf(pr.number()).public_score = score;
@@ -157,7 +157,7 @@ void State::Summarise(const v1::Pr& pr) {
   bool active = false;
   for (const int id : runs_by_pr_.at(pr.number())) {
     const v1::Run& run = runs_.at(id);
-    active = active || (IsActive(run) && IsAuthors(run));
+    active = active || (api::IsActive(run) && api::IsAuthors(run));
     if (run.split() != v1::SPLIT_HELDOUT ||
         run.state() == v1::RUN_STATE_CANCELLED) {
       continue;
@@ -183,4 +183,4 @@ Contest& State::ContestOf(const v1::Pr& pr) {
       .first->second;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "common/names.h"
+#include "common/api/names.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 const std::string* PayerOf(const v1::Run& run, const v1::Pr& pr) {
   if (!run.payer().empty()) return &run.payer();
-  return run.pr() != 0 && IsAuthors(run) ? &pr.author() : nullptr;
+  return run.pr() != 0 && api::IsAuthors(run) ? &pr.author() : nullptr;
 }
 
 void Pace::Add(double rows, double seconds, int devices) {
@@ -22,7 +22,7 @@ void Pace::Add(double rows, double seconds, int devices) {
 
 std::optional<double> Pace::Seconds(const Load& load) const {
   if (runs_ == 0) return std::nullopt;
-  // Least squares, with neither part below zero.
+  // Least squares, with a non-negative slope and intercept.
   const double spread = squared_rows_ - rows_ * rows_ / runs_;
   const double each_row =
       spread <= 1e-9 * squared_rows_
@@ -34,14 +34,14 @@ std::optional<double> Pace::Seconds(const Load& load) const {
 }
 
 void Meter::Count(const v1::Run& run, const v1::Pr& pr, int sign) {
-  const bool active = IsActive(run);
+  const bool active = api::IsActive(run);
   const bool brings_more = run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC;
   const int runs = !active       ? 0
                    : brings_more ? 1 + std::max(1, pr.heldout_runs())
                                  : 1;
   const Load load = Load::Of(pr.recipe(), sign * runs);
   const double used = sign * run.device_seconds();
-  // They give way to anything else, and no promise rests on them.
+  // Idle and post-hoc runs yield to all others, so they are not backlog.
   if (run.origin() != v1::ORIGIN_IDLE && !pr.post_hoc()) backlog += load;
   seconds += used;
 
@@ -63,4 +63,4 @@ void Meter::Count(const v1::Run& run, const v1::Pr& pr, int sign) {
   }
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -8,7 +8,7 @@
 
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Whose quota and fair share `run` counts against. Null for the campaign's own.
 const std::string* PayerOf(const v1::Run& run, const v1::Pr& pr);
@@ -29,8 +29,8 @@ struct Load {
   double rows = 0;
 };
 
-// Learns from scored runs: a run's time is a fixed part and a part for each
-// row.
+// A linear model of run time, fitted to scored runs: a fixed cost plus a cost
+// for each training row.
 class Pace {
  public:
   void Add(double rows, double seconds, int devices);
@@ -49,7 +49,7 @@ class Pace {
   double products_ = 0;
 };
 
-// What one author has used and is owed.
+// One author's compute: what is used, and what is still queued or running.
 struct Account {
   int active_prs = 0;
   double seconds = 0;
@@ -67,7 +67,7 @@ struct Spending {
 };
 
 struct Meter {
-  // Takes `run` into the totals with a `sign` of 1, and out of them with -1.
+  // Adds `run` to the totals if `sign` is 1, and subtracts it if -1.
   void Count(const v1::Run& run, const v1::Pr& pr, int sign);
 
   Pace pace;
@@ -81,4 +81,4 @@ struct Meter {
   std::map<std::string, Spending> spending;  // By group.
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

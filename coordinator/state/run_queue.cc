@@ -1,9 +1,9 @@
 #include "coordinator/state/run_queue.h"
 
-#include "common/names.h"
+#include "common/api/names.h"
 #include "coordinator/state/meter.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 Tier TierOf(const v1::Run& run, const v1::Pr& pr) {
@@ -28,8 +28,8 @@ Tier TierOf(const v1::Run& run, const v1::Pr& pr) {
 
 Lane Lane::Of(const v1::Run& run, const v1::Pr& pr) {
   const std::string* payer = PayerOf(run, pr);
-  return {TierOf(run, pr), IsAuthors(run) ? pr.priority() : 0, run.campaign(),
-          payer == nullptr ? "" : *payer, run.split()};
+  return {TierOf(run, pr), api::IsAuthors(run) ? pr.priority() : 0,
+          run.campaign(), payer == nullptr ? "" : *payer, run.split()};
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

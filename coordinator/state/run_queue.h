@@ -8,7 +8,7 @@
 
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Earlier tiers always go first.
 enum class Tier {
@@ -21,7 +21,7 @@ enum class Tier {
   kIdle,
 };
 
-// Runs that differ in nothing that the scheduler looks at but age and size.
+// A class of runs that the scheduler treats alike, apart from age and size.
 struct Lane {
   // `pr` is the default message for a run of the base model.
   static Lane Of(const v1::Run& run, const v1::Pr& pr);
@@ -38,4 +38,4 @@ struct Lane {
 // Run ids. No lane is empty.
 using RunQueue = std::map<Lane, std::set<int>>;
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "absl/strings/str_join.h"
-#include "common/clock.h"
-#include "common/names.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 double Rounded(double value) {
   return std::abs(value) < 1e15 ? std::round(value * 1000) / 1000 + 0.0 : value;
@@ -158,7 +158,7 @@ v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {
   for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
     // How a replicate ended does not undo the PR's own scores.
     if (run->origin() == v1::ORIGIN_UNSPECIFIED ||
-        (IsAuthors(*run) && IsActive(*run))) {
+        (api::IsAuthors(*run) && api::IsActive(*run))) {
       seen.insert(run->state());
     }
   }
@@ -169,4 +169,4 @@ v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {
   return v1::PR_STATE_SCORED;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -15,13 +15,13 @@
 #include "temper/v1/launch.pb.h"
 #include "temper/v1/research.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // A held-out score as it is published. Ranking uses no more than this, so that
 // an estimate gives away nothing that the scores do not.
 double Rounded(double value);
 
-// What follows from one campaign's records.
+// Indexes derived from one campaign's records.
 struct CampaignIndex {
   std::vector<int> prs;  // Ascending.
   std::map<std::string, int> pr_by_hash;
@@ -36,9 +36,9 @@ struct CampaignIndex {
   std::map<std::pair<v1::Split, v1::RunState>, int> run_counts;
 };
 
-// What fair shares go by.
+// One author's usage, for fair-share scheduling.
 struct Usage {
-  // Device-seconds, each worth half as much after six hours.
+  // Device-seconds, decayed with a half-life of six hours.
   double RecentSeconds(absl::Time now) const;
 
   int devices = 0;  // In use now.
@@ -46,13 +46,13 @@ struct Usage {
   absl::Time as_of;
 };
 
-// Not thread-safe. Pointers into it last until the next Apply.
+// Not thread-safe. Pointers into it are valid until the next Apply.
 class State {
  public:
   // A record's campaign and PR must be here already, or in the same change.
   void Apply(const Change& change);
 
-  // NOT_FOUND says what there is instead.
+  // A NOT_FOUND message says what does exist.
   absl::StatusOr<const v1::Pr*> FindPr(int number) const;
   absl::StatusOr<const v1::Run*> FindRun(int id) const;
   // An empty name means the only open campaign or, with none open, the newest.
@@ -63,10 +63,10 @@ class State {
                            const std::string& hash) const;
   // Null unless a token that is not revoked has this hash.
   const v1::Token* TokenWithHash(const std::string& sha256) const;
-  // Each is null unless the launch lasts.
+  // Each is null if the launch has ended.
   const v1::Launch* LaunchWithHash(const std::string& sha256) const;
   const v1::Launch* LiveLaunch(int id) const;
-  // What is going wrong in the background, or "".
+  // The current error of that background work, or "".
   std::string Trouble(const std::string& key) const;
   // The default message for a run of the base model.
   const v1::Pr& PrOf(const v1::Run& run) const;
@@ -94,7 +94,7 @@ class State {
   }
   const std::map<std::string, v1::Token>& tokens() const { return tokens_; }
   const std::map<std::string, v1::Worker>& workers() const { return workers_; }
-  // Those that last, and the latest that have ended.
+  // The active launches, and the latest that have ended.
   const std::map<int, v1::Launch>& launches() const { return launches_; }
   const LauncherFacts& launcher() const { return launcher_; }
   int note_count() const { return note_count_; }
@@ -107,7 +107,7 @@ class State {
   void Put(const v1::Pr& pr);
   void Put(const v1::Run& run);
   void Put(const v1::Launch& launch);
-  // Takes `run` into the indexes with a `sign` of 1, and out of them with -1.
+  // Adds `run` to the indexes if `sign` is 1, and removes it if -1.
   void Index(const v1::Run& run, int sign);
   void NoteEnd(const v1::Run& run, double new_seconds);
   void Summarise(const v1::Pr& pr);
@@ -142,4 +142,4 @@ std::vector<v1::Campaign> WatchedCampaigns(const State& state);
 // Follows from the runs that the PR's author asked for.
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -4,16 +4,16 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "rocksdb/db.h"
 #include "rocksdb/utilities/checkpoint.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// Holds the sequence number of a write that was synced. RocksDB takes some
-// damage to its log for a write that a crash cut short, and drops all after it;
-// this shows that up. It need not be synced itself, since it may lag.
+// Holds the sequence number of a synced write. RocksDB mistakes some corruption
+// of its write-ahead log for a torn write, and drops everything after it; this
+// file detects that. It need not be synced itself, since it may lag.
 constexpr std::string_view kMarkFile = "ACKNOWLEDGED";
 
 absl::Status Damaged(std::string_view how) {
@@ -149,4 +149,4 @@ absl::Status Database::Snapshot(const Path& to) const {
   });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -7,15 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace rocksdb {
 class DB;
 class Env;
 }  // namespace rocksdb
 
-namespace temper {
+namespace temper::coordinator {
 
 // Thread-safe, but for one writer at a time.
 class Database {
@@ -24,7 +25,7 @@ class Database {
   using Visitor =
       std::function<bool(std::string_view key, std::string_view value)>;
 
-  // `env` is for tests that stand between RocksDB and the disk.
+  // `env` lets tests inject disk faults.
   Database(Path folder, rocksdb::Env* env);
   ~Database();
 
@@ -32,8 +33,8 @@ class Database {
   // if anything that Write acknowledged is damaged or missing.
   absl::Status Open();
 
-  // All or nothing, and synced on return. After an error it is not known which,
-  // and only Open makes it usable again.
+  // Atomic, and synced on return. After an error the batch may or may not be on
+  // disk, and only Open makes the database usable again.
   absl::Status Write(const Batch& batch);
 
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key) const;
@@ -53,9 +54,10 @@ class Database {
 
   const Path folder_;
   rocksdb::Env* const env_;
-  mutable absl::Mutex mutex_;  // Held alone to open, and shared otherwise.
-  std::unique_ptr<rocksdb::DB> db_;
+  mutable absl::Mutex mutex_;  // Exclusive in Open, and shared otherwise.
+  std::unique_ptr<rocksdb::DB> db_ ABSL_GUARDED_BY(mutex_);
+  // Replaced only under the exclusive lock. Only the writer uses it.
   std::optional<File> mark_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

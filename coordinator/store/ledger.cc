@@ -1,16 +1,16 @@
 #include "coordinator/store/ledger.h"
 
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// A step that cannot be refused.
+// Adapts a step that cannot fail.
 template <typename Step>
 auto Always(Step step) {
   return [step](Decision& decision) {
@@ -24,7 +24,10 @@ auto Always(Step step) {
 absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(
     std::unique_ptr<Store> store, const Clock& clock, Policy policy) {
   std::unique_ptr<Ledger> ledger(new Ledger(std::move(store), clock, policy));
-  RETURN_IF_ERROR(ledger->Load());
+  {
+    const absl::MutexLock lock(ledger->mutex_);
+    RETURN_IF_ERROR(ledger->Load());
+  }
   return ledger;
 }
 
@@ -35,7 +38,7 @@ absl::Status Ledger::Load() {
   return Commit(Always(RenewAllLeases));
 }
 
-// The write that failed may be on disk all the same, so memory is read afresh.
+// The failed write may have reached the disk, so reload the state from there.
 absl::Status Ledger::Recover() {
   const absl::MutexLock lock(mutex_);
   if (failure_.ok() || clock_.Now() < next_recovery_) return failure_;
@@ -57,12 +60,13 @@ absl::Status Ledger::Tick() {
   std::vector<std::string> names;
   RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
     NoteSilentWorkers(decision);
-    for (const auto& [name, campaign] : state_.campaigns()) {
+    for (const auto& [name, campaign] : decision.state.campaigns()) {
       if (!campaign.final().has_end_time()) names.push_back(name);
     }
   })));
   for (const std::string& name : names) {
     RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
+      mutex_.AssertHeld();
       const v1::Campaign& campaign = state_.campaigns().at(name);
       AdvanceCampaign(campaign, DevicesForFinal(campaign, decision.now),
                       decision);
@@ -71,9 +75,8 @@ absl::Status Ledger::Tick() {
   return absl::OkStatus();
 }
 
-// Closing cannot be undone, so the fleet must not be judged at a bad moment:
-// not while workers find their way back to a restarted coordinator, nor while
-// they restart or sit out a quarantine.
+// Uses the recent peak capacity, because closing cannot be undone and capacity
+// dips briefly while workers reconnect, restart or are in quarantine.
 int Ledger::DevicesForFinal(const v1::Campaign& campaign, absl::Time now) {
   if (!campaign.has_deadline()) return 0;
   const int devices = CapacityFor(state_, campaign, now).for_secrets;
@@ -85,7 +88,8 @@ int Ledger::DevicesForFinal(const v1::Campaign& campaign, absl::Time now) {
   return now - loaded_ < policy_.lease / 3 ? 0 : most;
 }
 
-void Ledger::NoteTrouble(const std::string& key, const absl::Status& status) {
+void Ledger::RecordBackgroundError(const std::string& key,
+                                   const absl::Status& status) {
   const absl::MutexLock lock(mutex_);
   state_.Apply({.troubles = {{key, Printable(status.message())}}});
 }
@@ -95,15 +99,20 @@ int64_t Ledger::cursor() const {
 }
 
 absl::Time Ledger::loaded() const {
-  return Read([&](const State&) { return loaded_; });
+  const absl::ReaderMutexLock lock(mutex_);
+  return loaded_;
 }
 
 absl::Status Ledger::health() const {
-  return Read([&](const State&) { return failure_; });
+  const absl::ReaderMutexLock lock(mutex_);
+  return failure_;
 }
 
 void Ledger::AwaitEvent(int64_t cursor, absl::Duration timeout) const {
-  const auto newer = [&] { return state_.last_cursor() > cursor; };
+  const auto newer = [&] {
+    mutex_.AssertReaderHeld();
+    return state_.last_cursor() > cursor;
+  };
   const absl::ReaderMutexLock lock(mutex_);
   mutex_.AwaitWithTimeout(absl::Condition(&newer), timeout);
 }
@@ -122,4 +131,4 @@ absl::Status Ledger::Commit(
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,15 +1,16 @@
-// The state and the store, kept in step under one lock.
+// The in-memory state and the store, kept consistent under one lock.
 #pragma once
 
 #include <functional>
 #include <memory>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/store/store.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Thread-safe.
 class Ledger {
@@ -27,10 +28,11 @@ class Ledger {
   // and recovers from a failed write. Call it several times a second.
   absl::Status Tick();
 
-  // Keeps, for callers to see, how some background work last went.
-  void NoteTrouble(const std::string& key, const absl::Status& status);
+  // Records the latest status of some background work, for clients to see.
+  void RecordBackgroundError(const std::string& key,
+                             const absl::Status& status);
 
-  // Calls `read` with the state held still.
+  // Calls `read` with the state, under the lock.
   template <typename Reader>
   auto Read(Reader read) const {
     const absl::ReaderMutexLock lock(mutex_);
@@ -42,7 +44,7 @@ class Ledger {
   void OnWork(std::function<void()> call) { on_work_ = std::move(call); }
 
   int64_t cursor() const;
-  // When it last read the store, and so forgot the workers.
+  // When the state was last loaded from the store, which has no workers.
   absl::Time loaded() const;
   // Why updates fail, if they do.
   absl::Status health() const;
@@ -58,22 +60,25 @@ class Ledger {
   Ledger(std::unique_ptr<Store> store, const Clock& clock, Policy policy)
       : store_(std::move(store)), clock_(clock), policy_(policy) {}
 
-  absl::Status Load();
+  absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Recover();
-  int DevicesForFinal(const v1::Campaign& campaign, absl::Time now);
-  absl::Status Commit(const std::function<absl::Status(Decision&)>& decide);
+  int DevicesForFinal(const v1::Campaign& campaign, absl::Time now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Commit(const std::function<absl::Status(Decision&)>& decide)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::unique_ptr<Store> store_;
   const Clock& clock_;
   const Policy policy_;
   std::function<void()> on_work_;
   mutable absl::Mutex mutex_;
-  State state_;
-  absl::Time loaded_;
-  std::map<std::string, std::pair<int, absl::Time>>
-      peaks_;  // Of devices, by campaign.
-  absl::Status failure_;
-  absl::Time next_recovery_;
+  State state_ ABSL_GUARDED_BY(mutex_);
+  absl::Time loaded_ ABSL_GUARDED_BY(mutex_);
+  // The recent peak number of devices and its time, by campaign.
+  std::map<std::string, std::pair<int, absl::Time>> peaks_
+      ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  absl::Time next_recovery_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,9 +2,9 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr const char* kFormatKey = "format";
@@ -15,7 +15,7 @@ std::string Key(std::string_view prefix, int64_t number) {
   return absl::StrFormat("%s%019d", prefix, number);
 }
 
-// A piece of a log is filed under its end, so a seek finds the one that holds
+// A log chunk's key is its end offset, so a seek finds the chunk that holds
 // any offset.
 std::string LogPrefix(int run) { return Key("log/", run) + "/"; }
 
@@ -180,4 +180,4 @@ absl::StatusOr<std::string> Store::ReadLog(int run, int64_t offset,
   return log;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -10,7 +10,7 @@
 #include "coordinator/state/state.h"
 #include "coordinator/store/database.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Thread-safe, but for one writer at a time.
 class Store {
@@ -20,12 +20,12 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       const Path& folder, rocksdb::Env* env = nullptr);
 
-  // What must follow a failed Commit.
+  // Must be called after a failed Commit.
   absl::Status Reopen() { return database_.Open(); }
 
   absl::StatusOr<State> Load() const;
 
-  // All of `change` or none of it, synced to disk on return.
+  // Writes `change` atomically, synced to disk on return.
   absl::Status Commit(const Change& change);
 
   absl::StatusOr<std::vector<v1::Event>> Events(int64_t since, int limit) const;
@@ -49,4 +49,4 @@ class Store {
   Database database_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
 #include "coordinator/ranking/verdict.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr double kSureEnough = 0.95;
@@ -46,7 +46,7 @@ int CountSealed(const View& view, const v1::Campaign& campaign, int pr,
       });
 }
 
-// What the runs of a PR, or of the base model, amount to on one split.
+// The summary row of a PR, or of the base model, on one split.
 v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
                        v1::Split split) {
   const v1::TaskSpec& task = campaign.task();
@@ -59,8 +59,8 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
     if (stored->split() != split) continue;
     const v1::Run run = AsCounted(view, *stored);
     const v1::Outcome& outcome = run.outcome();
-    if (IsParked(run)) ++parked;
-    const auto counted = CountedScore(task, outcome);
+    if (api::IsParked(run)) ++parked;
+    const auto counted = api::CountedScore(task, outcome);
     if (!counted) continue;
     if (score.count() == 0) *row.mutable_score_time() = run.end_time();
     score.Add(*counted);
@@ -68,12 +68,12 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
       metrics[name].Add(value);
     }
     for (const auto& code : outcome.notes()) {
-      notes.insert(ExplainNote(task, code));
+      notes.insert(api::ExplainNote(task, code));
     }
     if (outcome.has_score()) continue;
-    notes.emplace(Explain(outcome.failure()));
+    notes.emplace(api::Explain(outcome.failure()));
     for (const std::string& name : {task.plot_x(), task.plot_y()}) {
-      const auto value = CountedMetric(task, outcome, name);
+      const auto value = api::CountedMetric(task, outcome, name);
       if (value && !name.empty()) metrics[name].Add(*value);
     }
   }
@@ -157,7 +157,7 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
     for (const v1::Run* run : view.state().RunsOf(campaign.name(), pr)) {
       if (run->split() != v1::SPLIT_SEALED) continue;
       const auto score =
-          CountedScore(campaign.task(), AsCounted(view, *run).outcome());
+          api::CountedScore(campaign.task(), AsCounted(view, *run).outcome());
       if (!score) continue;
       scores[run->replicate()] = *score;
       if (!worst || (*score > *worst) == lower) worst = score;
@@ -213,7 +213,7 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
   if (pr.superseded_by() != 0) {
     row.add_notes(absl::StrCat("superseded by PR ", pr.superseded_by()));
   }
-  // Its own text could teach a model the answers to a panel.
+  // Flag the recipe's own text, which could leak the panel's answers.
   const auto own = [](const v1::Anchor& a) {
     return !a.file().empty() || !a.prompts().empty();
   };
@@ -232,7 +232,7 @@ v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
   row.set_estimate(standing.Estimate(place));
   if (entry.public_score) row.set_public_score(*entry.public_score);
   if (!standing.noise()) return row;
-  const double reach = standing.Reach(place);
+  const double reach = standing.HalfWidth(place);
   row.mutable_interval()->set_low(row.estimate() - reach);
   row.mutable_interval()->set_high(row.estimate() + reach);
   if (const auto chance = standing.ChanceOfBest(place)) {
@@ -271,7 +271,8 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
   }
   for (const v1::Final::Heat& heat : campaign.final().heats()) {
     for (const int pr : heat.prs()) {
-      if (CountSealed(view, campaign, pr, IsParked) > 0) board.add_stranded(pr);
+      if (CountSealed(view, campaign, pr, api::IsParked) > 0)
+        board.add_stranded(pr);
     }
   }
   if (!campaign.final().has_end_time()) return board;
@@ -300,4 +301,4 @@ std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr) {
   return std::nullopt;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -8,7 +8,7 @@
 #include "coordinator/view/view.h"
 #include "temper/v1/board.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct Page {
   int offset = 0;
@@ -32,4 +32,4 @@ v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place);
 // The PR's row on the held-out board, if it has one.
 std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "common/names.h"
-#include "common/statistics/paired.h"
-#include "common/statistics/sample.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/status.h"
+#include "common/stats/paired.h"
+#include "common/stats/sample.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 struct Counted {
@@ -21,7 +21,7 @@ std::map<int, Counted> CountedRuns(const View& view, const v1::Pr& pr,
   std::map<int, Counted> runs;
   const v1::Pr shown = view.Of(pr);
   for (const v1::Run& run : shown.runs()) {
-    const auto score = CountedScore(task, run.outcome());
+    const auto score = api::CountedScore(task, run.outcome());
     if (score && run.split() == v1::SPLIT_HELDOUT) {
       runs[run.replicate()] = {run.id(), *score};
     }
@@ -29,8 +29,8 @@ std::map<int, Counted> CountedRuns(const View& view, const v1::Pr& pr,
   return runs;
 }
 
-// The run's items, scaled by its other factors so that their mean is its score.
-// Empty if the score is not in proportion to any.
+// The run's per-item scores, scaled by the score's other factors so that their
+// mean is the score. Empty if the score is proportional to no per-item metric.
 absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
                                             const v1::Campaign& campaign,
                                             const Store& store) {
@@ -61,8 +61,8 @@ absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
 }
 
 v1::Comparison PublicPart(v1::Comparison c) {
-  // Differences that are all alike, as between two scores of 0, show no noise
-  // because they are stuck, not because there is none.
+  // Identical differences, as between two recipes that always score 0, have
+  // zero sample variance. That does not show that there is no noise.
   if (c.detectable() < 1e-9) c.set_verdict("cannot tell");
   c.set_difference(Rounded(c.difference()));
   c.mutable_interval()->set_low(Rounded(c.interval().low()));
@@ -83,10 +83,11 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
                     ", so they share no topology");
   }
   if (a.number() == b.number()) return BadInput("name two different PRs");
-  RETURN_IF_ERROR(CheckMargin(margin));
+  RETURN_IF_ERROR(stats::CheckMargin(margin));
   const v1::Campaign& campaign = view.state().campaigns().at(a.campaign());
   // A finer margin would let a caller read the interval beyond three decimals.
-  const Judging judging{Rounded(margin), campaign.task().lower_is_better()};
+  const stats::ComparisonOptions options{Rounded(margin),
+                                         campaign.task().lower_is_better()};
   const auto theirs = CountedRuns(view, b, campaign.task());
   std::vector<double> differences;
   std::pair<int, int> last;
@@ -96,7 +97,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     last = {own.run, theirs.at(topology).run};
   }
   if (differences.size() > 1) {
-    return PublicPart(CompareReplicates(differences, judging));
+    return PublicPart(stats::CompareReplicates(differences, options));
   }
   if (differences.empty()) {
     return absl::FailedPreconditionError(
@@ -108,11 +109,11 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
       const auto second,
       ItemsOf(view.state().runs().at(last.second), campaign, store));
   if (first.size() > 1 && first.size() == second.size()) {
-    return PublicPart(CompareItems(first, second, judging));
+    return PublicPart(stats::CompareItems(first, second, options));
   }
   return absl::FailedPreconditionError(
       "they share one topology, with no per-item results to pair; give both "
       "more runs with `temper replicate`");
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

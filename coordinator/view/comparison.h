@@ -5,7 +5,7 @@
 #include "coordinator/view/view.h"
 #include "temper/v1/board.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Pairs the runs on the topologies that both have. If there is only one, pairs
 // its items, which are secret: only a summary to three decimals leaves here.
@@ -14,4 +14,4 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
                                           const v1::Pr& a, const v1::Pr& b,
                                           double margin);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -6,15 +6,15 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "common/input/document.h"
-#include "common/names.h"
+#include "common/api/names.h"
+#include "common/formats/document.h"
 #include "coordinator/ranking/contest.h"
 #include "coordinator/ranking/standing.h"
 #include "coordinator/state/state.h"
 #include "coordinator/view/board.h"
 #include "coordinator/view/view.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kMostIdeas = 200;
@@ -51,7 +51,7 @@ class Tally {
 
   void Add(const v1::Pr& pr) {
     const v1::PrState state = StateOfPr(view_.state(), pr);
-    if (KeyName(pr.recipe().idea()).empty() ||
+    if (formats::KeyName(pr.recipe().idea()).empty() ||
         state == v1::PR_STATE_CANCELLED) {
       return;
     }
@@ -111,13 +111,13 @@ class Tally {
   };
 
   Item& ItemFor(const std::string& name, const std::string& group) {
-    const auto [at, added] = items_[KeyName(name)].try_emplace(group);
+    const auto [at, added] = items_[formats::KeyName(name)].try_emplace(group);
     if (!added) return at->second;
     v1::IdeaStanding& idea = at->second.idea;
     idea.set_name(name);
     idea.set_group(group);
     for (const v1::Idea& seed : campaign_.ideas()) {
-      if (KeyName(seed.name()) != KeyName(name)) continue;
+      if (formats::KeyName(seed.name()) != formats::KeyName(name)) continue;
       idea.set_name(seed.name());
       idea.set_description(seed.description());
     }
@@ -126,8 +126,8 @@ class Tally {
 
   // One for each board that it was tried on, or else one without a board.
   std::map<std::string, Item>& ItemsOf(const std::string& name) {
-    if (!items_.contains(KeyName(name))) ItemFor(name, "");
-    return items_.at(KeyName(name));
+    if (!items_.contains(formats::KeyName(name))) ItemFor(name, "");
+    return items_.at(formats::KeyName(name));
   }
 
   std::string SetbackOf(const v1::Pr& pr) const {
@@ -135,8 +135,8 @@ class Tally {
          view_.state().RunsOf(pr.campaign(), pr.number())) {
       // Its public and first held-out runs, whose failure codes are published.
       if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
-          IsRecipeFault(run->outcome().failure())) {
-        return std::string(Explain(run->outcome().failure()));
+          api::IsRecipeFault(run->outcome().failure())) {
+        return std::string(api::Explain(run->outcome().failure()));
       }
     }
     if (!places_.contains(pr.number())) return "";
@@ -145,7 +145,7 @@ class Tally {
     const Standing& standing = contest.standing();
     if (standing.noise() && places_.contains(pr.parent()) &&
         contest.Find(pr.parent()) != nullptr &&
-        standing.Lag(place, places_.at(pr.parent())) > kErrorsIn95Percent) {
+        standing.ZScore(place, places_.at(pr.parent())) > kErrorsIn95Percent) {
       return absl::StrCat("clearly worse than its parent, PR ", pr.parent());
     }
     const double gain = standing.Estimate(place) - base_.score();
@@ -212,4 +212,4 @@ v1::GetLineageResponse TraceLineage(const View& view,
   return reply;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

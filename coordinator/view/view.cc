@@ -2,24 +2,32 @@
 
 #include <cmath>
 
-#include "common/clock.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/spec/task_options.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/launches.h"
 #include "coordinator/schedule/placement.h"
+#include "coordinator/view/visibility.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
-// Built up from nothing, so that a field added later stays secret by default.
+template <typename Record>
+Record Visible(Record record, bool secret_run = false) {
+  HideUndeclared(record, secret_run);
+  return record;
+}
+
+// An allowlist, so that a field added later stays secret by default.
 v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
   v1::Outcome outcome;
   outcome.set_trainer_version(secret.trainer_version());
   outcome.set_scorer_version(secret.scorer_version());
   if (secret.failure() != v1::FAILURE_UNSPECIFIED) {
     outcome.set_failure(secret.failure());
-    outcome.set_reason(Explain(secret.failure()));
+    outcome.set_reason(api::Explain(secret.failure()));
     return outcome;
   }
   outcome.set_score(Rounded(secret.score()));
@@ -47,20 +55,19 @@ std::string WaitingFor(const State& state, const v1::Run& run, absl::Time now) {
 }  // namespace
 
 v1::Campaign View::Of(const v1::Campaign& campaign, v1::Split split) const {
-  v1::Campaign shown = campaign;
-  shown.clear_secret();
-  for (auto& [name, value] : *shown.mutable_options()) {
-    const bool needed =
-        role_ == v1::ROLE_HELDOUT_WORKER ||
-        (role_ == v1::ROLE_WORKER && !name.starts_with("secret_"));
-    if (value.has_file() && !needed) value.mutable_file()->clear_content();
-  }
+  v1::Campaign shown = Visible(campaign);
   for (const v1::OptionSpec& spec : campaign.task().campaign_options()) {
-    const bool needed =
+    const auto stored = campaign.options().find(spec.name());
+    if (stored == campaign.options().end()) continue;
+    const bool needs_file = role_ == v1::ROLE_HELDOUT_WORKER ||
+                            (role_ == v1::ROLE_WORKER &&
+                             !spec::IsSecretFile(campaign.task(), spec.name()));
+    const bool needs_data =
         split != v1::SPLIT_UNSPECIFIED &&
         (spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split);
-    if (needed || !spec.default_value().has_data()) continue;
-    (*shown.mutable_options())[spec.name()].mutable_data()->clear_pieces();
+    if (stored->second.has_file() ? needs_file : needs_data) {
+      (*shown.mutable_options())[spec.name()] = stored->second;
+    }
   }
   return shown;
 }
@@ -71,26 +78,19 @@ bool View::IsUnderSeal(const v1::Run& run) const {
 }
 
 v1::Run View::Redacted(const v1::Run& run) const {
-  v1::Run shown = run;
-  if (run.has_attempt()) shown.mutable_attempt()->clear_token();
-  if (run.split() == v1::SPLIT_PUBLIC) return shown;
-  shown.clear_outcome();
-  shown.clear_log_bytes();
+  const bool secret = run.split() != v1::SPLIT_PUBLIC;
+  v1::Run shown = Visible(run, secret);
+  if (!secret) return shown;
   shown.set_device_seconds(std::round(run.device_seconds()));
   shown.set_lost_device_seconds(std::round(run.lost_device_seconds()));
-  if (run.has_attempt()) shown.mutable_attempt()->clear_log_start();
-  if (run.has_progress()) {
-    // Another stage's size follows from the secret problem's tokens.
-    v1::Progress& progress = *shown.mutable_progress() = {};
-    progress.set_stage(run.progress().stage());
-    if (progress.stage() == "train") {
-      progress.set_done(run.progress().done());
-      progress.set_total(run.progress().total());
-    }
+  // Any other stage's total would leak the secret problem's token counts.
+  if (run.progress().stage() == "train") {
+    shown.mutable_progress()->set_done(run.progress().done());
+    shown.mutable_progress()->set_total(run.progress().total());
   }
   if (!run.has_outcome()) return shown;
-  if (IsUnderSeal(run) && !IsParked(run)) {
-    // That a recipe failed would give its score away.
+  if (IsUnderSeal(run) && !api::IsParked(run)) {
+    // Showing a failure would reveal the score, so show it as scored.
     shown.set_state(v1::RUN_STATE_SCORED);
   } else {
     *shown.mutable_outcome() =
@@ -108,7 +108,7 @@ v1::Run View::Of(const v1::Run& run) const {
 }
 
 v1::Pr View::Of(const v1::Pr& pr) const {
-  v1::Pr shown = pr;
+  v1::Pr shown = Visible(pr);
   shown.set_state(StateOfPr(state_, pr));
   for (const v1::Run* run : state_.RunsOf(pr.campaign(), pr.number())) {
     *shown.add_runs() = Of(*run);
@@ -117,16 +117,11 @@ v1::Pr View::Of(const v1::Pr& pr) const {
 }
 
 v1::Detail View::Of(const v1::Run& run, const v1::Detail& detail) const {
-  v1::Detail shown;
-  if (run.split() != v1::SPLIT_PUBLIC) return shown;
-  *shown.mutable_losses() = detail.losses();
-  *shown.mutable_curve() = detail.curve();
-  *shown.mutable_tables() = detail.tables();
-  return shown;
+  return Visible(detail, run.split() != v1::SPLIT_PUBLIC);
 }
 
 v1::Worker View::Of(const v1::Worker& worker) const {
-  v1::Worker shown = worker;
+  v1::Worker shown = Visible(worker);
   for (const v1::Run* run : state_.RunsOn(worker.id())) {
     *shown.add_runs() = Of(*run);
   }
@@ -139,7 +134,7 @@ v1::Worker View::Of(const v1::Worker& worker) const {
 }
 
 v1::Event View::Of(const v1::Event& event) const {
-  v1::Event shown = event;
+  v1::Event shown = Visible(event);
   if (event.has_run()) *shown.mutable_run() = Redacted(event.run());
   if (shown.run().state() == v1::RUN_STATE_SCORED) {
     shown.set_kind(v1::EVENT_KIND_RUN_SCORED);
@@ -147,17 +142,9 @@ v1::Event View::Of(const v1::Event& event) const {
   return shown;
 }
 
-v1::Token View::Of(const v1::Token& token) {
-  v1::Token shown = token;
-  shown.clear_sha256();
-  return shown;
-}
+v1::Token View::Of(const v1::Token& token) { return Visible(token); }
 
-v1::Launch View::Of(const v1::Launch& launch) {
-  v1::Launch shown = launch;
-  shown.clear_token_sha256();
-  return shown;
-}
+v1::Launch View::Of(const v1::Launch& launch) { return Visible(launch); }
 
 absl::Status View::MayReadLog(const v1::Run& run) const {
   if (IsUnderSeal(run)) {
@@ -168,7 +155,7 @@ absl::Status View::MayReadLog(const v1::Run& run) const {
     return absl::OkStatus();
   }
   return absl::PermissionDeniedError(absl::StrCat(
-      "the log of a ", Name(run.split()), " run needs the admin token"));
+      "the log of a ", api::Name(run.split()), " run needs the admin token"));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

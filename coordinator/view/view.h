@@ -1,22 +1,22 @@
 // What a caller may see of each record. Replies, events, the board, the metrics
 // and the page all pass through here, so secrecy is decided in one place.
+// Each record starts as what visibility.cc declares that anyone may see.
 #pragma once
 
 #include "coordinator/state/state.h"
 #include "temper/v1/launch.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
-// Use it only while `state` is held still.
+// Use it only while `state` cannot change, as inside Ledger::Read.
 class View {
  public:
   View(const State& state, v1::Role role, absl::Time now)
       : state_(state), role_(role), now_(now) {}
 
-  // Never with its secret. Only a worker gets the contents of its files, and
-  // only a held-out
-  // worker those whose options start with "secret_". Of large files, it gets
-  // those that a run of `split` needs.
+  // Never with its secret. Only a worker gets the contents of its small files,
+  // and only a held-out worker those that public runs do not need. Of large
+  // files, it gets those that a run of `split` needs.
   v1::Campaign Of(const v1::Campaign& campaign,
                   v1::Split split = v1::SPLIT_UNSPECIFIED) const;
 
@@ -62,4 +62,4 @@ class View {
   absl::Time now_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

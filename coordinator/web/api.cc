@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
-#include "common/names.h"
-#include "common/records_json.h"
-#include "common/research_json.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/api/records_json.h"
+#include "common/api/research_json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kMostAncestors = 20;
@@ -17,7 +17,7 @@ constexpr int kPrsAPage = 100;
 constexpr int64_t kLogTailBytes = 128 << 10;
 
 // 0 if it is missing.
-absl::StatusOr<int> Number(const HttpRequest& request,
+absl::StatusOr<int> Number(const net::HttpRequest& request,
                            const std::string& name) {
   const std::string text = request.Parameter(name);
   int number = 0;
@@ -43,23 +43,25 @@ absl::StatusOr<v1::GetPrResponse> GetPr(const Call& call, int number,
 Json Brief(const v1::Pr& pr) {
   return {{"pr", pr.number()},
           {"title", pr.recipe().title()},
-          {"state", Name(pr.state())}};
+          {"state", api::Name(pr.state())}};
 }
 
-// Cheap enough to ask for twice a second. The cursor says when to ask for more.
-absl::StatusOr<Json> Status(const Call& call, const HttpRequest& /*request*/) {
-  const int64_t cursor = call.office.ledger.cursor();
+// Cheap enough to poll twice a second. A new cursor means that data changed.
+absl::StatusOr<Json> Status(const Call& call,
+                            const net::HttpRequest& /*request*/) {
+  const int64_t cursor = call.service.ledger.cursor();
   ASSIGN_OR_RETURN(const auto list, Ask<v1::ListCampaignsResponse>(
                                         call, v1::ListCampaignsRequest()));
-  return Json{{"cursor", cursor}, {"campaigns", ToJsonList(list.campaigns())}};
+  return Json{{"cursor", cursor},
+              {"campaigns", api::ToJsonList(list.campaigns())}};
 }
 
-absl::StatusOr<Json> Board(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Board(const Call& call, const net::HttpRequest& request) {
   v1::GetBoardRequest ask;
   ask.set_campaign(request.Parameter("campaign"));
   if (!request.Parameter("split").empty()) {
     ASSIGN_OR_RETURN(const v1::Split split,
-                     ParseSplit(request.Parameter("split")));
+                     api::ParseSplit(request.Parameter("split")));
     ask.set_split(split);
   }
   ASSIGN_OR_RETURN(const int offset, Number(request, "offset"));
@@ -67,11 +69,11 @@ absl::StatusOr<Json> Board(const Call& call, const HttpRequest& request) {
   ask.set_offset(offset);
   ask.set_limit(limit);
   ASSIGN_OR_RETURN(const auto reply, Ask<v1::GetBoardResponse>(call, ask));
-  return ToJson(reply.board());
+  return api::ToJson(reply.board());
 }
 
 // Newest first, from below the number `before`.
-absl::StatusOr<Json> Prs(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Prs(const Call& call, const net::HttpRequest& request) {
   ASSIGN_OR_RETURN(const int before, Number(request, "before"));
   std::vector<v1::Pr> prs;
   bool more = false;
@@ -88,10 +90,10 @@ absl::StatusOr<Json> Prs(const Call& call, const HttpRequest& request) {
         more = at != numbers.begin();
         return absl::OkStatus();
       }));
-  return Json{{"prs", ToJsonList(prs)}, {"more", more}};
+  return Json{{"prs", api::ToJsonList(prs)}, {"more", more}};
 }
 
-absl::StatusOr<Json> Pr(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Pr(const Call& call, const net::HttpRequest& request) {
   ASSIGN_OR_RETURN(const int number, Number(request, "pr"));
   ASSIGN_OR_RETURN(const auto reply, GetPr(call, number, true));
   std::vector<v1::Pr> ancestors;
@@ -100,7 +102,8 @@ absl::StatusOr<Json> Pr(const Call& call, const HttpRequest& request) {
     ASSIGN_OR_RETURN(const auto older, GetPr(call, parent, false));
     parent = ancestors.emplace_back(older.pr()).parent();
   }
-  Json json = ToJson(reply, ancestors.empty() ? nullptr : ancestors.data());
+  Json json =
+      api::ToJson(reply, ancestors.empty() ? nullptr : ancestors.data());
   json["ancestors"] = json["descendants"] = Json::array();
   for (const v1::Pr& pr : ancestors) json["ancestors"].push_back(Brief(pr));
   for (const int child : reply.children()) {
@@ -111,7 +114,7 @@ absl::StatusOr<Json> Pr(const Call& call, const HttpRequest& request) {
 }
 
 // The end of a PR's public log.
-absl::StatusOr<Json> Log(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Log(const Call& call, const net::HttpRequest& request) {
   ASSIGN_OR_RETURN(const int number, Number(request, "pr"));
   ASSIGN_OR_RETURN(const auto reply, GetPr(call, number, false));
   const v1::Run& run = reply.pr().runs(0);
@@ -123,30 +126,31 @@ absl::StatusOr<Json> Log(const Call& call, const HttpRequest& request) {
               {"skipped_bytes", ask.offset()}};
 }
 
-absl::StatusOr<Json> Fleet(const Call& call, const HttpRequest& /*request*/) {
+absl::StatusOr<Json> Fleet(const Call& call,
+                           const net::HttpRequest& /*request*/) {
   ASSIGN_OR_RETURN(const auto queue,
                    Ask<v1::ListQueueResponse>(call, v1::ListQueueRequest()));
   ASSIGN_OR_RETURN(const auto list, Ask<v1::ListWorkersResponse>(
                                         call, v1::ListWorkersRequest()));
-  return Json{{"workers", ToJsonList(list.workers())},
-              {"runs", ToJsonList(queue.runs())},
+  return Json{{"workers", api::ToJsonList(list.workers())},
+              {"runs", api::ToJsonList(queue.runs())},
               {"total", queue.total()}};
 }
 
-absl::StatusOr<Json> Ideas(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Ideas(const Call& call, const net::HttpRequest& request) {
   v1::ListIdeasRequest ask;
   ask.set_campaign(request.Parameter("campaign"));
   ASSIGN_OR_RETURN(const auto reply, Ask<v1::ListIdeasResponse>(call, ask));
-  return IdeasJson(reply);
+  return api::IdeasJson(reply);
 }
 
-absl::StatusOr<Json> Tree(const Call& call, const HttpRequest& request) {
+absl::StatusOr<Json> Tree(const Call& call, const net::HttpRequest& request) {
   v1::GetLineageRequest ask;
   ask.set_campaign(request.Parameter("campaign"));
   ASSIGN_OR_RETURN(const int offset, Number(request, "offset"));
   ask.set_offset(offset);
   ASSIGN_OR_RETURN(const auto reply, Ask<v1::GetLineageResponse>(call, ask));
-  return LineageJson(reply);
+  return api::LineageJson(reply);
 }
 
 constexpr ApiRoute kRoutes[] = {{"/api/status", Status}, {"/api/board", Board},
@@ -158,4 +162,4 @@ constexpr ApiRoute kRoutes[] = {{"/api/status", Status}, {"/api/board", Board},
 
 std::span<const ApiRoute> ApiRoutes() { return kRoutes; }
 
-}  // namespace temper
+}  // namespace temper::coordinator

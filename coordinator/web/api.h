@@ -3,17 +3,18 @@
 
 #include <span>
 
-#include "common/http_server.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
+#include "common/net/http_server.h"
 #include "coordinator/service/call.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 struct ApiRoute {
   std::string_view path;
-  absl::StatusOr<Json> (*answer)(const Call& call, const HttpRequest& request);
+  absl::StatusOr<Json> (*answer)(const Call& call,
+                                 const net::HttpRequest& request);
 };
 
 std::span<const ApiRoute> ApiRoutes();
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -4,18 +4,18 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/view/board.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kTermsInMetrics = 6;
 constexpr int kGroupsInMetrics = 25;
 
-Labels With(Labels labels, const Labels& more) {
+net::Labels With(net::Labels labels, const net::Labels& more) {
   labels.insert(more.begin(), more.end());
   return labels;
 }
@@ -25,10 +25,10 @@ double Age(const View& view, const google::protobuf::Timestamp& since) {
 }
 
 void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
-            Metrics& out) {
+            net::Metrics& out) {
   const v1::TaskSpec& task = campaign.task();
-  const Labels pr = {{"campaign", campaign.name()},
-                     {"pr", absl::StrCat(row.pr())}};
+  const net::Labels pr = {{"campaign", campaign.name()},
+                          {"pr", absl::StrCat(row.pr())}};
   out.Gauge("temper_board_rank", "A PR's rank on the held-out board.",
             With(pr, {{"title", Printable(row.title())},
                       {"group", Printable(row.group())},
@@ -49,11 +49,12 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
       out.Gauge("temper_board_chance_best_ratio",
                 "Its chance of being the best.", pr, row.chance_best());
     }
-    out.Gauge("temper_board_tied", "1 if it cannot be told from the leader.",
-              pr, row.tied());
-    out.Gauge("temper_board_disagrees",
-              "1 if its public score is beyond the noise.", pr,
-              row.disagrees());
+    out.Gauge("temper_board_tied",
+              "1 if it is statistically tied with the leader.", pr, row.tied());
+    out.Gauge(
+        "temper_board_disagrees",
+        "1 if its public and held-out scores differ by more than the noise.",
+        pr, row.disagrees());
   }
   int terms = 0;
   for (const v1::MetricSpec& metric : task.metrics()) {
@@ -71,7 +72,7 @@ void AddRow(const v1::Campaign& campaign, const v1::Board::Row& row,
   }
 }
 
-// In few words, and ones that seldom change, since each is a series.
+// A short label with few possible values, since each value is a new series.
 std::string Gist(const v1::Board::Lead& lead, const v1::Verdict* verdict) {
   if (verdict == nullptr) {
     return lead.rivals() == 0   ? "no rival yet"
@@ -84,9 +85,9 @@ std::string Gist(const v1::Board::Lead& lead, const v1::Verdict* verdict) {
 }
 
 void AddLead(const v1::Board& board, const v1::Board::Lead& lead,
-             Metrics& out) {
-  const Labels group = {{"campaign", board.campaign().name()},
-                        {"group", Printable(lead.group())}};
+             net::Metrics& out) {
+  const net::Labels group = {{"campaign", board.campaign().name()},
+                             {"group", Printable(lead.group())}};
   const auto found =
       std::ranges::find(board.verdicts(), lead.group(), &v1::Verdict::group);
   const v1::Verdict* verdict =
@@ -102,8 +103,9 @@ void AddLead(const v1::Board& board, const v1::Board::Lead& lead,
   }
 }
 
-void AddCampaign(const View& view, const v1::Campaign& campaign, Metrics& out) {
-  const Labels name = {{"campaign", campaign.name()}};
+void AddCampaign(const View& view, const v1::Campaign& campaign,
+                 net::Metrics& out) {
+  const net::Labels name = {{"campaign", campaign.name()}};
   const CampaignIndex& index = view.state().index(campaign.name());
   const int groups = std::max<int>(index.contests.size(), 1);
   const v1::Board board =
@@ -123,10 +125,10 @@ void AddCampaign(const View& view, const v1::Campaign& campaign, Metrics& out) {
               "Compute spent on runs that ended.", name,
               std::round(index.meter.seconds));
   for (const auto& [key, count] : index.run_counts) {
-    out.Gauge(
-        "temper_runs", "Runs in each state, but for sealed ones.",
-        With(name, {{"split", Name(key.first)}, {"state", Name(key.second)}}),
-        count);
+    out.Gauge("temper_runs", "Runs in each state, but for sealed ones.",
+              With(name, {{"split", api::Name(key.first)},
+                          {"state", api::Name(key.second)}}),
+              count);
   }
 }
 
@@ -143,7 +145,7 @@ std::vector<const v1::Campaign*> ShownCampaigns(const State& state) {
   return campaigns;
 }
 
-void AddQueue(const View& view, Metrics& out) {
+void AddQueue(const View& view, net::Metrics& out) {
   const State& state = view.state();
   for (const auto split :
        {v1::SPLIT_PUBLIC, v1::SPLIT_HELDOUT, v1::SPLIT_SEALED}) {
@@ -160,10 +162,10 @@ void AddQueue(const View& view, Metrics& out) {
     }
     out.Gauge("temper_queue_depth",
               "Queued runs of campaigns that are not paused.",
-              {{"split", Name(split)}}, depth);
+              {{"split", api::Name(split)}}, depth);
     out.Gauge("temper_queue_oldest_wait_seconds",
               "The longest that one of them has waited.",
-              {{"split", Name(split)}}, oldest);
+              {{"split", api::Name(split)}}, oldest);
   }
 }
 
@@ -185,7 +187,7 @@ std::map<std::string, std::vector<v1::Worker>> WorkersByName(const View& view) {
   return by_name;
 }
 
-void AddWorkers(const View& view, Metrics& out) {
+void AddWorkers(const View& view, net::Metrics& out) {
   const auto count = [&](const std::string& state, int workers) {
     out.Gauge("temper_workers", "Workers in each state.", {{"state", state}},
               workers);
@@ -218,9 +220,9 @@ void AddWorkers(const View& view, Metrics& out) {
 
 }  // namespace
 
-std::string GaugesText(const Office& office) {
-  Metrics out;
-  Call(office, Caller())
+std::string GaugesText(const ServiceContext& service) {
+  net::Metrics out;
+  Call(service, Caller())
       .Look([&](const View& view) {
         for (const v1::Campaign* campaign : ShownCampaigns(view.state())) {
           AddCampaign(view, *campaign, out);
@@ -231,16 +233,16 @@ std::string GaugesText(const Office& office) {
       })
       .IgnoreError();
   out.Gauge("temper_coordinator_disk_free_bytes", "Free space in its home.", {},
-            FreeDiskBytes(office.home));
+            FreeDiskBytes(service.home));
   out.Gauge("temper_weights_bytes", "The size of the weights that it keeps.",
-            {}, office.shelf.bytes());
+            {}, service.weight_store.bytes());
   out.Gauge("temper_store_writable", "0 while the store cannot be written.", {},
-            office.ledger.health().ok());
+            service.ledger.health().ok());
   return out.Text();
 }
 
 void CountIdleTime(const Ledger& ledger, absl::Duration elapsed,
-                   Metrics& totals) {
+                   net::Metrics& totals) {
   const int idle = ledger.Read([&](const State& state) -> int {
     const bool waiting =
         std::ranges::any_of(state.queue(), [&](const auto& entry) {
@@ -256,4 +258,4 @@ void CountIdleTime(const Ledger& ledger, absl::Duration elapsed,
                  idle * absl::ToDoubleSeconds(elapsed));
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

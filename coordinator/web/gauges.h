@@ -1,11 +1,11 @@
-// What /metrics says of the state. Anyone who can view Grafana can read it, so
-// it is a viewer's view.
+// The gauges of /metrics. Anyone with access to Grafana can read them, so they
+// show only what a viewer may see.
 #pragma once
 
-#include "common/metrics.h"
+#include "common/net/metrics.h"
 #include "coordinator/service/call.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Series are kept for this many campaigns, rows of each, and workers. Whatever
 // the history, a scrape then has fewer than kMaxSeries.
@@ -14,10 +14,10 @@ inline constexpr int kRowsInMetrics = 50;
 inline constexpr int kWorkersInMetrics = 100;
 inline constexpr int kMaxSeries = 10'000;
 
-std::string GaugesText(const Office& office);
+std::string GaugesText(const ServiceContext& service);
 
 // Adds the time for which workers have stood idle while runs were queued.
 void CountIdleTime(const Ledger& ledger, absl::Duration elapsed,
-                   Metrics& totals);
+                   net::Metrics& totals);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,27 +3,27 @@
 #include <algorithm>
 
 #include "absl/strings/strip.h"
-#include "common/home.h"
-#include "common/resources.h"
-#include "common/status.h"
+#include "common/base/home.h"
+#include "common/base/resources.h"
+#include "common/base/status.h"
 #include "coordinator/web/api.h"
 #include "coordinator/web/gauges.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr const char* kJsonType = "application/json";
 
-HttpReply Failure(const absl::Status& status) {
+net::HttpReply Failure(const absl::Status& status) {
   static constexpr std::pair<absl::StatusCode, int> kCodes[] = {
       {absl::StatusCode::kInvalidArgument, 400},
       {absl::StatusCode::kUnauthenticated, 401},
       {absl::StatusCode::kPermissionDenied, 403},
       {absl::StatusCode::kNotFound, 404},
       {absl::StatusCode::kResourceExhausted, 429}};
-  HttpReply reply{.status = 500,
-                  .type = kJsonType,
-                  .body = DumpJson({{"error", status.message()}})};
+  net::HttpReply reply{.status = 500,
+                       .type = kJsonType,
+                       .body = DumpJson({{"error", status.message()}})};
   for (const auto& [code, number] : kCodes) {
     if (code == status.code()) reply.status = number;
   }
@@ -32,7 +32,7 @@ HttpReply Failure(const absl::Status& status) {
 }
 
 // They hold no data, so they need no token.
-HttpReply PageFile(std::string_view path) {
+net::HttpReply PageFile(std::string_view path) {
   const std::string name =
       absl::StrCat("page", path == "/" ? "/index.html" : path);
   const auto file = std::ranges::find(AllResources(), name, &Resource::path);
@@ -59,20 +59,20 @@ std::vector<std::string> Site::Paths() {
   return paths;
 }
 
-absl::Status Site::Admit(const HttpRequest& request) const {
+absl::Status Site::Admit(const net::HttpRequest& request) const {
   if (needs_token_) {
-    return gate_.Admit(request.authorization, Need::kViewer).status();
+    return access_.Admit(request.authorization, Permission::kViewer).status();
   }
-  // Another site can point its own name at loopback, to read us from a browser.
+  // Check the Host header, to prevent DNS rebinding attacks.
   if (IsLoopback(request.host)) return absl::OkStatus();
   return absl::PermissionDeniedError(
       "address this page as localhost, or start the coordinator with "
       "--http-token");
 }
 
-HttpReply Site::Answer(const HttpRequest& request) const {
+net::HttpReply Site::Answer(const net::HttpRequest& request) const {
   if (request.path == "/healthz") {
-    if (office_.ledger.health().ok()) return {.body = "ok\n"};
+    if (service_.ledger.health().ok()) return {.body = "ok\n"};
     return {.status = 503, .body = "the store cannot be written\n"};
   }
   const auto route =
@@ -84,14 +84,15 @@ HttpReply Site::Answer(const HttpRequest& request) const {
     return Failure(admitted);
   }
   if (route == ApiRoutes().end()) {
-    return {.type = kMetricsType, .body = GaugesText(office_) + totals_.Text()};
+    return {.type = net::kMetricsType,
+            .body = GaugesText(service_) + totals_.Text()};
   }
   const absl::StatusOr<Json> json =
-      route->answer(Call(office_, Caller()), request);
+      route->answer(Call(service_, Caller()), request);
   if (!json.ok()) return Failure(json.status());
   return {.type = kJsonType,
           .body = DumpJson(*json),
           .headers = {{"Cache-Control", "no-store"}}};
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

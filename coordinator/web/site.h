@@ -5,36 +5,36 @@
 #include <string>
 #include <vector>
 
-#include "common/http_server.h"
-#include "common/metrics.h"
+#include "common/net/http_server.h"
+#include "common/net/metrics.h"
+#include "coordinator/service/access_control.h"
 #include "coordinator/service/call.h"
-#include "coordinator/service/gate.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Thread-safe.
 class Site {
  public:
   // Without `needs_token`, data goes only to requests addressed to loopback.
-  Site(const Office& office, Gate& gate, const Metrics& totals,
-       bool needs_token)
-      : office_(office),
-        gate_(gate),
+  Site(const ServiceContext& service, AccessControl& access,
+       const net::Metrics& totals, bool needs_token)
+      : service_(service),
+        access_(access),
         totals_(totals),
         needs_token_(needs_token) {}
 
-  HttpReply Answer(const HttpRequest& request) const;
+  net::HttpReply Answer(const net::HttpRequest& request) const;
 
   // Every path but those of the page's own files.
   static std::vector<std::string> Paths();
 
  private:
-  absl::Status Admit(const HttpRequest& request) const;
+  absl::Status Admit(const net::HttpRequest& request) const;
 
-  const Office& office_;
-  Gate& gate_;
-  const Metrics& totals_;
+  const ServiceContext& service_;
+  AccessControl& access_;
+  const net::Metrics& totals_;
   bool needs_token_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

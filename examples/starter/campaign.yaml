@@ -4,6 +4,6 @@ model: practice   # or a hub name, or a folder
 # gpus: 1
 # deadline: 8h
 ideas:
-  anchor: Pull the weights back towards where they started.
+  l2-sp: Pull the weights back towards where they started.
   fewer weights: Train only the MLPs, or only adapters.
   rehearse: Mix in the base model's own replies, or penalise drifting from them.

@@ -1,13 +1,13 @@
 #include "tests/coordinator/bench.h"
 
-#include "common/input/campaign_file.h"
-#include "common/input/recipe_identity.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_identity.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/submission.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 v1::Result Scored(double score) {
   v1::Result result;
@@ -18,7 +18,7 @@ v1::Result Scored(double score) {
 }
 
 v1::Campaign WithoutBase() {
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   campaign.mutable_task()->set_has_base_model(false);
   return campaign;
 }
@@ -44,7 +44,7 @@ void Bench::Open(v1::Campaign campaign, const std::string& name) {
 }
 
 void Bench::OpenGame() {
-  Open(DefaultCampaign());
+  Open(spec::DefaultCampaign());
   Complete(Scored(0.25));
   Complete(Scored(0.25));
 }
@@ -52,7 +52,7 @@ void Bench::OpenGame() {
 absl::StatusOr<int> Bench::Submit(const std::string& recipe, v1::Pr pr) {
   if (pr.campaign().empty()) pr.set_campaign("c");
   *pr.mutable_recipe() = RecipeOf(recipe);
-  pr.set_hash(RecipeHash(pr.recipe()));
+  pr.set_hash(spec::RecipeHash(pr.recipe()));
   absl::StatusOr<int> number;
   RETURN_IF_ERROR(ledger_->Update(
       [&](Decision& d) { return (number = SubmitPr(pr, d)).status(); }));
@@ -139,4 +139,4 @@ v1::Board Bench::BoardOf(v1::Split split) const {
   });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -9,7 +9,7 @@
 #include "coordinator/view/board.h"
 #include "tests/support/testing.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 v1::Result Scored(double score);
 
@@ -61,4 +61,4 @@ class Bench : public testing::Test {
   std::unique_ptr<Ledger> ledger_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,14 +2,14 @@
 #include <cmath>
 
 #include "client/render/board_text.h"
-#include "common/input/campaign_file.h"
-#include "common/records_json.h"
-#include "common/runner_process.h"
+#include "common/api/records_json.h"
+#include "common/run/runner_process.h"
+#include "common/spec/campaign_file.h"
 #include "coordinator/state/state.h"
 #include "coordinator/view/ideas.h"
 #include "tests/coordinator/bench.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::ElementsAre;
@@ -39,7 +39,7 @@ class BoardTest : public Bench {
   int steps_ = 0;
 };
 
-TEST_F(BoardTest, L2OnlyFiniteScoresRankInWhateverOrderTheyCome) {
+TEST_F(BoardTest, OnlyFiniteScoresRankInWhateverOrderTheyCome) {
   const double scores[] = {NAN, INFINITY, 0, 0.5};
   std::vector<int> order = {0, 1, 2, 3};
   do {
@@ -54,16 +54,16 @@ TEST_F(BoardTest, L2OnlyFiniteScoresRankInWhateverOrderTheyCome) {
     EXPECT_THAT(RanksAndPrs(),
                 ElementsAre(Pair(1, pr_of(3)), Pair(2, pr_of(2))));
     for (const int i : {0, 1}) {
-      const std::string json = DumpJson(ToJson(Shown(pr_of(i))));
+      const std::string json = DumpJson(api::ToJson(Shown(pr_of(i))));
       EXPECT_EQ(ParseJsonObject(json, "").value()["runs"][1]["failure"],
                 "scorer");
     }
     EXPECT_OK(
-        ParseJsonObject(DumpJson(ToJson(BoardOf(v1::SPLIT_HELDOUT))), ""));
+        ParseJsonObject(DumpJson(api::ToJson(BoardOf(v1::SPLIT_HELDOUT))), ""));
   } while (std::ranges::next_permutation(order).found);
 }
 
-TEST_F(BoardTest, L2AMetricThatIsNotFiniteIsLeftOut) {
+TEST_F(BoardTest, AMetricThatIsNotFiniteIsLeftOut) {
   OpenGame();
   v1::Result result = Scored(0.5);
   (*result.mutable_outcome()->mutable_metrics())["retention"] = NAN;
@@ -75,7 +75,7 @@ TEST_F(BoardTest, L2AMetricThatIsNotFiniteIsLeftOut) {
 TEST_F(BoardTest, ScoresThatLookEqualTieAndADivergedRunCounts) {
   OpenGame();
   Add(Scored(0.5001));
-  Add(FailedResult(v1::FAILURE_DIVERGED, "nan"));
+  Add(run::FailedResult(v1::FAILURE_DIVERGED, "nan"));
   Add(Scored(0.5004));
   EXPECT_THAT(RanksAndPrs(), ElementsAre(Pair(1, 1), Pair(1, 3), Pair(3, 2)));
   EXPECT_THAT(BoardOf(v1::SPLIT_HELDOUT).rows(2).notes(),
@@ -84,7 +84,7 @@ TEST_F(BoardTest, ScoresThatLookEqualTieAndADivergedRunCounts) {
 }
 
 TEST_F(BoardTest, GroupsAreRankedApart) {
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   campaign.set_group_by("options.sentences");
   campaign.mutable_task()->set_has_base_model(false);
   Open(campaign);
@@ -95,7 +95,7 @@ TEST_F(BoardTest, GroupsAreRankedApart) {
   EXPECT_EQ(BoardOf(v1::SPLIT_HELDOUT).rows(2).group(), "8");
 }
 
-TEST_F(BoardTest, L1ASealedScoreAndTheSecretAreInNoView) {
+TEST_F(BoardTest, ASealedScoreAndTheSecretAreInNoView) {
   OpenGame();
   Add(Scored(0.123456));
   ASSERT_OK(ledger_->Update([](Decision& decision) {
@@ -104,7 +104,7 @@ TEST_F(BoardTest, L1ASealedScoreAndTheSecretAreInNoView) {
   }));
   const int sealed = Complete(Scored(0.987));
   ASSERT_EQ(RunOf(sealed).outcome().score(), 0.987);
-  std::string seen = DumpJson(ToJson(Shown(1)));
+  std::string seen = DumpJson(api::ToJson(Shown(1)));
   for (const auto split :
        {v1::SPLIT_PUBLIC, v1::SPLIT_HELDOUT, v1::SPLIT_SEALED}) {
     seen += BoardOf(split).DebugString();
@@ -136,13 +136,13 @@ TEST_F(BoardTest, MatchingTheBaseModelIsASetbackUnlessThatIsTheAim) {
   }
 }
 
-TEST_F(BoardTest, L5ATitleStaysTextInATerminal) {
+TEST_F(BoardTest, ATitleStaysTextInATerminal) {
   OpenGame();
   Add(Scored(0.5), R"(title: "<script>\e[2J\n&")");
 
-  EXPECT_THAT(BoardText(BoardOf(v1::SPLIT_HELDOUT)),
+  EXPECT_THAT(client::BoardText(BoardOf(v1::SPLIT_HELDOUT)),
               HasSubstr("<script>�[2J &"));
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -7,24 +7,23 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "client/commands/commands.h"
-#include "common/status.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/status.h"
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/launch/scheduler.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/launches.h"
 #include "coordinator/schedule/submission.h"
-#include "coordinator/service/gate.h"
-#include "coordinator/service/worker_desk.h"
+#include "coordinator/service/access_control.h"
+#include "coordinator/service/worker_service.h"
 #include "coordinator/state/caller.h"
 #include "coordinator/state/change.h"
 #include "coordinator/state/state.h"
-#include "coordinator/store/shelf.h"
+#include "coordinator/store/weight_store.h"
 #include "tests/coordinator/bench.h"
 #include "tests/support/testing.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::ElementsAre;
@@ -66,10 +65,10 @@ class LauncherTest : public Bench {
   }
 
   void Boot(int max_jobs = 2, int gpus = 0) {
-    desk_.reset();
+    worker_service_.reset();
     Restart();
-    gate_ = Gate::Open(home_.path(), *ledger_, 100).value();
-    desk_.emplace(*ledger_, shelf_);
+    access_ = AccessControl::Open(home_.path(), *ledger_, 100).value();
+    worker_service_.emplace(*ledger_, weight_store_);
     launcher_ = Launcher::Open({{"slurm", max_jobs, gpus},
                                 {.start_timeout = absl::Hours(1)},
                                 std::make_unique<FakeScheduler>(site_)},
@@ -96,9 +95,9 @@ class LauncherTest : public Bench {
   absl::StatusOr<v1::SyncResponse> Sync(int job, const v1::AttemptId& done = {},
                                         v1::SyncRequest request = {}) {
     const std::string name = absl::StrCat("temper-x-", job);
-    ASSIGN_OR_RETURN(
-        const Caller caller,
-        gate_->Admit("Bearer " + site_.orders.at(name).token, Need::kWorker));
+    ASSIGN_OR_RETURN(const Caller caller,
+                     access_->Admit("Bearer " + site_.orders.at(name).token,
+                                    Permission::kWorker));
     if (request.worker().empty()) request.set_worker(name);
     if (done.run() != 0) {
       v1::Report& report = *request.add_reports();
@@ -106,7 +105,8 @@ class LauncherTest : public Bench {
       *report.mutable_result() = Scored(0.5);
     }
     v1::SyncResponse reply;
-    RETURN_IF_ERROR(desk_->Sync(caller, request, reply, [] { return true; }));
+    RETURN_IF_ERROR(
+        worker_service_->Sync(caller, request, reply, [] { return true; }));
     return reply;
   }
 
@@ -115,10 +115,10 @@ class LauncherTest : public Bench {
   }
 
   TempFolder home_;
-  Shelf shelf_{home_.path() / "weights", 0};
+  WeightStore weight_store_{home_.path() / "weights", 0};
   Site site_;
-  std::unique_ptr<Gate> gate_;
-  std::optional<WorkerDesk> desk_;
+  std::unique_ptr<AccessControl> access_;
+  std::optional<WorkerService> worker_service_;
   std::unique_ptr<Launcher> launcher_;
 };
 
@@ -274,7 +274,7 @@ TEST_F(LauncherTest, AWorkerOfAnotherReleaseIsToldWhyItGetsNothing) {
   EXPECT_EQ(reply.start_size(), 0);
   EXPECT_THAT(reply.warning(),
               HasSubstr("it is Temper 99.0.0 and the coordinator"));
-  request.set_version(absl::StrCat(Version(), "9"));
+  request.set_version(absl::StrCat(api::Version(), "9"));
   EXPECT_EQ(Sync(1, {}, request)->start_size(), 1);
 }
 
@@ -296,4 +296,4 @@ TEST(LauncherFileTest, ASlipIsNamed) {
 
 }  // namespace
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,10 +1,10 @@
-#include "common/fit/estimate.h"
-#include "common/input/campaign_file.h"
-#include "common/resources.h"
+#include "common/base/resources.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/estimate.h"
 #include "coordinator/schedule/submission.h"
 #include "tests/coordinator/bench.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::ElementsAre;
@@ -12,7 +12,7 @@ using testing::HasSubstr;
 
 // Qwen2.5-14B on four GPUs.
 v1::Campaign LargeCampaign() {
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   campaign.set_gpus(4);
   v1::DecoderShape& shape = *campaign.mutable_model()->mutable_shape();
   shape.set_layers(48);
@@ -43,7 +43,7 @@ TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
     }
     ++recipes;
     const v1::Recipe recipe = RecipeOf(content);
-    const auto layout = FitRun(LargeCampaign(), recipe, FourCards(141));
+    const auto layout = spec::FitRun(LargeCampaign(), recipe, FourCards(141));
     ASSERT_TRUE(layout) << path;
     EXPECT_EQ(layout->gpus == 1, recipe.has_lora()) << path;
   }
@@ -52,7 +52,7 @@ TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
 
 TEST(EstimateTest, NoActivationsAreKeptBelowTheLowestLayerThatTrains) {
   const auto bytes = [](const char* layer) {
-    return EstimateRun(
+    return spec::EstimateRun(
                LargeCampaign(),
                RecipeOf(absl::StrCat(
                    "{lr: 1, steps: 1, modules: mlp, layers: ", layer, "}")),
@@ -66,10 +66,10 @@ TEST(EstimateTest, AUsersRowsAreTakenToFillEveryMicroBatch) {
   v1::Campaign own = LargeCampaign();
   (*own.mutable_options())["train"].mutable_data()->set_name("rows.jsonl");
   const auto bytes = [](const v1::Campaign& campaign, int rows) {
-    return EstimateRun(campaign,
-                       RecipeOf(absl::StrCat(
-                           "{lr: 1, steps: 1, batch_size: ", rows, "}")),
-                       {.gpus = 1})
+    return spec::EstimateRun(campaign,
+                             RecipeOf(absl::StrCat(
+                                 "{lr: 1, steps: 1, batch_size: ", rows, "}")),
+                             {.gpus = 1})
         .memory_bytes;
   };
   EXPECT_LT(bytes(LargeCampaign(), 4), bytes(LargeCampaign(), 1000));
@@ -78,7 +78,7 @@ TEST(EstimateTest, AUsersRowsAreTakenToFillEveryMicroBatch) {
 
 TEST(EstimateTest, DropoutKeepsAnInputForEachAdapter) {
   const auto bytes = [](const char* dropout) {
-    return EstimateRun(
+    return spec::EstimateRun(
                LargeCampaign(),
                RecipeOf(absl::StrCat(
                    "{lr: 1, steps: 1, replay: 0.1, lora: {rank: 32, dropout: ",
@@ -94,9 +94,9 @@ TEST(EstimateTest, DropoutKeepsAnInputForEachAdapter) {
 TEST(EstimateTest, TheWinnerCanHoldEveryGradientOnH200sButNotOnH100s) {
   const v1::Recipe winner = RecipeOf(ResourceAt(
       "examples/matching-game/published/140-mlp-anchored-master.yaml"));
-  const int64_t bytes =
-      EstimateRun(LargeCampaign(), winner, {.gpus = 4, .reduce_once = true})
-          .memory_bytes;
+  const int64_t bytes = spec::EstimateRun(LargeCampaign(), winner,
+                                          {.gpus = 4, .reduce_once = true})
+                            .memory_bytes;
   EXPECT_LT(bytes, 141e9);
   EXPECT_GT(bytes, 85e9);
 }
@@ -104,7 +104,7 @@ TEST(EstimateTest, TheWinnerCanHoldEveryGradientOnH200sButNotOnH100s) {
 using ComputeTest = Bench;
 
 TEST_F(ComputeTest, ABoardNeverTakesAScoreInAnotherType) {
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   campaign.set_compute("bf16");
   Open(campaign);
   v1::Machine machine;
@@ -195,4 +195,4 @@ TEST_F(PlacementTest, ARunThatFitsNowhereSaysSoUntilAnAdminPlacesIt) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,7 +1,7 @@
 // Replicates, the estimate and the final, through the real scheduler.
-#include "common/conclusion.h"
-#include "common/random.h"
-#include "common/runner_process.h"
+#include "common/api/conclusion.h"
+#include "common/base/random.h"
+#include "common/run/runner_process.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/ranking/verdict.h"
 #include "coordinator/schedule/campaign.h"
@@ -9,7 +9,7 @@
 #include "coordinator/schedule/submission.h"
 #include "tests/coordinator/bench.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::ElementsAre;
@@ -66,7 +66,7 @@ class RankingTest : public Bench {
     return Work(
         [&](const v1::Run& run) {
           if (diverges_ && diverges_(run)) {
-            return FailedResult(v1::FAILURE_DIVERGED, "nan");
+            return run::FailedResult(v1::FAILURE_DIVERGED, "nan");
           }
           const double ease = run.split() == v1::SPLIT_PUBLIC
                                   ? public_ease_[run.pr()]
@@ -139,7 +139,7 @@ TEST_F(RankingTest, IdleWorkersReplicateOnlyThoseThatCouldBeBest) {
   EXPECT_TRUE(board.rows(1).tied() && !board.rows(2).tied());
   EXPECT_LE(board.rows(3).runs(), 3);
   EXPECT_EQ(board.rows(3).chance_best(), 0);
-  EXPECT_THAT(Conclusions(board), ElementsAre(HasSubstr("may be luck")));
+  EXPECT_THAT(api::Conclusions(board), ElementsAre(HasSubstr("may be luck")));
   EXPECT_EQ(Shown(1).state(), v1::PR_STATE_SCORED);
 }
 
@@ -150,7 +150,7 @@ TEST_F(RankingTest, ACollapsedReplicateCountsAndCancellingDodgesNoTopology) {
   Add(0.6);
   Add(0.1);
   Settle();
-  EXPECT_THAT(Conclusions(HeldOut()),
+  EXPECT_THAT(api::Conclusions(HeldOut()),
               ElementsAre(HasSubstr("ranked by their plain means")));
   ASSERT_OK(Replicate(1, 1));
   ASSERT_OK(Change(CancelPr, 1));
@@ -179,7 +179,7 @@ TEST_F(RankingTest, APublicScoreIsFlaggedButNeverRanks) {
   }
 }
 
-TEST_F(RankingTest, L1TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
+TEST_F(RankingTest, TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   OpenGame();
   diverges_ = [](const v1::Run& run) {
     return run.split() == v1::SPLIT_SEALED && run.pr() == 2;
@@ -219,7 +219,7 @@ TEST_F(RankingTest, L1TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   EXPECT_EQ(board.leads(0).pr(), 1);
   EXPECT_EQ(board.verdicts(0).finalists(1).mean(), 0);
   EXPECT_THAT(
-      Conclusions(board),
+      api::Conclusions(board),
       ElementsAre(testing::ContainsRegex("^PR 1 .* is the clear winner")));
   EXPECT_EQ(BoardOf(v1::SPLIT_SEALED).rows(0).runs(), 5);
 }
@@ -231,19 +231,19 @@ TEST_F(RankingTest, AParkedSealedRunHoldsTheFinalUntilItIsRetriedOrForfeited) {
   for (int run = 0; run < 6; ++run) Step();
   for (const auto remedy : {RetryPr, CancelAnyOfPr}) {
     for (int i = 0; i < kMaxLostAttempts; ++i) {
-      Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed"));
+      Complete(run::FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed"));
     }
     Settle();
-    EXPECT_THAT(Conclusions(HeldOut()),
+    EXPECT_THAT(api::Conclusions(HeldOut()),
                 testing::Contains(HasSubstr("held up by a run of PR 1")));
     ASSERT_OK(Change(remedy, 1));
   }
   Settle();
-  EXPECT_THAT(Conclusions(HeldOut()),
+  EXPECT_THAT(api::Conclusions(HeldOut()),
               ElementsAre(HasSubstr("PR 1 forfeited 1 run")));
   EXPECT_NEAR(HeldOut().verdicts(0).finalists(0).mean(), 0.44, 0.06);
   EXPECT_EQ(BoardOf(v1::SPLIT_SEALED).rows(0).runs(), 5);
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

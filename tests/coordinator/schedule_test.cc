@@ -1,9 +1,9 @@
-#include "common/input/campaign_file.h"
-#include "common/runner_process.h"
+#include "common/run/runner_process.h"
+#include "common/spec/campaign_file.h"
 #include "coordinator/schedule/submission.h"
 #include "tests/coordinator/bench.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using ScheduleTest = Bench;
@@ -26,7 +26,7 @@ v1::Report Logging(int offset, const char* text) {
 }
 
 TEST_F(ScheduleTest, TheBaseModelIsMeasuredFirstAndOnceASplit) {
-  Open(DefaultCampaign());
+  Open(spec::DefaultCampaign());
   ASSERT_OK(Submit(kFirst));
   const v1::AttemptId base = Grant("a");
   EXPECT_EQ(RunOf(base.run()).pr(), 0);
@@ -55,7 +55,7 @@ TEST_F(ScheduleTest, AScoredPublicRunSpawnsOneHeldOutRun) {
 }
 
 TEST_F(ScheduleTest, ADuplicatePointsToItsPrEvenAfterTheDeadline) {
-  v1::Campaign campaign = DefaultCampaign();
+  v1::Campaign campaign = spec::DefaultCampaign();
   *campaign.mutable_deadline() = ToTimestamp(clock_.Now() + absl::Hours(1));
   Open(campaign);
   EXPECT_EQ(Submit(kFirst).value(), 1);
@@ -65,7 +65,7 @@ TEST_F(ScheduleTest, ADuplicatePointsToItsPrEvenAfterTheDeadline) {
   EXPECT_THAT(Submit(kSecond).status().message(), HasSubstr("deadline"));
 }
 
-TEST_F(ScheduleTest, F1ASilentWorkerLosesItsRunAtTheEndOfItsLease) {
+TEST_F(ScheduleTest, ASilentWorkerLosesItsRunAtTheEndOfItsLease) {
   OpenGame();
   ASSERT_OK(Submit(kFirst));
   const v1::AttemptId first = Grant("a");
@@ -112,10 +112,10 @@ TEST_F(ScheduleTest, LeasesLogsAndEventsSurviveALongOutage) {
   EXPECT_EQ(events.back().kind(), v1::EVENT_KIND_RUN_STARTED);
 }
 
-TEST_F(ScheduleTest, T11ADivergedRunIsFinal) {
+TEST_F(ScheduleTest, ADivergedRunIsFinal) {
   OpenGame();
   ASSERT_OK(Submit(kFirst));
-  Complete(FailedResult(v1::FAILURE_DIVERGED, "the loss is nan"));
+  Complete(run::FailedResult(v1::FAILURE_DIVERGED, "the loss is nan"));
   EXPECT_EQ(Shown(1).state(), v1::PR_STATE_FAILED);
   EXPECT_THAT(Change(RetryPr, 1).message(), HasSubstr("would again"));
   EXPECT_EQ(Grant("a").run(), 0);
@@ -129,7 +129,7 @@ TEST_F(ScheduleTest, TheFleetsFaultIsRetriedThenParkedUntilAsked) {
   Complete(other_scorer);
   for (int i = 1; i < kMaxLostAttempts; ++i) {
     EXPECT_EQ(Shown(1).state(), v1::PR_STATE_QUEUED);
-    Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "disk full"));
+    Complete(run::FailedResult(v1::FAILURE_INFRASTRUCTURE, "disk full"));
   }
   EXPECT_EQ(Shown(1).runs(0).outcome().reason(), "disk full");
   EXPECT_TRUE(BoardOf(v1::SPLIT_PUBLIC).rows().empty());
@@ -143,15 +143,15 @@ TEST_F(ScheduleTest, ARunThatOneWorkerLostGoesToAnother) {
   EXPECT_EQ(Grant("other").run(), 0);
   ASSERT_OK(Submit(kFirst));
   const int run =
-      Complete(FailedResult(v1::FAILURE_INFRASTRUCTURE, "no model"));
+      Complete(run::FailedResult(v1::FAILURE_INFRASTRUCTURE, "no model"));
   EXPECT_EQ(Grant("w").run(), 0);
   EXPECT_EQ(Grant("other").run(), run);
 }
 
 TEST_F(ScheduleTest, WithoutABaselineAPrFailsWithThatReasonAndCanBeRetried) {
-  Open(DefaultCampaign());
+  Open(spec::DefaultCampaign());
   ASSERT_OK(Submit(kFirst));
-  Complete(FailedResult(v1::FAILURE_REFUSED, "too long"));
+  Complete(run::FailedResult(v1::FAILURE_REFUSED, "too long"));
   Complete(Scored(0.25));
   EXPECT_EQ(Shown(1).runs(0).outcome().failure(), v1::FAILURE_NO_BASELINE);
   EXPECT_THAT(Shown(1).runs(0).outcome().reason(), HasSubstr("too long"));
@@ -181,4 +181,4 @@ TEST_F(ScheduleTest, ACancelledRunStaysCancelled) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,12 +1,12 @@
 // Who goes next, and what a campaign agrees to take on.
-#include "common/runner_process.h"
+#include "common/run/runner_process.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/schedule/submission.h"
 #include "tests/coordinator/bench.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::ElementsAre;
@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 v1::Result Half(const v1::Run& /*run*/) { return Scored(0.5); }
 v1::Result Crash(const v1::Run& /*run*/) {
-  return FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed");
+  return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, "crashed");
 }
 
 class SharingTest : public Bench {
@@ -71,7 +71,7 @@ TEST_F(SharingTest, PriorityGoesFirstAndAPausedCampaignWaits) {
   EXPECT_THAT(Order(), ElementsAre(4, 2, 1));
 }
 
-TEST_F(SharingTest, F13QuotasCountEachAuthorsOwnUseAndNotTheFleetsFaults) {
+TEST_F(SharingTest, QuotasCountEachAuthorsOwnUseAndNotTheFleetsFaults) {
   v1::Campaign campaign = WithoutBase();
   campaign.set_quota_prs(1);
   campaign.set_quota_hours(0.5);
@@ -103,7 +103,7 @@ TEST_F(SharingTest, ACrashedRunWaitsLongerEachTime) {
   EXPECT_EQ(Work(Half).state(), v1::RUN_STATE_SCORED);
 }
 
-TEST_F(SharingTest, F11QuarantineEndsWithOneGoodRunAndGrowsWithoutOne) {
+TEST_F(SharingTest, QuarantineEndsWithOneGoodRunAndGrowsWithoutOne) {
   policy_.backoff = absl::Seconds(5);
   Restart();
   Open(WithoutBase());
@@ -121,7 +121,7 @@ TEST_F(SharingTest, F11QuarantineEndsWithOneGoodRunAndGrowsWithoutOne) {
 
 TEST_F(SharingTest, TheTimeLimitIsTheRecipesFaultOnlyInItsPublicRun) {
   Open(WithoutBase());
-  const v1::Result late = FailedResult(v1::FAILURE_TIME_LIMIT, "late");
+  const v1::Result late = run::FailedResult(v1::FAILURE_TIME_LIMIT, "late");
   ASSERT_OK(Add({}));
   Complete(late);
   EXPECT_THAT(Change(RetryPr, 1).message(), HasSubstr("would again"));
@@ -198,4 +198,4 @@ TEST_F(SharingTest, AMomentWithFewWorkersDoesNotCloseACampaign) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -2,7 +2,7 @@
 #include "tests/coordinator/bench.h"
 #include "tests/support/faulty_disk.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 using testing::HasSubstr;
@@ -27,7 +27,7 @@ class StoreTest : public Bench {
   int steps_ = 0;
 };
 
-TEST_F(StoreTest, F18PowerLossLosesNothingAcknowledged) {
+TEST_F(StoreTest, PowerLossLosesNothingAcknowledged) {
   for (int round = 1; round <= 5; ++round) {
     for (int i = 0; i < 10; ++i) ASSERT_OK(Add());
     const int scored = Complete(Scored(0.5));
@@ -43,7 +43,7 @@ TEST_F(StoreTest, F18PowerLossLosesNothingAcknowledged) {
   }
 }
 
-TEST_F(StoreTest, F13AFullDiskAcknowledgesNothingAndRecovers) {
+TEST_F(StoreTest, AFullDiskAcknowledgesNothingAndRecovers) {
   for (const bool only_at_sync : {false, true}) {
     ASSERT_OK(Add());
     const v1::AttemptId id = Grant("w");
@@ -70,7 +70,7 @@ TEST_F(StoreTest, F13AFullDiskAcknowledgesNothingAndRecovers) {
   }
 }
 
-TEST_F(StoreTest, F19DamageAnywhereInTheLogIsRefusedWithTheWayToRestore) {
+TEST_F(StoreTest, DamageAnywhereInTheLogIsRefusedWithTheWayToRestore) {
   for (int i = 0; i < 20; ++i) ASSERT_OK(Add());
   ledger_.reset();
   Path log;
@@ -106,4 +106,4 @@ TEST_F(StoreTest, ANewerFormatIsRefused) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::coordinator

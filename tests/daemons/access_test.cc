@@ -3,11 +3,11 @@
 #include <openssl/x509v3.h>
 
 #include "absl/strings/match.h"
-#include "common/data_files.h"
-#include "common/digest.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
-#include "common/rpc.h"
+#include "common/base/digest.h"
+#include "common/net/rpc.h"
+#include "common/run/data_files.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/task_options.h"
 #include "coordinator/web/site.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "tests/daemons/puppet_fleet.h"
@@ -23,9 +23,9 @@ using testing::Not;
 std::pair<absl::Status, std::string> Knock(const Endpoint& endpoint,
                                            const std::string& method,
                                            const std::string& bytes = "") {
-  grpc::GenericStub stub(OpenChannel(endpoint));
+  grpc::GenericStub stub(net::OpenChannel(endpoint));
   grpc::CompletionQueue queue;
-  const auto context = CallContext(endpoint, absl::Minutes(1));
+  const auto context = net::CallContext(endpoint, absl::Minutes(1));
   const auto call = stub.PrepareCall(context.get(), method, &queue);
   const auto await = [&] {
     void* tag = nullptr;
@@ -50,7 +50,7 @@ std::pair<absl::Status, std::string> Knock(const Endpoint& endpoint,
   await();
   queue.Shutdown();
   await();
-  return {FromGrpc(status), first};
+  return {net::FromGrpc(status), first};
 }
 
 class AccessTest : public PuppetFleet {
@@ -155,8 +155,8 @@ TEST_F(AccessTest, EveryRouteAdmitsJustItsRoles) {
   Start("", {"--http-token"});
   Submit("{lr: 1, steps: 1}");
   const auto keys = Keys();
-  ASSERT_EQ(Site::Paths().size(), table.size());
-  for (const std::string& path : Site::Paths()) {
+  ASSERT_EQ(coordinator::Site::Paths().size(), table.size());
+  for (const std::string& path : coordinator::Site::Paths()) {
     ASSERT_TRUE(table.contains(path)) << path << " has no row";
     for (const auto& [letter, token] : keys) {
       const int expected = absl::StrContains(table.at(path), letter) ? 200
@@ -214,11 +214,11 @@ TEST_F(AccessTest, ASubmitterIsItsTokenAndChangesOnlyItsOwnPrs) {
   }
 }
 
-TEST_F(AccessTest, L1APlainWorkerGetsNoSecretEvenUnderAnothersId) {
+TEST_F(AccessTest, APlainWorkerGetsNoSecretEvenUnderAnothersId) {
   folder_.Write("secret.yaml", "SECRET-PANEL");
   Start("options: {secret_panel: secret.yaml}");
-  const Link plain(With(Token("plain", "worker")));
-  const Link trusted(With(Token("trusted", "heldout-worker")));
+  const daemon::Link plain(With(Token("plain", "worker")));
+  const daemon::Link trusted(With(Token("trusted", "heldout-worker")));
   v1::SyncRequest request;
   request.set_worker("one");
   const v1::SyncResponse open = plain.Sync(request).value();
@@ -242,14 +242,14 @@ TEST_F(AccessTest, L1APlainWorkerGetsNoSecretEvenUnderAnothersId) {
             v1::RUN_STATE_RUNNING);
 }
 
-TEST_F(AccessTest, L1AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
+TEST_F(AccessTest, AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
   StartCoordinator();
-  v1::Campaign campaign =
-      ParseCampaign(FileOf("task: questions"), BuiltInTasks(), absl::Now())
-          .value();
+  v1::Campaign campaign = spec::ParseCampaign(FileOf("task: questions"),
+                                              spec::BuiltInTasks(), absl::Now())
+                              .value();
   campaign.mutable_model()->set_content_hash("no model is needed");
   for (const char* option : {"train", "questions", "heldout", "sealed"}) {
-    DataWriter writer = DataWriter::In(folder_.path()).value();
+    run::DataWriter writer = run::DataWriter::In(folder_.path()).value();
     ASSERT_OK(writer.Write(option));
     *(*campaign.mutable_options())[option].mutable_data() =
         writer.Finish().value();
@@ -262,14 +262,15 @@ TEST_F(AccessTest, L1AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
       Admin().CreateCampaign(campaign, folder_.path())->SerializeAsString(),
       Not(HasSubstr(Sha256Hex("heldout"))));
 
-  const Link plain(With(Token("plain", "worker")));
-  const Link trusted(With(Token("trusted", "heldout-worker")));
+  const daemon::Link plain(With(Token("plain", "worker")));
+  const daemon::Link trusted(With(Token("trusted", "heldout-worker")));
   v1::SyncRequest request;
   request.set_worker("one");
   const v1::Assignment open = plain.Sync(request)->start(0);
   request.set_worker("two");
   const v1::Assignment secret = trusted.Sync(request)->start(0);
-  const auto readable = [](const Link& link, const v1::Assignment& assignment) {
+  const auto readable = [](const daemon::Link& link,
+                           const v1::Assignment& assignment) {
     std::string all;
     for (const char* option : {"train", "questions", "heldout", "sealed"}) {
       all +=
@@ -338,11 +339,14 @@ TEST_F(AccessTest, BothPortsSpeakTls) {
   const std::string token = Token("v", "viewer");
   EXPECT_THAT(Temper({"token", "create", "agent"}).out,
               HasSubstr("TEMPER_SERVER=tls://" + address + "\n"));
-  EXPECT_THAT(Connection({address, token}).ListQueue().status().message(),
-              HasSubstr("start TEMPER_SERVER with tls://"));
   EXPECT_THAT(
-      Connection({"tls://" + address, token}).ListQueue().status().message(),
-      HasSubstr("TEMPER_CA"));
+      client::Connection({address, token}).ListQueue().status().message(),
+      HasSubstr("start TEMPER_SERVER with tls://"));
+  EXPECT_THAT(client::Connection({"tls://" + address, token})
+                  .ListQueue()
+                  .status()
+                  .message(),
+              HasSubstr("TEMPER_CA"));
   EXPECT_THAT(Url("/"), testing::StartsWith("https://"));
   EXPECT_EQ(HttpGet(Url("/api/board"), "", certificate).status, 200);
   EXPECT_EQ(HttpGet("http" + Url("/api/board").substr(5)).status, 0);

@@ -1,5 +1,5 @@
 // What is kept: backups, the first store format, and weights within a budget.
-#include "common/digest.h"
+#include "common/base/digest.h"
 #include "tests/daemons/puppet_fleet.h"
 #include "worker/daemon/link.h"
 
@@ -62,7 +62,7 @@ void ExpectAllOf(const Json& expected, const Json& found,
 
 // Never make the fixture again: it stands for what users have stored.
 TEST_F(BackupTest, FormatOneOpensWhole) {
-  const Path fixture = Path(TEMPER_FIXTURES) / "format-1";
+  const Path fixture = FixturePath("format-1");
   ASSERT_EQ(Temper({"restore", fixture / "backup"}).code, 0);
   StartCoordinator();
   const Json expected = ReadJsonObject(fixture / "expected.json").value();
@@ -103,7 +103,7 @@ TEST_F(BackupTest, WeightsAreLinkedWhereADiskIsSharedAndSentWhereNot) {
   ASSERT_TRUE(QueueEmpties());
   worker->Stop(absl::Minutes(1));
   Submit("{lr: 1, steps: 1}");
-  const Link link(*LocalEndpoint(home(), "worker"));
+  const daemon::Link link(*LocalEndpoint(home(), "worker"));
   v1::SyncRequest request;
   request.set_worker("by-hand");
   v1::Assignment assignment = link.Sync(request).value().start(0);
@@ -111,7 +111,7 @@ TEST_F(BackupTest, WeightsAreLinkedWhereADiskIsSharedAndSentWhereNot) {
   for (const bool shared : {true, false}) {
     if (!shared) assignment.set_inbox(folder_.path() / "on-another-machine");
     ASSERT_OK(link.PutWeights(assignment, file.parent_path(), false));
-    const Path stored = home() / kShelfFolder /
+    const Path stored = home() / kWeightStoreFolder /
                         WeightsName(assignment.attempt().run(), 1) / "model";
     EXPECT_EQ(std::filesystem::equivalent(file, stored), shared);
     EXPECT_TRUE(*ReadFile(stored) == *ReadFile(file));

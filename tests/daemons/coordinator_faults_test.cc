@@ -1,8 +1,8 @@
 // A coordinator that is killed, crowded or flooded.
 #include <future>
 
-#include "common/limits.h"
-#include "common/random.h"
+#include "common/base/limits.h"
+#include "common/base/random.h"
 #include "coordinator/web/gauges.h"
 #include "tests/daemons/puppet_fleet.h"
 #include "worker/daemon/link.h"
@@ -15,11 +15,11 @@ using testing::HasSubstr;
 using testing::Pair;
 using CoordinatorFaults = PuppetFleet;
 
-TEST_F(CoordinatorFaults, F3ARepeatedRequestChangesNothingMore) {
+TEST_F(CoordinatorFaults, ARepeatedRequestChangesNothingMore) {
   Start();
-  Connection admin = Admin();
+  client::Connection admin = Admin();
   ASSERT_OK(Send(admin, "{lr: 0.1, steps: 1}", "first"));
-  auto cancel = About<v1::CancelRequest>(1);
+  auto cancel = client::About<v1::CancelRequest>(1);
   cancel.set_request_id("second");
   ASSERT_OK(admin.Call<v1::CancelResponse>(cancel));
   ASSERT_EQ(Temper({"retry", "1"}).code, 0);
@@ -34,7 +34,7 @@ TEST_F(CoordinatorFaults, F3ARepeatedRequestChangesNothingMore) {
               IsRefused("used for another request"));
 }
 
-TEST_F(CoordinatorFaults, F3TwelveSpellingsOfOneRecipeAtOnceMakeOnePr) {
+TEST_F(CoordinatorFaults, TwelveSpellingsOfOneRecipeAtOnceMakeOnePr) {
   Start();
   std::vector<std::unique_ptr<Subprocess>> clients;
   const char* rates[] = {"1e-4", "0.0001", "1.0E-4", "\"10e-5\""};
@@ -61,8 +61,7 @@ TEST_F(CoordinatorFaults, F3TwelveSpellingsOfOneRecipeAtOnceMakeOnePr) {
   EXPECT_EQ(Admin().ListQueue()->total(), 3);
 }
 
-TEST_F(CoordinatorFaults,
-       F6EveryAcknowledgedPrSurvivesRandomKillsAndCompletes) {
+TEST_F(CoordinatorFaults, EveryAcknowledgedPrSurvivesRandomKillsAndCompletes) {
   Start();
   const auto first = StartWorker("first");
   const auto second = StartWorker("second");
@@ -104,7 +103,7 @@ TEST_F(CoordinatorFaults,
               Each(Pair(testing::_, 1)));
 }
 
-TEST_F(CoordinatorFaults, F7CancelInEveryStateHoldsThroughARestart) {
+TEST_F(CoordinatorFaults, CancelInEveryStateHoldsThroughARestart) {
   Start();
   auto worker = StartWorker();
   Submit("{lr: 1, steps: 1}", {"--wait"});
@@ -138,11 +137,11 @@ TEST_F(CoordinatorFaults, F7CancelInEveryStateHoldsThroughARestart) {
   }
 }
 
-TEST_F(CoordinatorFaults, F15LongListsArePagedAndLargeInputIsRefusedPlainly) {
+TEST_F(CoordinatorFaults, LongListsArePagedAndLargeInputIsRefusedPlainly) {
   Start();
   ASSERT_EQ(Temper({"campaign", "pause"}).code, 0);
-  const Link link(*LocalEndpoint(home(), "worker"));
-  Connection admin = Admin();
+  const daemon::Link link(*LocalEndpoint(home(), "worker"));
+  client::Connection admin = Admin();
   // Each has 64 held-out runs: 20,000 runs in all.
   v1::SubmitRequest request;
   request.set_heldout_runs(kMaxTopologies);
@@ -160,7 +159,7 @@ TEST_F(CoordinatorFaults, F15LongListsArePagedAndLargeInputIsRefusedPlainly) {
     const v1::Assignment assignment = link.Sync(sync).value().start(0);
     if (assignment.job().split() == v1::SPLIT_HELDOUT &&
         !assignment.job().is_base()) {
-      auto lower = About<v1::PrioritizeRequest>(++lowered);
+      auto lower = client::About<v1::PrioritizeRequest>(++lowered);
       ASSERT_OK(admin.Call<v1::PrioritizeResponse>(lower));
     }
     sync.clear_reports();
@@ -187,7 +186,7 @@ TEST_F(CoordinatorFaults, F15LongListsArePagedAndLargeInputIsRefusedPlainly) {
   EXPECT_THAT(refused.errors, HasSubstr("limit of 1024 KiB"));
 }
 
-TEST_F(CoordinatorFaults, F15ALongLogArrivesWholeUpToItsLimit) {
+TEST_F(CoordinatorFaults, ALongLogArrivesWholeUpToItsLimit) {
   Start();
   const auto worker = StartWorker();
   Submit("{lr: 1, steps: 20000, idea: chatty}", {"--wait"});
@@ -200,11 +199,12 @@ TEST_F(CoordinatorFaults, F15ALongLogArrivesWholeUpToItsLimit) {
               HasSubstr("its limit of 64 MiB"));
 }
 
-TEST_F(CoordinatorFaults, F16ASilentWatchOutlastsManyKeepalives) {
+TEST_F(CoordinatorFaults, ASilentWatchOutlastsManyKeepalives) {
   Start();
   Endpoint endpoint = LocalEndpoint(home(), "admin").value();
   endpoint.keepalive = absl::Milliseconds(200);
-  Connection watcher(endpoint);  // Not patient, so a dropped call would show.
+  client::Connection watcher(
+      endpoint);  // Not patient, so a dropped call would show.
   const absl::Time start = absl::Now();
   for (int call = 0; call < 2; ++call) {
     ASSERT_OK(watcher.ListEvents(-1, absl::Seconds(2)));
@@ -212,7 +212,7 @@ TEST_F(CoordinatorFaults, F16ASilentWatchOutlastsManyKeepalives) {
   EXPECT_GT(absl::Now() - start, 6 * endpoint.keepalive);
 }
 
-TEST_F(CoordinatorFaults, F17ASecondCoordinatorIsRefusedTheHomeAndEitherPort) {
+TEST_F(CoordinatorFaults, ASecondCoordinatorIsRefusedTheHomeAndEitherPort) {
   Start();
   EXPECT_THAT(Temper({"up"}).errors, HasSubstr("already running"));
   const std::string page = Url("/");
@@ -232,10 +232,10 @@ TEST_F(CoordinatorFaults, F17ASecondCoordinatorIsRefusedTheHomeAndEitherPort) {
   EXPECT_EQ(Temper({"board"}).code, 0);
 }
 
-TEST_F(CoordinatorFaults, L4SeriesStayUnderTheCapWhateverTheFleet) {
+TEST_F(CoordinatorFaults, SeriesStayUnderTheCapWhateverTheFleet) {
   Start();
   ASSERT_EQ(Temper({"campaign", "pause"}).code, 0);
-  const Link link(*LocalEndpoint(home(), "worker"));
+  const daemon::Link link(*LocalEndpoint(home(), "worker"));
   v1::SyncRequest request;
   request.add_reports();  // So that the call is not held.
   for (int gpu = 0; gpu < 64; ++gpu) {
@@ -250,7 +250,8 @@ TEST_F(CoordinatorFaults, L4SeriesStayUnderTheCapWhateverTheFleet) {
   EXPECT_THAT(metrics, HasSubstr("temper_workers{state=\"idle\"} 500\n"));
   // The rest of the cap is for boards, which tests/web/ fills.
   EXPECT_LT(std::ranges::count(metrics, '\n'),
-            kMaxSeries - kCampaignsInMetrics * kRowsInMetrics * 17);
+            coordinator::kMaxSeries - coordinator::kCampaignsInMetrics *
+                                          coordinator::kRowsInMetrics * 17);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "tests/daemons/puppet_fleet.h"
 
 #include "absl/log/absl_check.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/task_options.h"
 
 namespace temper {
 
@@ -23,8 +23,8 @@ void PuppetFleet::Start(const std::string& campaign,
                         const std::vector<std::string>& flags) {
   StartCoordinator(flags);
   v1::Campaign opened =
-      ParseCampaign(FileOf(campaign, folder_.path() / "c.yaml"), BuiltInTasks(),
-                    absl::Now())
+      spec::ParseCampaign(FileOf(campaign, folder_.path() / "c.yaml"),
+                          spec::BuiltInTasks(), absl::Now())
           .value();
   opened.mutable_model()->set_content_hash("a puppet needs no model");
   ABSL_CHECK_OK(Admin().CreateCampaign(opened));
@@ -43,14 +43,14 @@ std::unique_ptr<Subprocess> PuppetFleet::StartWorker(
   return Spawn(environment, name);
 }
 
-Connection PuppetFleet::Admin() const {
-  Connection connection(LocalEndpoint(home(), "admin").value());
+client::Connection PuppetFleet::Admin() const {
+  client::Connection connection(LocalEndpoint(home(), "admin").value());
   connection.BePatient();
   return connection;
 }
 
 absl::StatusOr<v1::SubmitResponse> PuppetFleet::Send(
-    Connection& connection, const std::string& recipe,
+    client::Connection& connection, const std::string& recipe,
     const std::string& request_id) {
   v1::SubmitRequest request;
   *request.mutable_recipe() = FileOf(recipe);
@@ -74,14 +74,14 @@ bool PuppetFleet::IsAtGate(int pr, int run) const {
 }
 
 bool PuppetFleet::QueueEmpties() const {
-  Connection connection = Admin();
+  client::Connection connection = Admin();
   return Eventually(
       [&] { return connection.ListQueue().value().total() == 0; });
 }
 
 std::map<int, int> PuppetFleet::CountEvents(v1::EventKind kind) const {
   std::map<int, int> counts;
-  Connection connection = Admin();
+  client::Connection connection = Admin();
   for (auto page = connection.ListEvents(0, {}); !page->events().empty();
        page = connection.ListEvents(page->cursor(), {})) {
     for (const v1::Event& event : page->events()) {

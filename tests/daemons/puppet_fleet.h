@@ -22,10 +22,10 @@ class PuppetFleet : public Fleet {
       const std::string& name = "w", std::vector<std::string> environment = {},
       const std::vector<std::string>& flags = {}) const;
 
-  Connection Admin() const;
+  client::Connection Admin() const;
   // Without a process for each call, for tests that make many.
   static absl::StatusOr<v1::SubmitResponse> Send(
-      Connection& connection, const std::string& recipe,
+      client::Connection& connection, const std::string& recipe,
       const std::string& request_id = "");
   v1::Pr PrNow(int number) const;
   // Each waits, and says whether it came to pass.

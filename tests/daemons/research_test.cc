@@ -1,7 +1,7 @@
 // The commands that ask questions of a campaign, on made-up scores whose truth
 // is known.
 #include "absl/strings/str_split.h"
-#include "common/input/csv.h"
+#include "common/formats/csv.h"
 #include "tests/daemons/puppet_fleet.h"
 
 namespace temper {
@@ -128,7 +128,7 @@ TEST_F(ResearchTest, CalibrateFindsChanceAndTheNoise) {
   EXPECT_EQ(found["slots"], 1);
 }
 
-TEST_F(ResearchTest, L5AFinalIsReportedAndUnsealedWithEveryTitleAsText) {
+TEST_F(ResearchTest, AFinalIsReportedAndUnsealedWithEveryTitleAsText) {
   Submit(
       R"x({lr: 0.8, steps: 1, title: "=A1 </script><b>\"x\"|\e[2J\n[a](b)"})x");
   Submit("{lr: 0.4, steps: 1}");
@@ -150,7 +150,7 @@ TEST_F(ResearchTest, L5AFinalIsReportedAndUnsealedWithEveryTitleAsText) {
   EXPECT_THAT(Temper({"report", "--format", "md"}).out,
               HasSubstr(R"x(\</script\>\<b\>"x"\|�\[2J \[a\](b))x"));
   const auto rows =
-      ParseCsv(Temper({"report", "--format", "csv"}).out, ',').value();
+      formats::ParseCsv(Temper({"report", "--format", "csv"}).out, ',').value();
   ASSERT_EQ(rows.size(), 5U);
   EXPECT_EQ(rows[1].cells[1], "'=A1 </script><b>\"x\"|�[2J [a](b)");
   EXPECT_EQ(rows[3].cells[4], "public run failed: nan");

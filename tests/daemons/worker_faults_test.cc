@@ -19,11 +19,11 @@ bool Has(const Path& folder, const std::string& file) {
   return false;
 }
 
-TEST_F(WorkerFaults, F2SixteenWorkersDoFiveHundredRunsOnceEach) {
+TEST_F(WorkerFaults, SixteenWorkersDoFiveHundredRunsOnceEach) {
   Start();
   std::vector<std::unique_ptr<Subprocess>> workers(16);
   for (int i = 0; i < 16; ++i) workers[i] = StartWorker(absl::StrCat("w", i));
-  Connection admin = Admin();
+  client::Connection admin = Admin();
   for (int pr = 1; pr <= 249; ++pr) {
     ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
   }
@@ -35,7 +35,7 @@ TEST_F(WorkerFaults, F2SixteenWorkersDoFiveHundredRunsOnceEach) {
   }
 }
 
-TEST_F(WorkerFaults, F4AWorkerThatWakesTooLateIsRefusedAndGoesIdle) {
+TEST_F(WorkerFaults, AWorkerThatWakesTooLateIsRefusedAndGoesIdle) {
   Start("replicate_share: 0", {"--lease=2"});
   CloseGate();
   const auto sleeper = StartWorker("sleeper");
@@ -56,7 +56,7 @@ TEST_F(WorkerFaults, F4AWorkerThatWakesTooLateIsRefusedAndGoesIdle) {
               Each(Pair(testing::_, 1)));
 }
 
-TEST_F(WorkerFaults, F5AResultOutlivesBothItsWorkerAndALongOutage) {
+TEST_F(WorkerFaults, AResultOutlivesBothItsWorkerAndALongOutage) {
   Start("replicate_share: 0", {"--lease=1"});
   CloseGate();
   auto worker = StartWorker();
@@ -80,7 +80,7 @@ TEST_F(WorkerFaults, F5AResultOutlivesBothItsWorkerAndALongOutage) {
               testing::EndsWith("0.500"));
 }
 
-TEST_F(WorkerFaults, F8ARunnerThatIsStoppedOrSaysNothingIsNotScored) {
+TEST_F(WorkerFaults, ARunnerThatIsStoppedOrSaysNothingIsNotScored) {
   Start("replicate_share: 0", {"--backoff=0"});
   CloseGate();
   const auto worker = StartWorker();
@@ -97,7 +97,7 @@ TEST_F(WorkerFaults, F8ARunnerThatIsStoppedOrSaysNothingIsNotScored) {
   EXPECT_THAT(silent.errors, HasSubstr("exited with code 0 and no result"));
 }
 
-TEST_F(WorkerFaults, F9ADrainedWorkerFinishesItsRunTakesNoOtherAndExits) {
+TEST_F(WorkerFaults, ADrainedWorkerFinishesItsRunTakesNoOtherAndExits) {
   Start();
   for (const char* steps : {"steps=21", "steps=22"}) {
     Submit(kGated, {"--set", steps});
@@ -122,7 +122,7 @@ TEST_F(WorkerFaults, F9ADrainedWorkerFinishesItsRunTakesNoOtherAndExits) {
   }
 }
 
-TEST_F(WorkerFaults, F10NoDescendantSurvivesACancelOrAKilledDaemon) {
+TEST_F(WorkerFaults, NoDescendantSurvivesACancelOrAKilledDaemon) {
   Start();
   CloseGate();
   const auto worker = StartWorker();
@@ -144,7 +144,7 @@ TEST_F(WorkerFaults, F10NoDescendantSurvivesACancelOrAKilledDaemon) {
   }
 }
 
-TEST_F(WorkerFaults, F11AWorkerWhoseGpuIsFullClaimsNothingAndSaysWhy) {
+TEST_F(WorkerFaults, AWorkerWhoseGpuIsFullClaimsNothingAndSaysWhy) {
   Start("{gpus: 1, replicate_share: 0}");
   const Path tool =
       folder_.Write("bin/nvidia-smi", "#!/bin/sh\nexec /bin/cat \"$0.out\"\n");
@@ -166,12 +166,12 @@ TEST_F(WorkerFaults, F11AWorkerWhoseGpuIsFullClaimsNothingAndSaysWhy) {
   EXPECT_TRUE(QueueEmpties());
 }
 
-TEST_F(WorkerFaults, F11AWorkerThatFailsEverythingCannotBurnTheQueue) {
+TEST_F(WorkerFaults, AWorkerThatFailsEverythingCannotBurnTheQueue) {
   Start();
   auto good = StartWorker("good");
   ASSERT_TRUE(QueueEmpties());
   good->Stop(absl::Minutes(1));
-  Connection admin = Admin();
+  client::Connection admin = Admin();
   for (int pr = 1; pr <= 20; ++pr) {
     ASSERT_OK(Send(admin, absl::StrCat("{lr: 1, steps: ", pr, "}")));
   }
@@ -187,7 +187,7 @@ TEST_F(WorkerFaults, F11AWorkerThatFailsEverythingCannotBurnTheQueue) {
   EXPECT_EQ(Temper({"board", "--json"}).json()["total"], 20);
 }
 
-TEST_F(WorkerFaults, F13ARunThatFindsTheDiskFullIsRetriedForFree) {
+TEST_F(WorkerFaults, ARunThatFindsTheDiskFullIsRetriedForFree) {
   Start("replicate_share: 0", {"--backoff=1"});
   const Path full = folder_.Write("home/disk-full", "");
   const auto worker = StartWorker();
@@ -198,7 +198,7 @@ TEST_F(WorkerFaults, F13ARunThatFindsTheDiskFullIsRetriedForFree) {
   EXPECT_TRUE(Reaches(1, v1::PR_STATE_SCORED));
 }
 
-TEST_F(WorkerFaults, F14ARunThatNoWorkerCanTakeSaysWhy) {
+TEST_F(WorkerFaults, ARunThatNoWorkerCanTakeSaysWhy) {
   Start();
   const auto says = [&](const char* why) {
     return Eventually(
@@ -215,7 +215,7 @@ TEST_F(WorkerFaults, F14ARunThatNoWorkerCanTakeSaysWhy) {
 }
 
 TEST_F(WorkerFaults,
-       L1AnInterruptedSecretRunLeavesNothingOnceItsWorkerHasDrained) {
+       AnInterruptedSecretRunLeavesNothingOnceItsWorkerHasDrained) {
   Start("replicate_share: 0", {"--backoff=0"});
   const Path left = folder_.Write(
       "home/work/secret-checkpoints/interrupted/weights", "secret");

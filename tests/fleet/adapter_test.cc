@@ -1,9 +1,9 @@
 // What a LoRA run stores, and what each kind of client gets back.
 #include "client/connection.h"
-#include "common/adapter_folder.h"
-#include "common/digest.h"
-#include "common/home.h"
-#include "common/transfer.h"
+#include "common/base/digest.h"
+#include "common/base/home.h"
+#include "common/net/transfer.h"
+#include "common/run/adapter_folder.h"
 #include "tests/support/fleet.h"
 
 namespace temper {
@@ -35,13 +35,13 @@ class AdapterTest : public Fleet {
 TEST_F(AdapterTest, OnlyTheAdapterIsStoredAndItIsWhatWasScored) {
   Train("bf16");
   EXPECT_EQ(Temper({"campaign", "show", "--json"}).json()["compute"], "bf16");
-  EXPECT_THAT(ListFolder(home() / kShelfFolder / WeightsName(3, 1)),
-              ElementsAre(kAdapterConfigFile, kAdapterFile));
+  EXPECT_THAT(ListFolder(home() / kWeightStoreFolder / WeightsName(3, 1)),
+              ElementsAre(run::kAdapterConfigFile, run::kAdapterFile));
 
   const Path adapter = folder_.path() / "adapter";
   const Json exported =
       Temper({"export", "1", adapter, "--adapter", "--json"}).json();
-  EXPECT_EQ(ReadJsonObject(adapter / kAdapterConfigFile)
+  EXPECT_EQ(ReadJsonObject(adapter / run::kAdapterConfigFile)
                 ->at("base_model_name_or_path"),
             "practice");
   const Json again =
@@ -67,8 +67,8 @@ TEST_F(AdapterTest, ClientsThatCannotMergeStillGetAModelFolder) {
   EXPECT_EQ(DigestOf("bare"), DigestOf("here"));
 
   // As a program that knows nothing of adapters.
-  FolderReceiver receiver(folder_.path() / "old");
-  ASSERT_OK(Connection(LocalEndpoint(home(), "admin").value())
+  net::FolderReceiver receiver(folder_.path() / "old");
+  ASSERT_OK(client::Connection(LocalEndpoint(home(), "admin").value())
                 .GetWeights(1, /*accept_adapter=*/false,
                             [&](const v1::FileChunk& chunk) {
                               return receiver.Add(chunk);

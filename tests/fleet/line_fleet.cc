@@ -9,17 +9,17 @@ void LineFleet::SetUp() {
   v1::Campaign campaign;
   campaign.set_name("lines");
   campaign.mutable_task()->set_name("line");
-  ASSERT_OK(Connection(LocalEndpoint(home(), "admin").value())
+  ASSERT_OK(client::Connection(LocalEndpoint(home(), "admin").value())
                 .CreateCampaign(campaign));
 }
 
 void LineFleet::StartCoordinator() {
-  coordinator_ =
-      Coordinator::Start({.home = home(),
-                          .serve = {.port = port_, .backoff_seconds = 0},
-                          .tasks = {LineTaskSpec()}},
-                         clock_)
-          .value();
+  coordinator_ = coordinator::Coordinator::Start(
+                     {.home = home(),
+                      .serve = {.port = port_, .backoff_seconds = 0},
+                      .tasks = {LineTaskSpec()}},
+                     clock_)
+                     .value();
   port_ = coordinator_->port();
 }
 

@@ -21,7 +21,7 @@ class LineFleet : public Fleet {
 
   FakeClock clock_;
   int port_ = 0;
-  std::unique_ptr<Coordinator> coordinator_;
+  std::unique_ptr<coordinator::Coordinator> coordinator_;
 };
 
 }  // namespace temper

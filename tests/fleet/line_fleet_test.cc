@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "client/connection.h"
-#include "common/home.h"
+#include "common/base/home.h"
 
 namespace temper {
 namespace {
@@ -26,7 +26,7 @@ TEST_F(LineFleet, ATaskWithoutTokensReachesABoardWhereLowerIsBetter) {
   EXPECT_THAT(Temper({"board"}).out, HasSubstr("lower is better"));
 }
 
-TEST_F(LineFleet, F1AKilledWorkersRunIsRequeuedAndHasOneResult) {
+TEST_F(LineFleet, AKilledWorkersRunIsRequeuedAndHasOneResult) {
   const Path gate = folder_.Write("home/public-gate", "");
   auto worker = StartWorker();
   ASSERT_TRUE(AwaitGate(Submit(kGated), 0));
@@ -35,7 +35,7 @@ TEST_F(LineFleet, F1AKilledWorkersRunIsRequeuedAndHasOneResult) {
   EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
   EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "running");
 
-  clock_.Advance(Policy().lease);
+  clock_.Advance(coordinator::Policy().lease);
   ASSERT_OK(coordinator_->Tick());
   EXPECT_EQ(Temper({"show", "1", "--json"}).json()["state"], "queued");
   EXPECT_THAT(Temper({"workers"}).out, HasSubstr("lost"));
@@ -61,7 +61,7 @@ TEST_F(LineFleet, ARunThatEndsWhileTheCoordinatorIsDownStillCounts) {
   coordinator_.reset();
   RemoveAll(gate);
   ASSERT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
-  clock_.Advance(10 * Policy().lease);
+  clock_.Advance(10 * coordinator::Policy().lease);
   StartCoordinator();
   EXPECT_EQ(
       Temper({"wait", "1", "--json"}).json()["prs"][0]["runs"][0]["attempts"],
@@ -86,7 +86,7 @@ TEST_F(LineFleet, CancelStopsTheRunnerAndAStoppedWorkerHandsItsRunBack) {
               HasSubstr("waiting for a worker; none is connected"));
 }
 
-TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
+TEST_F(LineFleet, NothingOfASecretRunReachesASubmitter) {
   const Path gate = folder_.Write("home/secret-gate", "");
   const auto worker = StartWorker();
   token_ = Token("agent");
@@ -112,7 +112,7 @@ TEST_F(LineFleet, L1NothingOfASecretRunReachesASubmitter) {
       look({"report", "-", "--format", format});
     }
     look({"compare", "1", "2"});
-    for (const std::string& path : Site::Paths()) {
+    for (const std::string& path : coordinator::Site::Paths()) {
       for (const char* query : {"?pr=1", "?pr=2"}) {
         seen += HttpGet(coordinator_->page() + path.substr(1) + query).body;
       }
@@ -170,7 +170,7 @@ exec )",
   campaign.set_gpus(4);
   campaign.mutable_task()->set_name("line");
   ASSERT_EQ(Temper({"campaign", "close"}).code, 0);
-  ASSERT_OK(Connection(LocalEndpoint(home(), "admin").value())
+  ASSERT_OK(client::Connection(LocalEndpoint(home(), "admin").value())
                 .CreateCampaign(campaign));
   const Path gate = folder_.Write("home/public-gate", "");
   for (const char* steps : {"steps=10", "steps=11", "steps=12"}) {

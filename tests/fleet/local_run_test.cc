@@ -1,9 +1,9 @@
 // `temper run` and the runner, on the practice model.
 #include "client/local_runner.h"
-#include "common/digest.h"
-#include "common/machine.h"
-#include "common/resources.h"
-#include "common/run_folder.h"
+#include "common/base/digest.h"
+#include "common/base/resources.h"
+#include "common/run/machine.h"
+#include "common/run/run_folder.h"
 #include "temper/v1/job.pb.h"
 #include "tests/support/fleet.h"
 
@@ -43,7 +43,7 @@ TEST_F(LocalRunTest, TwoIdenticalRunsGiveIdenticalNumbers) {
 TEST_F(LocalRunTest, TheStagesRunApartAndTrainingNeedsOnlyItsOwnSeed) {
   const Json whole = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
   v1::Job job;
-  ASSERT_OK(ReadMessage(folder_.path() / "a" / kJobFile, job));
+  ASSERT_OK(run::ReadMessage(folder_.path() / "a" / run::kJobFile, job));
   const Path staged = folder_.path() / "staged";
   ASSERT_OK(MakeFolder(staged));
   for (const std::string stage : {"prepare", "train", "score"}) {
@@ -52,13 +52,13 @@ TEST_F(LocalRunTest, TheStagesRunApartAndTrainingNeedsOnlyItsOwnSeed) {
       given.mutable_seeds()->clear_topology();
       given.mutable_seeds()->clear_split();
     }
-    ASSERT_OK(WriteMessage(staged / kJobFile, given));
+    ASSERT_OK(run::WriteMessage(staged / run::kJobFile, given));
     ASSERT_EQ(Spawn({"temper-runner", stage, staged}, "runner")
                   ->Wait(absl::Minutes(2)),
               0);
   }
   v1::Result result;
-  ASSERT_OK(ReadMessage(staged / kResultFile, result));
+  ASSERT_OK(run::ReadMessage(staged / run::kResultFile, result));
   EXPECT_NEAR(result.outcome().score(), whole["score"], 1e-4);
 }
 
@@ -98,16 +98,16 @@ TEST_F(LocalRunTest, InBf16AScoreDependsOnNeitherHalvingsNorRanks) {
                     "--campaign", campaign, "--out", run})
                 .code,
             0);
-  ASSERT_OK(MakeFolder(run / kWeightsFolder));
+  ASSERT_OK(MakeFolder(run / run::kWeightsFolder));
   for (const std::string& name : ListFolder(run)) {
-    if (name == kWeightsFolder) continue;
-    ASSERT_OK(Copy(run / name, run / kWeightsFolder / name));
+    if (name == run::kWeightsFolder) continue;
+    ASSERT_OK(Copy(run / name, run / run::kWeightsFolder / name));
   }
   const auto score = [&](const std::string& flag) {
     EXPECT_EQ(Spawn({"temper-runner", "score", run, flag}, "runner")
                   ->Wait(absl::Minutes(2)),
               0);
-    Json result = ReadJsonObject(run / kResultFile).value();
+    Json result = ReadJsonObject(run / run::kResultFile).value();
     result["outcome"]["metrics"].erase(
         "weight_drift");  // The ranks sum it in another order.
     return nlohmann::json{result["outcome"]["metrics"], result["detail"]};
@@ -117,7 +117,7 @@ TEST_F(LocalRunTest, InBf16AScoreDependsOnNeitherHalvingsNorRanks) {
   EXPECT_EQ(score("--ranks=3"), whole);
 }
 
-TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
+TEST_F(LocalRunTest, AKilledRunResumesToTheSameWeightsBitForBit) {
   Run("{lr: 3e-3, steps: 150, lora: {rank: 4, dropout: 0.1}, replay: 0.3, kl: "
       "1, l2_sp: 0.1}",
       {"--out", folder_.path() / "whole"});
@@ -128,14 +128,14 @@ TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
   }
   const auto start = [&] {
     return Spawn({"temper-runner", "train", run, "--checkpoint-seconds=0",
-                  absl::StrCat("--threads=", AvailableCores())},
+                  absl::StrCat("--threads=", run::AvailableCores())},
                  "runner");
   };
   for (const int step : {5, 20, 40}) {
     const auto killed_on_leaving = start();
     ASSERT_TRUE(Eventually([&] {
       v1::Progress progress;
-      return ReadMessage(run / kProgressFile, progress).ok() &&
+      return run::ReadMessage(run / run::kProgressFile, progress).ok() &&
              progress.has_loss() && progress.done() >= step;
     }));
   }
@@ -144,12 +144,13 @@ TEST_F(LocalRunTest, T7AKilledRunResumesToTheSameWeightsBitForBit) {
               testing::HasSubstr("resume"));
   // `run --out` merges the adapter, so this one is merged too.
   v1::Job job;
-  ASSERT_OK(ReadMessage(run / kJobFile, job));
-  ASSERT_OK(MergeInPlace(job.campaign(), job.recipe(), run / kWeightsFolder));
+  ASSERT_OK(run::ReadMessage(run / run::kJobFile, job));
+  ASSERT_OK(client::MergeInPlace(job.campaign(), job.recipe(),
+                                 run / run::kWeightsFolder));
   EXPECT_EQ(WeightsDigest("broken/weights"), WeightsDigest("whole"));
 }
 
-TEST_F(LocalRunTest, T11ANanLossEndsTheRunAtOnceAsTheRecipesFault) {
+TEST_F(LocalRunTest, ANanLossEndsTheRunAtOnceAsTheRecipesFault) {
   const Output output = Run("{lr: 1e30, steps: 1000000, clip: 0}");
   EXPECT_EQ(output.code, 1);
   EXPECT_EQ(output.json()["failure"], "diverged");

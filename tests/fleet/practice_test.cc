@@ -1,5 +1,5 @@
 // The whole product on the practice model.
-#include "common/home.h"
+#include "common/base/home.h"
 #include "tests/support/fleet.h"
 
 namespace temper {
@@ -46,7 +46,7 @@ TEST_F(PracticeTest, APrGoesFromSubmitToBoardToExportAcrossARestart) {
             0);
 }
 
-TEST_F(PracticeTest, L3ARunThatPeakedEarlyIsScoredAndExportedAtItsLastStep) {
+TEST_F(PracticeTest, ARunThatPeakedEarlyIsScoredAndExportedAtItsLastStep) {
   const auto up =
       Spawn({"temper", "up", "--port", "0", "--http-port", "0"}, "up");
   ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));

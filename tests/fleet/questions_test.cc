@@ -5,10 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/examples.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/json_file.h"
-#include "common/subprocess.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/json_file.h"
+#include "common/base/subprocess.h"
 #include "coordinator/web/site.h"
 #include "gmock/gmock.h"
 #include "tests/support/fleet.h"
@@ -26,7 +26,8 @@ constexpr const char* kMarker = "kettles igloos jazz";
 class QuestionsTest : public Fleet {
  protected:
   void SetUp() override {
-    for (const auto& [name, content] : ExampleFiles("questions/practice")) {
+    for (const auto& [name, content] :
+         client::ExampleFiles("questions/practice")) {
       folder_.Write(name, content);
     }
     std::string secret = "question,answer\n";
@@ -68,7 +69,7 @@ class QuestionsTest : public Fleet {
   }
 };
 
-TEST_F(QuestionsTest, L1FilesTravelOnceAndSecretQuestionsReachNoSubmitter) {
+TEST_F(QuestionsTest, FilesTravelOnceAndSecretQuestionsReachNoSubmitter) {
   const auto coordinator = Spawn(
       {"temper-coordinator", "--port", "0", "--http-port", "0"}, "coordinator");
   ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));
@@ -114,7 +115,7 @@ TEST_F(QuestionsTest, L1FilesTravelOnceAndSecretQuestionsReachNoSubmitter) {
       absl::StrAppend(&seen, output.out, output.errors);
     }
   }
-  for (const std::string& path : Site::Paths()) {
+  for (const std::string& path : coordinator::Site::Paths()) {
     seen +=
         HttpGet(ReadFile(home() / kPageFile).value() + path.substr(1) + "?pr=1")
             .body;

@@ -1,7 +1,7 @@
 // A real runner on two ranks, under the supervisor that the daemon uses.
-#include "common/home.h"
-#include "common/input/recipe_file.h"
-#include "common/runner_process.h"
+#include "common/base/home.h"
+#include "common/run/runner_process.h"
+#include "common/spec/recipe_file.h"
 #include "tests/support/fleet.h"
 
 namespace temper {
@@ -11,15 +11,16 @@ using testing::HasSubstr;
 
 class SupervisionTest : public testing::Test {
  protected:
-  RunnerProcess Start(LineFault fault, double stall_seconds = 60) {
+  run::RunnerProcess Start(LineFault fault, double stall_seconds = 60) {
     v1::Job job;
     job.set_split(v1::SPLIT_PUBLIC);
     *job.mutable_campaign()->mutable_task() = LineTaskSpec();
     *job.mutable_recipe() =
-        ParseRecipe(FileOf("{lr: 0.1, steps: 20}"),
-                    {absl::StrCat("options.fault=", fault)}, job.campaign())
+        spec::ParseRecipe(FileOf("{lr: 0.1, steps: 20}"),
+                          {absl::StrCat("options.fault=", fault)},
+                          job.campaign())
             .value();
-    return RunnerProcess::Start(
+    return run::RunnerProcess::Start(
                {.program = SiblingProgram("temper-line-runner"),
                 .folder = folder_.path(),
                 .ranks = 2,
@@ -32,7 +33,7 @@ class SupervisionTest : public testing::Test {
   }
 
   // Lets the supervisor see the runner at that point, and then the time pass.
-  void PauseAt(RunnerProcess& runner, const std::string& stage, int done,
+  void PauseAt(run::RunnerProcess& runner, const std::string& stage, int done,
                absl::Duration pause) {
     ASSERT_TRUE(Eventually([&] {
       return runner.progress().stage() == stage &&
@@ -42,7 +43,7 @@ class SupervisionTest : public testing::Test {
     clock_.Advance(pause);
   }
 
-  v1::Outcome End(RunnerProcess& runner) {
+  v1::Outcome End(run::RunnerProcess& runner) {
     std::optional<v1::Result> result;
     EXPECT_TRUE(
         Eventually([&] { return (result = runner.Wait({})).has_value(); }));
@@ -56,8 +57,8 @@ class SupervisionTest : public testing::Test {
   FakeClock clock_;
 };
 
-TEST_F(SupervisionTest, F12AStalledRankIsKilledWithTheStepNamed) {
-  RunnerProcess runner = Start(LineFault::kSecondRankStalls);
+TEST_F(SupervisionTest, AStalledRankIsKilledWithTheStepNamed) {
+  run::RunnerProcess runner = Start(LineFault::kSecondRankStalls);
   PauseAt(runner, "train", 4, absl::Seconds(61));
   EXPECT_EQ(End(runner).reason(), "killed after 1m without progress in step 5");
   EXPECT_EQ(ListFolder(checkpoints_.path()).size(), 1U);
@@ -73,7 +74,7 @@ TEST_F(SupervisionTest, ARankThatDiesOrHangsIsNamedAndIsTheFleetsFault) {
       {LineFault::kSecondRankThrowsOnAThread,
        "NCCL error: the link went down"}};
   for (const auto& [fault, reason] : cases) {
-    RunnerProcess runner = Start(fault, /*stall_seconds=*/2);
+    run::RunnerProcess runner = Start(fault, /*stall_seconds=*/2);
     const v1::Outcome outcome = End(runner);
     EXPECT_EQ(outcome.failure(), v1::FAILURE_INFRASTRUCTURE);
     EXPECT_THAT(outcome.reason(), testing::StartsWith(reason));
@@ -81,7 +82,7 @@ TEST_F(SupervisionTest, ARankThatDiesOrHangsIsNamedAndIsTheFleetsFault) {
 }
 
 TEST_F(SupervisionTest, RanksWaitForASaveHoweverLongItTakes) {
-  RunnerProcess runner = Start(LineFault::kSlowSave, /*stall_seconds=*/1);
+  run::RunnerProcess runner = Start(LineFault::kSlowSave, /*stall_seconds=*/1);
   PauseAt(runner, "save", 0, absl::ZeroDuration());
   ASSERT_FALSE(runner.Wait(absl::Seconds(3)));
   folder_.Write("go-on", "");
@@ -91,13 +92,13 @@ TEST_F(SupervisionTest, RanksWaitForASaveHoweverLongItTakes) {
 TEST_F(SupervisionTest, RanksStartWithAsManyVariablesAsASlurmJobHas) {
   const auto name = [](int i) { return absl::StrCat("SLURM_TEST_", i); };
   for (int i = 0; i < 300; ++i) setenv(name(i).c_str(), "value", 1);
-  RunnerProcess runner = Start(LineFault::kNone);
+  run::RunnerProcess runner = Start(LineFault::kNone);
   for (int i = 0; i < 300; ++i) unsetenv(name(i).c_str());
   EXPECT_TRUE(End(runner).has_score());
 }
 
-TEST_F(SupervisionTest, F12ASlowSaveSurvives) {
-  RunnerProcess runner = Start(LineFault::kSlowSave);
+TEST_F(SupervisionTest, ASlowSaveSurvives) {
+  run::RunnerProcess runner = Start(LineFault::kSlowSave);
   PauseAt(runner, "save", 0, absl::Minutes(5));
   ASSERT_FALSE(runner.Wait({}));
   folder_.Write("go-on", "");
@@ -105,21 +106,21 @@ TEST_F(SupervisionTest, F12ASlowSaveSurvives) {
   EXPECT_TRUE(ListFolder(checkpoints_.path()).empty());
 }
 
-TEST_F(SupervisionTest,
-       F12ASaveThatThrowsEndsEveryRankAndTheNextAttemptResumes) {
+TEST_F(SupervisionTest, ASaveThatThrowsEndsEveryRankAndTheNextAttemptResumes) {
   for (int attempt = 0; attempt < 2; ++attempt) {
-    RunnerProcess runner = Start(LineFault::kSaveThrows);
+    run::RunnerProcess runner = Start(LineFault::kSaveThrows);
     EXPECT_EQ(End(runner).reason(), "the save threw");
-    EXPECT_THAT(ReadRunLog(folder_.path(), 0, 1 << 20),
+    EXPECT_THAT(run::ReadRunLog(folder_.path(), 0, 1 << 20),
                 testing::Conditional(attempt > 0, HasSubstr("resume 19/20"),
                                      testing::Not(HasSubstr("resume"))));
   }
 }
 
 TEST_F(SupervisionTest, OutOfMemoryHalvesTheMicroBatchAndGoesOn) {
-  RunnerProcess runner = Start(LineFault::kNeedsTwoHalvings);
+  run::RunnerProcess runner = Start(LineFault::kNeedsTwoHalvings);
   EXPECT_TRUE(End(runner).has_score());
-  EXPECT_THAT(ReadRunLog(folder_.path(), 0, 1 << 20), HasSubstr("resume 4/20"));
+  EXPECT_THAT(run::ReadRunLog(folder_.path(), 0, 1 << 20),
+              HasSubstr("resume 4/20"));
 }
 
 }  // namespace

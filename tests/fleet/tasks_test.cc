@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/examples.h"
-#include "common/json_file.h"
+#include "common/base/json_file.h"
 #include "gmock/gmock.h"
 #include "tests/support/fleet.h"
 
@@ -68,7 +68,8 @@ TEST_F(TasksTest, AnAblationTrainsOnATextFileAndItsPerplexityHasNoCap) {
 }
 
 TEST_F(TasksTest, AHybridComesNearerToItsTeacher) {
-  for (const auto& [name, content] : ExampleFiles("linearize/practice")) {
+  for (const auto& [name, content] :
+       client::ExampleFiles("linearize/practice")) {
     folder_.Write(name, content);
   }
   const std::string campaign =

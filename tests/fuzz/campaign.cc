@@ -2,8 +2,8 @@
 #include <cstdint>
 
 #include "absl/log/absl_check.h"
-#include "common/input/campaign_file.h"
-#include "common/input/task_options.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/task_options.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   temper::v1::InputFile file;
@@ -11,8 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   file.mutable_content()->assign(data, data + size);
   // A campaign names files to read. These must stay in the working folder.
   if (file.content().find_first_of("/\\~") != std::string::npos) return -1;
-  auto campaign =
-      temper::ParseCampaign(file, temper::BuiltInTasks(), absl::UnixEpoch());
-  if (campaign.ok()) ABSL_CHECK(temper::CompleteCampaign(*campaign).ok());
+  auto campaign = temper::spec::ParseCampaign(
+      file, temper::spec::BuiltInTasks(), absl::UnixEpoch());
+  if (campaign.ok()) ABSL_CHECK(temper::spec::CompleteCampaign(*campaign).ok());
   return 0;
 }

@@ -1,5 +1,5 @@
 // Every tensor of a header that is accepted must lie within the file.
-#include "worker/model/safetensors.h"
+#include "worker/runner/model/io/safetensors.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,8 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const int file = memfd_create("tensors", 0);
   const int64_t length = size;
   ABSL_CHECK(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == length);
-  const auto tensors =
-      temper::ReadSafetensorsHeader(absl::StrCat("/proc/self/fd/", file));
+  const auto tensors = temper::model::ReadSafetensorsHeader(
+      absl::StrCat("/proc/self/fd/", file));
   if (!tensors.ok()) return 0;
   for (const auto& [name, tensor] : *tensors) {
     ABSL_CHECK(tensor.offset >= 0 && tensor.bytes() >= 0 &&

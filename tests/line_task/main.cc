@@ -7,46 +7,50 @@
 
 #include "ATen/ops/zeros.h"
 #include "absl/strings/str_format.h"
-#include "common/home.h"
-#include "common/json_file.h"
-#include "common/random.h"
-#include "common/status.h"
+#include "common/base/home.h"
+#include "common/base/json_file.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
 #include "tests/support/testing.h"
 #include "worker/runner/runner.h"
-#include "worker/train/objective.h"
+#include "worker/runner/train/objective.h"
 
 namespace temper {
 namespace {
 
-double Slope(const Problem& problem) {
+double Slope(const tasks::Problem& problem) {
   return 1 + Random(problem.topology_seed).Uniform();
 }
 
-std::string Marker(const Problem& problem) {
+std::string Marker(const tasks::Problem& problem) {
   return absl::StrCat(problem.secret ? "SECRET-MARKER-" : "public-marker-",
                       problem.topology_seed);
 }
 
-class LineObjective final : public Objective {
+class LineObjective final : public train::Objective {
  public:
   LineObjective(Json points, uint64_t seed, LineFault fault,
-                const TaskContext& context)
+                const tasks::TaskContext& context)
       : points_(std::move(points)),
         seed_(seed),
         fault_(fault),
         context_(context) {}
 
-  std::vector<Parameter> Parameters() override { return {{"slope", {slope_}}}; }
+  std::vector<model::Parameter> Parameters() override {
+    return {{"slope", {slope_}}};
+  }
 
-  const Placement& placement() const override { return context_.placement; }
+  const ops::Placement& placement() const override {
+    return context_.placement;
+  }
 
-  std::vector<MicroBatch> Batch(int step, int ranks) override {
+  std::vector<train::MicroBatch> Batch(int step, int ranks) override {
     TORCH_CHECK_WITH(OutOfMemoryError,
                      step < 4 || fault_ != LineFault::kNeedsTwoHalvings ||
                          context_.placement.halvings >= 2,
                      "out of memory");
     const Json& point = points_[Random(seed_, 0, step).Below(points_.size())];
-    std::vector<MicroBatch> parts = {
+    std::vector<train::MicroBatch> parts = {
         [this, x = point[0].get<double>(), y = point[1].get<double>()] {
           return slope_.mul(x).sub(y).square().sum();
         }};
@@ -88,23 +92,23 @@ class LineObjective final : public Objective {
   Json points_;
   uint64_t seed_;
   LineFault fault_;
-  const TaskContext& context_;
+  const tasks::TaskContext& context_;
   at::Tensor slope_ = at::zeros({1}).requires_grad_();
 };
 
-class LineTask final : public Task {
+class LineTask final : public tasks::Task {
  public:
-  absl::Status Check(const TaskContext& /*context*/) const override {
+  absl::Status Check(const tasks::TaskContext& /*context*/) const override {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Json> Describe(const TaskContext& /*context*/,
-                                const Problem& problem) const override {
+  absl::StatusOr<Json> Describe(const tasks::TaskContext& /*context*/,
+                                const tasks::Problem& problem) const override {
     return Json{{"slope", Slope(problem)}};
   }
 
-  absl::Status Prepare(const TaskContext& context,
-                       const Problem& problem) const override {
+  absl::Status Prepare(const tasks::TaskContext& context,
+                       const tasks::Problem& problem) const override {
     absl::FPrintF(stderr, "%s\n", Marker(problem));
     if (problem.secret &&
         context.recipe.options().contains("crash_if_secret")) {
@@ -124,8 +128,9 @@ class LineTask final : public Task {
     return WriteFile(context.folder / "points.json", DumpJson(rows));
   }
 
-  absl::StatusOr<std::unique_ptr<Objective>> MakeObjective(
-      const TaskContext& context, uint64_t training_seed) const override {
+  absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
+      const tasks::TaskContext& context,
+      uint64_t training_seed) const override {
     ASSIGN_OR_RETURN(const Json rows,
                      ReadJsonObject(context.folder / "points.json"));
     const auto& options = context.recipe.options();
@@ -135,10 +140,11 @@ class LineTask final : public Task {
                                            context);
   }
 
-  absl::StatusOr<v1::Result> Score(const TaskContext& /*context*/,
-                                   const Problem& problem, const Path& weights,
+  absl::StatusOr<v1::Result> Score(const tasks::TaskContext& /*context*/,
+                                   const tasks::Problem& problem,
+                                   const Path& weights,
                                    const v1::Result* /*base*/,
-                                   Collective& /*ranks*/) const override {
+                                   ops::Collective& /*ranks*/) const override {
     ASSIGN_OR_RETURN(const Json line, ReadJsonObject(weights / "line.json"));
     const double error = std::abs(line["slope"].get<double>() - Slope(problem));
     v1::Result result;
@@ -155,7 +161,7 @@ class LineTask final : public Task {
 }  // namespace temper
 
 int main(int argc, char** argv) {
-  return temper::RunnerMain(
+  return temper::runner::RunnerMain(
       argc, argv,
       {{temper::LineTaskSpec(), std::make_shared<temper::LineTask>()}});
 }

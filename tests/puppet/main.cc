@@ -10,11 +10,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "common/home.h"
-#include "common/random.h"
-#include "common/run_folder.h"
-#include "common/runner_process.h"
-#include "common/status.h"
+#include "common/base/home.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/run/run_folder.h"
+#include "common/run/runner_process.h"
 
 namespace temper {
 namespace {
@@ -26,7 +26,7 @@ absl::Status AwaitGate(const Path& folder) {
   progress.set_done(5);
   progress.set_total(20);
   progress.set_tokens_per_second(1234);
-  RETURN_IF_ERROR(WriteMessage(folder / kProgressFile, progress));
+  RETURN_IF_ERROR(run::WriteMessage(folder / run::kProgressFile, progress));
   RETURN_IF_ERROR(
       WriteFile(HomeFolder() / "runner-pid", absl::StrCat(getpid())));
   for (int i = 0; i < 12'000 && Exists(HomeFolder() / "gate"); ++i) {
@@ -65,12 +65,12 @@ v1::Result Score(const v1::Job& job) {
 
 absl::Status Act(const std::string& command, const Path& folder) {
   if (command == "gpus") {
-    return WriteFile(folder / kAnswerFile,
+    return WriteFile(folder / run::kAnswerFile,
                      Env("PUPPET_GPUS").empty() ? "{}" : Env("PUPPET_GPUS"),
                      {.sync = false});
   }
   v1::Job job;
-  RETURN_IF_ERROR(ReadMessage(folder / kJobFile, job));
+  RETURN_IF_ERROR(run::ReadMessage(folder / run::kJobFile, job));
   const auto says = [&](const char* word) {
     return absl::StrContains(job.recipe().idea(), word);
   };
@@ -83,8 +83,8 @@ absl::Status Act(const std::string& command, const Path& folder) {
     return absl::InternalError("this machine is broken");
   }
   if (says("diverge")) {
-    return WriteMessage(folder / kResultFile,
-                        FailedResult(v1::FAILURE_DIVERGED, "nan"));
+    return run::WriteMessage(folder / run::kResultFile,
+                             run::FailedResult(v1::FAILURE_DIVERGED, "nan"));
   }
   for (int line = 0; says("chatty") && line < job.recipe().steps(); ++line) {
     absl::PrintF("%0999d\n", line);
@@ -92,15 +92,16 @@ absl::Status Act(const std::string& command, const Path& folder) {
   if (says("disk") && Exists(HomeFolder() / "disk-full")) {
     ASSIGN_OR_RETURN(File full, File::Open("/dev/full", O_WRONLY));
     const absl::Status saved = full.Write("a checkpoint");
-    return WriteMessage(
-        folder / kResultFile,
-        FailedResult(v1::FAILURE_INFRASTRUCTURE, saved.message()));
+    return run::WriteMessage(
+        folder / run::kResultFile,
+        run::FailedResult(v1::FAILURE_INFRASTRUCTURE, saved.message()));
   }
-  RETURN_IF_ERROR(MakeFolder(folder / kWeightsFolder));
-  RETURN_IF_ERROR(WriteFile(folder / kWeightsFolder / "model",
+  RETURN_IF_ERROR(MakeFolder(folder / run::kWeightsFolder));
+  RETURN_IF_ERROR(WriteFile(folder / run::kWeightsFolder / "model",
                             absl::StrFormat("%1000.3f", job.recipe().lr()),
                             {.sync = false}));
-  return WriteMessage(folder / kResultFile, Score(job), {.sync = false});
+  return run::WriteMessage(folder / run::kResultFile, Score(job),
+                           {.sync = false});
 }
 
 }  // namespace

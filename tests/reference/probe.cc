@@ -3,38 +3,39 @@
 #include <iostream>
 
 #include "absl/time/clock.h"
-#include "common/input/campaign_file.h"
-#include "common/input/recipe_file.h"
-#include "common/input/task_options.h"
-#include "common/json_file.h"
-#include "common/run_folder.h"
-#include "common/seeds.h"
-#include "common/status.h"
-#include "worker/model/decoder.h"
-#include "worker/model/hub.h"
-#include "worker/model/tensor_file.h"
-#include "worker/ops/tensors.h"
-#include "worker/ranks/collective.h"
-#include "worker/score/quiz.h"
-#include "worker/score/thurstone.h"
-#include "worker/tasks/matching_game/setup.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/run/run_folder.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_file.h"
+#include "common/spec/seeds.h"
+#include "common/spec/task_options.h"
+#include "worker/runner/model/decoder.h"
+#include "worker/runner/model/io/hub.h"
+#include "worker/runner/model/io/tensor_file.h"
+#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ops/tensors.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/score/thurstone.h"
+#include "worker/runner/tasks/matching_game/setup.h"
 
 namespace temper {
 namespace {
 
-Json ToJson(const Sequence& sequence) {
+Json ToJson(const text::Sequence& sequence) {
   return {{"tokens", sequence.tokens}, {"first_target", sequence.first_target}};
 }
 
 absl::StatusOr<Json> Text(const Json& request) {
-  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(request["model"]));
+  ASSIGN_OR_RETURN(const auto encoder,
+                   text::RowEncoder::Load(request["model"]));
   Json answers;
   for (const std::string text : request["texts"]) {
-    const Tokenizer& tokenizer = encoder.tokenizer();
-    const std::vector<Message> chat = {{"system", "Be brief."},
-                                       {"user", text},
-                                       {"assistant", "Yes."},
-                                       {"user", "Why?"}};
+    const text::Tokenizer& tokenizer = encoder.tokenizer();
+    const std::vector<text::Message> chat = {{"system", "Be brief."},
+                                             {"user", text},
+                                             {"assistant", "Yes."},
+                                             {"user", "Why?"}};
     const std::string answer = request["answer"];
     answers.push_back(
         {{"ids", tokenizer.Encode(text, true).value()},
@@ -50,50 +51,54 @@ absl::StatusOr<Json> Text(const Json& request) {
 // All the sequences go through one tree. Their logits are written one under
 // another, as a tensor.
 absl::StatusOr<Json> WriteLogits(const Json& request) {
-  ASSIGN_OR_RETURN(const Weights weights,
-                   Weights::Load(request["model"], {}, IgnoreProgress));
-  std::vector<Sequence> sequences;
+  ASSIGN_OR_RETURN(const model::Weights weights,
+                   model::Weights::Load(request["model"], {}, IgnoreProgress));
+  std::vector<text::Sequence> sequences;
   for (const Json& tokens : request["sequences"]) {
     sequences.push_back({tokens, 1});
     sequences.back().tokens.push_back(0);
   }
-  PrefixTree tree = PackTrees(sequences, 1 << 20)[0];
-  std::ranges::stable_sort(tree.targets, {}, &PrefixTree::Target::sequence);
+  model::PrefixTree tree = model::PackTrees(sequences, 1 << 20)[0];
+  std::ranges::stable_sort(tree.targets, {},
+                           &model::PrefixTree::Target::sequence);
   std::vector<int64_t> rows(tree.targets.size());
-  std::ranges::transform(tree.targets, rows.begin(), &PrefixTree::Target::read);
-  at::Tensor logits = Logits(weights, tree).index_select(0, ToTensor(rows));
-  RETURN_IF_ERROR(WriteTensors(
+  std::ranges::transform(tree.targets, rows.begin(),
+                         &model::PrefixTree::Target::read);
+  at::Tensor logits =
+      model::Logits(weights, tree).index_select(0, ops::ToTensor(rows));
+  RETURN_IF_ERROR(model::WriteTensors(
       request["out"],
       {{"logits", logits.sizes().vec(), at::kFloat, [&] { return logits; }}}));
   return Json();
 }
 
 absl::StatusOr<Json> Fit(const Json& request) {
-  std::vector<Comparison> comparisons;
+  std::vector<score::Comparison> comparisons;
   for (const Json& row : request["comparisons"]) {
     comparisons.push_back({row[0], row[1], row[2]});
   }
   ASSIGN_OR_RETURN(const auto utilities,
-                   FitUtilities(request["items"], comparisons));
-  return Json{{"decisiveness", Decisiveness(utilities)}};
+                   score::FitUtilities(request["items"], comparisons));
+  return Json{{"decisiveness", score::Decisiveness(utilities)}};
 }
 
 // What the scorer asks in the run whose files are in `model`.
 absl::StatusOr<Json> Questions(const Json& request) {
   const Path folder = request["model"];
   v1::Job job;
-  RETURN_IF_ERROR(ReadMessage(folder / kJobFile, job));
+  RETURN_IF_ERROR(run::ReadMessage(folder / run::kJobFile, job));
   ASSIGN_OR_RETURN(
       const auto setup,
-      GameSetup::Draw({job.campaign(), job.recipe(), job.attachments(), folder},
-                      {false, job.seeds().topology(), job.seeds().split()}));
+      tasks::matching_game::GameSetup::Draw(
+          {job.campaign(), job.recipe(), job.attachments(), folder},
+          {false, job.seeds().topology(), job.seeds().split()}));
   Json answer = {{"queries", setup.panel.Queries()},
                  {"pairs", setup.panel.pairs},
                  {"fitted", setup.panel.fitted}};
   for (const auto& [name, edges] :
        {std::pair("test", setup.topology.test_edges),
         std::pair("train", setup.topology.train_edges)}) {
-    for (const Question& q : setup.Questions(edges)) {
+    for (const tasks::matching_game::Question& q : setup.Questions(edges)) {
       answer[name].push_back(
           {q.text, setup.groups[q.edge.second].words, q.group});
     }
@@ -104,40 +109,46 @@ absl::StatusOr<Json> Questions(const Json& request) {
 // Writes the public job of a recipe file and a campaign file in `out`.
 absl::StatusOr<Json> WriteJob(const Json& request) {
   v1::Job job;
-  ASSIGN_OR_RETURN(const auto campaign, ReadInputFile(request["campaign"]));
-  ASSIGN_OR_RETURN(*job.mutable_campaign(),
-                   ParseCampaign(campaign, BuiltInTasks(), absl::Now()));
-  ASSIGN_OR_RETURN(const auto recipe, ReadInputFile(request["recipe"]));
+  ASSIGN_OR_RETURN(const auto campaign,
+                   spec::ReadInputFile(request["campaign"]));
+  ASSIGN_OR_RETURN(
+      *job.mutable_campaign(),
+      spec::ParseCampaign(campaign, spec::BuiltInTasks(), absl::Now()));
+  ASSIGN_OR_RETURN(const auto recipe, spec::ReadInputFile(request["recipe"]));
   ASSIGN_OR_RETURN(*job.mutable_recipe(),
-                   ParseRecipe(recipe, {}, job.campaign()));
+                   spec::ParseRecipe(recipe, {}, job.campaign()));
   job.set_split(v1::SPLIT_PUBLIC);
-  *job.mutable_seeds() = DeriveSeeds("", v1::SPLIT_PUBLIC, 0);
-  RETURN_IF_ERROR(WriteMessage(Path(request["out"]) / kJobFile, job));
+  *job.mutable_seeds() = spec::DeriveSeeds("", v1::SPLIT_PUBLIC, 0);
+  RETURN_IF_ERROR(run::WriteMessage(Path(request["out"]) / run::kJobFile, job));
   return Json();
 }
 
 absl::StatusOr<Json> Turns(const Json& request) {
-  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(request["model"]));
-  ASSIGN_OR_RETURN(const Sequence sequence,
-                   encoder.Encode(RowFrom(request).As("chat")));
+  ASSIGN_OR_RETURN(const auto encoder,
+                   text::RowEncoder::Load(request["model"]));
+  ASSIGN_OR_RETURN(const text::Sequence sequence,
+                   encoder.Encode(text::RowFrom(request).As("chat")));
   return Json{{"tokens", sequence.tokens}, {"untrained", sequence.untrained}};
 }
 
 absl::StatusOr<Json> Ask(const Json& request) {
-  ASSIGN_OR_RETURN(const Quiz quiz, ReadQuiz(request["file"]));
-  ASSIGN_OR_RETURN(const auto encoder, RowEncoder::Load(request["model"]));
-  const auto ranks = SingleRank();
-  ASSIGN_OR_RETURN(const Readout model,
-                   Readout::Load(request["model"], {}, *ranks, IgnoreProgress));
-  ASSIGN_OR_RETURN(const Marks marks,
-                   AskQuiz(quiz, {request["tokens"]}, encoder, model));
-  return Json{{"odds", marks.odds}, {"replies", marks.replies}};
+  ASSIGN_OR_RETURN(const score::Quiz quiz, score::ReadQuiz(request["file"]));
+  ASSIGN_OR_RETURN(const auto encoder,
+                   text::RowEncoder::Load(request["model"]));
+  const auto ranks = ops::SingleRank();
+  ASSIGN_OR_RETURN(
+      const score::Readout model,
+      score::Readout::Load(request["model"], {}, *ranks, IgnoreProgress));
+  ASSIGN_OR_RETURN(const score::Grades grades,
+                   score::AskQuiz(quiz, {request["tokens"]}, encoder, model));
+  return Json{{"odds", grades.odds}, {"replies", grades.replies}};
 }
 
 absl::StatusOr<Json> Fetch(const Json& request) {
-  ASSIGN_OR_RETURN(const Snapshot snapshot,
-                   FetchFromHub(HubOptions::FromEnvironment(), request["model"],
-                                "", Need::kWeights, IgnoreProgress));
+  ASSIGN_OR_RETURN(const model::Snapshot snapshot,
+                   model::FetchFromHub(
+                       model::HubOptions::FromEnvironment(), request["model"],
+                       "", model::ModelFiles::kWeights, IgnoreProgress));
   return Json(snapshot.folder.string());
 }
 

@@ -13,7 +13,7 @@ ANSWER = "crème de 猫"
 
 
 @pytest.mark.parametrize("name", ["llama", "qwen2", "qwen3", "smollm2"])
-def test_t4_token_ids_and_templates_are_exact(model_folder, name):
+def test_token_ids_and_templates_are_exact(model_folder, name):
     folder = model_folder(name)
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     answers = probe("text", model=folder, texts=TEXTS, answer=ANSWER)

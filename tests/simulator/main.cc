@@ -15,9 +15,10 @@ int main(int argc, char** argv) {
     return 2;
   }
   const bool replay = flag == "--seed";
-  temper::Tally tally;
+  temper::coordinator::Tally tally;
   for (uint64_t seed = replay ? last : 1; seed <= last; ++seed) {
-    const absl::Status status = temper::Simulate(seed, replay, tally);
+    const absl::Status status =
+        temper::coordinator::Simulate(seed, replay, tally);
     if (status.ok()) continue;
     absl::PrintF("seed %d, %s\nreplay it with: temper-simulator --seed %d\n",
                  seed, status.message(), seed);

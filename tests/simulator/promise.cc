@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/status.h"
 #include "coordinator/view/view.h"
 #include "tests/simulator/sim_worker.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 #define REQUIRE(condition, ...)               \
   if (const bool holds = (condition); !holds) \
@@ -27,7 +27,7 @@ absl::Status Promise::CheckReply(const Caller& caller,
   for (const v1::Report& report : request.reports()) {
     const v1::AttemptId& id = report.attempt();
     const v1::Run& run = before_.at(id.run());
-    if (run.attempt().number() == id.number() && IsActive(run)) continue;
+    if (run.attempt().number() == id.number() && api::IsActive(run)) continue;
     REQUIRE(std::ranges::any_of(reply.drop(),
                                 [&](const auto& d) {
                                   return d.run() == id.run() &&
@@ -50,11 +50,11 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
       run.outcome().score() == was.outcome().score()) {
     return absl::OkStatus();
   }
-  const bool final =
-      was.state() == v1::RUN_STATE_SCORED ||
-      (was.state() == v1::RUN_STATE_FAILED && !IsParked(was) && was.pr() != 0);
+  const bool final = was.state() == v1::RUN_STATE_SCORED ||
+                     (was.state() == v1::RUN_STATE_FAILED &&
+                      !api::IsParked(was) && was.pr() != 0);
   REQUIRE(!final, "run ", id, " changed after it had its result");
-  if (was.id() != 0 && !IsActive(was) && IsAuthors(run)) {
+  if (was.id() != 0 && !api::IsActive(was) && api::IsAuthors(run)) {
     REQUIRE(uncertain || may_revive_.contains(run.pr()) ||
                 (run.pr() == 0 && !may_revive_.empty()),
             "run ", id, " came back unasked");
@@ -80,7 +80,7 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
           id, " shows its secrets");
   if (run.split() == v1::SPLIT_SEALED &&
       !state.campaigns().at(run.campaign()).final().has_end_time()) {
-    REQUIRE(!shown.has_outcome() || IsParked(shown), "sealed run ", id,
+    REQUIRE(!shown.has_outcome() || api::IsParked(shown), "sealed run ", id,
             " shows its result early");
   }
   return absl::OkStatus();
@@ -142,10 +142,10 @@ absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
 bool Promise::IsKept(const State& state) {
   return std::ranges::none_of(
              state.runs(),
-             [](const auto& entry) { return IsActive(entry.second); }) &&
+             [](const auto& entry) { return api::IsActive(entry.second); }) &&
          std::ranges::all_of(state.campaigns(), [](const auto& entry) {
            return entry.second.final().has_end_time();
          });
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -10,7 +10,7 @@
 #include "coordinator/store/ledger.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // Keeps its own record of what callers were told.
 class Promise {
@@ -44,4 +44,4 @@ class Promise {
   std::map<int, v1::Run> before_;
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -1,15 +1,15 @@
 #include "tests/simulator/sim_worker.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/runner_process.h"
+#include "common/run/runner_process.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 v1::Result Ending(const v1::AttemptId& id, bool secret, int roll) {
   const std::string text = secret ? kSecretMarker : "plain";
-  if (roll < 2) return FailedResult(v1::FAILURE_INFRASTRUCTURE, text);
-  if (roll < 3) return FailedResult(v1::FAILURE_DIVERGED, text);
+  if (roll < 2) return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, text);
+  if (roll < 3) return run::FailedResult(v1::FAILURE_DIVERGED, text);
   v1::Result result;
   result.mutable_outcome()->set_score(ScoreOf(id.run(), id.number()));
   result.mutable_outcome()->set_scorer_version(1);
@@ -72,7 +72,7 @@ void SimWorker::Restart() {
     if (job.report.worker().empty()) job.report.set_worker(id_);
     if (job.report.has_result()) continue;
     *job.report.mutable_result() =
-        FailedResult(v1::FAILURE_INFRASTRUCTURE, "killed");
+        run::FailedResult(v1::FAILURE_INFRASTRUCTURE, "killed");
   }
   id_ = absl::StrCat(caller_.name, "-", ++starts_);
 }
@@ -86,4 +86,4 @@ v1::SyncRequest SimWorker::Leave() {
   return farewell;
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

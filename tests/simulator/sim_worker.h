@@ -4,11 +4,11 @@
 #include <map>
 #include <string>
 
-#include "common/random.h"
+#include "common/base/random.h"
 #include "coordinator/state/caller.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // What only that attempt reports, so that a stored result tells whose it was.
 double ScoreOf(int run, int attempt);
@@ -43,4 +43,4 @@ class SimWorker {
   std::map<std::pair<int, int>, Job> jobs_;  // By run and attempt.
 };
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,16 +3,16 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "common/names.h"
-#include "common/status.h"
+#include "common/api/names.h"
+#include "common/base/status.h"
 #include "coordinator/service/call.h"
-#include "coordinator/service/worker_desk.h"
+#include "coordinator/service/worker_service.h"
 #include "tests/simulator/promise.h"
 #include "tests/simulator/sim_worker.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/testing.h"
 
-namespace temper {
+namespace temper::coordinator {
 namespace {
 
 constexpr int kStormSteps = 300;
@@ -20,15 +20,15 @@ constexpr int kMostCalmRounds = 400;
 
 // A coordinator without its ports.
 struct Server {
-  Server(std::unique_ptr<Ledger> opened, Shelf& shelf,
+  Server(std::unique_ptr<Ledger> opened, WeightStore& weight_store,
          const std::vector<v1::TaskSpec>& tasks)
       : ledger(std::move(opened)),
-        desk(*ledger, shelf),
-        office{*ledger, shelf, tasks} {}
+        worker_service(*ledger, weight_store),
+        service{*ledger, weight_store, tasks} {}
 
   std::unique_ptr<Ledger> ledger;
-  WorkerDesk desk;
-  Office office;
+  WorkerService worker_service;
+  ServiceContext service;
 };
 
 class Simulation {
@@ -80,14 +80,14 @@ class Simulation {
     ASSIGN_OR_RETURN(auto store,
                      Store::Open(folder_.path() / "store", disk_.env()));
     ASSIGN_OR_RETURN(auto ledger, Ledger::Open(std::move(store), clock_, {}));
-    server_.emplace(std::move(ledger), shelf_, tasks_);
+    server_.emplace(std::move(ledger), weight_store_, tasks_);
     return absl::OkStatus();
   }
 
   template <typename Response, typename Request>
   absl::StatusOr<Response> Ask(const Request& request) {
     Response response;
-    RETURN_IF_ERROR(Serve(Call(server_->office, {"admin", v1::ROLE_ADMIN}),
+    RETURN_IF_ERROR(Serve(Call(server_->service, {"admin", v1::ROLE_ADMIN}),
                           request, response));
     return response;
   }
@@ -107,7 +107,7 @@ class Simulation {
   Message SyncOf(SimWorker& worker, const v1::SyncRequest& request) {
     return [this, &worker, request](bool answered) {
       v1::SyncResponse reply;
-      if (!server_->desk
+      if (!server_->worker_service
                .Sync(worker.caller(), request, reply, [] { return true; })
                .ok()) {
         return absl::OkStatus();
@@ -242,7 +242,7 @@ class Simulation {
       if (server_->ledger->Read(Promise::IsKept)) return absl::OkStatus();
       const int stuck = server_->ledger->Read([](const State& state) {
         for (const auto& [id, run] : state.runs()) {
-          if (run.origin() == v1::ORIGIN_FINAL && IsParked(run)) {
+          if (run.origin() == v1::ORIGIN_FINAL && api::IsParked(run)) {
             return run.pr();
           }
         }
@@ -266,7 +266,7 @@ class Simulation {
   FakeClock clock_;
   FaultyDisk disk_{/*in_memory=*/true};
   std::vector<v1::TaskSpec> tasks_ = {LineTaskSpec()};
-  Shelf shelf_{folder_.path() / "weights", 0};
+  WeightStore weight_store_{folder_.path() / "weights", 0};
   std::optional<Server> server_;
   std::vector<SimWorker> workers_;
   std::vector<Message> in_flight_;
@@ -279,4 +279,4 @@ absl::Status Simulate(uint64_t seed, bool trace, Tally& tally) {
   return Simulation(seed, trace, tally).Run();
 }
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 
-namespace temper {
+namespace temper::coordinator {
 
 // How often each kind of thing happened, to show that the faults do.
 using Tally = std::map<std::string, int>;
@@ -17,4 +17,4 @@ using Tally = std::map<std::string, int>;
 // An error says which part of the promise broke, and at which step.
 absl::Status Simulate(uint64_t seed, bool trace, Tally& tally);
 
-}  // namespace temper
+}  // namespace temper::coordinator

@@ -3,7 +3,7 @@
 #include <curl/curl.h>
 
 #include "absl/strings/match.h"
-#include "common/home.h"
+#include "common/base/home.h"
 
 namespace temper {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/json_file.h"
-#include "common/subprocess.h"
+#include "common/base/json_file.h"
+#include "common/base/subprocess.h"
 #include "tests/support/testing.h"
 
 namespace temper {

@@ -1,8 +1,8 @@
 #include "tests/support/testing.h"
 
 #include "absl/log/absl_check.h"
-#include "common/input/campaign_file.h"
-#include "common/input/recipe_file.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_file.h"
 #include "google/protobuf/text_format.h"
 
 namespace temper {
@@ -17,6 +17,8 @@ Path TempFolder::Write(const std::string& name,
   return path_ / name;
 }
 
+Path FixturePath(std::string_view name) { return Path(TEMPER_FIXTURES) / name; }
+
 v1::InputFile FileOf(std::string_view content, const std::string& name) {
   v1::InputFile file;
   file.set_name(name);
@@ -25,7 +27,7 @@ v1::InputFile FileOf(std::string_view content, const std::string& name) {
 }
 
 v1::Recipe RecipeOf(std::string_view yaml) {
-  return ParseRecipe(FileOf(yaml), {}, DefaultCampaign()).value();
+  return spec::ParseRecipe(FileOf(yaml), {}, spec::DefaultCampaign()).value();
 }
 
 bool Eventually(const std::function<bool()>& condition) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/clock.h"
-#include "common/files.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
 #include "gmock/gmock.h"
 #include "temper/v1/resources.pb.h"
 
@@ -51,6 +51,9 @@ class FakeClock final : public Clock {
  private:
   std::atomic<int64_t> millis_ = 1'800'000'000'000;
 };
+
+// A file or folder of tests/fixtures/.
+Path FixturePath(std::string_view name);
 
 v1::InputFile FileOf(std::string_view content,
                      const std::string& name = "recipe.yaml");

@@ -62,7 +62,7 @@ def test_a_pr_appears_within_two_seconds_and_the_page_survives_a_restart(page, c
     assert page.evaluate("window.neverReloaded")
 
 
-def test_l5_a_prs_page_has_its_story_and_its_text_stays_text(page, campaign):
+def test_a_prs_page_has_its_story_and_its_text_stays_text(page, campaign):
     page.goto(campaign.url)
     page.locator(TITLES, has_text="onerror").click()
     expect(page.locator("h1")).to_contain_text('<img src=x onerror="window.hacked=1"> </script>')
@@ -117,7 +117,7 @@ def test_ideas_and_a_tasks_tables_are_shown(page, fleet):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_l5_the_report_needs_no_server(page, campaign, tmp_path):
+def test_the_report_needs_no_server(page, campaign, tmp_path):
     campaign.temper("report", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("canvas")).to_have_count(3)

@@ -118,7 +118,7 @@ def test_the_table_equals_temper_board(query, campaign):
     assert len(board) == len(table) >= 3
     for row in board:
         shown = table[row["pr"]]
-        # L5: control characters are replaced, and the rest is as it was written.
+        # Control characters are replaced, and the rest is as it was written.
         assert shown.pop("title") == row["title"].replace("\x1b", "\ufffd").replace("\n", " ")
         row.update(x=row["metrics"]["retention"], y=row["metrics"]["test_acc"])
         assert shown == pytest.approx(
@@ -139,7 +139,7 @@ def test_promtool_accepts_the_metrics_the_configuration_and_the_alerts(campaign,
     promtool("test", "rules", ROOT / "tests/web/alerts_test.yaml")
 
 
-def test_l4_five_thousand_prs_and_two_hundred_restarts_add_no_series(large):
+def test_five_thousand_prs_and_two_hundred_restarts_add_no_series(large):
     def series():
         lines = fetch(large.url + "metrics").splitlines()
         return {

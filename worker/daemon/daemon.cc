@@ -4,20 +4,21 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "common/digest.h"
-#include "common/machine.h"
-#include "common/metrics.h"
-#include "common/names.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/api/names.h"
+#include "common/api/version.h"
+#include "common/base/digest.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/net/metrics.h"
+#include "common/run/machine.h"
 
-namespace temper {
+namespace temper::daemon {
 namespace {
 
 constexpr absl::Duration kReportEvery = absl::Milliseconds(500);
 
-// An interrupted secret run may come back here to resume, but not for long.
+// A secret run's checkpoints are kept briefly, in case it resumes on this
+// worker.
 constexpr const char* kSecretCheckpoints = "secret-checkpoints";
 constexpr absl::Duration kSecretsLinger = absl::Hours(1);
 
@@ -53,13 +54,13 @@ Daemon::Daemon(const Options& options, Path folder, File lock)
 
 Daemon::~Daemon() {
   if (Drained()) {
-    CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
-                            absl::ZeroDuration());
+    run::CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
+                                 absl::ZeroDuration());
   }
   const bool undelivered = std::ranges::any_of(
       attempts_, [](const auto& entry) { return entry.second->has_result(); });
   attempts_.clear();
-  // A farewell would give those runs to another worker.
+  // Telling the coordinator that we are leaving would requeue those runs.
   if (undelivered) return;
   v1::SyncRequest farewell;
   farewell.set_worker(id_);
@@ -84,15 +85,15 @@ void Daemon::Adopt(const Path& dead_folder) {
   RemoveAll(dead_folder);
 }
 
-v1::SyncRequest Daemon::News() {
+v1::SyncRequest Daemon::MakeSyncRequest() {
   v1::SyncRequest request;
   request.set_worker(id_);
   request.set_name(Printable(options_.name));
-  request.set_version(Version());
+  request.set_version(api::Version());
   request.set_draining(Draining());
   std::set<int> in_use;
   for (const auto& [key, attempt] : attempts_) {
-    *request.add_reports() = attempt->News();
+    *request.add_reports() = attempt->MakeReport();
     in_use.insert(attempt->assignment().gpus().begin(),
                   attempt->assignment().gpus().end());
   }
@@ -102,18 +103,18 @@ v1::SyncRequest Daemon::News() {
 
 absl::Status Daemon::Tick() {
   if (absl::Now() - swept_ > absl::Minutes(1)) {
-    CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
-                            kSecretsLinger);
+    run::CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
+                                 kSecretsLinger);
     swept_ = absl::Now();
   }
   const absl::Time due = absl::Now() + kReportEvery;
   while (!attempts_.empty() && absl::Now() < due &&
          std::ranges::none_of(attempts_, [](const auto& entry) {
-           return entry.second->HasNews();
+           return entry.second->HasReport();
          })) {
     absl::SleepFor(absl::Milliseconds(3));
   }
-  const v1::SyncRequest request = News();
+  const v1::SyncRequest request = MakeSyncRequest();
   const absl::StatusOr<v1::SyncResponse> reply = link_.Sync(request);
   Publish(request, reply.ok());
   RETURN_IF_ERROR(reply.status());
@@ -130,7 +131,7 @@ absl::Status Daemon::Tick() {
                   Printable(reply->warning()));
   }
   told_to_drain_ = told_to_drain_ || reply->drain();
-  // The farewell hands back what was granted while the call was held.
+  // Runs granted during this call are handed back by the destructor.
   if (Drained()) return absl::OkStatus();
   for (const v1::Assignment& assignment : reply->start()) Begin(assignment);
   return absl::OkStatus();
@@ -139,14 +140,14 @@ absl::Status Daemon::Tick() {
 void Daemon::Begin(const v1::Assignment& assignment) {
   const v1::AttemptId& id = assignment.attempt();
   absl::FPrintF(stderr, "%s: starting run %d (%s), attempt %d\n", id_, id.run(),
-                Name(assignment.job().split()), id.number());
-  RunnerProcess::Options runner = options_.runner;
+                api::Name(assignment.job().split()), id.number());
+  run::RunnerProcess::Options runner = options_.runner;
   runner.folder = FolderOf(id);
   runner.checkpoints =
       options_.work_folder / (assignment.job().split() == v1::SPLIT_PUBLIC
                                   ? "checkpoints"
                                   : kSecretCheckpoints);
-  if (runner.threads == 0) runner.threads = AvailableCores();
+  if (runner.threads == 0) runner.threads = run::AvailableCores();
   if (!assignment.gpus().empty()) {
     runner.threads = std::max(1, runner.threads * assignment.gpus_size() /
                                      options_.machine.gpus_size());
@@ -162,7 +163,7 @@ void Daemon::Publish(const v1::SyncRequest& request, bool connected) {
   published_.set_name(request.name());
   *published_.mutable_machine() = request.machine();
   for (const v1::Report& report : request.reports()) {
-    // A secret run's speed follows from its tokens.
+    // Hide a secret run's speed, which would leak its token counts.
     const bool open =
         attempts_.at(KeyOf(report.attempt()))->assignment().job().split() ==
         v1::SPLIT_PUBLIC;
@@ -173,7 +174,7 @@ void Daemon::Publish(const v1::SyncRequest& request, bool connected) {
 
 std::string Daemon::MetricsText() const {
   const absl::MutexLock lock(mutex_);
-  Metrics metrics;
+  net::Metrics metrics;
   const std::string name = Printable(options_.name);
   double speed = 0;
   for (const v1::Report& report : published_.reports()) {
@@ -188,4 +189,4 @@ std::string Daemon::MetricsText() const {
   return metrics.Text();
 }
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -6,14 +6,15 @@
 #include <memory>
 #include <string>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "worker/daemon/sensors.h"
 #include "worker/daemon/supervisor.h"
 
-namespace temper {
+namespace temper::daemon {
 
-// Not thread-safe, but for MetricsText. Runners die with the thread that calls
-// Tick.
+// Not thread-safe, except for MetricsText. Runners die with the thread that
+// calls Tick.
 class Daemon {
  public:
   struct Options {
@@ -22,8 +23,9 @@ class Daemon {
     v1::Machine machine;
     Path work_folder;  // May be shared with other daemons.
     double min_disk_gigabytes = 0.2;
-    // The program, its threads over all runs, and its periods.
-    RunnerProcess::Options runner;
+    // The runner binary, the threads that all runs share, and the checkpoint
+    // and stall intervals.
+    run::RunnerProcess::Options runner;
     // Once it is true, no more runs are taken.
     std::function<bool()> stopping;
   };
@@ -33,11 +35,12 @@ class Daemon {
   static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Options& options);
 
   // Stops the runners, and hands their runs back if the coordinator answers.
-  // Results that it has not acknowledged stay for the next daemon.
+  // Unacknowledged results stay in the spool for the next daemon.
   ~Daemon();
 
   // One exchange with the coordinator, taking a few seconds at most. After an
-  // error nothing is lost: the runner goes on, and the next call says it again.
+  // error nothing is lost: the runner goes on, and the next call resends the
+  // reports.
   absl::Status Tick();
 
   // Whether it was told to stop, by the coordinator or `stopping`, and has
@@ -56,7 +59,7 @@ class Daemon {
   bool Draining() const { return told_to_drain_ || options_.stopping(); }
   void Adopt(const Path& dead_folder);
   Path FolderOf(const v1::AttemptId& attempt) const;
-  v1::SyncRequest News();
+  v1::SyncRequest MakeSyncRequest();
   void Begin(const v1::Assignment& assignment);
   void Publish(const v1::SyncRequest& request, bool connected);
 
@@ -72,8 +75,8 @@ class Daemon {
   // By run and attempt.
   std::map<std::pair<int, int>, std::unique_ptr<Supervisor>> attempts_;
   mutable absl::Mutex mutex_;
-  v1::SyncRequest published_;
-  bool connected_ = false;
+  v1::SyncRequest published_ ABSL_GUARDED_BY(mutex_);
+  bool connected_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-}  // namespace temper
+}  // namespace temper::daemon

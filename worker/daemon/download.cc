@@ -7,27 +7,27 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
-#include "common/data_files.h"
-#include "common/files.h"
-#include "common/home.h"
-#include "common/status.h"
+#include "common/base/files.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/run/data_files.h"
 #include "worker/daemon/link.h"
 
-namespace temper {
+namespace temper::daemon {
 namespace {
 
-// Calls `attempt` again while `passing` accepts its error.
-template <typename Attempt, typename Passing>
-auto Persist(const std::atomic<bool>& abandon, Attempt attempt,
-             Passing passing) {
+// Retries `attempt` while `is_transient` accepts its error.
+template <typename Attempt, typename IsTransient>
+auto Retry(const std::atomic<bool>& abandon, Attempt attempt,
+           IsTransient is_transient) {
   while (true) {
     auto result = attempt();
-    if (abandon || !passing(result.status())) return result;
+    if (abandon || !is_transient(result.status())) return result;
     absl::SleepFor(absl::Milliseconds(200));
   }
 }
 
-bool IsAway(const absl::Status& status) {
+bool IsUnreachable(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
          absl::IsDeadlineExceeded(status);
 }
@@ -35,10 +35,11 @@ bool IsAway(const absl::Status& status) {
 }  // namespace
 
 bool LacksData(const v1::Assignment& assignment, const Path& run_folder) {
-  return std::ranges::any_of(DataOf(assignment.job().campaign()),
-                             [&](const CampaignData& data) {
-                               return !FindData(data.file, run_folder).ok();
-                             });
+  return std::ranges::any_of(
+      run::DataOf(assignment.job().campaign()),
+      [&](const run::CampaignData& data) {
+        return !run::FindData(data.file, run_folder).ok();
+      });
 }
 
 absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
@@ -46,21 +47,24 @@ absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
                           const std::atomic<bool>& abandon) {
   const auto get = [&](const std::string& name) -> absl::StatusOr<std::string> {
     if (abandon) return absl::CancelledError("the run was dropped");
-    return Persist(
+    return Retry(
         abandon, [&] { return link.GetData(assignment.attempt(), name); },
-        IsAway);
+        IsUnreachable);
   };
-  for (const CampaignData& data : DataOf(assignment.job().campaign())) {
-    if (FindData(data.file, run_folder).ok()) continue;
-    const Path turns = data.secret ? run_folder : CacheFolder() / "downloads";
-    RETURN_IF_ERROR(MakeFolder(turns));
-    // On a disk without locks, each fetches for itself.
-    const auto turn = Persist(
-        abandon, [&] { return LockFolder(turns, /*wait=*/false); },
+  for (const run::CampaignData& data :
+       run::DataOf(assignment.job().campaign())) {
+    if (run::FindData(data.file, run_folder).ok()) continue;
+    const Path lock_folder =
+        data.secret ? run_folder : CacheFolder() / "downloads";
+    RETURN_IF_ERROR(MakeFolder(lock_folder));
+    // One worker downloads at a time. If the file system has no locks, each
+    // downloads its own copy.
+    const auto lock = Retry(
+        abandon, [&] { return LockFolder(lock_folder, /*wait=*/false); },
         absl::IsFailedPrecondition);
-    RETURN_IF_ERROR(FetchData(data, run_folder, get));
+    RETURN_IF_ERROR(run::FetchData(data, run_folder, get));
   }
   return absl::OkStatus();
 }
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -4,17 +4,17 @@
 #include <atomic>
 
 #include "absl/status/status.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "worker/daemon/link.h"
 
-namespace temper {
+namespace temper::daemon {
 
 bool LacksData(const v1::Assignment& assignment, const Path& run_folder);
 
-// Waits for a coordinator that is away, and for another worker here that is
-// fetching, until `abandon` is set.
+// Retries while the coordinator is unreachable, and waits for any other
+// download on this machine. Gives up when `abandon` is set.
 absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
                           const Path& run_folder,
                           const std::atomic<bool>& abandon);
 
-}  // namespace temper
+}  // namespace temper::daemon

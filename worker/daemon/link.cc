@@ -1,11 +1,11 @@
 #include "worker/daemon/link.h"
 
-#include "common/rpc.h"
-#include "common/status.h"
-#include "common/transfer.h"
+#include "common/base/status.h"
+#include "common/net/rpc.h"
+#include "common/net/transfer.h"
 #include "temper/v1/worker_service.grpc.pb.h"
 
-namespace temper {
+namespace temper::daemon {
 
 struct Link::Stub {
   v1::WorkerService::Stub service;
@@ -13,16 +13,16 @@ struct Link::Stub {
 
 Link::Link(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      stub_(new Stub{v1::WorkerService::Stub(OpenChannel(endpoint_))}) {}
+      stub_(new Stub{v1::WorkerService::Stub(net::OpenChannel(endpoint_))}) {}
 
 Link::~Link() = default;
 
 absl::StatusOr<v1::SyncResponse> Link::Sync(
     const v1::SyncRequest& request) const {
   v1::SyncResponse reply;
-  const auto context = CallContext(endpoint_, absl::Seconds(20));
+  const auto context = net::CallContext(endpoint_, absl::Seconds(20));
   RETURN_IF_ERROR(
-      FromGrpc(stub_->service.Sync(context.get(), request, &reply)));
+      net::FromGrpc(stub_->service.Sync(context.get(), request, &reply)));
   return reply;
 }
 
@@ -32,9 +32,9 @@ absl::StatusOr<std::string> Link::GetData(const v1::AttemptId& attempt,
   *request.mutable_attempt() = attempt;
   request.set_sha256(sha256);
   v1::GetDataResponse reply;
-  const auto context = CallContext(endpoint_, absl::Minutes(2));
+  const auto context = net::CallContext(endpoint_, absl::Minutes(2));
   RETURN_IF_ERROR(
-      FromGrpc(stub_->service.GetData(context.get(), request, &reply)));
+      net::FromGrpc(stub_->service.GetData(context.get(), request, &reply)));
   return std::move(*reply.mutable_piece());
 }
 
@@ -47,8 +47,8 @@ absl::Status Link::PutWeights(const v1::Assignment& assignment,
     const Path placed =
         Path(assignment.inbox()) / WeightsName(id.run(), id.number());
     piece.set_in_inbox(true);
-    const bool taken =
-        LinkFolder(folder, placed).ok() && Upload(piece, folder, abandon).ok();
+    const bool taken = net::LinkFolder(folder, placed).ok() &&
+                       Upload(piece, folder, abandon).ok();
     RemoveAll(placed);
     if (taken) return absl::OkStatus();
     piece.set_in_inbox(false);
@@ -59,10 +59,10 @@ absl::Status Link::PutWeights(const v1::Assignment& assignment,
 absl::Status Link::Upload(v1::PutWeightsRequest piece, const Path& folder,
                           const std::atomic<bool>& abandon) const {
   v1::PutWeightsResponse reply;
-  const auto context = CallContext(endpoint_, absl::Hours(6));
+  const auto context = net::CallContext(endpoint_, absl::Hours(6));
   const auto stream = stub_->service.PutWeights(context.get(), &reply);
 
-  const absl::Status sent = SendFolder(folder, [&](v1::FileChunk chunk) {
+  const absl::Status sent = net::SendFolder(folder, [&](v1::FileChunk chunk) {
     if (piece.in_inbox()) chunk.clear_data();
     if (piece.in_inbox() && chunk.sha256().empty()) return !abandon;
     *piece.mutable_chunk() = std::move(chunk);
@@ -75,8 +75,8 @@ absl::Status Link::Upload(v1::PutWeightsRequest piece, const Path& folder,
   } else if (!refused) {
     context->TryCancel();
   }
-  const absl::Status finished = FromGrpc(stream->Finish());
+  const absl::Status finished = net::FromGrpc(stream->Finish());
   return sent.ok() || refused ? finished : sent;
 }
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <memory>
 
-#include "common/home.h"
+#include "common/base/home.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::daemon {
 
 // Thread-safe. Reconnects by itself.
 class Link {
@@ -35,4 +35,4 @@ class Link {
   std::unique_ptr<Stub> stub_;
 };
 
-}  // namespace temper
+}  // namespace temper::daemon

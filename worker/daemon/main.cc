@@ -1,20 +1,21 @@
 #include <cmath>
 
 #include "absl/time/clock.h"
-#include "common/command_line.h"
-#include "common/files.h"
-#include "common/http_server.h"
-#include "common/machine.h"
-#include "common/metrics.h"
-#include "common/status.h"
-#include "common/version.h"
+#include "common/api/version.h"
+#include "common/base/command_line.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/net/http_server.h"
+#include "common/net/metrics.h"
+#include "common/run/machine.h"
 #include "worker/daemon/daemon.h"
 
-namespace temper {
+namespace temper::daemon {
 namespace {
 
-// After this long without its coordinator, a job gives its GPUs back.
-constexpr absl::Duration kJobsPatience = absl::Hours(1);
+// A scheduler's job exits, freeing its GPUs, after this long without a reply
+// from the coordinator.
+constexpr absl::Duration kUnreachableTimeout = absl::Hours(1);
 
 struct Flags {
   Daemon::Options daemon;
@@ -25,19 +26,20 @@ struct Flags {
   double idle_seconds = INFINITY;
 };
 
-absl::StatusOr<std::unique_ptr<HttpServer>> ServeMetrics(const Flags& flags,
-                                                         const Daemon& daemon) {
+absl::StatusOr<std::unique_ptr<net::HttpServer>> ServeMetrics(
+    const Flags& flags, const Daemon& daemon) {
   if (!flags.metrics_port) return nullptr;
   ASSIGN_OR_RETURN(
       auto server,
-      HttpServer::Start(flags.metrics_host, *flags.metrics_port, {},
-                        [&daemon](const HttpRequest& request) {
-                          return request.path == "/metrics"
-                                     ? HttpReply{.type = kMetricsType,
-                                                 .body = daemon.MetricsText()}
-                                     : HttpReply{.status = 404,
-                                                 .body = "see /metrics\n"};
-                        }));
+      net::HttpServer::Start(
+          flags.metrics_host, *flags.metrics_port, {},
+          [&daemon](const net::HttpRequest& request) {
+            return request.path == "/metrics"
+                       ? net::HttpReply{.type = net::kMetricsType,
+                                        .body = daemon.MetricsText()}
+                       : net::HttpReply{.status = 404,
+                                        .body = "see /metrics\n"};
+          }));
   std::cerr << "metrics at http://" << flags.metrics_host << ":"
             << server->port() << "/metrics\n";
   return server;
@@ -60,7 +62,7 @@ absl::Status Work(Flags flags) {
     options.work_folder = scratch.emplace(std::move(folder)).path();
   }
   ASSIGN_OR_RETURN(options.coordinator, FindEndpoint("worker"));
-  ASSIGN_OR_RETURN(options.machine, ProbeMachine(options.runner.program));
+  ASSIGN_OR_RETURN(options.machine, run::ProbeMachine(options.runner.program));
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(options));
   ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(flags, *daemon));
   absl::StatusCode previous = absl::StatusCode::kOk;
@@ -74,7 +76,7 @@ absl::Status Work(Flags flags) {
     if (status.ok()) heard = absl::Now();
     if ((daemon->idle() &&
          absl::Now() - busy > absl::Seconds(flags.idle_seconds)) ||
-        (flags.launched && absl::Now() - heard > kJobsPatience)) {
+        (flags.launched && absl::Now() - heard > kUnreachableTimeout)) {
       return Annotate(status, "cannot reach the coordinator at " +
                                   options.coordinator.address);
     }
@@ -92,22 +94,22 @@ absl::Status Work(Flags flags) {
 }
 
 }  // namespace
-}  // namespace temper
+}  // namespace temper::daemon
 
 int main(int argc, char** argv) {
-  temper::Flags flags{
-      .daemon = {.name = temper::HostName(),
+  temper::daemon::Flags flags{
+      .daemon = {.name = temper::run::HostName(),
                  .work_folder = temper::HomeFolder() / "work",
                  .runner = {.program = temper::RunnerProgram()}}};
-  temper::Daemon::Options& options = flags.daemon;
+  temper::daemon::Daemon::Options& options = flags.daemon;
   CLI::App app(
       "Trains and scores runs for the coordinator of TEMPER_SERVER, or else of "
       "TEMPER_HOME. On SIGTERM it finishes its runs first. On Ctrl-C, or a "
-      "second "
-      "SIGTERM, it hands them back.");
+      "second SIGTERM, it hands them back.");
   app.add_option("--name", options.name, "Shown by `temper workers`");
-  app.add_option("--threads", options.runner.threads,
-                 "Over all its runs; by default, every core")
+  app.add_option(
+         "--threads", options.runner.threads,
+         "Threads shared by all its runs; by default, one for each core")
       ->check(CLI::NonNegativeNumber);
   app.add_option(
       "--runner", options.runner.program,
@@ -123,7 +125,7 @@ int main(int argc, char** argv) {
   app.add_flag("--launched", flags.launched,
                "For a scheduler's job: work in TMPDIR, and on SIGTERM hand "
                "runs back at once");
-  app.set_version_flag("--version", std::string(temper::Version()));
+  app.set_version_flag("--version", std::string(temper::api::Version()));
   app.option_defaults()->always_capture_default();
   app.add_option("--metrics-host", flags.metrics_host, "Where to serve them");
   app.add_option("--checkpoint-seconds", options.runner.checkpoint_seconds,
@@ -139,5 +141,5 @@ int main(int argc, char** argv) {
       "Example: TEMPER_SERVER=tls://host:7410 TEMPER_TOKEN=$(cat worker.token) "
       "temper-worker");
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
-  return temper::ReportExit("temper-worker", temper::Work(flags));
+  return temper::ReportExit("temper-worker", temper::daemon::Work(flags));
 }

@@ -4,15 +4,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "common/fit/estimate.h"
+#include "common/spec/estimate.h"
 
-namespace temper {
+namespace temper::daemon {
 namespace {
 
 constexpr absl::Duration kAskEvery = absl::Seconds(2);
-constexpr absl::Duration kPatience = absl::Seconds(10);
+constexpr absl::Duration kQueryTimeout = absl::Seconds(10);
 constexpr const char* kAnswer = "gpus.csv";
-// The driver, and a desktop, hold less than this share of a card.
+// A GPU counts as free up to this fraction of its memory in use, which allows
+// for the driver and a desktop.
 constexpr double kFreeShare = 0.1;
 
 }  // namespace
@@ -22,7 +23,7 @@ Sensors::Sensors(v1::Machine machine, Path folder, int64_t min_disk_bytes)
       folder_(std::move(folder)),
       min_disk_bytes_(min_disk_bytes) {
   StartQuery();
-  if (query_) query_->Wait(kPatience);
+  if (query_) query_->Wait(kQueryTimeout);
 }
 
 void Sensors::StartQuery() {
@@ -38,7 +39,7 @@ void Sensors::StartQuery() {
   if (query.ok()) query_ = *std::move(query);
 }
 
-// Lines of "GPU-..., MiB, percent", with "[N/A]" for what a card does not tell.
+// Lines of "GPU-..., MiB, percent", with "[N/A]" for unreported values.
 void Sensors::TakeAnswer() {
   const std::string answer = ReadFile(folder_ / kAnswer).value_or("");
   for (int i = 0; i < machine_.gpus_size(); ++i) {
@@ -62,7 +63,7 @@ void Sensors::TakeAnswer() {
 const v1::Machine& Sensors::Read(const std::set<int>& in_use) {
   used_since_asked_.insert(in_use.begin(), in_use.end());
   const absl::Duration age = absl::Now() - asked_;
-  if (query_ && (query_->Wait(absl::ZeroDuration()) || age > kPatience)) {
+  if (query_ && (query_->Wait(absl::ZeroDuration()) || age > kQueryTimeout)) {
     query_.reset();
     TakeAnswer();
   }
@@ -74,10 +75,11 @@ const v1::Machine& Sensors::Read(const std::set<int>& in_use) {
   machine_.set_disk_free_bytes(free);
   machine_.set_obstacle(free >= min_disk_bytes_
                             ? ""
-                            : absl::StrCat("its disk has ", FormatBytes(free),
+                            : absl::StrCat("its disk has ",
+                                           spec::FormatBytes(free),
                                            " free, and it needs ",
-                                           FormatBytes(min_disk_bytes_)));
+                                           spec::FormatBytes(min_disk_bytes_)));
   return machine_;
 }
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -4,10 +4,10 @@
 #include <memory>
 #include <set>
 
-#include "common/subprocess.h"
+#include "common/base/subprocess.h"
 #include "temper/v1/resources.pb.h"
 
-namespace temper {
+namespace temper::daemon {
 
 // Asks nvidia-smi every two seconds, without waiting for it. If that is missing
 // or fails, the GPUs are taken to be free. Not thread-safe.
@@ -31,4 +31,4 @@ class Sensors {
   std::set<int> used_since_asked_;
 };
 
-}  // namespace temper
+}  // namespace temper::daemon

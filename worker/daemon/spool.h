@@ -1,13 +1,14 @@
-// What a run's folder holds so that its result outlives the daemon.
+// The spool: files in a run's folder that let a restarted daemon deliver the
+// run's result.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "temper/v1/worker_service.pb.h"
 
-namespace temper {
+namespace temper::daemon {
 
 struct Spooled {
   std::string worker;         // The id that the attempt was granted to.
@@ -18,8 +19,9 @@ struct Spooled {
 absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
                           v1::Assignment assignment);
 
-// The weights reach the disk first. So a power cut may cost a result, whose run
-// is then done again, but never leaves one with damaged weights.
+// Syncs the weights before it writes the result. A power cut may lose the
+// result, and the run is then repeated, but never leaves a result with corrupt
+// weights.
 absl::Status SpoolResult(const Path& folder, const v1::Result& result);
 
 // Removes all but the spool, the log and, if they are to be kept, the weights.
@@ -27,4 +29,4 @@ void WipeRun(const Path& folder, bool keep_weights);
 
 absl::StatusOr<Spooled> ReadSpool(const Path& folder);
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -1,12 +1,12 @@
 #include "worker/daemon/supervisor.h"
 
-#include "common/digest.h"
-#include "common/limits.h"
-#include "common/run_folder.h"
-#include "common/status.h"
+#include "common/base/digest.h"
+#include "common/base/limits.h"
+#include "common/base/status.h"
+#include "common/run/run_folder.h"
 #include "worker/daemon/download.h"
 
-namespace temper {
+namespace temper::daemon {
 namespace {
 
 constexpr size_t kLogBytesAReport = 1 << 20;
@@ -15,7 +15,7 @@ constexpr int kMostDamagedUploads = 3;
 }  // namespace
 
 Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
-                       RunnerProcess::Options runner, const Link& link)
+                       run::RunnerProcess::Options runner, const Link& link)
     : assignment_(std::move(assignment)), folder_(runner.folder), link_(link) {
   runner.gpus.assign(assignment_.gpus().begin(), assignment_.gpus().end());
   runner.ranks = std::max(1, assignment_.gpus_size());
@@ -38,8 +38,8 @@ Supervisor::Supervisor(Spooled spooled, Path folder, const Link& link)
       folder_(std::move(folder)),
       link_(link),
       dead_worker_(std::move(spooled.worker)),
-      result_(spooled.result.value_or(
-          FailedResult(v1::FAILURE_INFRASTRUCTURE, "its worker was killed"))) {
+      result_(spooled.result.value_or(run::FailedResult(
+          v1::FAILURE_INFRASTRUCTURE, "its worker was killed"))) {
   assignment_.clear_gpus();
 }
 
@@ -55,11 +55,11 @@ void Supervisor::Start(const absl::Status& ready) {
   const absl::Status started = [&] {
     RETURN_IF_ERROR(ready);
     ASSIGN_OR_RETURN(runner_,
-                     RunnerProcess::Start(options_, assignment_.job()));
+                     run::RunnerProcess::Start(options_, assignment_.job()));
     return absl::OkStatus();
   }();
   if (!started.ok()) {
-    result_ = FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
+    result_ = run::FailedResult(v1::FAILURE_INFRASTRUCTURE, started.message());
   }
 }
 
@@ -75,7 +75,7 @@ bool Supervisor::has_result() const {
   return result_ && result_->outcome().failure() != v1::FAILURE_INFRASTRUCTURE;
 }
 
-bool Supervisor::HasNews() {
+bool Supervisor::HasReport() {
   if (!HasStarted()) return false;
   return behind_ || ((result_ || runner_->HasExited()) && HasEnded());
 }
@@ -93,14 +93,14 @@ bool Supervisor::HasEnded() {
       std::future_status::timeout) {
     return false;
   }
-  // The score stands without them; only the export is lost.
+  // If the upload fails, the score still counts; only the export is lost.
   ReportExit("temper-worker", Annotate(delivery_.get(), "storing the weights"));
   return delivered_ = true;
 }
 
 bool Supervisor::HasWeights() const {
   return assignment_.keep_weights() && result_->outcome().has_score() &&
-         Exists(folder_ / kWeightsFolder);
+         Exists(folder_ / run::kWeightsFolder);
 }
 
 absl::Status Supervisor::Deliver() {
@@ -114,7 +114,8 @@ absl::Status Supervisor::Deliver() {
   absl::Status status;
   for (int damaged = 0;
        weights && !abandon_ && damaged < kMostDamagedUploads;) {
-    status = link_.PutWeights(assignment_, folder_ / kWeightsFolder, abandon_);
+    status =
+        link_.PutWeights(assignment_, folder_ / run::kWeightsFolder, abandon_);
     if (absl::IsDataLoss(status)) {
       ++damaged;
     } else if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
@@ -129,18 +130,19 @@ absl::Status Supervisor::Deliver() {
 
 void Supervisor::Drop() {
   dropped_ = true;
-  // After the machine's failure, the next attempt may resume here.
+  // Abandon deletes the checkpoints. If the run has ended they stay: after an
+  // infrastructure failure, the next attempt may resume here.
   if (runner_ && !result_) runner_->Abandon();
 }
 
-v1::Report Supervisor::News() {
+v1::Report Supervisor::MakeReport() {
   const bool ended = HasEnded();
   v1::Report report;
   *report.mutable_attempt() = assignment_.attempt();
   report.set_worker(dead_worker_);
   report.set_log_offset(log_offset_);
   if (log_offset_ < kMaxLogBytes) {
-    report.set_log(ReadRunLog(folder_, log_offset_, kLogBytesAReport));
+    report.set_log(run::ReadRunLog(folder_, log_offset_, kLogBytesAReport));
   }
   report.set_log_crc32c(Crc32c(report.log()));
   behind_ = report.log().size() == kLogBytesAReport;
@@ -160,4 +162,4 @@ void Supervisor::Acknowledge(const v1::Report& report) {
   log_offset_ = report.log_offset() + report.log().size();
 }
 
-}  // namespace temper
+}  // namespace temper::daemon

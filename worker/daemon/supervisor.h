@@ -5,32 +5,32 @@
 #include <future>
 #include <optional>
 
-#include "common/runner_process.h"
+#include "common/run/runner_process.h"
 #include "worker/daemon/link.h"
 #include "worker/daemon/spool.h"
 
-namespace temper {
+namespace temper::daemon {
 
 // Not thread-safe. Destroying it kills the runner and wipes the run's folder,
 // which may hold secrets, unless that has a result still to be delivered.
 class Supervisor {
  public:
-  // Starts a runner in `runner.folder`, once the job's data is here. One that
-  // cannot start becomes the attempt's result.
+  // Starts a runner in `runner.folder`, once the job's data is here. If it
+  // cannot start, that failure is the attempt's result.
   Supervisor(const std::string& worker, v1::Assignment assignment,
-             RunnerProcess::Options runner, const Link& link);
+             run::RunnerProcess::Options runner, const Link& link);
   // Takes over what a dead daemon left in `folder`.
   Supervisor(Spooled spooled, Path folder, const Link& link);
   ~Supervisor();
 
-  // Whether there is something to say at once. Cheap enough to poll.
-  bool HasNews();
+  // Whether a report should be sent right away. Cheap enough to poll.
+  bool HasReport();
 
-  // The result comes only once the log and the weights have reached the
-  // coordinator.
-  v1::Report News();
+  // The next report. It includes the result only once the log and the weights
+  // have reached the coordinator.
+  v1::Report MakeReport();
 
-  // The coordinator wants no more of this attempt.
+  // The coordinator has told the worker to drop this attempt.
   void Drop();
 
   // The coordinator has stored `report`.
@@ -51,18 +51,17 @@ class Supervisor {
   Path folder_;
   const Link& link_;
   std::string dead_worker_;
-  RunnerProcess::Options options_;
-  std::optional<RunnerProcess> runner_;
+  run::RunnerProcess::Options options_;
+  std::optional<run::RunnerProcess> runner_;
   std::optional<v1::Result> result_;
   int64_t log_offset_ = 0;
-  bool behind_ = false;  // With the log.
+  bool behind_ = false;  // More of the log is waiting to be sent.
   bool dropped_ = false;
-  // Data and weights travel on a thread, so that the lease is renewed
-  // meanwhile.
+  // Transfers run on their own threads, so that the lease keeps being renewed.
   std::future<absl::Status> download_;
   std::future<absl::Status> delivery_;
   std::atomic<bool> abandon_ = false;
   bool delivered_ = false;
 };
 
-}  // namespace temper
+}  // namespace temper::daemon

@@ -15,7 +15,8 @@
 
 namespace {
 
-// A child's id cannot be reused before we reap it, so no stranger is hit.
+// A child's id cannot be reused before we reap it, so no unrelated process is
+// killed.
 void KillChildren() {
   std::error_code ignored;
   for (const auto& entry :
@@ -33,7 +34,7 @@ void KillChildren() {
   }
 }
 
-// The children of each one killed become ours, and are killed in their turn.
+// As a subreaper we inherit each killed process's children, and kill them next.
 void KillDescendants() {
   for (pid_t ended = 0; ended >= 0;) {
     ended = waitpid(-1, nullptr, WNOHANG);

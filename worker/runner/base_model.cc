@@ -1,29 +1,32 @@
 #include "worker/runner/base_model.h"
 
-#include "common/home.h"
-#include "common/input/campaign_file.h"
-#include "common/status.h"
-#include "worker/model/model_folder.h"
-#include "worker/practice/practice_model.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/spec/campaign_file.h"
+#include "worker/runner/model/io/model_folder.h"
+#include "worker/runner/practice/practice_model.h"
 
-namespace temper {
+namespace temper::runner {
 
-absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model, Need need,
-                                     const ProgressFn& progress) {
-  Snapshot snapshot;
-  if (model.name() == kPracticeModel) {
+absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
+                                            model::ModelFiles need,
+                                            const ProgressFn& progress) {
+  model::Snapshot snapshot;
+  if (model.name() == spec::kPracticeModel) {
     ASSIGN_OR_RETURN(snapshot.folder,
-                     EnsurePracticeModel(CacheFolder(), progress));
+                     practice::EnsurePracticeModel(CacheFolder(), progress));
   } else if (Path(model.name()).is_absolute()) {
     snapshot.folder = model.name();
   } else {
-    ASSIGN_OR_RETURN(snapshot,
-                     FetchFromHub(HubOptions::FromEnvironment(), model.name(),
-                                  model.revision(), need, progress));
+    ASSIGN_OR_RETURN(
+        snapshot,
+        model::FetchFromHub(model::HubOptions::FromEnvironment(), model.name(),
+                            model.revision(), need, progress));
   }
-  if (need == Need::kConfig) return snapshot;
+  if (need == model::ModelFiles::kConfig) return snapshot;
   if (snapshot.content_hash.empty()) {
-    ASSIGN_OR_RETURN(snapshot.content_hash, ContentHash(snapshot.folder));
+    ASSIGN_OR_RETURN(snapshot.content_hash,
+                     model::ContentHash(snapshot.folder));
   }
   if (!model.content_hash().empty() &&
       model.content_hash() != snapshot.content_hash) {
@@ -36,4 +39,4 @@ absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model, Need need,
   return snapshot;
 }
 
-}  // namespace temper
+}  // namespace temper::runner

@@ -1,15 +1,16 @@
-// From a campaign's name for its model to a folder on this machine.
+// Resolves a campaign's model name to a local folder.
 #pragma once
 
-#include "common/progress.h"
+#include "common/base/progress.h"
 #include "temper/v1/resources.pb.h"
-#include "worker/model/hub.h"
+#include "worker/runner/model/io/hub.h"
 
-namespace temper {
+namespace temper::runner {
 
 // Downloads or pretrains the model if need be. FAILED_PRECONDITION if `model`
 // has a content hash and this machine's copy has another.
-absl::StatusOr<Snapshot> LocateModel(const v1::BaseModel& model, Need need,
-                                     const ProgressFn& progress);
+absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
+                                            model::ModelFiles need,
+                                            const ProgressFn& progress);
 
-}  // namespace temper
+}  // namespace temper::runner

@@ -1,11 +1,13 @@
 #include <string_view>
 
+#include "worker/runner/registry.h"
 #include "worker/runner/runner.h"
-#include "worker/selftest/selftest.h"
+#include "worker/runner/selftest/selftest.h"
 
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "selftest") {
-    return temper::SelfTestMain(argc - 1, argv + 1);
+    return temper::selftest::SelfTestMain(argc - 1, argv + 1);
   }
-  return temper::RunnerMain(argc, argv, temper::RegisteredTasks());
+  return temper::runner::RunnerMain(argc, argv,
+                                    temper::runner::RegisteredTasks());
 }

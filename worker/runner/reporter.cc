@@ -3,11 +3,11 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "common/names.h"
-#include "common/run_folder.h"
-#include "common/sorted.h"
+#include "common/api/names.h"
+#include "common/base/sorted.h"
+#include "common/run/run_folder.h"
 
-namespace temper {
+namespace temper::runner {
 
 void Reporter::Report(const Progress& progress) {
   const bool new_stage = progress.stage != stage_;
@@ -33,8 +33,9 @@ void Reporter::Report(const Progress& progress) {
   message.set_total(progress.total);
   message.set_tokens_per_second(progress.tokens_per_second);
   if (progress.loss) message.set_loss(*progress.loss);
-  // A run is worth more than its progress bar.
-  WriteMessage(folder_ / kProgressFile, message, {.sync = false}).IgnoreError();
+  // A failure to write progress must not fail the run.
+  run::WriteMessage(folder_ / run::kProgressFile, message, {.sync = false})
+      .IgnoreError();
 }
 
 void Reporter::Finish(const v1::Outcome& outcome) const {
@@ -43,7 +44,7 @@ void Reporter::Finish(const v1::Outcome& outcome) const {
   }
   if (outcome.has_score()) Log(absl::StrFormat("score %.4f", outcome.score()));
   if (outcome.failure() != v1::FAILURE_UNSPECIFIED) {
-    Log(absl::StrFormat("failed (%s): %s", Name(outcome.failure()),
+    Log(absl::StrFormat("failed (%s): %s", api::Name(outcome.failure()),
                         outcome.reason()));
   }
 }
@@ -53,4 +54,4 @@ void Reporter::Log(std::string_view line) const {
                 absl::ToDoubleSeconds(absl::Now() - start_), line);
 }
 
-}  // namespace temper
+}  // namespace temper::runner

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "absl/time/clock.h"
-#include "common/files.h"
-#include "common/progress.h"
+#include "common/base/files.h"
+#include "common/base/progress.h"
 #include "temper/v1/run.pb.h"
 
-namespace temper {
+namespace temper::runner {
 
 // Not thread-safe.
 class Reporter {
@@ -29,4 +29,4 @@ class Reporter {
   std::string stage_;
 };
 
-}  // namespace temper
+}  // namespace temper::runner

@@ -11,18 +11,18 @@
 
 #include "ATen/Parallel.h"
 #include "absl/time/clock.h"
-#include "common/compute.h"
-#include "common/run_folder.h"
-#include "common/runner_process.h"
-#include "common/status.h"
-#include "worker/device/gpu.h"
-#include "worker/ops/cpu_memory_limit.h"
-#include "worker/ranks/launcher.h"
-#include "worker/ranks/process_group.h"
+#include "common/base/status.h"
+#include "common/run/run_folder.h"
+#include "common/run/runner_process.h"
+#include "common/spec/compute.h"
+#include "worker/runner/ops/cpu_memory_limit.h"
+#include "worker/runner/ops/device/gpu.h"
+#include "worker/runner/ops/ranks/launcher.h"
+#include "worker/runner/ops/ranks/process_group.h"
 #include "worker/runner/reporter.h"
 #include "worker/runner/stages.h"
 
-namespace temper {
+namespace temper::runner {
 namespace {
 
 bool Failed(const v1::Result& result) {
@@ -30,24 +30,25 @@ bool Failed(const v1::Result& result) {
 }
 
 void LimitMemory(c10::Device device, int64_t bytes) {
-  if (device.is_cpu()) return LimitCpuMemory(bytes);
-  LimitGpuMemory(device.index(), bytes);
+  if (device.is_cpu()) return ops::LimitCpuMemory(bytes);
+  ops::LimitGpuMemory(device.index(), bytes);
 }
 
 // One rank's part in a command. Its collective is never destroyed: after a
 // failure, that would wait for ranks that will not come.
 class Rank {
  public:
-  Rank(const RunOptions& options, const std::vector<KnownTask>& tasks,
+  Rank(const RunOptions& options, const std::vector<tasks::KnownTask>& tasks,
        const v1::Job& job, Reporter& reporter)
       : options_(options), tasks_(tasks), job_(job), reporter_(reporter) {}
 
   // `group` is null if this is the only rank. The ranks meet in `rendezvous`.
-  v1::Result Run(const RankGroup* group, int rank, const Path& rendezvous) {
+  v1::Result Run(const ops::RankGroup* group, int rank,
+                 const Path& rendezvous) {
     try {
       const absl::Status joined = Join(group, rank, rendezvous);
       if (!joined.ok())
-        return FailedResult(v1::FAILURE_INFRASTRUCTURE, joined.message());
+        return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, joined.message());
       const auto report = [&](const Progress& progress) {
         ranks_->NoteProgress();
         if (rank == 0) reporter_.Report(progress);
@@ -57,7 +58,8 @@ class Rank {
           {tasks_, job_, options_.folder, placement_, *ranks_, report,
            options_.checkpoints, absl::Seconds(options_.checkpoint_seconds)});
       result.mutable_outcome()->set_peak_bytes(PeakBytes(placement_.device));
-      // No rank leaves while another may still need its end of a call.
+      // A barrier, so that no rank exits while another is still in a
+      // collective.
       if (!Failed(result)) ranks_->Sum(0);
       return result;
     } catch (const std::exception&) {
@@ -66,52 +68,54 @@ class Rank {
   }
 
  private:
-  absl::Status Join(const RankGroup* group, int rank, const Path& rendezvous) {
+  absl::Status Join(const ops::RankGroup* group, int rank,
+                    const Path& rendezvous) {
     at::set_num_threads(options_.threads);
     placement_ = options_.placement;
-    if (ComputesInBf16(job_.campaign())) placement_.type = c10::kBFloat16;
+    if (spec::ComputesInBf16(job_.campaign())) placement_.type = c10::kBFloat16;
     if (options_.gpu) {
       const int gpu = options_.share_gpus
-                          ? rank % std::max(ListGpus().gpus_size(), 1)
+                          ? rank % std::max(ops::ListGpus().gpus_size(), 1)
                           : rank;
-      RETURN_IF_ERROR(UseGpu(gpu));
+      RETURN_IF_ERROR(ops::UseGpu(gpu));
       placement_.device = c10::Device(c10::kCUDA, gpu);
     }
     if (options_.memory_limit_bytes > 0)
       LimitMemory(placement_.device, options_.memory_limit_bytes);
     if (group == nullptr) {
-      ranks_ = SingleRank().release();
+      ranks_ = ops::SingleRank().release();
       return absl::OkStatus();
     }
-    // Later than the launcher, which can name the rank that hung.
+    // Longer than the launcher's timeout, since the launcher can name the rank
+    // that hung.
     const absl::Duration timeout =
         absl::Seconds(options_.rank_timeout_seconds + 60);
-    ranks_ = JoinRanks(*group, rank,
-                       options_.gpu
-                           ? MakeNcclBackend({rank, group->size(), rendezvous,
-                                              timeout, options_.share_gpus})
-                           : nullptr)
+    ranks_ = ops::JoinRanks(*group, rank,
+                            options_.gpu ? ops::MakeNcclBackend(
+                                               {rank, group->size(), rendezvous,
+                                                timeout, options_.share_gpus})
+                                         : nullptr)
                  .release();
-    WarmUp(*ranks_, placement_.device);
+    ops::WarmUp(*ranks_, placement_.device);
     return absl::OkStatus();
   }
 
   const RunOptions& options_;
-  const std::vector<KnownTask>& tasks_;
+  const std::vector<tasks::KnownTask>& tasks_;
   const v1::Job& job_;
   Reporter& reporter_;
-  Placement placement_;
-  Collective* ranks_ = nullptr;
+  ops::Placement placement_;
+  ops::Collective* ranks_ = nullptr;
 };
 
-// NCCL's watchdog reports an error by throwing on its own thread. Left to
-// abort, that would read "signal 6".
+// NCCL's watchdog reports an error by throwing on its own thread. Without this
+// handler, the run would report only "signal 6".
 void WriteUncaughtErrorsTo(const Path& result_file) {
   static const Path* file = nullptr;
   file = new Path(result_file);
   std::set_terminate([] {
     if (std::current_exception() == nullptr) std::abort();
-    WriteMessage(*file, ResultOfException(std::current_exception()))
+    run::WriteMessage(*file, ResultOfException(std::current_exception()))
         .IgnoreError();
     std::_Exit(1);
   });
@@ -120,27 +124,27 @@ void WriteUncaughtErrorsTo(const Path& result_file) {
 // The first rank's result, or else that of the first to fail.
 absl::StatusOr<v1::Result> RunOnRanks(const RunOptions& options, Rank& worker) {
   ASSIGN_OR_RETURN(const auto shared, ScratchFolder::In(options.folder));
-  ASSIGN_OR_RETURN(const auto group, RankGroup::Make(options.ranks));
+  ASSIGN_OR_RETURN(const auto group, ops::RankGroup::Make(options.ranks));
   const auto file_of = [&](int rank) {
     return shared.path() / absl::StrCat("rank-", rank, ".json");
   };
   ASSIGN_OR_RETURN(
-      const std::optional<RankFailure> failure,
-      LaunchRanks(
+      const std::optional<ops::RankFailure> failure,
+      ops::LaunchRanks(
           *group, absl::Seconds(options.rank_timeout_seconds), [&](int rank) {
             WriteUncaughtErrorsTo(file_of(rank));
             const v1::Result result =
                 worker.Run(group.get(), rank, shared.path() / "rendezvous");
             const absl::Status written =
-                WriteMessage(file_of(rank), result, {.sync = false});
+                run::WriteMessage(file_of(rank), result, {.sync = false});
             return std::max<int>(Failed(result),
                                  ReportExit("temper-runner", written));
           }));
   v1::Result result;
   const absl::Status read =
-      ReadMessage(file_of(failure ? failure->rank : 0), result);
+      run::ReadMessage(file_of(failure ? failure->rank : 0), result);
   if (failure && !Failed(result))
-    return FailedResult(v1::FAILURE_INFRASTRUCTURE, failure->cause);
+    return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, failure->cause);
   RETURN_IF_ERROR(read);
   return result;
 }
@@ -148,12 +152,12 @@ absl::StatusOr<v1::Result> RunOnRanks(const RunOptions& options, Rank& worker) {
 }  // namespace
 
 absl::StatusOr<bool> RunCommand(RunOptions options,
-                                const std::vector<KnownTask>& tasks) {
+                                const std::vector<tasks::KnownTask>& tasks) {
   const absl::Time start = absl::Now();
   v1::Job job;
-  RETURN_IF_ERROR(ReadMessage(options.folder / kJobFile, job));
+  RETURN_IF_ERROR(run::ReadMessage(options.folder / run::kJobFile, job));
   if (options.checkpoints.empty())
-    options.checkpoints = options.folder / kCheckpointsFolder;
+    options.checkpoints = options.folder / run::kCheckpointsFolder;
   // Each step frees and allocates the same large blocks. Handing them back to
   // the kernel in between costs a page fault for every page.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -167,15 +171,15 @@ absl::StatusOr<bool> RunCommand(RunOptions options,
   result.mutable_outcome()->set_seconds(
       absl::ToDoubleSeconds(absl::Now() - start));
   reporter.Finish(result.outcome());
-  RETURN_IF_ERROR(WriteMessage(options.folder / kResultFile, result));
+  RETURN_IF_ERROR(run::WriteMessage(options.folder / run::kResultFile, result));
   return !Failed(result);
 }
 
 int64_t PeakBytes(c10::Device device) {
-  if (!device.is_cpu()) return PeakGpuBytes(device.index());
+  if (!device.is_cpu()) return ops::PeakGpuBytes(device.index());
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * 1024;
 }
 
-}  // namespace temper
+}  // namespace temper::runner

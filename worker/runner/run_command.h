@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/files.h"
-#include "worker/ops/placement.h"
-#include "worker/tasks/task.h"
+#include "common/base/files.h"
+#include "common/run/runner_command.h"
+#include "worker/runner/ops/placement.h"
+#include "worker/runner/tasks/shared/task.h"
 
-namespace temper {
+namespace temper::runner {
 
 struct RunOptions {
-  std::string command;  // See Execute.
+  run::RunnerCommand command = run::RunnerCommand::kRun;
   Path folder;
   int threads = 1;  // For each rank.
   int ranks = 1;
@@ -21,7 +22,7 @@ struct RunOptions {
   bool gpu = false;
   bool share_gpus = false;         // Whether ranks may outnumber the cards.
   int64_t memory_limit_bytes = 0;  // For each rank. 0 for none.
-  Placement placement;             // Less its device and type.
+  ops::Placement placement;        // Its device and type are set by each rank.
   Path checkpoints;
   double checkpoint_seconds = 600;
 };
@@ -29,9 +30,9 @@ struct RunOptions {
 // Returns whether the command succeeded. Either way its result is in the
 // folder. An error means that there is none.
 absl::StatusOr<bool> RunCommand(RunOptions options,
-                                const std::vector<KnownTask>& tasks);
+                                const std::vector<tasks::KnownTask>& tasks);
 
-// The most that this process has held on `device`.
+// This process's peak memory on `device`.
 int64_t PeakBytes(c10::Device device);
 
-}  // namespace temper
+}  // namespace temper::runner

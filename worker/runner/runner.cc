@@ -3,22 +3,23 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/command_line.h"
-#include "common/run_folder.h"
-#include "common/status.h"
-#include "common/version.h"
-#include "worker/device/gpu.h"
+#include "common/api/version.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
+#include "common/run/run_folder.h"
+#include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/run_command.h"
 
-namespace temper {
+namespace temper::runner {
 namespace {
 
-int Run(const RunOptions& options, const std::vector<KnownTask>& tasks) {
-  if (options.command == "gpus") {
-    v1::Machine machine = ListGpus();
+int Run(const RunOptions& options, const std::vector<tasks::KnownTask>& tasks) {
+  if (options.command == run::RunnerCommand::kGpus) {
+    v1::Machine machine = ops::ListGpus();
     machine.set_obeys_compute(true);
-    return ReportExit("temper-runner",
-                      WriteMessage(options.folder / kAnswerFile, machine));
+    return ReportExit(
+        "temper-runner",
+        run::WriteMessage(options.folder / run::kAnswerFile, machine));
   }
   const absl::StatusOr<bool> succeeded = RunCommand(options, tasks);
   if (!succeeded.ok()) return ReportExit("temper-runner", succeeded.status());
@@ -27,14 +28,14 @@ int Run(const RunOptions& options, const std::vector<KnownTask>& tasks) {
 
 }  // namespace
 
-int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks) {
+int RunnerMain(int argc, char** argv,
+               const std::vector<tasks::KnownTask>& tasks) {
   RunOptions options;
   CLI::App app("Trains and scores one run. temper and temper-worker start it.");
-  app.add_option("command", options.command)
+  std::string command;
+  app.add_option("command", command)
       ->required()
-      ->check(
-          CLI::IsMember({"run", "prepare", "train", "score", "merge", "inspect",
-                         "fetch", "shape", "topology", "tokens", "gpus"}));
+      ->check(CLI::IsMember(run::RunnerCommands()));
   app.add_option("folder", options.folder, "Has job.json; gets result.json")
       ->required();
   app.add_option("--threads", options.threads, "Threads for each rank")
@@ -52,22 +53,23 @@ int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks) {
   app.add_flag("--portable", options.placement.portable,
                "On a CPU, run the operations that a GPU would");
   app.add_option("--halvings", options.placement.halvings,
-                 "Of the size of a micro-batch")
+                 "Times to halve the micro-batch size")
       ->check(CLI::Range(0, 16));
   app.add_flag("--recompute", options.placement.recompute,
                "Recompute activations to save memory");
   app.add_option("--checkpoints", options.checkpoints,
-                 "Where to save them, and resume from");
+                 "Folder to save checkpoints in, and resume from");
   app.add_option("--checkpoint-seconds", options.checkpoint_seconds,
-                 "Time between them");
-  app.set_version_flag("--version", std::string(Version()));
+                 "Time between checkpoints");
+  app.set_version_flag("--version", std::string(api::Version()));
   app.footer(
       "Examples: temper-runner score runs/winner\n          temper-runner "
       "selftest");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
-  // Taking libtorch apart would keep the next run waiting for a tenth of a
-  // second.
+  options.command = run::RunnerCommands().at(command);
+  // Skip libtorch's static destructors, which would delay the next run by 0.1
+  // s.
   std::_Exit(Run(options, tasks));
 }
 
-}  // namespace temper
+}  // namespace temper::runner

@@ -3,12 +3,13 @@
 
 #include <vector>
 
-#include "worker/tasks/task.h"
+#include "worker/runner/tasks/shared/task.h"
 
-namespace temper {
+namespace temper::runner {
 
 // Parses the command line, carries out one command on a run folder, writes its
 // result there, and returns the exit code.
-int RunnerMain(int argc, char** argv, const std::vector<KnownTask>& tasks);
+int RunnerMain(int argc, char** argv,
+               const std::vector<tasks::KnownTask>& tasks);
 
-}  // namespace temper
+}  // namespace temper::runner

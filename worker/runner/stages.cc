@@ -7,29 +7,28 @@
 
 #include "ATen/Parallel.h"
 #include "absl/strings/match.h"
-#include "common/compute.h"
-#include "common/fit/estimate.h"
-#include "common/json_file.h"
-#include "common/machine.h"
-#include "common/records_json.h"
-#include "common/run_folder.h"
-#include "common/runner_process.h"
-#include "common/status.h"
-#include "worker/device/gpu.h"
-#include "worker/model/foreign_weights.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "common/run/machine.h"
+#include "common/run/run_folder.h"
+#include "common/run/runner_process.h"
+#include "common/spec/compute.h"
+#include "common/spec/estimate.h"
 #include "worker/runner/base_model.h"
-#include "worker/runner/questions.h"
-#include "worker/sandbox/own_trainer.h"
-#include "worker/sandbox/view.h"
-#include "worker/tasks/text_training.h"
-#include "worker/train/loop.h"
+#include "worker/runner/inspection.h"
+#include "worker/runner/model/io/foreign_weights.h"
+#include "worker/runner/ops/device/gpu.h"
+#include "worker/runner/sandbox/own_trainer.h"
+#include "worker/runner/sandbox/view.h"
+#include "worker/runner/tasks/shared/text_training.h"
+#include "worker/runner/train/loop.h"
 
-namespace temper {
+namespace temper::runner {
 namespace {
 
-absl::StatusOr<const Task*> FindKnownTask(const Invocation& call) {
+absl::StatusOr<const tasks::Task*> FindKnownTask(const Invocation& call) {
   const v1::TaskSpec& wanted = call.job.campaign().task();
-  for (const KnownTask& known : call.tasks) {
+  for (const tasks::KnownTask& known : call.tasks) {
     if (known.spec.name() == wanted.name() &&
         known.spec.scorer_version() == wanted.scorer_version()) {
       return known.task.get();
@@ -42,8 +41,8 @@ absl::StatusOr<const Task*> FindKnownTask(const Invocation& call) {
 
 class Stages {
  public:
-  Stages(const Task& task, const TaskContext& context, const Problem& problem,
-         const Invocation& call)
+  Stages(const tasks::Task& task, const tasks::TaskContext& context,
+         const tasks::Problem& problem, const Invocation& call)
       : task_(task), context_(context), problem_(problem), call_(call) {}
 
   absl::Status Prepare() {
@@ -70,21 +69,21 @@ class Stages {
                  ? save(WeightsAt(step))
                  : absl::OkStatus();
     };
-    ASSIGN_OR_RETURN(const Training training,
-                     temper::Train(*objective, context_.recipe, call_.ranks,
-                                   {.progress = context_.progress,
-                                    .after_step = snapshot,
-                                    .checkpoints = call_.checkpoints,
-                                    .checkpoint_every = call_.checkpoint_every,
-                                    .reduce_once = CanHoldAllGradients()}));
+    ASSIGN_OR_RETURN(const train::Training training,
+                     train::Train(*objective, context_.recipe, call_.ranks,
+                                  {.progress = context_.progress,
+                                   .after_step = snapshot,
+                                   .checkpoints = call_.checkpoints,
+                                   .checkpoint_every = call_.checkpoint_every,
+                                   .reduce_once = CanHoldAllGradients()}));
     result_.mutable_detail()->mutable_losses()->Assign(training.losses.begin(),
                                                        training.losses.end());
-    result_.mutable_outcome()->set_trainer_version(kTrainerVersion);
+    result_.mutable_outcome()->set_trainer_version(train::kTrainerVersion);
     result_.mutable_outcome()->set_optimizer_bytes(training.optimizer_bytes);
     return save(weights());
   }
 
-  // Reads back the files that are stored, so those are what was scored.
+  // Loads the saved weights, so that the score is that of the stored files.
   absl::Status Score() {
     // The allocator keeps what training freed, and scoring's large tensors
     // would come on top of it.
@@ -112,7 +111,7 @@ class Stages {
     return absl::OkStatus();
   }
 
-  // The base model has nothing to train, and is scored where it lies.
+  // The base model has nothing to train, and is scored from its own folder.
   absl::Status Run() {
     if (const Path external = call_.job.external_weights(); !external.empty()) {
       RETURN_IF_ERROR(call_.ranks.OnFirst([&] { return Import(external); }));
@@ -124,61 +123,63 @@ class Stages {
   }
 
   absl::Status Merge() const {
-    return MergeAdapter(
+    return model::MergeAdapter(
         call_.job.external_weights(), context_.base_model, weights(),
-        SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
-                                                        : at::kFloat,
+        spec::SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
+                                                              : at::kFloat,
         context_.progress);
   }
 
   const v1::Result& result() const { return result_; }
 
  private:
-  // By the estimate, on every rank. Not once the run has run out of memory.
+  // Whether the memory estimate lets every rank hold all the gradients. False
+  // once the run has run out of memory.
   bool CanHoldAllGradients() const {
-    const Placement& placement = context_.placement;
+    const ops::Placement& placement = context_.placement;
     const int ranks = call_.ranks.size();
     if (ranks == 1 || placement.halvings > 0) return false;
     const bool on_cpu = placement.device.is_cpu();
     const int64_t room =
-        on_cpu ? MainMemoryBytes() / ranks
-               : ListGpus().gpus(placement.device.index()).memory_bytes();
-    const Estimate estimate = EstimateRun(
+        on_cpu ? run::MainMemoryBytes() / ranks
+               : ops::ListGpus().gpus(placement.device.index()).memory_bytes();
+    const spec::Estimate estimate = spec::EstimateRun(
         context_.campaign, context_.recipe,
         {on_cpu ? 0 : ranks, placement.recompute, /*reduce_once=*/true});
     return call_.ranks.Sum(estimate.memory_bytes <= room ? 0 : 1) == 0;
   }
 
   absl::Status Import(const Path& folder) const {
-    return ImportWeights(folder, context_.base_model, weights(),
-                         context_.placement.type, context_.progress);
+    return model::ImportWeights(folder, context_.base_model, weights(),
+                                context_.placement.type, context_.progress);
   }
 
   absl::Status TrainInSandbox() const {
     const v1::Sandbox& sandbox = context_.campaign.sandbox();
-    const TrainerOrder order{
+    const sandbox::TrainerOrder order{
         sandbox,
         context_.recipe,
         context_.attachments,
         context_.base_model,
-        context_.folder / kRowsFile,
-        context_.placement.device.is_cpu() ? v1::Machine() : ListGpus(),
+        context_.folder / tasks::kRowsFile,
+        context_.placement.device.is_cpu() ? v1::Machine() : ops::ListGpus(),
         at::get_num_threads() * call_.ranks.size()};
-    // One whose public run only just made it must not fail on a slower machine.
+    // Secret runs get twice the time, so that a trainer which barely finished
+    // its public run does not fail on a slower machine.
     const absl::Duration limit = absl::Seconds(sandbox.time_limit().seconds()) *
                                  (problem_.secret ? 2 : 1);
-    return RunOwnTrainer(order, limit, context_.folder / "sandbox",
-                         context_.progress,
-                         [&](const Path& output) { return Import(output); });
+    return sandbox::RunOwnTrainer(
+        order, limit, context_.folder / "sandbox", context_.progress,
+        [&](const Path& output) { return Import(output); });
   }
 
   Path weights() const {
     return call_.job.is_base() ? context_.base_model
-                               : context_.folder / kWeightsFolder;
+                               : context_.folder / run::kWeightsFolder;
   }
 
-  // A secret run has no curve. Any other that asks for one ends it at its last
-  // step.
+  // The steps to evaluate at: the recipe's `eval_at` and the last step. None
+  // for a secret run, or without `eval_at`.
   std::set<int> CurveSteps() const {
     const auto& asked = context_.recipe.eval_at();
     if (problem_.secret || asked.empty()) return {};
@@ -187,7 +188,8 @@ class Stages {
     return steps;
   }
 
-  // Snapshots lie with the checkpoints, so that a resumed run still has them.
+  // Snapshots are stored with the checkpoints, so that a resumed run still has
+  // them.
   Path WeightsAt(int step) const {
     return step == context_.recipe.steps()
                ? weights()
@@ -195,72 +197,96 @@ class Stages {
   }
 
   absl::StatusOr<v1::Result> Measure(const Path& folder) const {
-    // In bf16 the cut into micro-batches changes the rounding. A run that had
-    // to halve its own must still be scored as the base model was.
-    TaskContext scoring = context_;
+    // In bf16, the micro-batch size affects rounding. Score with the same size
+    // as the base model, even if training had to halve it.
+    tasks::TaskContext scoring = context_;
     scoring.placement.halvings = 0;
     return task_.Score(scoring, problem_, folder, base_ ? &*base_ : nullptr,
                        call_.ranks);
   }
 
-  const Task& task_;
-  const TaskContext& context_;
-  const Problem& problem_;
+  const tasks::Task& task_;
+  const tasks::TaskContext& context_;
+  const tasks::Problem& problem_;
   const Invocation& call_;
   std::optional<v1::Result> base_;
   v1::Result result_;
 };
 
-absl::StatusOr<v1::Result> Dispatch(std::string_view command,
+// How much of the base model a command needs, if any.
+std::optional<model::ModelFiles> ModelNeededBy(run::RunnerCommand command) {
+  switch (command) {
+    case run::RunnerCommand::kTopology:
+      return std::nullopt;
+    case run::RunnerCommand::kShape:
+      return model::ModelFiles::kConfig;
+    case run::RunnerCommand::kInspect:
+    case run::RunnerCommand::kTokens:
+      return model::ModelFiles::kIdentity;
+    default:
+      return model::ModelFiles::kWeights;
+  }
+}
+
+absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
                                     const Invocation& call) {
-  ASSIGN_OR_RETURN(const Task* task, FindKnownTask(call));
+  ASSIGN_OR_RETURN(const tasks::Task* task, FindKnownTask(call));
   const v1::Campaign& campaign = call.job.campaign();
-  const Need need = command == "shape" ? Need::kConfig
-                    : command == "inspect" || command == "tokens"
-                        ? Need::kIdentity
-                        : Need::kWeights;
-  Snapshot model;
-  if (campaign.task().has_base_model() && command != "topology") {
-    auto located = LocateModel(campaign.model(), need, call.progress);
+  const std::optional<model::ModelFiles> need = ModelNeededBy(command);
+  model::Snapshot model;
+  if (campaign.task().has_base_model() && need) {
+    auto located = LocateModel(campaign.model(), *need, call.progress);
     // Once a campaign has pinned its model, lacking it is the machine's fault.
     if (!located.ok() && !campaign.model().content_hash().empty()) {
       return absl::UnavailableError(located.status().message());
     }
     ASSIGN_OR_RETURN(model, std::move(located));
   }
-  const TaskContext context{
+  const tasks::TaskContext context{
       campaign,    call.job.recipe(), call.job.attachments(), model.folder,
       call.folder, call.placement,    call.progress};
-  const Problem problem{call.job.split() != v1::SPLIT_PUBLIC,
-                        call.job.seeds().topology(), call.job.seeds().split(),
-                        call.job.split() == v1::SPLIT_SEALED};
-  if (command == "inspect" || command == "shape") {
-    // An opened campaign has been checked, and comes without its files.
-    const bool whole = command == "inspect" && !campaign.has_create_time();
-    RETURN_IF_ERROR(Inspect(whole ? task : nullptr, context, model));
-    return v1::Result();
-  }
-  if (command == "fetch") {
-    RETURN_IF_ERROR(WriteFile(
-        call.folder / kAnswerFile,
-        DumpJson({{"folder", model.folder},
-                  {"hash", model.content_hash},
-                  {"revision", If(!model.revision.empty(), model.revision)}})));
-    return v1::Result();
-  }
-  if (command == "tokens" || command == "topology") {
-    ASSIGN_OR_RETURN(const Json answer,
-                     command == "tokens" ? ShowTokens(*task, context, problem)
-                                         : task->Describe(context, problem));
-    RETURN_IF_ERROR(WriteFile(call.folder / kAnswerFile, DumpJson(answer)));
-    return v1::Result();
-  }
+  const tasks::Problem problem{
+      call.job.split() != v1::SPLIT_PUBLIC, call.job.seeds().topology(),
+      call.job.seeds().split(), call.job.split() == v1::SPLIT_SEALED};
+  const auto answer = [&](const absl::StatusOr<Json>& json) {
+    return json.ok()
+               ? WriteFile(call.folder / run::kAnswerFile, DumpJson(*json))
+               : json.status();
+  };
   Stages stages(*task, context, problem, call);
-  RETURN_IF_ERROR(command == "prepare" ? stages.Prepare()
-                  : command == "train" ? stages.Train()
-                  : command == "score" ? stages.Score()
-                  : command == "merge" ? stages.Merge()
-                                       : stages.Run());
+  const auto carry_out = [&] {
+    switch (command) {
+      case run::RunnerCommand::kRun:
+        return stages.Run();
+      case run::RunnerCommand::kPrepare:
+        return stages.Prepare();
+      case run::RunnerCommand::kTrain:
+        return stages.Train();
+      case run::RunnerCommand::kScore:
+        return stages.Score();
+      case run::RunnerCommand::kMerge:
+        return stages.Merge();
+      case run::RunnerCommand::kInspect:
+        // An opened campaign has been checked, and comes without its files.
+        return Inspect(campaign.has_create_time() ? nullptr : task, context,
+                       model);
+      case run::RunnerCommand::kShape:
+        return Inspect(nullptr, context, model);
+      case run::RunnerCommand::kFetch:
+        return answer(
+            Json{{"folder", model.folder},
+                 {"hash", model.content_hash},
+                 {"revision", If(!model.revision.empty(), model.revision)}});
+      case run::RunnerCommand::kTopology:
+        return answer(task->Describe(context, problem));
+      case run::RunnerCommand::kTokens:
+        return answer(ShowTokens(*task, context, problem));
+      case run::RunnerCommand::kGpus:
+        break;
+    }
+    return absl::InternalError("that command takes no job");
+  };
+  RETURN_IF_ERROR(carry_out());
   return stages.result();
 }
 
@@ -271,24 +297,24 @@ v1::Result ResultOfException(const std::exception_ptr& thrown) {
     std::rethrow_exception(thrown);
   } catch (const c10::Error& error) {
     const std::string_view message = error.what_without_backtrace();
-    // Only libtorch's GPU allocator has a type for it. NCCL, cuBLAS and the CPU
-    // allocator say it in words.
+    // Only libtorch's GPU allocator throws OutOfMemoryError. For NCCL, cuBLAS
+    // and the CPU allocator, match the message.
     const bool out_of_memory =
         dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
         absl::StrContains(message, "can't allocate memory") ||
         absl::StrContains(message, "out of memory") ||
         absl::StrContains(message, "_STATUS_ALLOC_FAILED");
-    return FailedResult(
+    return run::FailedResult(
         out_of_memory ? v1::FAILURE_OUT_OF_MEMORY : v1::FAILURE_INFRASTRUCTURE,
         message);
   } catch (const std::bad_alloc&) {
-    return FailedResult(v1::FAILURE_OUT_OF_MEMORY, "out of main memory");
+    return run::FailedResult(v1::FAILURE_OUT_OF_MEMORY, "out of main memory");
   } catch (const std::exception& error) {
-    return FailedResult(v1::FAILURE_INFRASTRUCTURE, error.what());
+    return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, error.what());
   }
 }
 
-v1::Result Execute(std::string_view command, const Invocation& invocation) {
+v1::Result Execute(run::RunnerCommand command, const Invocation& invocation) {
   absl::StatusOr<v1::Result> result;
   try {
     result = Dispatch(command, invocation);
@@ -297,12 +323,12 @@ v1::Result Execute(std::string_view command, const Invocation& invocation) {
   }
   if (result.ok()) return *result;
   const absl::Status& status = result.status();
-  return FailedResult(IsDiverged(status)       ? v1::FAILURE_DIVERGED
-                      : IsTrainerError(status) ? v1::FAILURE_TRAINER
-                      : absl::IsInvalidArgument(status)
-                          ? v1::FAILURE_REFUSED
-                          : v1::FAILURE_INFRASTRUCTURE,
-                      status.message());
+  return run::FailedResult(
+      train::IsDiverged(status)         ? v1::FAILURE_DIVERGED
+      : sandbox::IsTrainerError(status) ? v1::FAILURE_TRAINER
+      : absl::IsInvalidArgument(status) ? v1::FAILURE_REFUSED
+                                        : v1::FAILURE_INFRASTRUCTURE,
+      status.message());
 }
 
-}  // namespace temper
+}  // namespace temper::runner

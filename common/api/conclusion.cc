@@ -1,0 +1,150 @@
+#include "common/api/conclusion.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/base/text.h"
+
+namespace temper::api {
+namespace {
+
+using Finalist = v1::Verdict::Finalist;
+
+std::string Named(int pr, const std::string& title) {
+  return absl::StrCat(
+      "PR ", pr,
+      title.empty() ? "" : " (" + Shorten(Printable(title), 60) + ")");
+}
+
+std::string InGroup(const v1::Board& board, const std::string& group) {
+  return group.empty() ? ""
+                       : absl::StrCat("With ", board.campaign().group_by(), " ",
+                                      Printable(group), ": ");
+}
+
+std::string Sealed(const Finalist& f) {
+  return absl::StrFormat("%.3f (95%% interval %s)", f.mean(),
+                         FormatInterval(f.interval()));
+}
+
+std::string ReadItFirst(int pr) {
+  return absl::StrFormat(
+      " PR %d trains with its own code, which could have cheated: read it "
+      "(`temper source %d`) before you accept this.",
+      pr, pr);
+}
+
+std::string VerdictText(const v1::Verdict& verdict, int topologies) {
+  const Finalist& leader = verdict.finalists(0);
+  const std::string headline =
+      absl::StrCat(Named(leader.pr(), leader.title()), " scored ",
+                   Sealed(leader), " on ", topologies, " sealed topologies");
+  if (verdict.finalists_size() == 1) return headline + ". It had no rival.";
+  if (verdict.winner() == leader.pr()) {
+    return headline + ", and is the clear winner.";
+  }
+  if (verdict.selected()) {
+    const Finalist& winner = *std::ranges::find(
+        verdict.finalists(), verdict.winner(), &Finalist::pr);
+    return absl::StrCat(
+        "The leader, ", headline, ", but ", Named(winner.pr(), winner.title()),
+        " overturned it with ", Sealed(winner),
+        ". The final itself selected this PR, so that score is optimistic.");
+  }
+  std::vector<int> tied;
+  for (const Finalist& f : verdict.finalists()) {
+    if (!f.beaten()) tied.push_back(f.pr());
+  }
+  return absl::StrCat(
+      "No clear winner. The leader, ", headline,
+      leader.beaten() ? ", and was beaten. " : ". ",
+      tied.size() > 1 ? absl::StrCat("PRs ", absl::StrJoin(tied, ", "), " tie.")
+                      : "No finalist beat all the others.");
+}
+
+std::string LeadText(const v1::Board& board, const v1::Board::Lead& lead) {
+  const auto row =
+      std::ranges::find(board.rows(), lead.pr(), &v1::Board::Row::pr);
+  const std::string leads =
+      Named(lead.pr(), row == board.rows().end() ? "" : row->title()) +
+      " leads";
+  if (lead.rivals() == 0) return leads + ", with no rival.";
+  if (!lead.has_noise()) {
+    return absl::StrCat(
+        leads,
+        ". There are too few replicates to estimate the noise, so rows are "
+        "ranked by their plain means",
+        lead.may_be_luck() ? ", and the lead may be luck." : ".");
+  }
+  return absl::StrFormat(
+      "%s, with a %s chance of being the best%s. One run's standard deviation "
+      "is about %.3f.",
+      leads, FormatChance(lead.chance_best()),
+      lead.may_be_luck() ? ", so the lead may be luck" : "", lead.noise());
+}
+
+}  // namespace
+
+std::string PhaseOf(const v1::Campaign& campaign) {
+  if (campaign.paused()) return "paused";
+  if (campaign.has_final()) {
+    return campaign.final().has_end_time() ? "ended" : "final";
+  }
+  return campaign.closed() ? "closed" : "open";
+}
+
+std::vector<std::string> Conclusions(const v1::Board& board) {
+  std::vector<std::string> lines;
+  if (board.split() == v1::SPLIT_PUBLIC) return lines;
+  for (const v1::Verdict& verdict : board.verdicts()) {
+    lines.push_back(InGroup(board, verdict.group()) +
+                    VerdictText(verdict, board.campaign().sealed_runs()));
+    for (const Finalist& f : verdict.finalists()) {
+      if (f.own_code() && !f.beaten()) lines.back() += ReadItFirst(f.pr());
+      if (f.forfeited() == 0) continue;
+      absl::StrAppend(&lines.back(), " PR ", f.pr(), " forfeited ",
+                      Count(f.forfeited(), "run"),
+                      ", which counted as failing.");
+    }
+  }
+  if (!lines.empty()) return lines;
+  for (const v1::Board::Lead& lead : board.leads()) {
+    lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead) +
+                    (lead.own_code() ? ReadItFirst(lead.pr()) : ""));
+  }
+  const v1::Final& final = board.campaign().final();
+  for (const v1::Final::Heat& heat : final.heats()) {
+    lines.push_back(absl::StrCat(
+        InGroup(board, heat.group()), "The final is under way, for PR ",
+        absl::StrJoin(heat.prs(), ", "),
+        ". No sealed score is shown until all are in."));
+  }
+  for (const int pr : board.stranded()) {
+    lines.push_back(absl::StrFormat(
+        "The final is held up by a run of PR %d that could not be done. "
+        "`temper retry %d` tries it "
+        "again, and an admin's `temper cancel %d` counts it as failing.",
+        pr, pr, pr));
+  }
+  return lines;
+}
+
+std::string ResultOf(const v1::Verdict& verdict, const Finalist& finalist) {
+  if (finalist.pr() != verdict.winner()) {
+    return finalist.beaten() ? "beaten" : "ties";
+  }
+  return verdict.selected() ? "winner, selected" : "winner";
+}
+
+std::string FormatChance(double chance) {
+  return chance < 0.005    ? "<1%"
+         : chance >= 0.995 ? ">99%"
+                           : absl::StrFormat("%.0f%%", 100 * chance);
+}
+
+std::string FormatInterval(const v1::Interval& interval) {
+  return absl::StrFormat("%.3f to %.3f", interval.low(), interval.high());
+}
+
+}  // namespace temper::api

@@ -1,0 +1,30 @@
+// A board's conclusions, worded the same for the terminal, the page and
+// the report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "temper/v1/board.pb.h"
+
+namespace temper::api {
+
+// "open", "paused", "closed", "final" or "ended".
+std::string PhaseOf(const v1::Campaign& campaign);
+
+// For each group, a few sentences: the final's verdict if there is one, or else
+// who leads and how surely. Empty for the public board. Uses the board's first
+// rows only for their titles.
+std::vector<std::string> Conclusions(const v1::Board& board);
+
+// "winner", "winner, selected", "beaten" or "ties".
+std::string ResultOf(const v1::Verdict& verdict,
+                     const v1::Verdict::Finalist& finalist);
+
+// "93%", but never "0%" or "100%".
+std::string FormatChance(double chance);
+
+// "0.412 to 0.530"
+std::string FormatInterval(const v1::Interval& interval);
+
+}  // namespace temper::api

@@ -1,0 +1,329 @@
+#include "common/api/records_json.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/api/conclusion.h"
+#include "common/api/names.h"
+#include "common/base/clock.h"
+#include "common/base/sorted.h"
+#include "common/spec/compute.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/task_options.h"
+
+namespace temper::api {
+namespace {
+
+Json Texts(const google::protobuf::RepeatedPtrField<std::string>& texts) {
+  return std::vector(texts.begin(), texts.end());
+}
+
+// Describes the task's metrics, so that the page hard-codes none of them.
+Json TaskJson(const v1::Campaign& campaign) {
+  const v1::TaskSpec& task = campaign.task();
+  Json json = {{"lower_is_better", task.lower_is_better()},
+               {"metrics", Json::array()},
+               {"board_metrics", Json::array()},
+               {"notes", Sorted(task.notes())},
+               {"plot", nullptr}};
+  for (const v1::MetricSpec& metric : task.metrics()) {
+    json["metrics"].push_back(metric.name());
+    if (metric.on_board()) json["board_metrics"].push_back(metric.name());
+  }
+  if (task.plot_x().empty()) return json;
+  const auto factors = campaign.options().find(task.factors_option());
+  const bool product =
+      factors != campaign.options().end() &&
+      std::ranges::is_permutation(factors->second.names().names(),
+                                  std::array{task.plot_x(), task.plot_y()});
+  json["plot"] = {{"x", task.plot_x()},
+                  {"y", task.plot_y()},
+                  {"score_is_product", product}};
+  return json;
+}
+
+Json SandboxJson(const v1::Sandbox& sandbox) {
+  return {{"runtime", sandbox.runtime()},
+          {"time_limit_seconds", sandbox.time_limit().seconds()},
+          {"memory_bytes", sandbox.memory_bytes()},
+          {"disk_bytes", sandbox.disk_bytes()}};
+}
+
+Json WatchJson(const v1::Watch& watch) {
+  return {{"repository", watch.repository()},
+          {"branches", If(watch.has_branch_prefix(), watch.branch_prefix())},
+          {"pulls", watch.pulls()},
+          {"merge_requests", watch.merge_requests()},
+          {"path", watch.path()},
+          {"github", If(!watch.github().empty(), watch.github())}};
+}
+
+Json VerdictJson(const v1::Verdict& verdict) {
+  Json finalists = Json::array();
+  for (const v1::Verdict::Finalist& f : verdict.finalists()) {
+    finalists.push_back({{"pr", f.pr()},
+                         {"title", f.title()},
+                         {"mean", f.mean()},
+                         {"low", f.interval().low()},
+                         {"high", f.interval().high()},
+                         {"beaten", f.beaten()},
+                         {"result", ResultOf(verdict, f)},
+                         {"own_code", f.own_code()},
+                         {"forfeited", f.forfeited()}});
+  }
+  return {{"group", If(!verdict.group().empty(), verdict.group())},
+          {"leader", verdict.finalists(0).pr()},
+          {"winner", If(verdict.winner() != 0, verdict.winner())},
+          {"selected", verdict.selected()},
+          {"finalists", finalists}};
+}
+
+}  // namespace
+
+Json ToJson(const v1::Outcome& outcome) {
+  const bool failed = outcome.failure() != v1::FAILURE_UNSPECIFIED;
+  return {{"score", If(outcome.has_score(), outcome.score())},
+          {"metrics", Sorted(outcome.metrics())},
+          {"notes", Texts(outcome.notes())},
+          {"failure", If(failed, Name(outcome.failure()))},
+          {"reason", If(failed, outcome.reason())},
+          {"seconds", outcome.seconds()},
+          {"peak_bytes", outcome.peak_bytes()},
+          {"optimizer_bytes", outcome.optimizer_bytes()},
+          {"trainer_version", outcome.trainer_version()},
+          {"scorer_version", outcome.scorer_version()}};
+}
+
+Json ToJson(const v1::Detail& detail) {
+  Json curve = Json::array();
+  for (const auto& [step, outcome] : Sorted(detail.curve())) {
+    curve.push_back({{"step", step},
+                     {"score", If(outcome.has_score(), outcome.score())},
+                     {"metrics", Sorted(outcome.metrics())}});
+  }
+  const auto list = [](const auto& values) {
+    return std::vector(values.begin(), values.end());
+  };
+  Json tables = Json::array();
+  for (const v1::Detail::Table& table : detail.tables()) {
+    Json rows = Json::array();
+    for (const v1::Detail::Texts& row : table.rows()) {
+      rows.push_back(list(row.cells()));
+    }
+    tables.push_back({{"name", table.name()},
+                      {"title", table.title()},
+                      {"columns", list(table.columns())},
+                      {"rows", rows},
+                      {"total", table.total()}});
+  }
+  return {
+      {"losses", list(detail.losses())}, {"curve", curve}, {"tables", tables}};
+}
+
+Json ToJson(const v1::Run& run) {
+  const v1::Progress& progress = run.progress();
+  Json json = {
+      {"run", run.id()},
+      {"campaign", run.campaign()},
+      {"pr", If(run.pr() != 0, run.pr())},
+      {"split", Name(run.split())},
+      {"replicate", run.replicate()},
+      {"origin", Name(run.origin())},
+      {"state", Name(run.state())},
+      {"attempts", run.attempt().number()},
+      {"worker", If(run.has_attempt(), run.attempt().worker())},
+      {"gpus", run.attempt().gpus_size()},
+      {"waiting_for", If(!run.waiting_for().empty(), run.waiting_for())},
+      {"wait_seconds", If(run.has_wait_seconds(), run.wait_seconds())},
+      {"device_seconds", run.device_seconds()},
+      {"lost_device_seconds", run.lost_device_seconds()},
+      {"progress", If(run.has_progress(),
+                      {{"stage", progress.stage()},
+                       {"done", progress.done()},
+                       {"total", progress.total()},
+                       {"loss", If(progress.has_loss(), progress.loss())}})}};
+  json.update(ToJson(run.outcome()));
+  return json;
+}
+
+Json ToJson(const v1::Pr& pr) {
+  const v1::Commit& commit = pr.commit();
+  return {{"pr", pr.number()},
+          {"campaign", pr.campaign()},
+          {"title", pr.recipe().title()},
+          {"state", Name(pr.state())},
+          {"author", pr.author()},
+          {"parent", If(pr.parent() != 0, pr.parent())},
+          {"created", FormatTime(pr.create_time())},
+          {"hash", pr.hash()},
+          {"priority", pr.priority()},
+          {"post_hoc", pr.post_hoc()},
+          {"commit", If(pr.has_commit(), {{"repository", commit.repository()},
+                                          {"ref", commit.ref()},
+                                          {"sha", commit.sha()},
+                                          {"fetched", commit.fetched()}})},
+          {"superseded_by", If(pr.superseded_by() != 0, pr.superseded_by())},
+          {"proposal",
+           If(pr.has_proposal(), {{"plan", pr.proposal().plan()},
+                                  {"reason", pr.proposal().reason()},
+                                  {"values", Sorted(pr.proposal().values())}})},
+          {"recipe", spec::RecipeToJson(pr.recipe())},
+          {"runs", ToJsonList(pr.runs())}};
+}
+
+Json ToJson(const v1::Campaign& campaign) {
+  const v1::BaseModel& model = campaign.model();
+  return {
+      {"name", campaign.name()},
+      {"state", campaign.closed() ? "closed" : "open"},
+      {"phase", PhaseOf(campaign)},
+      {"unsealed", campaign.unsealed()},
+      {"task", campaign.task().name()},
+      {"model", If(campaign.has_model(), model.name())},
+      {"model_revision", If(!model.revision().empty(), model.revision())},
+      {"model_hash", If(campaign.has_model(), model.content_hash())},
+      {"gpus", campaign.gpus()},
+      {"compute", spec::ComputeName(campaign)},
+      {"options", spec::OptionsToJson(campaign.options())},
+      {"fixed", Sorted(campaign.fixed())},
+      {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},
+      {"replicate_share", campaign.replicate_share()},
+      {"finalists", campaign.finalists()},
+      {"sealed_runs", campaign.sealed_runs()},
+      {"time_limit_seconds",
+       If(campaign.has_time_limit(), campaign.time_limit().seconds())},
+      {"quota",
+       {{"prs", campaign.quota_prs()}, {"hours", campaign.quota_hours()}}},
+      {"task_spec", TaskJson(campaign)},
+      {"goal", campaign.goal()},
+      {"trainers", If(campaign.has_sandbox(), SandboxJson(campaign.sandbox()))},
+      {"git", If(campaign.has_watch(), WatchJson(campaign.watch()))},
+      {"created", FormatTime(campaign.create_time())},
+      {"deadline",
+       If(campaign.has_deadline(), FormatTime(campaign.deadline()))}};
+}
+
+Json ToJson(const v1::Board::Row& row) {
+  // Set key by key: for thousands of rows, several times faster than an
+  // initializer list.
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(20);
+  json["rank"] = row.rank();
+  json["pr"] = row.pr();
+  json["title"] = row.title();
+  json["score"] = row.score();
+  json["runs"] = row.runs();
+  json["estimate"] = row.estimate();
+  json["low"] = If(row.has_interval(), row.interval().low());
+  json["high"] = If(row.has_interval(), row.interval().high());
+  json["chance_best"] = If(row.has_chance_best(), row.chance_best());
+  json["tied"] = If(row.has_interval(), row.tied());
+  json["public_score"] = If(row.has_public_score(), row.public_score());
+  json["disagrees"] = row.disagrees();
+  json["post_hoc"] = row.post_hoc();
+  json["own_code"] = row.own_code();
+  json["author"] = row.author();
+  json["scored"] = FormatTime(row.score_time());
+  json["metrics"] = Sorted(row.metrics());
+  json["notes"] = Texts(row.notes());
+  json["group"] = If(!row.group().empty(), row.group());
+  return json;
+}
+
+Json ToJson(const v1::Board& board) {
+  Json json = {{"campaign", board.campaign().name()},
+               {"split", Name(board.split())},
+               {"lower_is_better", board.campaign().task().lower_is_better()},
+               {"conclusions", Conclusions(board)},
+               {"leads", Json::array()},
+               {"verdicts", Json::array()},
+               {"base", If(board.has_base(), ToJson(board.base()))},
+               {"pending", board.pending()},
+               {"total", board.total()},
+               {"rows", nullptr}};
+  for (const v1::Board::Lead& lead : board.leads()) {
+    json["leads"].push_back(
+        {{"group", If(!lead.group().empty(), lead.group())},
+         {"pr", lead.pr()},
+         {"noise", If(lead.has_noise(), lead.noise())},
+         {"chance_best", If(lead.has_chance_best(), lead.chance_best())},
+         {"may_be_luck", lead.may_be_luck()}});
+  }
+  for (const v1::Verdict& verdict : board.verdicts()) {
+    json["verdicts"].push_back(VerdictJson(verdict));
+  }
+  json["rows"] = ToJsonList(board.rows());
+  return json;
+}
+
+Json ToJson(const v1::GetPrResponse& reply, const v1::Pr* parent) {
+  const v1::Recipe& recipe = reply.pr().recipe();
+  Json json = ToJson(reply.pr());
+  json.update(ToJson(reply.detail()));
+  json["row"] = If(reply.has_row(), ToJson(reply.row()));
+  json["children"] =
+      std::vector(reply.children().begin(), reply.children().end());
+  json["settings"] = spec::ChangedSettings(recipe);
+  json["changes"] = Json::array();
+  if (parent == nullptr) return json;
+  for (const auto& [key, from, to] :
+       spec::Difference(parent->recipe(), recipe)) {
+    json["changes"].push_back({{"key", key}, {"from", from}, {"to", to}});
+  }
+  return json;
+}
+
+Json ToJson(const v1::Comparison& c) {
+  return {{"difference", c.difference()},
+          {"low", c.interval().low()},
+          {"high", c.interval().high()},
+          {"verdict", c.verdict()},
+          {"unit", c.unit()},
+          {"pairs", c.pairs()},
+          {"margin", c.margin()},
+          {"detectable", c.detectable()},
+          {"mcnemar_p", If(c.has_mcnemar_p(), c.mcnemar_p())}};
+}
+
+Json ToJson(const v1::Token& token) {
+  return {{"name", token.name()},
+          {"role", Name(token.role())},
+          {"created", FormatTime(token.create_time())},
+          {"revoked", token.revoked()}};
+}
+
+Json ToJson(const v1::Worker& worker) {
+  Json gpus = Json::array();
+  for (const v1::Machine::Gpu& gpu : worker.machine().gpus()) {
+    gpus.push_back(
+        {{"name", gpu.name()},
+         {"memory_bytes", gpu.memory_bytes()},
+         {"used_bytes", If(gpu.has_used_bytes(), gpu.used_bytes())},
+         {"utilization", If(gpu.has_utilization(), gpu.utilization())}});
+  }
+  return {{"id", worker.id()},
+          {"name", worker.name()},
+          {"state", worker.state()},
+          {"reason", If(!worker.reason().empty(), worker.reason())},
+          {"held_out", worker.held_out()},
+          {"sandbox", worker.machine().sandbox()},
+          {"launch", If(worker.launch() != 0, worker.launch())},
+          {"version", worker.version()},
+          {"disk_free_bytes", If(worker.machine().has_disk_free_bytes(),
+                                 worker.machine().disk_free_bytes())},
+          {"seen", FormatTime(worker.seen_time())},
+          {"memory_bytes", worker.machine().memory_bytes()},
+          {"gpus", gpus},
+          {"runs", ToJsonList(worker.runs())}};
+}
+
+Json ToJson(const v1::Event& event) {
+  return {{"cursor", event.cursor()},
+          {"time", FormatTime(event.time())},
+          {"kind", Name(event.kind())},
+          {"campaign", event.campaign()},
+          {"pr", If(event.pr() != 0, event.pr())},
+          {"run", If(event.has_run(), ToJson(event.run()))}};
+}
+
+}  // namespace temper::api

@@ -1,0 +1,48 @@
+#include "common/run/checkpoint_folder.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/base/digest.h"
+#include "common/base/sorted.h"
+#include "common/spec/recipe_identity.h"
+
+namespace temper::run {
+namespace {
+
+std::string Key(const v1::Job& job) {
+  const v1::Campaign& campaign = job.campaign();
+  Sha256 hash;
+  hash.Add(absl::StrCat(
+      campaign.task().name(), " ", campaign.model().content_hash(), " ",
+      spec::RecipeHash(job.recipe()), " ", job.seeds().topology(), " ",
+      job.seeds().training(), " ", campaign.gpus() > 0, campaign.compute()));
+  for (const auto& [name, value] : Sorted(campaign.options())) {
+    hash.Add(name + Sha256Hex(value.SerializeAsString()));
+  }
+  return hash.Finish().substr(0, 32);
+}
+
+}  // namespace
+
+void CheckpointFolder::Sweep(const Path& root, absl::Duration unused) {
+  const auto before = std::filesystem::file_time_type::clock::now() -
+                      absl::ToChronoSeconds(unused);
+  for (const std::string& name : ListFolder(root)) {
+    std::error_code error;
+    if (std::filesystem::last_write_time(root / name, error) <= before &&
+        !error && LockFolder(root / name, /*wait=*/false).ok()) {
+      RemoveAll(root / name);
+    }
+  }
+}
+
+std::optional<CheckpointFolder> CheckpointFolder::Claim(const Path& root,
+                                                        const v1::Job& job) {
+  Sweep(root, absl::Hours(7 * 24));
+  Path path = root / Key(job);
+  if (!MakeFolder(path, /*secret=*/true).ok()) return std::nullopt;
+  auto lock = LockFolder(path, /*wait=*/false);
+  if (!lock.ok()) return std::nullopt;
+  return CheckpointFolder(std::move(path), *std::move(lock));
+}
+
+}  // namespace temper::run

@@ -1,0 +1,29 @@
+// What a runner can be asked to do with a run folder.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace temper::run {
+
+enum class RunnerCommand {
+  kRun,      // The next three in turn.
+  kPrepare,  // The topology's seed to training rows in the folder.
+  kTrain,    // Those rows and the training seed to weights/.
+  kScore,    // weights/ to a score.
+  kMerge,    // The job's adapter and the base model to weights/.
+  // The rest write answer.json.
+  kInspect,   // Checks the campaign, and answers with it, its model described.
+  kShape,     // The same from config.json alone, with no hash.
+  kFetch,     // Fills the model cache, and says where.
+  kTopology,  // Describes the generated problem.
+  kTokens,    // The first rows' tokens and loss mask.
+  kGpus,      // The machine's GPUs. Needs no job.
+};
+
+// By the word on the runner's command line.
+const std::map<std::string, RunnerCommand>& RunnerCommands();
+
+const std::string& WordFor(RunnerCommand command);
+
+}  // namespace temper::run

@@ -1,0 +1,152 @@
+#include "common/run/runner_process.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/run/machine.h"
+#include "common/run/run_folder.h"
+
+namespace temper::run {
+namespace {
+
+constexpr int kMaxHalvings = 6;
+
+// The longest that the ranks wait for a stalled rank.
+constexpr double kMaxRankTimeoutSeconds = 300;
+
+}  // namespace
+
+absl::StatusOr<RunnerProcess> RunnerProcess::Start(const Options& options,
+                                                   const v1::Job& job) {
+  RETURN_IF_ERROR(WriteMessage(options.folder / kJobFile, job,
+                               {.secret = true, .sync = false}));
+  RunnerProcess runner(options);
+  runner.start_ = runner.Now();
+  if (!options.checkpoints.empty()) {
+    runner.checkpoints_ = CheckpointFolder::Claim(options.checkpoints, job);
+  }
+  RETURN_IF_ERROR(runner.Launch());
+  return runner;
+}
+
+absl::Status RunnerProcess::Launch() {
+  const Options& o = options_;
+  process_.reset();
+  RemoveAll(o.folder / kResultFile);
+  RemoveAll(o.folder / kProgressFile);
+  last_progress_.clear();
+  const int threads = o.threads > 0 ? o.threads : AvailableCores();
+  Subprocess::Options child{
+      .environment = {{"TEMPER_TOKEN", ""}, {"TEMPER_TOKEN_FILE", ""}},
+      .output = o.folder / kLogFile,
+      .keep_tree = true};
+  std::vector<std::string>& command = child.command;
+  command.insert(command.end(),
+                 {o.program, WordFor(o.command), o.folder,
+                  absl::StrCat("--threads=", std::max(1, threads / o.ranks)),
+                  absl::StrCat("--ranks=", o.ranks),
+                  absl::StrCat("--halvings=", o.halvings),
+                  absl::StrCat("--checkpoint-seconds=", o.checkpoint_seconds)});
+  if (o.ranks > 1) {
+    command.push_back(absl::StrCat(
+        "--rank-timeout=", std::min(o.stall_seconds, kMaxRankTimeoutSeconds)));
+  }
+  command.insert(command.end(), o.flags.begin(), o.flags.end());
+  if (checkpoints_) {
+    command.insert(command.end(), {"--checkpoints", checkpoints_->path()});
+  }
+  if (o.recompute || o.halvings > 1) command.emplace_back("--recompute");
+  if (!o.gpus.empty()) {
+    command.emplace_back("--gpu");
+    child.environment["CUDA_VISIBLE_DEVICES"] =
+        VisibleDevices(Env("CUDA_VISIBLE_DEVICES"), o.gpus);
+  }
+  ASSIGN_OR_RETURN(process_, Subprocess::Start(child));
+  return absl::OkStatus();
+}
+
+std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
+  const std::optional<int> code = process_->Wait(timeout);
+  if (!code) return KillIfLate();
+  v1::Result result;
+  // Trust a score only after exit code 0, and a reported failure after
+  // any exit.
+  if (!ReadMessage(options_.folder / kResultFile, result).ok() ||
+      (*code != 0 && result.outcome().failure() == v1::FAILURE_UNSPECIFIED)) {
+    return FailedResult(
+        v1::FAILURE_INFRASTRUCTURE,
+        absl::StrCat("the runner ", DescribeExit(*code),
+                     *code <= 128 ? " and no result; see its log" : ""));
+  }
+  if (result.outcome().failure() == v1::FAILURE_OUT_OF_MEMORY) {
+    // One rank cannot retry a step alone, so restart all of them.
+    if (++options_.halvings <= kMaxHalvings && Launch().ok())
+      return std::nullopt;
+    result.mutable_outcome()->set_failure(v1::FAILURE_INFRASTRUCTURE);
+  }
+  if (result.outcome().failure() != v1::FAILURE_INFRASTRUCTURE) Abandon();
+  return result;
+}
+
+absl::Time RunnerProcess::Now() const {
+  return options_.clock ? options_.clock->Now() : absl::Now();
+}
+
+std::optional<v1::Result> RunnerProcess::KillIfLate() {
+  const absl::Time now = Now();
+  const double allowed = options_.time_limit_seconds;
+  if (allowed > 0 && now - start_ > absl::Seconds(allowed)) {
+    Abandon();
+    return FailedResult(
+        v1::FAILURE_TIME_LIMIT,
+        "stopped at the time limit of " + FormatSeconds(allowed));
+  }
+  const v1::Progress at = progress();
+  const std::string seen = absl::StrCat(at.stage(), " ", at.done());
+  if (std::exchange(last_progress_, seen) != seen) last_change_ = now;
+  const bool training = at.stage() == "train";
+  const absl::Duration limit =
+      absl::Seconds(options_.stall_seconds) * (training ? 1 : 10);
+  if (now - last_change_ <= limit) return std::nullopt;
+  process_.reset();
+  return FailedResult(
+      v1::FAILURE_INFRASTRUCTURE,
+      absl::StrCat(
+          "killed after ", absl::FormatDuration(limit), " without progress in ",
+          training ? absl::StrCat("step ", at.done() + 1) : at.stage()));
+}
+
+void RunnerProcess::Abandon() {
+  process_.reset();
+  if (checkpoints_) RemoveAll(checkpoints_->path());
+  checkpoints_.reset();
+}
+
+v1::Progress RunnerProcess::progress() const {
+  v1::Progress progress;
+  if (!ReadMessage(options_.folder / kProgressFile, progress).ok()) {
+    progress.set_stage("start");
+  }
+  return progress;
+}
+
+std::string ReadRunLog(const Path& folder, int64_t offset, size_t max_bytes) {
+  auto file = File::Open(folder / kLogFile, O_RDONLY);
+  if (!file.ok() || !file->Seek(offset).ok()) return "";
+  return file->Read(max_bytes).value_or("");
+}
+
+v1::Result FailedResult(v1::Failure failure, std::string_view reason) {
+  v1::Result result;
+  result.mutable_outcome()->set_failure(failure);
+  result.mutable_outcome()->set_reason(Printable(reason.substr(0, 2000)));
+  return result;
+}
+
+}  // namespace temper::run

@@ -1,0 +1,45 @@
+// A recipe's settings, key by key, and the hash computed from them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "nlohmann/json_fwd.hpp"
+#include "temper/v1/recipe.pb.h"
+
+namespace temper::spec {
+
+// Every key at its default. A recipe's identity rests on these never changing.
+v1::Recipe DefaultRecipe();
+
+// Whether `key` is descriptive text, such as the title, which is not hashed.
+bool IsProse(std::string_view key);
+
+// Whether the dotted `key`, if it is not a task's option, takes whole numbers.
+bool IsWholeSetting(std::string_view key);
+
+// Every key, as a recipe file that reads back as `recipe`.
+nlohmann::ordered_json RecipeToJson(const v1::Recipe& recipe);
+
+// Every key but prose, dotted, with its value as a user would write it.
+std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe);
+
+struct SettingChange {
+  std::string key;
+  std::string from;  // Empty where a recipe has no such setting.
+  std::string to;
+};
+
+// The settings in which `to` differs from `from`.
+std::vector<SettingChange> Difference(const v1::Recipe& from,
+                                      const v1::Recipe& to);
+
+// Those that differ from their defaults, and `steps`.
+std::map<std::string, std::string> ChangedSettings(const v1::Recipe& recipe);
+
+// "r1-" and 64 bits of the SHA-256 of the settings that differ from their
+// defaults. A key added later leaves existing hashes as they are.
+std::string RecipeHash(const v1::Recipe& recipe);
+
+}  // namespace temper::spec

@@ -1,0 +1,56 @@
+#include "common/spec/recipe_keys.h"
+
+#include "common/base/limits.h"
+#include "common/spec/compound_keys.h"
+#include "common/spec/trainer.h"
+#include "common/spec/transcript_keys.h"
+
+namespace temper::spec {
+
+// Never change a default: stored hashes omit the keys that have their default.
+const std::vector<RecipeKey>& RecipeKeys() {
+  using enum KeyRole;
+  static const auto* const keys = new std::vector<RecipeKey>{
+      {"title", TextKey(kMaxTitleBytes), "one line for the board", kProse},
+      {"hypothesis", TextKey(kMaxHypothesisBytes), "why this should work",
+       kProse},
+      {"idea", TextKey(kMaxTitleBytes),
+       "the research direction that it belongs to", kProse},
+      {"lr", NumberKey(kUnlimited),
+       "the peak learning rate; required unless steps is 0", kRequired},
+      {"steps", IntegerKey(0, 1'000'000),
+       "optimizer steps; required, and 0 scores the untouched model",
+       kRequired},
+      {"batch_size", IntegerKey(1, 65'536, 16), "training rows per step"},
+      {"modules", ModulesKey,
+       "what trains: all, attention, mlp, norms, embeddings, head, q_proj..."},
+      {"layers", LayersKey, "the layers that train, such as 0-3,40-47"},
+      {"lora", LoraKey,
+       "{rank, alpha, dropout}: only adapters on the projections train"},
+      {"optimizer", ChoiceKey({"adamw", "muon", "riemannion"}),
+       "adamw, muon, or with lora riemannion"},
+      {"schedule", ChoiceKey({"cosine", "linear", "constant"}),
+       "the learning rate schedule: cosine, linear or constant"},
+      {"warmup", NumberKey(1), "the warmup, as a fraction of the steps"},
+      {"weight_decay", NumberKey(1e6), "decoupled weight decay"},
+      {"clip", NumberKey(kUnlimited, 1),
+       "the largest gradient norm; 0 for no limit"},
+      {"l2_sp", NumberKey(kUnlimited),
+       "L2-SP: the strength of the pull towards the initial weights"},
+      {"format", FormatKey, "chat, plain, documents, or a map of their shares"},
+      {"precision", ChoiceKey({"master", "bf16"}),
+       "master, or bf16, in which small updates round away"},
+      {"adamw_lr", NullableNumberKey(kUnlimited),
+       "the learning rate of the tensors that muon leaves to adamw"},
+      {"replay", ReplayKey,
+       "the share of rows that are the base model's own transcripts"},
+      {"kl", KlKey, "the weight of a KL anchor to the base model"},
+      {"eval_at", EvalAtKey, "rising steps of the public run to score as well"},
+      {"options", OptionsKey, "the task's own options"},
+      {"trainer", TrainerKey,
+       "{command, files}: its own code, in a sandbox, instead of the loop"},
+  };
+  return *keys;
+}
+
+}  // namespace temper::spec

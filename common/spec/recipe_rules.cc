@@ -1,0 +1,109 @@
+#include "common/spec/recipe_rules.h"
+
+#include <algorithm>
+
+#include "common/formats/values.h"
+#include "common/spec/modules.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/recipe_option.h"
+#include "common/spec/weight_list.h"
+
+namespace temper::spec {
+namespace {
+
+using v1::Recipe;
+
+// Checks for missing keys and for keys that conflict.
+absl::Status CheckCombination(const formats::Node& root, const Recipe& recipe) {
+  if (!recipe.has_trainer()) {
+    RETURN_IF_ERROR(formats::RequireField(root, "steps", "500"));
+  } else if (recipe.has_replay() || recipe.has_kl() ||
+             !recipe.eval_at().empty()) {
+    return root.Find("trainer")->Error(
+        "replaces Temper's loop, so replay, kl and eval_at would have no "
+        "effect; remove those");
+  }
+  if (recipe.steps() > 0 && !recipe.has_trainer()) {
+    RETURN_IF_ERROR(formats::RequireField(root, "lr", "1e-4"));
+    if (recipe.lr() == 0) {
+      return root.Find("lr")->Error(
+          "must be above 0; `steps: 0` scores the untouched model");
+    }
+  }
+  if (recipe.has_lora()) {
+    RETURN_IF_ERROR(formats::RequireField(*root.Find("lora"), "rank", "16"));
+  }
+  if (!recipe.eval_at().empty() &&
+      *recipe.eval_at().rbegin() > recipe.steps()) {
+    return root.Find("eval_at")->Error("step ", *recipe.eval_at().rbegin(),
+                                       " is past the last, ", recipe.steps());
+  }
+  const bool muon = recipe.optimizer() == "muon";
+  if (muon && std::ranges::none_of(recipe.modules(), IsProjection)) {
+    return root.Find("optimizer")
+        ->Error("muon updates projections, and `modules` names none");
+  }
+  if (recipe.optimizer() == "riemannion" && !recipe.has_lora()) {
+    return root.Find("optimizer")
+        ->Error("riemannion trains adapters; add `lora: {rank: 16}`");
+  }
+  const formats::Node* own_rate = root.Find("adamw_lr");
+  if (own_rate == nullptr || own_rate->kind == formats::Node::Kind::kNull) {
+    return absl::OkStatus();
+  }
+  if (!muon || recipe.has_lora()) {
+    return own_rate->Error("is for the tensors that Muon leaves to AdamW, and ",
+                           muon ? "LoRA has none" : "the optimizer is not muon",
+                           "; remove the key");
+  }
+  return recipe.adamw_lr() > 0 ? absl::OkStatus()
+                               : own_rate->Error("must be above 0");
+}
+
+absl::Status CheckRank(const formats::Node& root, const Recipe& recipe,
+                       const v1::DecoderShape& shape) {
+  if (recipe.optimizer() != "riemannion") return absl::OkStatus();
+  for (const WeightInfo& weight : ListWeights(shape)) {
+    const int64_t most = std::ranges::min(weight.shape);
+    if (IsTrained(recipe, shape, weight) && recipe.lora().rank() > most) {
+      return root.FindPath("lora.rank")
+          ->Error("riemannion keeps the rank exact, and this model's ",
+                  weight.module, " has at most ", most);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckReplacement(const formats::Node& root, const Recipe& recipe,
+                              const v1::Campaign& campaign) {
+  const std::string& option = campaign.task().replaced_option();
+  if (option.empty()) return absl::OkStatus();
+  const int64_t count = RecipeOption(campaign.task(), recipe, option).integer();
+  const int64_t layers = campaign.model().shape().layers();
+  if (const formats::Node* node = root.FindPath("options." + option);
+      node != nullptr && layers > 0 && count > layers) {
+    return node->Error("is ", count, ", and the model has ", layers, " layers");
+  }
+  if (!recipe.layers().empty() && recipe.layers_size() != count) {
+    return root.Find("layers")->Error("names ", recipe.layers_size(),
+                                      ", and options.", option, " is ", count,
+                                      "; make them agree");
+  }
+  if (!recipe.has_lora() && ChangedSettings(recipe).contains("modules")) {
+    return root.Find("modules")->Error(
+        "only the new layers train, so this key only chooses where adapters "
+        "go; add `lora: {rank: 8}`");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckRecipeRules(const formats::Node& root, const Recipe& recipe,
+                              const v1::Campaign& campaign) {
+  RETURN_IF_ERROR(CheckCombination(root, recipe));
+  RETURN_IF_ERROR(CheckRank(root, recipe, campaign.model().shape()));
+  return CheckReplacement(root, recipe, campaign);
+}
+
+}  // namespace temper::spec

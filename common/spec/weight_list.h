@@ -1,0 +1,66 @@
+// A decoder's tensors, which of them a recipe trains, and how work on them is
+// divided. The runner acts on these, and the memory estimate counts them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "temper/v1/resources.pb.h"
+
+namespace temper::spec {
+
+struct WeightInfo {
+  int64_t size() const { return shape[0] * (shape.size() > 1 ? shape[1] : 1); }
+  bool is_projection() const { return layer >= 0 && shape.size() == 2; }
+
+  std::string name;  // As in the model's safetensors.
+  std::vector<int64_t> shape;
+  std::string module;  // As in a recipe's `modules`.
+  int layer = -1;      // -1 outside the blocks.
+};
+
+// The list that `shape` has, or for a record of format 1, implies.
+v1::TensorList TensorsOf(const v1::DecoderShape& shape);
+
+// "model.layers.3."
+std::string LayerPrefix(const v1::TensorList& tensors, int layer);
+
+// INVALID_ARGUMENT for a list that ListWeights could not use.
+absl::Status CheckTensorList(const v1::DecoderShape& shape);
+
+// Every tensor, in the order of the forward pass. A tied head has none.
+std::vector<WeightInfo> ListWeights(const v1::DecoderShape& shape);
+
+// Whether `recipe` trains, or adapts, this tensor.
+bool IsTrained(const v1::Recipe& recipe, const v1::DecoderShape& shape,
+               const WeightInfo& weight);
+
+// The floats of optimizer state for each parameter of a trained tensor.
+inline int MomentsEach(const v1::Recipe& recipe, bool is_projection) {
+  return recipe.optimizer() == "muon" && is_projection ? 1 : 2;
+}
+
+// Assigns each tensor to a rank, balancing the totals of `sizes` (the floats of
+// optimizer state). Tensors stay whole, because Muon needs whole matrices.
+std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks);
+
+// The most tokens in one prefix tree. At this size attention, which is
+// quadratic, is still a small part of the work.
+int64_t TreeBudget(const v1::DecoderShape& shape);
+
+// How many logits a loss computes at once. On the CPU, few enough that the
+// allocator reuses their memory between steps.
+inline int64_t LogitBudget(bool on_cpu) { return on_cpu ? 7'800'000 : 1 << 26; }
+
+// How many weights the optimizer updates in one call, which bounds its
+// temporary tensors. The fused CPU loops gain nothing from large calls.
+inline int64_t UpdateBudget(bool fused) { return fused ? 1 << 22 : 1 << 28; }
+
+// Ranks exchange gradients and weights in buckets of about kBucketNumbers
+// elements. At most kBucketsInFlight gradient buckets are in flight at once.
+inline constexpr int64_t kBucketNumbers = 1 << 23;
+inline constexpr int kBucketsInFlight = 4;
+
+}  // namespace temper::spec

@@ -1,0 +1,32 @@
+// Paired comparisons: is B better than A, on the same items or topologies?
+#pragma once
+
+#include <span>
+
+#include "absl/status/status.h"
+#include "temper/v1/board.pb.h"
+
+namespace temper::stats {
+
+struct ComparisonOptions {
+  // The equivalence margin: a difference up to this does not matter.
+  double margin = 0;
+  bool lower_is_better = false;
+};
+
+absl::Status CheckMargin(double margin);
+
+// Needs two or more pairs, in any order. The confidence interval is the
+// percentile bootstrap: exact for scores of 0 and 1, otherwise from 10,000
+// seeded resamples, or from the t distribution beyond 20,000 pairs. Under 30
+// pairs the bootstrap is too narrow, so it is widened to the t interval.
+v1::Comparison CompareItems(std::span<const double> a,
+                            std::span<const double> b,
+                            const ComparisonOptions& options);
+
+// Needs two or more differences, B minus A. Replicates are few, so this uses
+// the t interval.
+v1::Comparison CompareReplicates(std::span<const double> differences,
+                                 const ComparisonOptions& options);
+
+}  // namespace temper::stats

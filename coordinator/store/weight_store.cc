@@ -1,0 +1,163 @@
+#include "coordinator/store/weight_store.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "common/api/names.h"
+#include "common/base/home.h"
+#include "common/base/status.h"
+#include "common/net/transfer.h"
+#include "coordinator/ranking/replication.h"
+
+namespace temper::coordinator {
+namespace {
+
+using Next = std::function<bool(v1::PutWeightsRequest*)>;
+
+constexpr int kKept = -1;
+constexpr int kUnranked = std::numeric_limits<int>::max();
+
+absl::Status VerifyInbox(const Path& folder, v1::PutWeightsRequest& piece,
+                         const Next& next) {
+  size_t files = 0;
+  do {
+    RETURN_IF_ERROR(net::CheckFileName(piece.chunk().name()));
+    RETURN_IF_ERROR(
+        net::VerifyFile(folder / piece.chunk().name(), piece.chunk().sha256()));
+    ++files;
+  } while (next(&piece));
+  if (files == ListFolder(folder).size()) return absl::OkStatus();
+  return absl::DataLossError("the transfer ended early");
+}
+
+// By PR: its place on its board, or kKept.
+std::map<int, int> Places(const State& state) {
+  std::map<int, int> places;
+  for (const auto& [name, campaign] : state.campaigns()) {
+    for (const auto& [group, contest] : state.index(name).contests) {
+      const Standing& standing = contest.standing();
+      for (int place = 0; place < standing.size(); ++place) {
+        places[contest.entries()[standing.entry(place)].pr] =
+            place == 0 ? kKept : place;
+      }
+      for (const int pr : Finalists(contest, campaign.finalists())) {
+        places[pr] = kKept;
+      }
+    }
+    for (const v1::Final::Heat& heat : campaign.final().heats()) {
+      for (const int pr : heat.prs()) places[pr] = kKept;
+    }
+  }
+  return places;
+}
+
+// The PR's place, or kKept, or kUnranked for one that will get none.
+int PlaceOf(const State& state, const std::map<int, int>& places, int run_id) {
+  const auto run = state.FindRun(run_id);
+  if (!run.ok()) return kUnranked;
+  const v1::Pr& pr = state.PrOf(**run);
+  if (places.contains(pr.number())) return places.at(pr.number());
+  return std::ranges::any_of(state.RunsOf(pr.campaign(), pr.number()),
+                             [](const v1::Run* own) {
+                               return api::IsActive(*own) ||
+                                      api::IsParked(*own);
+                             })
+             ? kKept
+             : kUnranked;
+}
+
+}  // namespace
+
+WeightStore::WeightStore(Path folder, int64_t budget_bytes)
+    : folder_(std::move(folder)),
+      inbox_(folder_ / ("inbox-" + RandomHex(12))),
+      budget_bytes_(budget_bytes) {
+  for (const std::string& name : ListFolder(folder_)) {
+    const std::vector<std::string> words = absl::StrSplit(name, '-');
+    int run = 0;
+    int attempt = 0;
+    if (name.ends_with(".part") || words[0] == "inbox") {
+      RemoveAll(folder_ / name);
+    } else if (words.size() == 4 && absl::SimpleAtoi(words[1], &run) &&
+               absl::SimpleAtoi(words[3], &attempt) &&
+               name == WeightsName(run, attempt)) {
+      Note(run, attempt);
+    }
+  }
+  // If this fails, workers upload their weights instead.
+  MakeFolder(inbox_).IgnoreError();
+}
+
+absl::Status WeightStore::Receive(v1::PutWeightsRequest& piece,
+                                  const Next& next,
+                                  const std::function<absl::Status()>& wanted) {
+  const v1::AttemptId id = piece.attempt();
+  const std::string name = WeightsName(id.run(), id.number());
+  const bool shared = piece.in_inbox();
+  net::FolderReceiver receiver(folder_ / name);
+  RETURN_IF_ERROR(wanted());
+  if (shared) {
+    RETURN_IF_ERROR(VerifyInbox(inbox_ / name, piece, next));
+  } else {
+    do {
+      RETURN_IF_ERROR(receiver.Add(piece.chunk()));
+    } while (next(&piece));
+  }
+  RETURN_IF_ERROR(wanted());
+  RemoveAll(folder_ / name);
+  RETURN_IF_ERROR(shared ? Rename(inbox_ / name, folder_ / name)
+                         : receiver.Finish());
+  Note(id.run(), id.number());
+  return absl::OkStatus();
+}
+
+void WeightStore::Note(int run, int attempt) {
+  const int64_t bytes = FolderBytes(folder_ / WeightsName(run, attempt));
+  const absl::MutexLock lock(mutex_);
+  Item& item = items_[run];
+  if (item.attempt != 0 && item.attempt != attempt) {
+    RemoveAll(folder_ / WeightsName(run, std::min(item.attempt, attempt)));
+  }
+  if (attempt < item.attempt) return;
+  bytes_ += bytes - item.bytes;
+  item = {attempt, bytes};
+}
+
+std::optional<Path> WeightStore::Find(const v1::Run& run) const {
+  const Path path = folder_ / WeightsName(run.id(), run.attempt().number());
+  return Exists(path) ? std::optional(path) : std::nullopt;
+}
+
+int64_t WeightStore::bytes() const {
+  const absl::MutexLock lock(mutex_);
+  return bytes_;
+}
+
+void WeightStore::Prune(const Ledger& ledger) {
+  const int64_t cursor = ledger.cursor();
+  std::vector<std::pair<int, int>> order;  // (place, run)
+  {
+    const absl::MutexLock lock(mutex_);
+    if (bytes_ <= budget_bytes_ ||
+        std::exchange(pruned_at_, cursor) == cursor) {
+      return;
+    }
+    for (const auto& [run, item] : items_) order.emplace_back(0, run);
+  }
+  ledger.Read([&](const State& state) {
+    const std::map<int, int> places = Places(state);
+    for (auto& [place, run] : order) place = PlaceOf(state, places, run);
+  });
+  std::ranges::sort(order, std::greater());
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [place, run] : order) {
+    if (place == kKept || bytes_ <= budget_bytes_) break;
+    const Item item = items_.extract(run).mapped();
+    RemoveAll(folder_ / WeightsName(run, item.attempt));
+    bytes_ -= item.bytes;
+  }
+}
+
+}  // namespace temper::coordinator

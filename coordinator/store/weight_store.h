@@ -1,0 +1,54 @@
+// The weights of public runs, within a budget.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "coordinator/store/ledger.h"
+#include "temper/v1/worker_service.pb.h"
+
+namespace temper::coordinator {
+
+// Thread-safe.
+class WeightStore {
+ public:
+  // Clears away uploads that a crash cut short.
+  WeightStore(Path folder, int64_t budget_bytes);
+
+  // Stores an upload whose first piece is `piece`. `next` reads another into it
+  // and returns false at the end. `wanted` is asked before and after.
+  absl::Status Receive(v1::PutWeightsRequest& piece,
+                       const std::function<bool(v1::PutWeightsRequest*)>& next,
+                       const std::function<absl::Status()>& wanted);
+
+  // The weights that the run's latest attempt left, if they are still here.
+  std::optional<Path> Find(const v1::Run& run) const;
+
+  // While over budget, removes the weights of the PR that ranks worst. Keeps
+  // those of each board's leaders and finalists, and of PRs not yet ranked.
+  void Prune(const Ledger& ledger);
+
+  // Its name is unguessable, so a worker that can see it shares our disk.
+  const Path& inbox() const { return inbox_; }
+  int64_t bytes() const;
+
+ private:
+  struct Item {
+    int attempt = 0;
+    int64_t bytes = 0;
+  };
+
+  void Note(int run, int attempt);
+
+  const Path folder_;
+  const Path inbox_;
+  const int64_t budget_bytes_;
+  mutable absl::Mutex mutex_;
+  std::map<int, Item> items_ ABSL_GUARDED_BY(mutex_);  // By run.
+  int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t pruned_at_ ABSL_GUARDED_BY(mutex_) = -1;  // An event's cursor.
+};
+
+}  // namespace temper::coordinator

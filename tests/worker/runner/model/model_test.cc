@@ -1,0 +1,173 @@
+#include <cmath>
+#include <memory>
+#include <set>
+
+#include "ATen/ops/arange.h"
+#include "common/base/random.h"
+#include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/decoder.h"
+#include "worker/runner/model/io/model_folder.h"
+#include "worker/runner/model/io/safetensors.h"
+#include "worker/runner/ops/cpu_linear.h"
+#include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/score/readout.h"
+
+namespace temper::model {
+namespace {
+
+std::vector<double> LogProbs(const TinyModel& model,
+                             const std::vector<text::Sequence>& sequences) {
+  const auto ranks = ops::SingleRank();
+  return score::Readout::Load(model.path(), {}, *ranks, IgnoreProgress)
+      ->LogProbs(sequences, "")
+      .value();
+}
+
+TEST(DecoderTest, APromptScoresTheSameAloneAndBesideAFarLongerOne) {
+  const TinyModel model;
+  const text::Sequence prompt{{5, 6, 7, 8}, 2};
+  text::Sequence longer{{5, 6}, 1};
+  longer.tokens.resize(150, 9);
+  const double alone = LogProbs(model, {prompt})[0];
+  EXPECT_LT(alone, -1);
+  EXPECT_NEAR(LogProbs(model, {longer, prompt})[1], alone, 1e-5);
+}
+
+TEST(DecoderTest, SharingPrefixesNeverChangesAProbability) {
+  const TinyModel model;
+  Random random(3);
+  std::vector<text::Sequence> sequences(150);
+  for (text::Sequence& sequence : sequences) {
+    sequence.tokens.resize(2 + random.Below(12));
+    for (int32_t& token : sequence.tokens) token = random.Below(2);
+    sequence.first_target = 1 + random.Below(sequence.tokens.size() - 1);
+  }
+  const Weights weights = model.Load();
+  const std::vector<double> together = LogProbs(model, sequences);
+  for (size_t i = 0; i < sequences.size(); ++i) {
+    const text::Tokens& tokens = sequences[i].tokens;
+    const at::Tensor plain = AllLogits(weights, tokens).log_softmax(1);
+    double expected = 0;
+    for (size_t at = sequences[i].first_target; at < tokens.size(); ++at) {
+      expected += plain[at - 1][tokens[at]].item<double>();
+    }
+    EXPECT_NEAR(together[i], expected, 1e-4);
+  }
+}
+
+TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
+  const TinyModel model(Json{{"vocab_size", 400}});
+  const auto ranks = ops::SingleRank();
+  const score::Readout readout =
+      score::Readout::Load(model.path(), {.type = at::kBFloat16}, *ranks,
+                           IgnoreProgress)
+          .value();
+  std::vector<text::Sequence> candidates(400);
+  for (int token = 0; token < 400; ++token) {
+    candidates[token] = {{3, 5, token}, 2};
+  }
+  const std::vector<double> scores = readout.LogProbs(candidates, "").value();
+  EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
+  EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+}
+
+TEST(DecoderTest, DriftCountsEveryNumberOfALargeTensor) {
+  const TinyModel model(Json{{"vocab_size", 100'000}});
+  const auto moved = std::make_shared<Weights>(model.Load());
+  at::Tensor& embedding = moved->all()[0].value;
+  ASSERT_GT(embedding.numel(), 1 << 20);
+  double whole = 0;
+  for (const Weight& weight : moved->all()) {
+    whole += weight.value.to(at::kDouble).square().sum().item<double>();
+  }
+  embedding = embedding.add(0.5);
+  const auto ranks = ops::SingleRank();
+  EXPECT_NEAR(score::Readout(moved, *ranks, IgnoreProgress)
+                  .DriftFrom(model.path())
+                  .value(),
+              0.5 * std::sqrt(embedding.numel() / whole), 1e-5);
+}
+
+TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {
+  std::vector<std::vector<at::Tensor>> results;
+  for (const bool plain : {true, false}) {
+    const at::Tensor x = at::arange(7 * 300, at::kFloat)
+                             .sin()
+                             .view({7, 300})
+                             .clone()
+                             .requires_grad_();
+    const at::Tensor weight = at::arange(400 * 300, at::kFloat)
+                                  .cos()
+                                  .view({400, 300})
+                                  .div(20)
+                                  .requires_grad_();
+    const at::Tensor y = plain ? x.mm(weight.t()) : ops::CpuLinear(x, weight);
+    y.sin().sum().backward();
+    results.push_back({y.detach(), x.grad(), weight.grad()});
+  }
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_LT(MaxDifference(results[0][i], results[1][i]), 1e-4);
+  }
+}
+
+TEST(PrefixTreeTest, SharedTokensAreThereOnceAndTreesKeepToTheirBudget) {
+  const std::vector<text::Sequence> sequences = {
+      {{1, 2, 3, 4}, 3}, {{1, 2, 5, 6}, 3}, {{1, 2, 3, 9}, 3}};
+  const PrefixTree tree = PackTrees(sequences, 4).at(0);
+  EXPECT_THAT(tree.tokens, testing::ElementsAre(1, 2, 3, 5));
+  EXPECT_THAT(tree.positions, testing::ElementsAre(0, 1, 2, 2));
+  EXPECT_THAT(tree.reads, testing::ElementsAre(2, 3));
+  EXPECT_EQ(PackTrees(sequences, 3).size(), 2U);
+  EXPECT_EQ(PackTrees(sequences, 4, 3).size(), 3U);
+}
+
+TEST(ConfigTest, WhatIsNotSupportedIsRefusedByName) {
+  const std::pair<const char*, const char*> kCases[] = {
+      {R"({"model_type": "gpt2"})", "model_type: \"gpt2\" is not supported"},
+      {R"({"architectures": ["LlamaForSequenceClassification"]})",
+       "architectures"},
+      {R"({"hidden_act": "gelu"})", "hidden_act"},
+      {R"({"use_sliding_window": true})", "use_sliding_window"},
+      {R"({"quantization_config": {"bits": 4}})", "quantization_config"},
+      {R"({"rope_scaling": {"type": "dynamic", "factor": 2}})",
+       "rope type 'dynamic'"},
+      {R"({"rope_parameters": {"rope_type": "linear"}})", "factor"},
+      {R"({"num_key_value_heads": 3})", "must divide"},
+      {R"({"hidden_size": "wide"})", "config.json"},
+  };
+  for (const auto& [changes, message] : kCases) {
+    EXPECT_THAT(ReadDecoderConfig(TinyModel(Json::parse(changes)).path()),
+                IsRefused(message));
+  }
+}
+
+TEST(WeightsTest, FilesThatDoNotMatchTheConfigAreRefused) {
+  const auto load_with = [](const Json& saved_as) {
+    const TinyModel model;
+    EXPECT_OK(Copy(TinyModel(saved_as).path() / kWeightsFile,
+                   model.path() / kWeightsFile));
+    return Weights::Load(model.path(), {}, IgnoreProgress).status();
+  };
+  EXPECT_THAT(load_with({{"tie_word_embeddings", true}}),
+              IsRefused("lm_head.weight is missing"));
+  EXPECT_THAT(load_with({{"mlp_bias", true}}), IsRefused("bias is no part of"));
+  EXPECT_THAT(load_with({{"intermediate_size", 8}}),
+              IsRefused("has shape 8 x 32"));
+}
+
+TEST(WeightsTest, AFileCutAnywhereIsRefusedAndHasAnotherHash) {
+  const TinyModel model;
+  const std::string hash = ContentHash(model.path()).value();
+  const std::string bytes = ReadFile(model.path() / kWeightsFile).value();
+  for (const size_t size :
+       {size_t{0}, size_t{5}, size_t{100}, bytes.size() - 1}) {
+    ASSERT_OK(WriteFile(model.path() / kWeightsFile, bytes.substr(0, size)));
+    EXPECT_THAT(IndexWeights(model.path()).status(),
+                IsRefused("model.safetensors"));
+    EXPECT_NE(ContentHash(model.path()).value(), hash);
+  }
+}
+
+}  // namespace
+}  // namespace temper::model

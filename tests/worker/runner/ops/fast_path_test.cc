@@ -1,0 +1,144 @@
+// The kernels, the narrow last block, the losses in pieces and the kept
+// features, each against the plain path.
+
+#include <array>
+#include <cmath>
+
+#include "ATen/ops/arange.h"
+#include "ATen/ops/linear.h"
+#include "ATen/ops/zeros.h"
+#include "common/base/json_file.h"
+#include "common/base/progress.h"
+#include "common/base/random.h"
+#include "tests/support/testing.h"
+#include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/ops/cpu_linear.h"
+#include "worker/runner/ops/kernels/lanes.h"
+#include "worker/runner/ops/kernels/product.h"
+#include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/placement.h"
+#include "worker/runner/text/rows.h"
+#include "worker/runner/train/language_objective.h"
+#include "worker/runner/train/objective.h"
+#include "worker/runner/train/update_rule.h"
+
+namespace temper::ops {
+namespace {
+
+// Rows that branch early and late, so that the tree is wide and shallow.
+std::vector<text::Sequence> Bush(int rows, int vocabulary) {
+  Random random(1);
+  std::vector<text::Sequence> sequences(rows);
+  for (text::Sequence& row : sequences) {
+    row = {{3, 5 + random.Below(2)}, 1 + random.Below(4)};
+    for (int left = 4 + random.Below(20); left > 0; --left) {
+      row.tokens.push_back(random.Below(vocabulary));
+    }
+  }
+  sequences.push_back(sequences[0]);
+  return sequences;
+}
+
+// The loss of a step, and then its gradients, once every weight has moved.
+Tensors StepOf(const TinyModel& model, const std::string& recipe,
+               Placement placement) {
+  model::Weights weights =
+      model::Weights::Load(model.path(), placement, IgnoreProgress).value();
+  const std::vector<text::Sequence> rows = Bush(20, weights.head().size(0));
+  train::LanguageObjective objective(
+      std::move(weights), model.path(), {{{1, rows}}, rows},
+      RecipeOf("{lr: 1, steps: 10, " + recipe + "}"), 1);
+  Tensors trained;
+  for (const model::Parameter& parameter : objective.Parameters()) {
+    trained.insert(trained.end(), parameter.values.begin(),
+                   parameter.values.end());
+  }
+  for (const at::Tensor& value : trained) {
+    value.detach().add_(at::arange(value.numel()).view(value.sizes()).sin(),
+                        0.03);
+  }
+  Tensors found = {at::zeros({})};
+  for (const train::MicroBatch& part : objective.Batch(0, 1)) {
+    const at::Tensor loss = part();
+    loss.backward();
+    found[0].add_(loss.detach());
+  }
+  for (const at::Tensor& value : trained) found.push_back(value.grad());
+  return found;
+}
+
+TEST(SmallProductTest, TakesCellsAtAnyAlignment) {
+  if (!SuitsSmallProduct(64)) GTEST_SKIP() << "this processor has no AVX-512";
+  const at::Tensor cells = at::arange(5000, at::kFloat).sin();
+  for (int offset = 0; offset < 16; ++offset) {
+    const at::Tensor a = cells.narrow(0, offset, 35).view({5, 7});
+    const at::Tensor b = cells.narrow(0, offset, 448).view({7, 64});
+    const at::Tensor out = cells.clone().narrow(0, offset, 320).view({5, 64});
+    SmallProduct({a.data_ptr<float>(), 7, 1}, {b.data_ptr<float>(), 64, 1}, 5,
+                 7, 64, out.data_ptr<float>());
+    EXPECT_LT(MaxDifference(out, a.mm(b)), 1e-5);
+  }
+}
+
+TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
+  const Json configs[] = {
+      {{"tie_word_embeddings", true}, {"vocab_size", 100'000}},
+      {{"model_type", "qwen3"}, {"head_dim", 64}},
+      {{"model_type", "qwen2"},
+       {"hidden_size", 64},
+       {"num_key_value_heads", 4}}};
+  for (const Json& config : configs) {
+    const TinyModel model(config);
+    for (const char* recipe : {"kl: 2",
+                               "kl: {weight: 2, direction: forward}, modules: "
+                               "[mlp, norms], layers: 1",
+                               "lora: {rank: 4, dropout: 0.2}"}) {
+      SCOPED_TRACE(config.dump() + recipe);
+      const Tensors plain = StepOf(model, recipe, {.plain = true});
+      for (const Placement& placement :
+           {Placement(), {.recompute = true}, {.portable = true}}) {
+        const Tensors fast = StepOf(model, recipe, placement);
+        for (size_t i = 0; i < plain.size(); ++i) {
+          const double size = plain[i].abs().max().item<double>();
+          EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
+        }
+      }
+    }
+  }
+}
+
+TEST(FastPathTest, EveryKindOfProductIsLibtorchs) {
+  for (const auto& [rows, in, out] :
+       {std::array{1, 64, 64}, {7, 64, 192}, {38, 192, 128}, {9, 300, 260}}) {
+    const auto step = [&](auto linear) {
+      const at::Tensor x =
+          at::arange(rows * in).sin().view({rows, in}).requires_grad_();
+      const at::Tensor weight =
+          at::arange(out * in).cos().view({out, in}).requires_grad_();
+      const at::Tensor y = linear(x, weight);
+      y.backward(at::arange(rows * out).mul(3).sin().view({rows, out}));
+      return Tensors{y, x.grad(), weight.grad()};
+    };
+    const Tensors ours = step(CpuLinear);
+    const Tensors theirs = step([](const auto& x, const auto& weight) {
+      return at::linear(x, weight);
+    });
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_LT(MaxDifference(ours[i], theirs[i]), 2e-4) << rows << " " << i;
+    }
+  }
+}
+
+TEST(FastPathTest, ExpIsExactEnoughAndKeepsNaN) {
+  for (int i = -8600; i < 8700; ++i) {
+    const float x = i / 100.F;
+    ASSERT_NEAR(Exp(x) / std::exp(double{x}), 1, 3e-7) << x;
+  }
+  EXPECT_LT(Exp(-INFINITY), 1e-37);
+  EXPECT_TRUE(std::isnan(Exp(NAN)));
+}
+
+}  // namespace
+
+}  // namespace temper::ops

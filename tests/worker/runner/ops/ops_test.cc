@@ -1,0 +1,125 @@
+// The portable operations, which a GPU runs.
+#include "worker/runner/ops/ops.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ATen/Context.h"
+#include "ATen/Functions.h"
+#include "common/base/random.h"
+#include "tests/support/testing.h"
+#include "tests/worker/runner/step_counts.h"
+#include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/ops/attention.h"
+#include "worker/runner/ops/placement.h"
+
+namespace temper::ops {
+namespace {
+
+// Mostly chains, which fork or start afresh with the chance `branching`.
+std::vector<int64_t> RandomForest(int nodes, double branching, Random& random) {
+  std::vector<int64_t> parents(nodes);
+  for (int node = 0; node < nodes; ++node) {
+    parents[node] =
+        random.Uniform() < branching ? random.Below(node + 1) - 1 : node - 1;
+  }
+  return parents;
+}
+
+at::Tensor MaskByWalking(const AttentionLayout& layout) {
+  at::Tensor mask = at::full(
+      {std::ssize(layout.queries), std::ssize(layout.parents)}, -INFINITY);
+  auto cell = mask.accessor<float, 2>();
+  for (int64_t row = 0; row < mask.size(0); ++row) {
+    for (int64_t node = layout.queries[row]; node >= 0;
+         node = layout.parents[node])
+      cell[row][node] = 0;
+  }
+  return mask;
+}
+
+TEST(AttentionTest, EveryPlanGivesWhatAMaskOfAncestorsWould) {
+  int causal = 0;
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const int nodes = 200 + random.Below(300);
+    const auto parents = RandomForest(
+        nodes, std::array{0.0, 0.005, 0.02, 0.2}[seed % 4], random);
+    std::vector<int64_t> queries(nodes);
+    std::iota(queries.begin(), queries.end(), 0);
+    if (seed % 3 > 0) {
+      random.Shuffle(queries);
+      queries.resize(1 + random.Below(nodes));
+    }
+    const AttentionLayout layout{parents, queries};
+    const at::Tensor mask = MaskByWalking(layout);
+    ASSERT_TRUE(AncestorMask(layout, at::kFloat).equal(mask));
+
+    const auto differentiate = [&](const TreeAttention& attention) {
+      at::manual_seed(seed);
+      const Tensors in = {
+          at::randn({std::ssize(queries), 4, 8}).requires_grad_(),
+          at::randn({nodes, 2, 8}).requires_grad_(),
+          at::randn({nodes, 2, 8}).requires_grad_()};
+      const at::Tensor out = attention(in[0], in[1], in[2]);
+      out.backward(at::randn(out.sizes()));
+      return Tensors{out, in[0].grad(), in[1].grad(), in[2].grad()};
+    };
+    const Tensors expected = differentiate(
+        [&](const auto& query, const auto& key, const auto& value) {
+          const auto heads = [](const at::Tensor& x) {
+            return x.repeat_interleave(4 / x.size(1), 1).transpose(0, 1);
+          };
+          return heads(query)
+              .bmm(heads(key).mT())
+              .div(std::sqrt(8))
+              .add(mask)
+              .softmax(2)
+              .bmm(heads(value))
+              .transpose(0, 1)
+              .flatten(1);
+        });
+    Tensors found;
+    const OperationCounts counts = CountOperations(
+        [&] { found = differentiate(PlanSdpa(layout, at::kFloat)); });
+    causal += counts.by_name.contains("aten::masked_fill_") ? 0 : 1;
+    for (size_t i = 0; i < found.size(); ++i)
+      EXPECT_LT(MaxDifference(found[i], expected[i]), 1e-4) << i;
+  }
+  EXPECT_GT(causal, 15);
+  EXPECT_LT(causal, 45);
+}
+
+TEST(AttentionTest, LongRowsThatShareOnlyASystemPromptNeedNoMask) {
+  std::vector<int64_t> parents(30 + 4 * 500);
+  std::iota(parents.begin(), parents.end(), -1);
+  for (int row = 0; row < 4; ++row) parents[30 + row * 500] = 29;
+  std::vector<int64_t> queries(parents.size());
+  std::iota(queries.begin(), queries.end(), 0);
+  EXPECT_FALSE(CountOperations([&] {
+                 PlanSdpa({parents, queries}, at::kBFloat16);
+               }).by_name.contains("aten::masked_fill_"));
+}
+
+TEST(AttentionTest, CudnnIsNeverChosen) {
+  Placement{.type = at::kBFloat16}.ops();
+  EXPECT_FALSE(at::globalContext().userEnabledCuDNNSDP());
+}
+
+TEST(ProjectTest, AnAdapterFarBelowBf16sRoundingStillMovesTheOutput) {
+  at::manual_seed(1);
+  const at::Tensor x = at::randn({512, 64}, at::kBFloat16);
+  const at::Tensor weight = at::randn({256, 64}, at::kBFloat16).mul(0.25);
+  // Outputs near 2 lie 2^-6 apart, which is 31 times this update.
+  const LowRankUpdate update{at::ones({512, 1}, at::kBFloat16),
+                             at::ones({256, 1}, at::kBFloat16), 5e-4};
+  const Ops& ops = PortableOps();
+  const at::Tensor gap = ops.Project(x, weight, {}, update)
+                             .to(at::kDouble)
+                             .sub(ops.Linear(x, weight));
+  EXPECT_NEAR(gap.mean().item<double>(), 5e-4, 5e-5);
+}
+
+}  // namespace
+}  // namespace temper::ops

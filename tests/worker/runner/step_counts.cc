@@ -1,0 +1,154 @@
+#include "tests/worker/runner/step_counts.h"
+
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "ATen/record_function.h"
+#include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
+#include "worker/runner/ops/ranks/process_group.h"
+#include "worker/runner/selftest/synthetic.h"
+#include "worker/runner/train/language_objective.h"
+#include "worker/runner/train/loop.h"
+#include "worker/runner/train/optimizer.h"
+
+namespace temper {
+namespace {
+
+// RecordFunction's callbacks cannot capture.
+struct Tally {
+  OperationCounts counts;
+  int depth = 0;
+  bool in_optimizer = false;
+  bool in_cast_gradient = false;
+};
+thread_local Tally tally;
+
+// The gradient of a cast names the device that it is on already.
+constexpr std::string_view kCastGradient = "ToCopyBackward0";
+
+bool MakesHostWait(const at::RecordFunction& call) {
+  static const auto* const reads =
+      new std::set<std::string>{"aten::item",    "aten::_local_scalar_dense",
+                                "aten::equal",   "aten::is_nonzero",
+                                "aten::nonzero", "aten::masked_select"};
+  if (std::string_view(call.name()) != "aten::to")
+    return reads->contains(call.name());
+  // Its arguments end with non_blocking, copy and the memory format.
+  const auto inputs = call.inputs();
+  return !tally.in_cast_gradient &&
+         std::ranges::any_of(inputs, &c10::IValue::isDevice) &&
+         !inputs[inputs.size() - 3].toBool();
+}
+
+std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
+  const std::string name = call.name();
+  if (name == train::kOptimizerScope) tally.in_optimizer = true;
+  if (name == kCastGradient) tally.in_cast_gradient = true;
+  if (!name.starts_with("aten::")) return nullptr;
+  OperationCounts& counts = tally.counts;
+  if (name == "aten::_linalg_check_errors") ++counts.host_waits;
+  if (tally.depth++ > 0) return nullptr;
+  ++counts.operations;
+  ++counts.by_name[name];
+  counts.in_optimizer += tally.in_optimizer ? 1 : 0;
+  counts.host_waits += MakesHostWait(call) ? 1 : 0;
+  return nullptr;
+}
+
+void Leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+  const std::string_view name = call.name();
+  if (name == train::kOptimizerScope) tally.in_optimizer = false;
+  if (name == kCastGradient) tally.in_cast_gradient = false;
+  if (name.starts_with("aten::")) --tally.depth;
+}
+
+class CountingRanks final : public ops::Collective {
+ public:
+  CountingRanks(ops::Collective& inner, StepCounts& counts)
+      : inner_(inner), counts_(counts) {}
+  int rank() const override { return inner_.rank(); }
+  int size() const override { return inner_.size(); }
+  Finish StartReduce(at::Tensor tensor, int owner) override {
+    if (size() > 1) counts_.reduced_bytes += tensor.nbytes();
+    return inner_.StartReduce(tensor, owner);
+  }
+  Finish StartBroadcast(at::Tensor tensor, int owner) override {
+    if (size() > 1) ++counts_.broadcasts;
+    return inner_.StartBroadcast(tensor, owner);
+  }
+
+ private:
+  ops::Collective& inner_;
+  StepCounts& counts_;
+};
+
+StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
+  constexpr int kVocabulary = 256;
+  const v1::Recipe recipe =
+      selftest::SyntheticRecipe(
+          absl::StrCat("{lr: 1e-3, steps: 2, batch_size: 16, ", setup.recipe,
+                       "}"))
+          .value();
+  const model::DecoderConfig config = selftest::SyntheticConfig(absl::StrCat(
+      "vocabulary: ", kVocabulary,
+      " width: 64 mlp_width: 160 heads: 4 key_value_heads: 2 head_width: 16 "
+      "qkv_bias: true layers: ",
+      setup.layers));
+  const model::Weights drawn = model::Weights::Random(config, 1, 0.05);
+  const std::vector<text::Sequence> rows =
+      selftest::SyntheticRows(32, {6, 20, 30}, kVocabulary);
+  train::LanguageObjective objective(
+      model::Weights::From(
+          config, {.type = at::kBFloat16, .halvings = setup.halvings},
+          [&](const spec::WeightInfo& info) {
+            return drawn.Find(info.name)->value.to(at::kBFloat16);
+          }),
+      {}, {{{1, rows}}, rows}, recipe, 1);
+
+  // The second step is what lies between the ends of the first and the second.
+  StepCounts running;
+  StepCounts step;
+  CountingRanks ranks(group, running);
+  const auto after_step = [&](int /*done*/) {
+    static_cast<OperationCounts&>(running) = std::exchange(tally.counts, {});
+    step = std::exchange(running, {});
+    return absl::OkStatus();
+  };
+  CountOperations([&] {
+    ABSL_CHECK_OK(train::Train(
+        objective, recipe, ranks,
+        {.after_step = after_step, .reduce_once = setup.reduce_once}));
+  });
+  step.micro_batches = objective.Batch(1, setup.ranks).size();
+  for (const model::Parameter& parameter : objective.Parameters()) {
+    for (const at::Tensor& value : parameter.values)
+      step.trained_bytes += 4 * value.numel();
+  }
+  return step;
+}
+
+}  // namespace
+
+OperationCounts CountOperations(const std::function<void()>& work) {
+  tally = {};
+  const auto observer = at::addThreadLocalCallback(
+      at::RecordFunctionCallback(Enter, Leave).needsInputs(true));
+  work();
+  at::removeCallback(observer);
+  return tally.counts;
+}
+
+StepCounts CountStep(const StepSetup& setup) {
+  if (setup.ranks == 1) return CountOnRank(setup, *ops::SingleRank());
+  const auto group = ops::RankGroup::Make(setup.ranks).value();
+  std::vector<std::jthread> others;
+  for (int rank = 1; rank < setup.ranks; ++rank) {
+    others.emplace_back(
+        [&, rank] { CountOnRank(setup, *ops::JoinRanks(*group, rank)); });
+  }
+  return CountOnRank(setup, *ops::JoinRanks(*group, 0));
+}
+
+}  // namespace temper

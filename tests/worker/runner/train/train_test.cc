@@ -1,0 +1,179 @@
+#include "common/run/adapter_folder.h"
+#include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/io/adapter_file.h"
+#include "worker/runner/model/io/foreign_weights.h"
+#include "worker/runner/train/language_objective.h"
+#include "worker/runner/train/loop.h"
+#include "worker/runner/train/schedule.h"
+
+namespace temper::train {
+namespace {
+
+using testing::ElementsAre;
+
+at::Tensor Probe(const model::Weights& weights) {
+  return AllLogits(weights, {3, 5, 9, 4});
+}
+
+std::vector<text::Row> Rows() {
+  return {
+      {"chat", "a b", "c"}, {"chat", "a d e", "f g"}, {"plain", "a b", "c"}};
+}
+
+class Trained {
+ public:
+  Trained(const TinyModel& model, const std::string& yaml)
+      : recipe_(RecipeOf(yaml)),
+        objective_(model.Load(), model.path(),
+                   {EncodeRows(model.path(), Rows(), recipe_).value()}, recipe_,
+                   1) {
+    EXPECT_OK(Train(objective_, recipe_, *ops::SingleRank()));
+    EXPECT_OK(objective_.Save(export_.path()));
+  }
+
+  const model::Weights& live() const { return objective_.weights(); }
+  const Path& saved() const { return export_.path(); }
+  model::Weights Reloaded() const {
+    return model::Weights::Load(export_.path(), {}, IgnoreProgress).value();
+  }
+
+ private:
+  v1::Recipe recipe_;
+  LanguageObjective objective_;
+  TempFolder export_;
+};
+
+std::vector<std::string> Changed(const model::Weights& before,
+                                 const model::Weights& after) {
+  std::vector<std::string> names;
+  for (const model::Weight& weight : before.all()) {
+    if (!weight.value.equal(after.Find(weight.info.name)->value)) {
+      names.push_back(weight.info.name);
+    }
+  }
+  return names;
+}
+
+TEST(TrainTest, TheHeadOfATiedModelTrainsAndReloads) {
+  const TinyModel model(Json{{"tie_word_embeddings", true}});
+  const Trained trained(model, "{lr: 1e-2, steps: 5, modules: head}");
+  EXPECT_THAT(Changed(model.Load(), trained.Reloaded()),
+              ElementsAre("model.embed_tokens.weight"));
+  EXPECT_EQ(MaxDifference(Probe(trained.live()), Probe(trained.Reloaded())), 0);
+}
+
+TEST(TrainTest, AdapterMergedAndReloadedLogitsAgree) {
+  const TinyModel model;
+  const Trained trained(model,
+                        "{lr: 1e-2, steps: 5, lora: {rank: 4, alpha: 12}}");
+  model::Weights merged = trained.live();
+  for (model::Weight& weight : merged.all()) {
+    if (!weight.adapter) continue;
+    EXPECT_GT(weight.adapter->b.abs().max().item<double>(), 0);
+    weight.value = weight.value.add(weight.adapter->b.mm(weight.adapter->a), 3);
+    weight.adapter.reset();
+  }
+  const at::Tensor adapted = Probe(trained.live());
+  EXPECT_LT(MaxDifference(adapted, Probe(merged)), 1e-4);
+  EXPECT_THAT(ListFolder(trained.saved()),
+              ElementsAre(run::kAdapterConfigFile, run::kAdapterFile));
+  model::Weights reloaded = model.Load();
+  ASSERT_OK(model::AttachAdapters(trained.saved(), reloaded));
+  EXPECT_EQ(MaxDifference(adapted, Probe(reloaded)), 0);
+  const TempFolder exported;
+  ASSERT_OK(model::MergeAdapter(trained.saved(), model.path(), exported.path(),
+                                at::kFloat, IgnoreProgress));
+  EXPECT_LT(MaxDifference(
+                adapted,
+                Probe(model::Weights::Load(exported.path(), {}, IgnoreProgress)
+                          .value())),
+            1e-4);
+  EXPECT_GT(MaxDifference(adapted, Probe(model.Load())), 0.1);
+}
+
+TEST(TrainTest, OnlyTheChosenModulesAndLayersMove) {
+  const TinyModel model(Json{{"model_type", "qwen2"}});
+  const Trained trained(model,
+                        "{lr: 1e-2, steps: 2, modules: [v_proj, norms], "
+                        "layers: 1, weight_decay: 1}");
+  EXPECT_THAT(Changed(model.Load(), trained.Reloaded()),
+              ElementsAre("model.layers.1.input_layernorm.weight",
+                          "model.layers.1.self_attn.v_proj.weight",
+                          "model.layers.1.self_attn.v_proj.bias",
+                          "model.layers.1.post_attention_layernorm.weight",
+                          "model.norm.weight"));
+}
+
+TEST(TrainTest, InBf16SmallUpdatesRoundAway) {
+  const TinyModel model;
+  const auto final_norm = [&](const std::string& precision) {
+    const Trained trained(
+        model,
+        "{lr: 1e-4, steps: 50, modules: norms, precision: " + precision + "}");
+    return trained.Reloaded()
+        .Find("model.norm.weight")
+        ->value.sub(1)
+        .abs()
+        .max()
+        .item<double>();
+  };
+  EXPECT_EQ(final_norm("bf16"), 0);
+  EXPECT_GT(final_norm("master"), 1e-3);
+}
+
+TEST(TrainTest, RowsThatALengthLimitWouldCutAreRefusedWithTheCount) {
+  const TinyModel model(Json{{"max_position_embeddings", 6}});
+  EXPECT_THAT(
+      EncodeRows(model.path(), Rows(), RecipeOf("steps: 0")).status(),
+      IsRefused("2 of 2 training rows are longer than the model's limit of 6"));
+}
+
+TEST(ScheduleTest, WarmsUpThenFalls) {
+  const v1::Recipe cosine = RecipeOf("{lr: 2, steps: 100, warmup: 0.07}");
+  EXPECT_EQ(LearningRate(cosine, 0), 0);
+  EXPECT_EQ(LearningRate(cosine, 7), 2);
+  EXPECT_NEAR(LearningRate(cosine, 38), 1.5, 1e-12);
+  EXPECT_EQ(LearningRate(RecipeOf("{lr: 2, steps: 4, schedule: linear}"), 3),
+            0.5);
+  EXPECT_EQ(LearningRate(RecipeOf("{lr: 2, steps: 4, schedule: constant}"), 3),
+            2);
+}
+
+TEST(RowsTest, TrainingAndScoringShareAPrefixWithAndWithoutAStartToken) {
+  for (const bool start : {false, true}) {
+    SCOPED_TRACE(start);
+    const TinyModel model(Json::object(), start);
+    const text::RowEncoder encoder =
+        text::RowEncoder::Load(model.path()).value();
+    const auto with_start = [&](text::Tokens tokens) {
+      if (start) tokens.insert(tokens.begin(), 1);
+      return tokens;
+    };
+    const text::Sequence chat = encoder.Encode({"chat", "a b", "c d"}).value();
+    EXPECT_EQ(chat.tokens, with_start({3, 5, 6, 2, 30, 4, 7, 8, 2}));
+    EXPECT_EQ(chat.targets(), 3);
+    const text::Sequence plain =
+        encoder.Encode({"plain", "a b", "c d"}).value();
+    EXPECT_EQ(plain.tokens, with_start({5, 6, 7, 8}));
+    EXPECT_EQ(plain.targets(), 2);
+    const text::Sequence candidate =
+        encoder.Candidates("a b", {"c d"}).value()[0];
+    EXPECT_EQ(candidate.tokens,
+              text::Tokens(chat.tokens.begin(), chat.tokens.end() - 1));
+    EXPECT_EQ(candidate.first_target, chat.first_target);
+    EXPECT_EQ(encoder.Prompt("a b").value(), with_start({3, 5, 6, 2, 30, 4}));
+  }
+}
+
+TEST(RowsTest, ABrokenTokenizerOrTemplateIsAnErrorAndNoCrash) {
+  const TinyModel model;
+  ASSERT_OK(WriteFile(model.path() / "chat_template.jinja",
+                      "{{ raise_exception('no users') }}"));
+  EXPECT_THAT(text::RowEncoder::Load(model.path()), IsRefused("no users"));
+  ASSERT_OK(WriteFile(model.path() / "tokenizer.json", "{\"model\": 3}"));
+  EXPECT_THAT(text::RowEncoder::Load(model.path()),
+              IsRefused("tokenizer.json"));
+}
+
+}  // namespace
+}  // namespace temper::train

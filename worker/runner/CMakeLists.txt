@@ -1,0 +1,54 @@
+# No other program links libtorch.
+find_program(CARGO cargo REQUIRED)
+option(TEMPER_CUDA "Train on GPUs, over NCCL" OFF)
+
+set(CARGO_TARGET_DIR $ENV{CARGO_TARGET_DIR} CACHE PATH "Where cargo builds")
+if(NOT CARGO_TARGET_DIR)
+  set(CARGO_TARGET_DIR ${PROJECT_BINARY_DIR}/cargo)
+endif()
+set(crate ${CMAKE_CURRENT_SOURCE_DIR}/text/binding)
+set(binding ${CMAKE_CURRENT_BINARY_DIR}/libtemper_binding.a)
+add_custom_command(OUTPUT ${binding}
+  COMMAND ${CARGO} build --quiet --release --manifest-path ${crate}/Cargo.toml
+          --target-dir ${CARGO_TARGET_DIR}
+  COMMAND ${CMAKE_COMMAND} -E copy ${CARGO_TARGET_DIR}/release/libtemper_text.a ${binding}
+  DEPENDS ${crate}/Cargo.toml ${crate}/src/lib.rs
+  COMMENT "Building the tokenizer binding" VERBATIM)
+
+include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
+temper_precompile(temper_torch_headers <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
+target_link_libraries(temper_torch_headers PRIVATE temper_torch)
+
+temper_layer(text USES formats LINKS ${binding} ${CMAKE_DL_LIBS})
+target_sources(temper_text PRIVATE ${binding})
+
+set(PRECOMPILED_HEADERS temper_torch_headers)
+file(GLOB kernels CONFIGURE_DEPENDS ops/kernels/*.cc)
+add_library(temper_kernels STATIC ${kernels})
+target_compile_options(temper_kernels PRIVATE -O3 -fopenmp -fno-math-errno -fno-trapping-math)
+target_link_libraries(temper_kernels PUBLIC temper_options)
+temper_layer(ops USES run EXCEPT "kernels/|device/" LINKS temper_kernels temper_torch)
+if(TARGET temper_torch_cuda)
+  add_library(temper_cuda OBJECT ops/device/cuda.cc)
+  target_link_libraries(temper_cuda PRIVATE temper_run temper_torch_cuda)
+  target_sources(temper_ops PRIVATE $<TARGET_OBJECTS:temper_cuda>)
+  target_link_libraries(temper_ops PUBLIC $<LINK_ONLY:temper_torch_cuda>)
+else()
+  target_sources(temper_ops PRIVATE ops/device/no_cuda.cc)
+endif()
+
+temper_layer(model USES net ops text)
+temper_layer(train USES model)
+temper_layer(score USES train LINKS Eigen3::Eigen)
+temper_layer(sandbox USES model)
+temper_layer(tasks/shared NAMESPACE temper::tasks USES score stats)
+# No task uses another.
+file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tasks tasks/*/task.txtpb)
+list(TRANSFORM specs REPLACE "/.*" "" OUTPUT_VARIABLE tasks)
+foreach(task ${tasks})
+  temper_layer(tasks/${task} NAMESPACE temper::tasks::${task} USES shared)
+endforeach()
+temper_layer(practice USES matching_game)
+temper_layer(. USES api practice sandbox ${tasks} EXCEPT ".*/")
+temper_layer(selftest USES runner)
+temper_program(temper-runner main.cc temper_selftest)

@@ -1,0 +1,19 @@
+// What the CLI asks of a runner, since only a runner can read a model.
+#pragma once
+
+#include "worker/runner/model/io/hub.h"
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::runner {
+
+// Writes the campaign to the answer file, with its model's revision, hash and
+// shape filled in. A `task`, if given, validates it and imports its data files.
+absl::Status Inspect(const tasks::Task* task, const tasks::TaskContext& context,
+                     const model::Snapshot& snapshot);
+
+// The first training rows of each format, token by token, with the loss mask.
+absl::StatusOr<nlohmann::ordered_json> ShowTokens(
+    const tasks::Task& task, const tasks::TaskContext& context,
+    const tasks::Problem& problem);
+
+}  // namespace temper::runner

@@ -1,0 +1,72 @@
+#include "worker/runner/model/decoder.h"
+
+#include <algorithm>
+
+#include "ATen/ops/cat.h"
+#include "ATen/ops/embedding.h"
+#include "worker/runner/model/arch/family.h"
+#include "worker/runner/model/config.h"
+#include "worker/runner/model/forward_pass.h"
+#include "worker/runner/model/layer.h"
+#include "worker/runner/model/recompute.h"
+#include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/tensors.h"
+
+namespace temper::model {
+using at::Tensor;
+
+Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
+                    PassOptions options) {
+  const auto pass = std::make_shared<const ForwardPass>(weights, tree, options);
+  // A single long row can far exceed the token budget that memory was planned
+  // for, so it also turns on activation checkpointing.
+  const bool recompute =
+      at::GradMode::is_enabled() && (weights.placement().recompute ||
+                                     tree.size() > 2 * weights.tree_budget());
+  const Tensor& embedding = weights.embedding();
+  Tensor x =
+      at::embedding(embedding, ops::ToTensor(tree.tokens, embedding.device()));
+  for (int layer = 0; layer < weights.config().shape.layers(); ++layer) {
+    const auto block = [pass, layer](const Tensor& in) {
+      return pass->Block(layer, in);
+    };
+    // Blocks below the lowest trainable one need no backward pass.
+    x = recompute && (x.requires_grad() || weights.Trains(layer))
+            ? Recomputed(block, x)
+            : block(x);
+  }
+  return weights.config().family->final_norm(Layer(*pass, -1), x);
+}
+
+Tensor Logits(const Weights& weights, const PrefixTree& tree,
+              PassOptions options) {
+  const Tensor x = HiddenStates(weights, tree, options);
+  const Tensor& rows = weights.head();
+  const ops::Ops& ops = weights.placement().ops();
+  if (!options.exact_head || rows.scalar_type() == at::kFloat) {
+    return ops.Linear(x, rows).to(at::kFloat);
+  }
+  std::vector<Tensor> pieces = rows.split(1 << 14);
+  for (Tensor& piece : pieces) {
+    piece = ops.Linear(x.to(at::kFloat), piece.to(at::kFloat));
+  }
+  return at::cat(pieces, 1);
+}
+
+Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {
+  std::vector<int64_t> cells(tree.targets.size());
+  std::ranges::transform(tree.targets, cells.begin(), [&](const auto& target) {
+    return CellOf(target.read, target.token, logits.size(1));
+  });
+  return logits.log_softmax(1).view(-1).index_select(
+      0, ops::ToTensor(cells, logits.device()));
+}
+
+int64_t CellOf(int64_t row, int64_t token, int64_t vocabulary) {
+  // An out-of-range token would silently read the next row's logits.
+  TORCH_CHECK(token < vocabulary, "the tokenizer has token ", token,
+              ", which the model lacks");
+  return row * vocabulary + token;
+}
+
+}  // namespace temper::model

@@ -1,0 +1,68 @@
+// What the layers of one pass over one prefix tree share.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "worker/runner/model/prefix_tree.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/ops/ops.h"
+
+namespace temper::model {
+
+// The keys and values of earlier passes' nodes. A later tree's parents index
+// these and then its own nodes.
+struct KeyValueCache {
+  std::vector<int64_t> parents;
+  // By layer: keys and values, each [nodes, key-value heads, head size].
+  std::map<int, std::pair<at::Tensor, at::Tensor>> layers;
+};
+
+struct PassOptions {
+  std::optional<DropoutKey> dropout;  // Unset: no LoRA dropout.
+  KeyValueCache* cache = nullptr;     // Read, and extended.
+  // Computes the LM head in fp32. Large bf16 logits are 1/8 apart, so they tie.
+  bool exact_head = false;
+};
+
+class ForwardPass {
+ public:
+  // `weights` and the options' cache must outlive it.
+  ForwardPass(const Weights& weights, const PrefixTree& tree,
+              PassOptions options);
+
+  // Maps [nodes, hidden size] to the same shape, or to [reads, hidden size] in
+  // the last layer.
+  at::Tensor Block(int layer, const at::Tensor& x) const;
+
+ private:
+  friend class Layer;
+
+  // Positions, RoPE tables and attention for a subset of the tree's nodes.
+  struct NodeSet {
+    NodeSet(const Weights& weights, const ops::AttentionLayout& layout,
+            const std::vector<int64_t>& node_positions);
+
+    at::Tensor positions;  // [nodes]
+    ops::Rope rope;
+    ops::TreeAttention attention;  // With these nodes as the queries.
+  };
+
+  bool IsLast(int layer) const {
+    return layer + 1 == weights_.config().shape.layers();
+  }
+
+  const Weights& weights_;
+  v1::TensorList tensors_;
+  std::optional<DropoutKey> dropout_;
+  KeyValueCache* cache_;
+  std::vector<int64_t> parents_;  // For a mixer.
+  at::Tensor read_indices_;
+  std::optional<NodeSet> all_;
+  std::optional<NodeSet> reads_;  // None if the last layer computes every node.
+};
+
+}  // namespace temper::model

@@ -1,0 +1,41 @@
+// Sampling a model's replies.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "common/base/progress.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/text/tokenizer.h"
+
+namespace temper::model {
+
+inline constexpr int32_t kNotFinite = -1;
+
+struct Sampling {
+  // 0 is greedy, and emits kNotFinite if the logits are not finite.
+  double temperature = 0.7;
+  double top_p = 0.9;
+  int max_tokens = 0;
+  uint64_t seed = 0;
+  std::function<bool(int32_t)> ends_reply;
+};
+
+// Prompts are answered in groups, and a rank takes whole groups. In bf16 the
+// rounding depends on what is batched together, so the groups must not depend
+// on the number of ranks.
+struct GroupShare {
+  int rank = 0;
+  int ranks = 1;
+};
+
+// Each prompt followed by its reply, which keeps the token that ended it. A
+// reply depends on the seed and its prompt's index, and not on the others.
+// Prompts of other ranks' groups come back as they were.
+std::vector<text::Tokens> Generate(const Weights& weights,
+                                   std::vector<text::Tokens> prompts,
+                                   const Sampling& sampling,
+                                   const ProgressFn& progress,
+                                   GroupShare share = {});
+
+}  // namespace temper::model

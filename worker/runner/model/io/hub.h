@@ -1,0 +1,44 @@
+// Models from the Hugging Face hub, kept in its standard cache so that other
+// programs and Temper share one copy.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/base/files.h"
+#include "common/base/progress.h"
+
+namespace temper::model {
+
+struct HubOptions {
+  // From HF_ENDPOINT, HF_TOKEN, HF_HUB_CACHE, HF_HOME and HF_HUB_OFFLINE.
+  static HubOptions FromEnvironment();
+
+  std::string endpoint;
+  std::string token;
+  Path cache;
+  bool offline = false;
+};
+
+// Which of a model's files are needed. kIdentity is enough for its content
+// hash.
+enum class ModelFiles { kConfig, kIdentity, kWeights };
+
+struct Snapshot {
+  Path folder;
+  std::string revision;
+  std::string content_hash;
+};
+
+// Fetches `name` at `revision`, or at the head of main if that is empty. With
+// kIdentity the weights may be left out, and the content hash is the same. With
+// kConfig there is only config.json, and no hash. Safe to call from several
+// processes. INVALID_ARGUMENT if the model does not exist or access is denied;
+// UNAVAILABLE if the hub is unreachable and the files are not cached.
+absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
+                                      const std::string& name,
+                                      const std::string& revision,
+                                      ModelFiles need,
+                                      const ProgressFn& progress);
+
+}  // namespace temper::model

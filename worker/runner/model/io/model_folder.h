@@ -1,0 +1,32 @@
+// A Hugging Face model folder: its files and its content hash.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/files.h"
+
+namespace temper::model {
+
+// The files beside the weights that Temper reads or an export needs. The first
+// two must exist. A model can bring its own defaults for a task's data files.
+inline constexpr std::string_view kCompanionFiles[] = {
+    "config.json",           "tokenizer.json",
+    "tokenizer_config.json", "special_tokens_map.json",
+    "chat_template.jinja",   "generation_config.json",
+    "temper.sentences.yaml", "temper.panel.yaml",
+    "temper.prompts.yaml"};
+
+// SHA-256 over the names and digests of the companion files and the weights.
+// `known` has the digests of weights that need not be there.
+absl::StatusOr<std::string> ContentHash(
+    const Path& folder, const std::map<std::string, std::string>& known = {});
+
+// Copies the companion files to `to`, for weights stored as `type_name`, such
+// as "float32".
+absl::Status CopyCompanions(const Path& from, const Path& to,
+                            std::string_view type_name);
+
+}  // namespace temper::model

@@ -1,0 +1,69 @@
+#include "worker/runner/model/lora.h"
+
+#include <array>
+#include <cmath>
+
+#include "ATen/ops/linalg_qr.h"
+#include "ATen/ops/linear.h"
+#include "common/base/random.h"
+#include "worker/runner/model/streams.h"
+#include "worker/runner/ops/dropout.h"
+#include "worker/runner/ops/tensors.h"
+
+namespace temper::model {
+
+Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
+                     uint64_t seed, int id) {
+  const v1::Lora& lora = recipe.lora();
+  const int64_t in = weight.size(1);
+  Random random(seed, kAdapterStream, id);
+  std::vector<float> a(lora.rank() * in);
+  for (float& value : a) value = (2 * random.Uniform() - 1) / std::sqrt(in);
+  std::vector<float> zeros(weight.size(0) * lora.rank());
+  at::Tensor b = ops::ToTensor(zeros).view({weight.size(0), lora.rank()});
+  if (recipe.optimizer() == "riemannion") {
+    std::vector<float> draws(zeros.size());
+    for (float& value : draws) value = random.Normal();
+    b = std::get<0>(at::linalg_qr(ops::ToTensor(draws).view(b.sizes())))
+            .mul(1e-3);
+  }
+  const auto leaf = [&](const at::Tensor& value) {
+    return value.to(weight.device()).clone(at::MemoryFormat::Contiguous);
+  };
+  return {.a = leaf(ops::ToTensor(a).view({lora.rank(), in})),
+          .b = leaf(b),
+          .scale = lora.alpha() / lora.rank(),
+          .dropout = lora.dropout(),
+          .id = id};
+}
+
+ops::LowRankUpdate Adapter::Apply(const at::Tensor& x,
+                                  const at::Tensor& positions,
+                                  const std::optional<DropoutKey>& key) const {
+  const at::ScalarType type = x.scalar_type();
+  if (!key || dropout == 0)
+    return {at::linear(x, a.to(type)), b.to(type), scale};
+  Random random(key->seed, kDropoutStreams + id, key->step);
+  std::array<uint32_t, 3> keys{};
+  for (uint32_t& word : keys) word = random.Below(1 << 30);
+  const at::Tensor kept =
+      ops::DropoutMask(key->positions, x.size(1), dropout, keys, x.device())
+          .index_select(0, positions);
+  return {at::linear(x.mul(kept), a.to(type)), b.to(type),
+          scale / (1 - dropout)};
+}
+
+at::Tensor Adapter::Delta() const {
+  return b.detach().mm(a.detach()).mul(scale);
+}
+
+at::Tensor Adapter::SquaredNorm() const {
+  const at::Tensor wide_a = a.detach().to(at::kDouble);
+  const at::Tensor wide_b = b.detach().to(at::kDouble);
+  return wide_a.mm(wide_a.t())
+      .mul(wide_b.t().mm(wide_b))
+      .sum()
+      .mul(scale * scale);
+}
+
+}  // namespace temper::model

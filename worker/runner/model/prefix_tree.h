@@ -1,0 +1,38 @@
+// A batch as a trie of tokens, so that a prefix which several sequences share
+// is computed once.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "worker/runner/text/rows.h"
+
+namespace temper::model {
+
+struct PrefixTree {
+  int64_t size() const { return tokens.size(); }
+
+  // By node. A parent comes before its children, and a root's parent is -1.
+  std::vector<int64_t> tokens;
+  std::vector<int64_t> positions;
+  std::vector<int64_t> parents;
+
+  // The nodes whose logits are needed, without repeats.
+  std::vector<int64_t> reads;
+
+  // A token to predict, from the logits at one of the reads.
+  struct Target {
+    int64_t read;  // An index into `reads`.
+    int64_t token;
+    int64_t sequence;  // An index into PackTrees' `sequences`.
+  };
+  std::vector<Target> targets;
+};
+
+// Packs `sequences` into trees of at most `max_nodes`, since the attention mask
+// is quadratic in them. A longer sequence gets a tree to itself. Makes about
+// `min_trees` or more, so that as many ranks have work.
+std::vector<PrefixTree> PackTrees(const std::vector<text::Sequence>& sequences,
+                                  int64_t max_nodes, int min_trees = 1);
+
+}  // namespace temper::model

@@ -1,0 +1,19 @@
+#include "worker/runner/ops/device/gpu.h"
+
+namespace temper::ops {
+
+v1::Machine ListGpus() { return {}; }
+
+absl::Status UseGpu(int /*gpu*/) {
+  return absl::FailedPreconditionError(
+      "this runner was built without CUDA; run `./run build cuda`");
+}
+
+// Nothing calls these unless UseGpu succeeded.
+std::shared_ptr<c10d::Backend> MakeNcclBackend(const NcclOptions& /*options*/) {
+  return nullptr;
+}
+void LimitGpuMemory(int /*gpu*/, int64_t /*bytes*/) {}
+int64_t PeakGpuBytes(int /*gpu*/) { return 0; }
+
+}  // namespace temper::ops

@@ -1,0 +1,28 @@
+// The CPU kernels as autograd functions on fp32 tensors.
+#pragma once
+
+#include <memory>
+
+#include "ATen/core/Tensor.h"
+#include "worker/runner/ops/kernels/attention.h"
+
+namespace temper::ops {
+
+// Over the last dimension.
+at::Tensor FusedRmsNorm(const at::Tensor& x, const at::Tensor& weight,
+                        double epsilon);
+
+// silu(gate) up
+at::Tensor FusedSwiGlu(const at::Tensor& gate, const at::Tensor& up);
+
+// x is [n, heads, head size]; `cos` and `sin` are [n, head size / 2].
+at::Tensor FusedRope(const at::Tensor& x, const at::Tensor& cos,
+                     const at::Tensor& sin);
+
+// query is [queries, heads, head size]; key and value are
+// [nodes, key-value heads, head size]. Returns [queries, heads x head size].
+at::Tensor FusedAttention(const at::Tensor& query, const at::Tensor& key,
+                          const at::Tensor& value,
+                          std::shared_ptr<const Paths> paths);
+
+}  // namespace temper::ops

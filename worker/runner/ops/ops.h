@@ -1,0 +1,92 @@
+// The tensor operations that have two implementations.
+//
+// The portable ones are plain libtorch calls. They are what a GPU runs, and
+// they run unchanged on a CPU, in fp32 and bf16. The fused ones are our own
+// loops for fp32 on a CPU, and tests compare them with the portable ones.
+// Placement::ops() makes the choice, and no other code depends on it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "worker/runner/ops/kernels/update.h"
+#include "worker/runner/ops/tensors.h"
+
+namespace temper::ops {
+
+// What a LoRA adapter adds to a projection: scale * hidden * b^T.
+struct LowRankUpdate {
+  at::Tensor hidden;  // [tokens, rank]
+  at::Tensor b;       // [out, rank]
+  double scale = 1;
+};
+
+// Applies rotary position embeddings (RoPE) to [tokens, heads, head size].
+using Rope = std::function<at::Tensor(const at::Tensor&)>;
+
+// Attention over a prefix tree, in which a node sees itself and its ancestors.
+// query is [queries, heads, head size]; key and value are [nodes, key-value
+// heads, head size]. Returns [queries, heads x head size].
+using TreeAttention = std::function<at::Tensor(
+    const at::Tensor& query, const at::Tensor& key, const at::Tensor& value)>;
+
+// Which nodes of a prefix tree attend.
+struct AttentionLayout {
+  const std::vector<int64_t>& parents;  // By node; -1 for a root.
+  const std::vector<int64_t>& queries;  // Nodes, without repeats.
+};
+
+// Every operation on activations has a gradient. Stateless and thread-safe.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  // x [tokens, in] times weight [out, in] transposed, plus `bias` if it is
+  // defined.
+  virtual at::Tensor Project(
+      const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+      const std::optional<LowRankUpdate>& update) const = 0;
+  at::Tensor Linear(const at::Tensor& x, const at::Tensor& weight) const {
+    return Project(x, weight, {}, std::nullopt);
+  }
+
+  // Over the last dimension.
+  virtual at::Tensor RmsNorm(const at::Tensor& x, const at::Tensor& weight,
+                             double epsilon) const = 0;
+
+  // silu(gate) * up
+  virtual at::Tensor SwiGlu(const at::Tensor& gate,
+                            const at::Tensor& up) const = 0;
+
+  // These two precompute what all the layers of a forward pass share. `cos` and
+  // `sin` are [tokens, head size / 2]; `like` has the activations' device and
+  // type.
+  virtual Rope PlanRope(const at::Tensor& cos, const at::Tensor& sin) const = 0;
+  virtual TreeAttention PlanAttention(const AttentionLayout& layout,
+                                      at::TensorOptions like) const = 0;
+
+  // Adds l2_sp * (weights - initial_weights) to the fp32 `gradients`, unless
+  // `initial_weights` is empty. Returns the squared gradient norm, as an fp64
+  // scalar on their device.
+  virtual at::Tensor AddL2SpAndSquaredNorm(const Tensors& weights,
+                                           const Tensors& initial_weights,
+                                           double l2_sp,
+                                           const Tensors& gradients) const = 0;
+
+  // One AdamW step, with gradient clipping and weight decay. All tensors are
+  // fp32. May overwrite `gradients`.
+  virtual void AdamW(const AdamStep& step, const Tensors& weights,
+                     const Tensors& gradients, const Tensors& first_moments,
+                     const Tensors& second_moments) const = 0;
+
+  // The most weights that the optimizer should update in one call.
+  virtual int64_t update_budget() const = 0;
+};
+
+const Ops& PortableOps();
+const Ops& FusedCpuOps();
+
+}  // namespace temper::ops

@@ -1,0 +1,13 @@
+#include "worker/runner/ops/placement.h"
+
+#include "worker/runner/ops/ops.h"
+
+namespace temper::ops {
+
+const Ops& Placement::ops() const {
+  const bool fused =
+      device.is_cpu() && type == c10::kFloat && !portable && !plain;
+  return fused ? FusedCpuOps() : PortableOps();
+}
+
+}  // namespace temper::ops

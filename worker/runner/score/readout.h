@@ -1,0 +1,63 @@
+// Inference for scorers: log-probabilities, top-k tokens and greedy replies.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/progress.h"
+#include "worker/runner/ops/placement.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::ops {
+class Collective;
+}
+
+namespace temper::model {
+class Weights;
+}
+
+namespace temper::score {
+
+struct LikelyToken {
+  int32_t token = 0;
+  double probability = 0;
+};
+
+// The ranks divide the work, and each gets every answer. DivergedError if the
+// model's outputs are not finite. INVALID_ARGUMENT if an input is too long.
+class Readout {
+ public:
+  static absl::StatusOr<Readout> Load(const Path& folder,
+                                      ops::Placement placement,
+                                      ops::Collective& ranks,
+                                      ProgressFn progress);
+  Readout(std::shared_ptr<const model::Weights> weights, ops::Collective& ranks,
+          ProgressFn progress);
+
+  // For each sequence, the sum of its targets' log-probabilities. `stage` names
+  // the work in progress reports.
+  absl::StatusOr<std::vector<double>> LogProbs(
+      const std::vector<text::Sequence>& sequences,
+      std::string_view stage) const;
+
+  // For each prompt, the `count` likeliest next tokens.
+  absl::StatusOr<std::vector<std::vector<LikelyToken>>> NextTokens(
+      const std::vector<text::Tokens>& prompts, int count,
+      std::string_view stage) const;
+
+  // For each prompt, the greedy reply, up to a special token or `max_tokens`.
+  absl::StatusOr<std::vector<std::string>> Replies(
+      const std::vector<text::Tokens>& prompts, int max_tokens,
+      const text::Tokenizer& tokenizer) const;
+
+  // |weights - base| / |base|, over every tensor and with any adapters.
+  absl::StatusOr<double> DriftFrom(const Path& base_folder) const;
+
+ private:
+  std::shared_ptr<const model::Weights> weights_;
+  ops::Collective& ranks_;
+  ProgressFn progress_;
+};
+
+}  // namespace temper::score

@@ -1,0 +1,16 @@
+// Normalizing text, and matching replies to answers.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace temper::score {
+
+// Folds case, normalizes Unicode and whitespace, and drops any final ".?!".
+std::string Folded(std::string_view text);
+
+// Whether `reply` contains the words of `answer` consecutively and, if `alone`,
+// no others. Ignores case, and punctuation outside numbers.
+bool Says(std::string_view reply, std::string_view answer, bool alone);
+
+}  // namespace temper::score

@@ -1,0 +1,67 @@
+#include "worker/runner/selftest/synthetic.h"
+
+#include <cmath>
+
+#include "absl/log/absl_check.h"
+#include "common/base/random.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_file.h"
+#include "google/protobuf/text_format.h"
+#include "worker/runner/model/arch/family.h"
+
+namespace temper::selftest {
+
+model::DecoderConfig SyntheticConfig(std::string_view shape) {
+  model::DecoderConfig config{.family = model::FindFamily("llama"),
+                              .max_tokens = 32768,
+                              .norm_epsilon = 1e-6};
+  ABSL_CHECK(
+      google::protobuf::TextFormat::ParseFromString(shape, &config.shape));
+  const int64_t size = config.shape.head_width();
+  for (int pair = 0; pair < size / 2; ++pair) {
+    config.rope_frequencies.push_back(std::pow(1e4, -2.0 * pair / size));
+  }
+  return config;
+}
+
+std::vector<text::Sequence> SyntheticRows(int count, RowSizes sizes,
+                                          int64_t vocabulary) {
+  Random random(count);
+  std::vector<text::Sequence> rows(count);
+  for (text::Sequence& row : rows) {
+    const int length =
+        sizes.shared + sizes.least + random.Below(sizes.most - sizes.least + 1);
+    for (int i = 0; i < length; ++i) {
+      row.tokens.push_back(i < sizes.shared ? i : random.Below(vocabulary));
+    }
+    row.first_target = sizes.targets > 0 ? length - sizes.targets : 1;
+  }
+  return rows;
+}
+
+absl::StatusOr<v1::Recipe> SyntheticRecipe(
+    std::string_view yaml, const std::vector<std::string>& overrides) {
+  v1::InputFile file;
+  file.set_name("selftest");
+  file.set_content(yaml);
+  return spec::ParseRecipe(file, overrides, spec::DefaultCampaign());
+}
+
+double RelativeError(const ops::Tensors& found, const ops::Tensors& expected) {
+  double gap = 0;
+  double size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const at::Tensor right = expected[i].detach().to(at::kCPU, at::kDouble);
+    gap += found[i]
+               .detach()
+               .to(at::kCPU, at::kDouble)
+               .sub(right)
+               .square()
+               .sum()
+               .item<double>();
+    size += right.square().sum().item<double>();
+  }
+  return std::sqrt(gap / size);
+}
+
+}  // namespace temper::selftest

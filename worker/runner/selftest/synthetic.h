@@ -1,0 +1,36 @@
+// Models, rows and recipes that the self-test makes up.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "temper/v1/resources.pb.h"
+#include "worker/runner/model/config.h"
+#include "worker/runner/ops/tensors.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::selftest {
+
+// From a DecoderShape in protobuf's text format.
+model::DecoderConfig SyntheticConfig(std::string_view shape);
+
+struct RowSizes {
+  int shared = 0;  // Tokens that every row starts with.
+  int least = 0;   // The range of a row's length after the prefix.
+  int most = 0;
+  int targets = 0;  // How many final tokens have a loss. 0 for all.
+};
+
+// Rows of random tokens, the same on every call.
+std::vector<text::Sequence> SyntheticRows(int count, RowSizes sizes,
+                                          int64_t vocabulary);
+
+// `yaml` with the KEY=VALUE `overrides`.
+absl::StatusOr<v1::Recipe> SyntheticRecipe(
+    std::string_view yaml, const std::vector<std::string>& overrides = {});
+
+// |found - expected| / |expected|, over all the numbers of both lists.
+double RelativeError(const ops::Tensors& found, const ops::Tensors& expected);
+
+}  // namespace temper::selftest

@@ -1,0 +1,170 @@
+#include "worker/runner/tasks/linearize/linearize.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/base/files.h"
+#include "common/base/progress.h"
+#include "common/base/status.h"
+#include "common/spec/task_options.h"
+#include "common/stats/paired.h"
+#include "worker/runner/model/named_tensors.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/readout.h"
+#include "worker/runner/tasks/linearize/diagnosis.h"
+#include "worker/runner/tasks/linearize/distillation.h"
+#include "worker/runner/tasks/linearize/gated_layers.h"
+#include "worker/runner/tasks/shared/tables.h"
+#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/tasks/shared/user_data.h"
+#include "worker/runner/text/rows.h"
+#include "worker/runner/text/tokenizer.h"
+#include "worker/runner/train/objective.h"
+
+namespace temper::tasks::linearize {
+namespace {
+
+constexpr size_t kDiagnosedQuestions = 64;
+
+// Gives `hybrid` the adapters that a distillation saved, already scaled.
+void AttachSavedAdapters(const model::NamedTensors& tensors,
+                         model::Weights& hybrid) {
+  for (model::Weight& weight : hybrid.all()) {
+    const std::string& name = weight.info.name;
+    if (!tensors.contains(name + ".lora_A")) continue;
+    weight.adapter = model::Adapter{.a = tensors[name + ".lora_A"],
+                                    .b = tensors[name + ".lora_B"]};
+  }
+}
+
+absl::Status AddDiagnosis(const model::Weights& teacher,
+                          const model::Weights& hybrid,
+                          const model::NamedTensors& tensors,
+                          const score::Quiz& quiz,
+                          const text::RowEncoder& encoder,
+                          const ProgressFn& progress, v1::Result& result) {
+  std::vector<text::Sequence> texts(std::min(quiz.size(), kDiagnosedQuestions));
+  for (size_t i = 0; i < texts.size(); ++i) {
+    ASSIGN_OR_RETURN(text::Tokens prompt,
+                     encoder.Prompt(quiz[i].question, quiz[i].system));
+    texts[i] = text::WithDummyTarget(std::move(prompt));
+  }
+  const std::map<int, Diagnosis> layers =
+      Diagnose(teacher, hybrid, tensors, texts, progress);
+  if (layers.empty()) {
+    return BadInput(
+        "these weights have no linear layer; this task scores only what it "
+        "trained");
+  }
+  auto& metrics = *result.mutable_outcome()->mutable_metrics();
+  metrics["capacity"] = metrics["compounding"] = 0;
+  v1::Detail::Table& table =
+      AddTable(*result.mutable_detail(), "layers",
+               "Cosine with the teacher's output, by layer",
+               {"layer", "capacity", "compounding"});
+  for (const auto& [layer, found] : layers) {
+    metrics["capacity"] += found.capacity / layers.size();
+    metrics["compounding"] += found.compounding / layers.size();
+    AddRow(table, {absl::StrCat(layer), absl::StrFormat("%.3f", found.capacity),
+                   absl::StrFormat("%.3f", found.compounding)});
+  }
+  return absl::OkStatus();
+}
+
+// `teacher` is null when the teacher itself is being scored.
+void AddGrades(const score::Quiz& quiz, const score::Grades& grades,
+               const v1::Detail* teacher, v1::Result& result) {
+  auto& items = *result.mutable_detail()->mutable_items();
+  items["accuracy"].mutable_values()->Assign(grades.right.begin(),
+                                             grades.right.end());
+  for (const std::vector<double>& odds : grades.odds) {
+    items["picks"].add_values(std::ranges::max_element(odds) - odds.begin());
+  }
+  const auto& theirs = teacher == nullptr ? items : teacher->items();
+  double agreed = 0;
+  for (int i = 0; i < std::ssize(quiz); ++i) {
+    agreed += items["picks"].values(i) == theirs.at("picks").values(i) ? 1 : 0;
+  }
+  const auto& before = theirs.at("accuracy").values();
+  const v1::Comparison gap = stats::CompareItems(
+      std::vector(before.begin(), before.end()), grades.right, {});
+  v1::Outcome& outcome = *result.mutable_outcome();
+  auto& metrics = *outcome.mutable_metrics();
+  metrics["accuracy"] = grades.mean();
+  metrics["agreement"] = agreed / quiz.size();
+  metrics["gap_low"] = gap.interval().low();
+  metrics["gap_high"] = gap.interval().high();
+  metrics["capacity"] = metrics["compounding"] = 1;
+  if (gap.interval().high() < 0) outcome.add_notes("below_teacher");
+  outcome.set_score(gap.difference());
+}
+
+class Linearize final : public Task {
+ public:
+  absl::StatusOr<spec::OptionValues> TakeData(
+      const TaskContext& context) const override {
+    return TakeUserData(context, {.reply_tokens = 0});
+  }
+
+  absl::Status Prepare(const TaskContext& context,
+                       const Problem& /*problem*/) const override {
+    return LinkRows(context);
+  }
+
+  absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
+      const TaskContext& context, uint64_t training_seed) const override {
+    return MakeDistillation(context, training_seed);
+  }
+
+  absl::StatusOr<v1::Result> Score(const TaskContext& context,
+                                   const Problem& problem, const Path& weights,
+                                   const v1::Result* base,
+                                   ops::Collective& ranks) const override {
+    ASSIGN_OR_RETURN(const score::Quiz quiz, QuizFor(context, problem));
+    ASSIGN_OR_RETURN(const auto encoder,
+                     text::RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(const model::Weights teacher,
+                     model::Weights::Load(context.base_model, context.placement,
+                                          context.progress));
+    model::NamedTensors tensors(context.placement);
+    if (base != nullptr) {
+      ASSIGN_OR_RETURN(tensors,
+                       model::NamedTensors::Load(weights, context.placement));
+    }
+    const auto hybrid =
+        std::make_shared<model::Weights>(Hybrid(teacher, tensors));
+    AttachSavedAdapters(tensors, *hybrid);
+    ASSIGN_OR_RETURN(
+        const score::Grades grades,
+        score::AskQuiz(quiz, {}, encoder,
+                       score::Readout(hybrid, ranks, context.progress)));
+    v1::Result result;
+    AddGrades(quiz, grades, base == nullptr ? nullptr : &base->detail(),
+              result);
+    if (base != nullptr) {
+      RETURN_IF_ERROR(AddDiagnosis(teacher, *hybrid, tensors, quiz, encoder,
+                                   context.progress, result));
+    }
+    return result;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Task> MakeLinearize() {
+  return std::make_shared<Linearize>();
+}
+
+}  // namespace temper::tasks::linearize

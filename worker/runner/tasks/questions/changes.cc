@@ -1,0 +1,81 @@
+#include "worker/runner/tasks/questions/changes.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/readout.h"
+#include "worker/runner/tasks/shared/tables.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::tasks::questions {
+namespace {
+
+constexpr int kMostRows = 100;
+
+std::string Brief(const std::string& text) {
+  return Shorten(Printable(text.substr(0, 2000)), 300);
+}
+
+}  // namespace
+
+void KeepGrades(const std::string& name, const score::Grades& grades,
+                bool with_replies, v1::Detail& detail) {
+  (*detail.mutable_items())[name].mutable_values()->Assign(grades.right.begin(),
+                                                           grades.right.end());
+  if (!with_replies) return;
+  // The base model's replies are sent with every job of the split, so cap their
+  // total size.
+  const int width = std::min<int>(300, 500'000 / grades.replies.size());
+  for (const std::string& reply : grades.replies) {
+    (*detail.mutable_texts())[name].add_cells(Shorten(Brief(reply), width));
+  }
+}
+
+void AddWonAndLost(const std::string& name, const std::string& prefix,
+                   const std::string& what, const score::Quiz& quiz,
+                   const score::Grades& grades, const v1::Detail& base,
+                   v1::Detail& detail) {
+  for (const bool won : {true, false}) {
+    const std::string word = won ? "won" : "lost";
+    v1::Detail::Table& table =
+        AddTable(detail, prefix + word, absl::StrCat(what, " ", word),
+                 {"question", "answer", "before", "after"});
+    for (int i = 0; i < std::ssize(quiz); ++i) {
+      const double gain = grades.right[i] - base.items().at(name).values(i);
+      if (won ? gain <= 0 : gain >= 0) continue;
+      AddRow(table,
+             {Brief(quiz[i].question), Brief(quiz[i].answers[0]),
+              base.texts().at(name).cells(i), Brief(grades.replies[i])},
+             kMostRows);
+    }
+  }
+}
+
+absl::Status AddSampleReplies(const score::Quiz& prompts,
+                              const score::GradingOptions& grading,
+                              const text::RowEncoder& encoder,
+                              const score::Readout& model,
+                              const v1::Detail* base, v1::Detail& detail) {
+  ASSIGN_OR_RETURN(const score::Grades grades,
+                   score::AskQuiz(prompts, grading, encoder, model));
+  if (base == nullptr) {
+    KeepGrades("replies", grades, true, detail);
+    return absl::OkStatus();
+  }
+  v1::Detail::Table& table = AddTable(detail, "replies", "Sample replies",
+                                      {"question", "before", "after"});
+  for (int i = 0; i < std::ssize(prompts); ++i) {
+    AddRow(table,
+           {Brief(prompts[i].question), base->texts().at("replies").cells(i),
+            Brief(grades.replies[i])});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace temper::tasks::questions

@@ -1,0 +1,35 @@
+// A public run's tables that compare the tuned model with the base model.
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "temper/v1/run.pb.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/readout.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::tasks::questions {
+
+// Keeps `marks` under `name`, for later runs to compare with if this is the
+// base model's.
+void KeepGrades(const std::string& name, const score::Grades& grades,
+                bool with_replies, v1::Detail& detail);
+
+// Adds the tables "PREFIXwon" and "PREFIXlost", against the marks that `base`
+// kept under `name`.
+void AddWonAndLost(const std::string& name, const std::string& prefix,
+                   const std::string& what, const score::Quiz& quiz,
+                   const score::Grades& grades, const v1::Detail& base,
+                   v1::Detail& detail);
+
+// Has the model reply to `prompts`, and adds the table "replies". `base` is
+// null for the base model.
+absl::Status AddSampleReplies(const score::Quiz& prompts,
+                              const score::GradingOptions& grading,
+                              const text::RowEncoder& encoder,
+                              const score::Readout& model,
+                              const v1::Detail* base, v1::Detail& detail);
+
+}  // namespace temper::tasks::questions

@@ -1,0 +1,12 @@
+// The user's own rows and questions. docs/your-data.md describes it.
+#pragma once
+
+#include <memory>
+
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::tasks::questions {
+
+std::shared_ptr<const Task> MakeQuestionsTask();
+
+}  // namespace temper::tasks::questions

@@ -1,0 +1,80 @@
+#include "worker/runner/text/row.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/files.h"
+#include "common/base/json_file.h"
+#include "common/base/status.h"
+#include "worker/runner/text/tokenizer.h"
+
+namespace temper::text {
+
+std::vector<Message> Row::Turns() const {
+  if (!messages.empty()) return messages;
+  if (prompt.empty()) return {{"assistant", answer}};
+  return {{"user", prompt}, {"assistant", answer}};
+}
+
+Row Row::As(const std::string& wanted) const {
+  if (wanted != "documents" && !(prompt.empty() && messages.empty())) {
+    return {wanted, prompt, answer, messages};
+  }
+  Row document{"documents"};
+  for (const Message& turn : Turns()) {
+    absl::StrAppend(&document.answer,
+                    document.answer.empty()    ? ""
+                    : turn.role == "assistant" ? " "
+                                               : "\n",
+                    turn.content);
+  }
+  return document;
+}
+
+Row RowFrom(const Json& json) {
+  Row row{json.value("format", ""), json.value("prompt", ""),
+          json.value("answer", json.value("text", ""))};
+  std::vector<Message>& turns = row.messages;
+  for (const Json& turn : Member(json, "messages")) {
+    turns.push_back({turn.value("role", ""), turn.value("content", "")});
+  }
+  if (turns.size() == 2 && turns[0].role == "user" &&
+      turns[1].role == "assistant" && !turns[0].content.empty()) {
+    return {row.format, turns[0].content, turns[1].content};
+  }
+  return row;
+}
+
+std::string WriteRow(const Row& row) {
+  Json json = Json::object();
+  if (!row.format.empty()) json["format"] = row.format;
+  if (!row.messages.empty()) {
+    for (const Message& turn : row.messages) {
+      json["messages"].push_back(
+          {{"role", turn.role}, {"content", turn.content}});
+    }
+  } else if (row.format.empty() && row.prompt.empty()) {
+    json["text"] = row.answer;
+  } else {
+    json["prompt"] = row.prompt;
+    json["answer"] = row.answer;
+  }
+  return DumpJson(json) + "\n";
+}
+
+absl::StatusOr<Row> ParseRow(std::string_view line) {
+  ASSIGN_OR_RETURN(const Json json, ParseJsonObject(line, "a training row"));
+  return RowFrom(json);
+}
+
+absl::Status WriteRows(const Path& path, const std::vector<Row>& rows) {
+  std::string text;
+  for (const Row& row : rows) text += WriteRow(row);
+  return WriteFile(path, text, {.sync = false});
+}
+
+}  // namespace temper::text

@@ -1,0 +1,43 @@
+// AdamW, with its moments in fp32.
+#include "worker/runner/train/update_rule.h"
+
+namespace temper::train {
+namespace {
+
+class AdamW final : public UpdateRule {
+ public:
+  AdamW(const ops::Ops& ops, const ops::Tensors& weights, Betas betas)
+      : UpdateRule(ops), betas_(betas) {
+    for (const at::Tensor& weight : weights) {
+      first_moments_.push_back(weight.new_zeros(weight.sizes(), at::kFloat));
+      second_moments_.push_back(weight.new_zeros(weight.sizes(), at::kFloat));
+    }
+  }
+
+  void Apply(const ops::Tensors& weights, const ops::Tensors& gradients,
+             const StepSize& size) override {
+    constexpr double kEpsilon = 1e-8;
+    ops().AdamW({size.step + 1, size.rate, size.weight_decay, size.clip_factor,
+                 betas_.first, betas_.second, kEpsilon},
+                weights, gradients, first_moments_, second_moments_);
+  }
+
+  ops::Tensors StateOf(int tensor) const override {
+    return {first_moments_[tensor], second_moments_[tensor]};
+  }
+
+ private:
+  Betas betas_;
+  ops::Tensors first_moments_;
+  ops::Tensors second_moments_;
+};
+
+}  // namespace
+
+std::unique_ptr<UpdateRule> MakeAdamW(const ops::Ops& ops,
+                                      const ops::Tensors& weights,
+                                      Betas betas) {
+  return std::make_unique<AdamW>(ops, weights, betas);
+}
+
+}  // namespace temper::train

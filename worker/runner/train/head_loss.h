@@ -1,0 +1,25 @@
+// Losses on a decoder's output head, summed over a tree's targets. A whole
+// tree's logits are many times the size of its other activations, so the loss
+// and its gradient are computed in chunks of a few rows. With Placement::plain,
+// all the logits are computed at once and go through autograd.
+#pragma once
+
+#include "ATen/core/Tensor.h"
+#include "worker/runner/model/prefix_tree.h"
+#include "worker/runner/model/weights.h"
+
+namespace temper::train {
+
+// `features` are the final hidden states at the tree's reads.
+// [reads, hidden size]
+at::Tensor CrossEntropy(const model::Weights& weights,
+                        const at::Tensor& features,
+                        const model::PrefixTree& tree);
+
+// KL(tuned, base) or, with `forward`, KL(base, tuned).
+at::Tensor KlDivergence(const model::Weights& weights,
+                        const at::Tensor& features, const model::Weights& base,
+                        const at::Tensor& base_features, bool forward,
+                        const model::PrefixTree& tree);
+
+}  // namespace temper::train

@@ -1,0 +1,31 @@
+// The general text of replay and the KL anchor.
+#pragma once
+
+#include <vector>
+
+#include "temper/v1/job.pb.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::train {
+
+struct TranscriptSource {
+  const v1::Anchor& anchor;
+  const google::protobuf::Map<std::string, std::string>& attachments;
+  Path model_folder;
+  std::string model_hash;
+};
+
+// The model's temper.prompts.yaml, or else the built-in prompts.
+absl::StatusOr<std::vector<std::string>> GeneralPrompts(
+    const Path& model_folder);
+
+// The file that the recipe's `replay` or `kl` names, or else the replies of
+// `base`, which must be untrained, to the prompts. Those are sampled with one
+// fixed seed and kept in TEMPER_CACHE, so a machine writes them once for all
+// runs. Every token but the first is a target.
+absl::StatusOr<std::vector<text::Sequence>> LoadTranscripts(
+    const TranscriptSource& source, const model::Weights& base,
+    const ProgressFn& progress);
+
+}  // namespace temper::train
