@@ -4,6 +4,7 @@ include(GoogleTest)
 # Tests spend their time in the code under test, so build them quickly.
 add_compile_options(-O0)
 temper_precompile(temper_test_headers <gmock/gmock.h>)
+target_link_libraries(temper_test_headers PRIVATE GTest::gmock)
 set(common temper_api temper_net temper_run)
 
 # temper_test_library(FOLDER LIBRARY...)

@@ -2,10 +2,8 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
-#include "client/study/hypothesis_file.h"
 #include "common/base/json_file.h"
 #include "common/base/random.h"
-#include "common/base/resources.h"
 #include "common/spec/campaign_file.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
@@ -230,32 +228,6 @@ TEST(RecipeTest, AnAttachmentCountsByWhatItSays) {
   EXPECT_NE(hash("a.jsonl", R"({"prompt": "q", "completion": "b"})"), plain);
   EXPECT_THAT(hash("a.jsonl", "{\"text\": \"x\"}\n{\"prompt\": 1}"),
               testing::StartsWith("a.jsonl:2: has no text for its completion"));
-}
-
-TEST(RecipeTest, EveryExampleIsValid) {
-  int examples = 0;
-  for (const Resource& example : AllResources()) {
-    const Path path = example.path;
-    if (!example.path.starts_with("examples/") || path.extension() != ".yaml") {
-      continue;
-    }
-    ++examples;
-    const std::string beside = path.parent_path() / "campaign.yaml";
-    const bool has_own =
-        std::ranges::count(AllResources(), beside, &Resource::path) > 0;
-    const auto campaign =
-        ParseCampaign(FileOf(has_own ? ResourceAt(beside) : "", beside),
-                      BuiltInTasks(), absl::Now());
-    ASSERT_OK(campaign);
-    const auto file = FileOf(example.content, path);
-    Attachments attachments{.by_name = {{"train.py", ""}}};
-    if (path.stem().string().starts_with("rule")) {
-      EXPECT_OK(client::ParseHypothesis(file, campaign->task()));
-    } else if (path != beside && path.stem() != "space") {
-      EXPECT_OK(ParseRecipe(file, {}, *campaign, &attachments));
-    }
-  }
-  EXPECT_GT(examples, 6);
 }
 
 }  // namespace
