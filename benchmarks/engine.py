@@ -214,7 +214,9 @@ def main() -> None:
         return
     torch.set_num_threads(options.threads)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["TEMPER_CACHE"] = str(BIN.parent / f"bench-cache-{options.device}-{options.compute}")
+        os.environ["TEMPER_CACHE"] = str(
+            BIN.parent / f"bench-cache-{options.device}-{options.compute}"
+        )
         contest = Contest(options, Path(folder))
         contest.hold("full", WINNER | {"steps": 12})
         contest.hold("lora", LORA_KL | {"steps": 5})

@@ -77,8 +77,9 @@ absl::Status MergeInPlace(const v1::Campaign& campaign,
                  run::MergeJob(campaign, recipe, weights)));
   RETURN_IF_ERROR(StatusOf(result.outcome()));
   const Path merged = run.path() / run::kWeightsFolder;
-  for (const std::string& name : ListFolder(merged))
+  for (const std::string& name : ListFolder(merged)) {
     RETURN_IF_ERROR(SyncFile(merged / name));
+  }
   RemoveAll(weights);
   return Rename(merged, weights);
 }

@@ -88,8 +88,9 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
 
 absl::Status CheckPath(const std::string& relative) {
   const std::vector<std::string> parts = absl::StrSplit(relative, '/');
-  for (const std::string& part : parts)
+  for (const std::string& part : parts) {
     RETURN_IF_ERROR(net::CheckFileName(part));
+  }
   if (parts[0] == kStoreFolder || parts[0] == kWeightStoreFolder) {
     return absl::OkStatus();
   }
@@ -126,7 +127,7 @@ absl::Status CopyBackup(const Path& backup, const Path& to) {
 }
 
 struct BackupFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("DIR", folder, "A new or empty folder")->required();
     app.add_flag("--no-weights", no_weights, "Copy only the store");
   }
@@ -173,7 +174,7 @@ const Command kBackupCommand({"backup",
                              Backup);
 
 struct RestoreFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("DIR", folder, "A folder that `temper backup` wrote")
         ->required();
     app.add_flag("--force", force, "Move an existing store aside");

@@ -19,7 +19,7 @@ namespace {
 constexpr int kTopologies = 5;
 
 struct CalibrateFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     AddRuns(app, runs, "Held-out topologies to run on; by default, 5", 3);
     app.add_option(

@@ -71,7 +71,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
 }
 
 struct NamedCampaignFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     AddCampaignName(app, campaign, "NAME,--campaign");
   }
 
@@ -108,7 +108,7 @@ const Command kCampaignResumeCommand({"campaign resume", "Start its runs again",
                                      ResumeCampaign);
 
 struct CreateCampaignFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("FILE", file, "A YAML or JSON file")->required();
   }
 
@@ -174,7 +174,7 @@ const Command kCampaignShowCommand(
     ShowCampaign);
 
 struct CloseCampaignFlags : NamedCampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     NamedCampaignFlags::AddTo(app);
     app.add_flag("--wait", wait, "Wait for the final's result");
   }

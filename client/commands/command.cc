@@ -30,7 +30,9 @@ const char* HeadingOf(Topic topic) {
 
 }  // namespace
 
-Command::Command(CommandInfo info) : info_(info) { Registry().push_back(this); }
+Command::Command(CommandInfo info) noexcept : info_(info) {
+  Registry().push_back(this);
+}
 
 std::vector<const Command*>& Command::Registry() {
   static auto* const commands = new std::vector<const Command*>;

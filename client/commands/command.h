@@ -2,7 +2,7 @@
 // `Command` constant, and nothing else has to name it:
 //
 //   struct GreetFlags : CommandFlags {
-//     void AddTo(CLI::App& app) { app.add_option("NAME", name, "Whom"); }
+//     void AddTo(CLI::App& app) override { app.add_option("NAME", name); }
 //     std::string name;
 //   };
 //   absl::Status Greet(const GreetFlags& flags) { ... }
@@ -32,7 +32,8 @@ struct CommandInfo {
 
 // The flags of a command that has only --json.
 struct CommandFlags : OutputFormat {
-  void AddTo(CLI::App& /*app*/) {}
+  virtual ~CommandFlags() = default;
+  virtual void AddTo(CLI::App& /*app*/) {}
 };
 
 // Constructing one registers it, so it must be a constant at namespace scope.
@@ -41,7 +42,8 @@ class Command {
   using Action = std::function<absl::Status(OutputFormat)>;
 
   template <typename Flags>
-  Command(CommandInfo info, absl::Status (*run)(const Flags&)) : Command(info) {
+  Command(CommandInfo info, absl::Status (*run)(const Flags&)) noexcept
+      : Command(info) {
     add_flags_ = [run](CLI::App& app) -> Action {
       auto flags = std::make_shared<Flags>();
       flags->AddTo(app);
@@ -53,7 +55,7 @@ class Command {
   }
 
   // One that only holds subcommands, such as "campaign".
-  explicit Command(CommandInfo info);
+  explicit Command(CommandInfo info) noexcept;
   Command(const Command&) = delete;
 
   // Adds every registered command to `app`. Parsing then sets `format`, and

@@ -27,7 +27,7 @@ std::vector<std::string> OnlyIn(const ScoresById& own,
 }
 
 struct CompareFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("A_B", pair, "Two PR numbers, or two files")
         ->required()
         ->expected(2);

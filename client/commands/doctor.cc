@@ -252,7 +252,7 @@ class Doctor {
 };
 
 struct DoctorFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("--campaign", campaign,
                    "Also download and check this campaign's model")
         ->type_name("FILE");

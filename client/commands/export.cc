@@ -41,7 +41,7 @@ absl::Status NameBaseModel(const v1::BaseModel& model, const Path& adapter) {
 }
 
 struct ExportFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     app.add_option("DIR", folder, "A new or empty folder")->required();
     app.add_flag(

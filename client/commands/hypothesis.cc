@@ -14,7 +14,7 @@ const Command kHypothesisCommand(
      "hypothesis register rule.yaml", Topic::kSearch});
 
 struct HypothesisFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_flag("--wait", wait, "Wait for the verdict");
   }
@@ -37,7 +37,7 @@ absl::Status ShowOne(const HypothesisFlags& flags, Connection& connection,
 }
 
 struct RegisterFlags : HypothesisFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     HypothesisFlags::AddTo(app);
     app.add_option("FILE", file, "A YAML or JSON file")->required();
   }
@@ -80,7 +80,7 @@ const Command kHypothesisRegisterCommand(
     RegisterHypothesis);
 
 struct SupersedeFlags : RegisterFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("N", hypothesis, "The earlier hypothesis's number")
         ->required()
         ->check(CLI::PositiveNumber.description(""));
@@ -99,7 +99,7 @@ const Command kHypothesisSupersedeCommand(
     Supersede);
 
 struct ShowHypothesisFlags : HypothesisFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     HypothesisFlags::AddTo(app);
     app.add_option("N", hypothesis, "Its number");
   }

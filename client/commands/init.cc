@@ -37,7 +37,7 @@ ExampleFolder StarterFiles(const std::string& model) {
 }
 
 struct InitFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("DIR", folder, "By default, this folder");
     app.add_option("--model", model,
                    "A Hugging Face model name, a folder, or practice");
@@ -138,7 +138,7 @@ const Command kInitCommand(
     Init);
 
 struct CompletionFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("SHELL", shell, "bash, zsh or fish")->required();
   }
 

@@ -60,7 +60,7 @@ const Command kLaunchesCommand(
     Launches);
 
 struct FetchFlags : CampaignFileFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFileFlags::AddTo(app);
     app.add_option("MODEL", model, "A Hugging Face model name, or practice");
     app.add_option("--revision", revision,

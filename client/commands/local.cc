@@ -24,7 +24,7 @@ namespace temper::client {
 namespace {
 
 struct LocalRecipeFlags : CampaignFileFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFileFlags::AddTo(app);
     AddRecipe(app, file, overrides);
   }
@@ -164,7 +164,7 @@ absl::Status RunHere(OutputFormat flags, const v1::Job& job, int ranks,
 }
 
 struct CheckFlags : LocalRecipeFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     LocalRecipeFlags::AddTo(app);
     app.add_flag("--show-tokens", show_tokens,
                  "Show the tokens that the loss is computed on");
@@ -204,7 +204,7 @@ const Command kCheckCommand({"check",
                             Check);
 
 struct TopologyFlags : CampaignFileFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFileFlags::AddTo(app);
     app.add_option("--seed", seed, "By default, the public seed")
         ->check(CLI::Range(int64_t{0}, std::numeric_limits<int64_t>::max())
@@ -229,7 +229,7 @@ const Command kTopologyCommand({"topology",
                                ShowTopology);
 
 struct RunFlags : LocalRecipeFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     LocalRecipeFlags::AddTo(app);
     app.add_option("--ranks", ranks, "How many processes, or GPUs, to train on")
         ->check(CLI::Range(1, 64));
@@ -258,7 +258,7 @@ const Command kRunCommand(
     RunRecipe);
 
 struct ScoreFlags : CampaignFileFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFileFlags::AddTo(app);
     app.add_option("DIR", file,
                    "A folder of safetensors weights, or a PEFT adapter")

@@ -10,7 +10,7 @@ namespace temper::client {
 namespace {
 
 struct LogsFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     app.add_flag("-f,--follow", follow, "Keep printing until the run ends");
     app.add_option("--split", split,

@@ -11,7 +11,7 @@ namespace temper::client {
 namespace {
 
 struct BoardFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_option("--split", split, "heldout (the default), public or sealed");
     app.add_option(
@@ -98,7 +98,7 @@ const Command kWorkersCommand({"workers", "List the workers", "workers",
                               Workers);
 
 struct DrainFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option(
            "WORKER", worker,
            "A worker's id, or a name to drain every worker of that name")
@@ -125,7 +125,7 @@ const Command kDrainCommand({"drain", "Have a worker finish its runs and exit",
                             Drain);
 
 struct EventsFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("--since", since, "Only events after this cursor")
         ->type_name("CURSOR")
         ->check(CLI::NonNegativeNumber.description(""));

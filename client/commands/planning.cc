@@ -24,7 +24,7 @@ namespace temper::client {
 namespace {
 
 struct PlanFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_option("SPACE", file, "The search space: a YAML or JSON file")
         ->required();

@@ -58,7 +58,7 @@ absl::Status EmitRuns(OutputFormat flags,
 }
 
 struct SubmitFlags : SubmissionFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     SubmissionFlags::AddTo(app);
     app.get_option("RECIPE")->required(false);
     AddRuns(app, runs, "Held-out runs; by default, 1");
@@ -98,7 +98,7 @@ const Command kSubmitCommand(
     Submit);
 
 struct WaitFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("N", prs, "The PRs' numbers")->required();
   }
 
@@ -166,7 +166,7 @@ const Command kRetryCommand(
     Retry);
 
 struct PlaceFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     AddCampaignName(app, campaign);
     app.add_option("--gpus", gpus,
@@ -193,7 +193,7 @@ const Command kPlaceCommand(
     Place);
 
 struct PriorityFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     app.add_option("PRIORITY", priority,
                    "From -100 to 100; above 0 needs an admin")
@@ -219,7 +219,7 @@ const Command kPriorityCommand({"priority", "Move a PR up or down the queue",
                                Prioritize);
 
 struct ReplicateFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     AddRuns(app, runs, "How many more; by default, 1");
     app.add_flag("--wait", wait, "Wait for their scores");

@@ -12,7 +12,7 @@ namespace temper::client {
 namespace {
 
 struct ReportFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_option(
         "FILE,--out", file,
@@ -84,7 +84,7 @@ const Command kReportCommand({"report", "Write the campaign's report",
                              Report);
 
 struct UnsealFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     AddCampaignName(app, campaign, "NAME,--campaign");
     app.add_option("--out", folder, "By default, NAME-unsealed")
         ->type_name("DIR");

@@ -39,7 +39,7 @@ const Command kIdeasCommand({"ideas",
                             Ideas);
 
 struct NoteFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_option("TEXT", text, "What was learned")->required();
     app.add_option("--idea", idea, "By default, the PR's idea");
@@ -77,7 +77,7 @@ const Command kTreeCommand({"tree", "Show which PR builds on which", "tree",
                            Tree);
 
 struct SourceFlags : PrFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
     app.add_option("DIR", folder, "By default, pr-N");
   }

@@ -13,7 +13,7 @@ namespace temper::client {
 namespace {
 
 struct SelfTestCommandFlags : CommandFlags {
-  void AddTo(CLI::App& app) { run::AddSelfTestFlags(app, passed); }
+  void AddTo(CLI::App& app) override { run::AddSelfTestFlags(app, passed); }
 
   run::SelfTestFlags passed;
 };

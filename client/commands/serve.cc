@@ -20,7 +20,7 @@ namespace temper::client {
 namespace {
 
 struct DemoFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("--model", model,
                    "A Hugging Face model name, a folder, or practice");
     app.add_option("--task", task,
@@ -110,7 +110,7 @@ absl::Status RequireAllRanked(Connection& connection, const v1::Board& board) {
 }
 
 struct UpFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.option_defaults()->always_capture_default();
     app.add_option("--workers", fleet.workers,
                    "Local workers, which share the cores")

@@ -22,19 +22,19 @@ void AddAuthor(CLI::App& app, std::string& author);
 
 // For a command about one PR.
 struct PrFlags : CommandFlags {
-  void AddTo(CLI::App& app) { AddPrNumber(app, pr); }
+  void AddTo(CLI::App& app) override { AddPrNumber(app, pr); }
   int pr = 0;
 };
 
 // For a command about one campaign of the coordinator's.
 struct CampaignFlags : CommandFlags {
-  void AddTo(CLI::App& app) { AddCampaignName(app, campaign); }
+  void AddTo(CLI::App& app) override { AddCampaignName(app, campaign); }
   std::string campaign;
 };
 
 // For a command that needs no server, and reads a campaign's file.
 struct CampaignFileFlags : CommandFlags {
-  void AddTo(CLI::App& app) { AddCampaignFile(app, campaign); }
+  void AddTo(CLI::App& app) override { AddCampaignFile(app, campaign); }
   std::string campaign;
 };
 

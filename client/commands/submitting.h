@@ -11,7 +11,7 @@ namespace temper::client {
 
 struct SubmissionFlags : CampaignFlags {
   // Adds all but --git and --ref.
-  void AddTo(CLI::App& app);
+  void AddTo(CLI::App& app) override;
 
   std::string file;
   std::vector<std::string> overrides;

@@ -19,7 +19,7 @@ constexpr int kFactorialRuns = 3;
 constexpr int kTitleWidth = 150;
 
 struct SweepFlags : SubmissionFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     SubmissionFlags::AddTo(app);
     AddRuns(app, runs,
             "Held-out runs of each; by default 1, and 3 in a factorial design");
@@ -191,7 +191,7 @@ const Command kSweepCommand(
     Sweep);
 
 struct AnalyzeFlags : CampaignFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     CampaignFlags::AddTo(app);
     app.add_option("STUDY", study, "By default, the newest");
     app.add_option("--metric", metric, "The metric to explain")

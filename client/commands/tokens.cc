@@ -17,7 +17,7 @@ const Command kTokenCommand(
      "token create agent-1 > agent-1.env", Topic::kFleet});
 
 struct CreateTokenFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option(
            "NAME", name,
            "The token's name. A submitter's PRs have it as their author")
@@ -86,7 +86,7 @@ const Command kTokenListCommand({"token list", "List the tokens", "token list"},
                                 ListTokens);
 
 struct RevokeTokenFlags : CommandFlags {
-  void AddTo(CLI::App& app) {
+  void AddTo(CLI::App& app) override {
     app.add_option("NAME", name, "The token's name")->required();
   }
 

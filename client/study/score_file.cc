@@ -132,8 +132,9 @@ absl::StatusOr<std::map<std::string, double>> ParseScoreFile(
   }
   auto rows = ReadRows(name, bytes, /*by_position=*/false);
   // With no known header, take two columns to be the id and the score.
-  if (formats::LacksHeading(rows.status()))
+  if (formats::LacksHeading(rows.status())) {
     rows = ReadRows(name, bytes, /*by_position=*/true);
+  }
   RETURN_IF_ERROR(rows.status());
   auto scores = ScoresOf(*rows);
   if (scores.ok()) return scores;

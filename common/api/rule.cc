@@ -107,8 +107,9 @@ Truth Evaluate(const stats::Condition& c,
   if (c.parts.empty()) return leaf(c);
   std::vector<Truth> parts;
   parts.reserve(c.parts.size());
-  for (const stats::Condition& part : c.parts)
+  for (const stats::Condition& part : c.parts) {
     parts.push_back(Evaluate(part, leaf));
+  }
   if (c.kind == Kind::kNot) return {!parts[0].holds, parts[0].narrowly};
   const bool holds = c.kind == Kind::kAnd
                          ? std::ranges::all_of(parts, &Truth::holds)

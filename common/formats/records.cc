@@ -86,8 +86,9 @@ class JsonScanner final : public Scanner {
   using Scanner::Scanner;
 
   absl::Status Add(std::string_view piece, int64_t line) override {
-    if (depth_ == 0 && (IsFence(piece) || IsComment(piece)))
+    if (depth_ == 0 && (IsFence(piece) || IsComment(piece))) {
       return absl::OkStatus();
+    }
     for (const char c : piece) {
       if (depth_ == 0 && c != '{') {
         if (absl::ascii_isspace(c) || c == ',') continue;
@@ -195,8 +196,9 @@ class CsvScanner final : public Scanner {
     std::string twice;
     for (const std::string& cell : first.cells) {
       const std::string& key = keys.emplace_back(KeyName(cell));
-      if (!record.emplace(key, "").second && !cell.empty() && Matters(key))
+      if (!record.emplace(key, "").second && !cell.empty() && Matters(key)) {
         twice = cell;
+      }
     }
     if (!columns_.suffice(record)) return absl::OkStatus();
     if (!twice.empty()) {

@@ -86,8 +86,9 @@ std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
   }
   if (result.outcome().failure() == v1::FAILURE_OUT_OF_MEMORY) {
     // One rank cannot retry a step alone, so restart all of them.
-    if (++options_.halvings <= kMaxHalvings && Launch().ok())
+    if (++options_.halvings <= kMaxHalvings && Launch().ok()) {
       return std::nullopt;
+    }
     result.mutable_outcome()->set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
   if (result.outcome().failure() != v1::FAILURE_INFRASTRUCTURE) Abandon();

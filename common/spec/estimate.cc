@@ -138,8 +138,9 @@ double UpdateBytes(const v1::Recipe& recipe, const Engine& engine, double owned,
     // in fp64.
     return (2 * owned + 6 * at_once) * 2 * kFloat;
   }
-  if (recipe.optimizer() == "muon")
+  if (recipe.optimizer() == "muon") {
     return at_once * (2 * kFloat + 2 * engine.bytes);
+  }
   const bool copies =
       recipe.precision() == "bf16" || (recipe.l2_sp() > 0 && !engine.fused);
   return copies ? at_once * kFloat : 0;

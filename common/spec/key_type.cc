@@ -12,8 +12,8 @@ using google::protobuf::Reflection;
 
 // The type of a scalar field. `parse` gives a node's value as a StatusOr.
 template <typename Value, typename Get, typename Set, typename Parse>
-MakeKeyType ScalarKey(Get get, Set set, Value default_value, Parse parse,
-                      const Json& schema) {
+MakeKeyType ScalarKey(Get get, Set set, const Value& default_value,
+                      const Parse& parse, const Json& schema) {
   return [=](const std::string& name) {
     const FieldDescriptor* field =
         v1::Recipe::descriptor()->FindFieldByName(name);

@@ -42,8 +42,9 @@ std::vector<WeightInfo> ListNewWeights(const v1::TaskSpec& task,
        CurrentSpec(task).new_layer().tensors()) {
     for (const std::string& name : tensors.names()) {
       all.push_back({.name = prefix + name, .layer = layer});
-      for (const int size : tensors.shape())
+      for (const int size : tensors.shape()) {
         all.back().shape.push_back(sizes.at(size));
+      }
     }
   }
   return all;

@@ -117,8 +117,9 @@ Json AnchorSchema(const std::string& amount, const Json& number) {
                {"prompts", formats::ListSchema(formats::TextSchema(4096))},
                {"max_tokens", formats::IntegerSchema(1, 4096)},
                {"file", formats::TextSchema(4096)}};
-  if (amount == "weight")
+  if (amount == "weight") {
     keys["direction"] = formats::ChoiceSchema({"reverse", "forward"});
+  }
   return formats::EitherSchema(number, formats::MapSchema(keys, {amount}));
 }
 

@@ -168,8 +168,10 @@ void GitHubReporter::Tick() {
             .try_emplace(campaign.name(),
                          GitHub(watch.github_api(), token_, ledger_.clock()))
             .first->second;
-    if (ledger_.clock().Now() < destination.due || !destination.github.ready())
+    if (ledger_.clock().Now() < destination.due ||
+        !destination.github.ready()) {
       continue;
+    }
     ledger_.RecordBackgroundError(kPostTrouble + campaign.name(),
                                   Announce(campaign, destination));
     destination.due = ledger_.clock().Now() + absl::Seconds(1);

@@ -23,8 +23,9 @@ std::optional<v1::Role> Lacking(v1::Role role, Permission permission) {
       (worker || role == v1::ROLE_VIEWER)) {
     return v1::ROLE_SUBMITTER;
   }
-  if (permission == Permission::kAdmin && role != v1::ROLE_ADMIN)
+  if (permission == Permission::kAdmin && role != v1::ROLE_ADMIN) {
     return v1::ROLE_ADMIN;
+  }
   return std::nullopt;
 }
 

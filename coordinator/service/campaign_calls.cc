@@ -79,8 +79,9 @@ absl::Status Serve(const Call& call, const v1::PutDataRequest& request,
     return BadInput("a piece has at most ", run::kPieceBytes >> 20, " MiB");
   }
   const std::string name = Sha256Hex(request.piece());
-  if (call.service.ledger.store().Attachment(name).ok())
+  if (call.service.ledger.store().Attachment(name).ok()) {
     return absl::OkStatus();
+  }
   return call.service.ledger.Update([&](Decision& decision) {
     decision.change.attachments[name] = request.piece();
     return absl::OkStatus();

@@ -190,8 +190,9 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                      api::Name(run.state())));
   }
   if (const auto folder = call.service.weight_store.Find(run)) {
-    if (request.accept_adapter() || !run::IsAdapterFolder(*folder))
+    if (request.accept_adapter() || !run::IsAdapterFolder(*folder)) {
       return net::SendFolder(*folder, send);
+    }
     v1::Campaign campaign;
     RETURN_IF_ERROR(call.ShowCampaign(pr.campaign(), campaign));
     ASSIGN_OR_RETURN(

@@ -271,8 +271,9 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
   }
   for (const v1::Final::Heat& heat : campaign.final().heats()) {
     for (const int pr : heat.prs()) {
-      if (CountSealed(view, campaign, pr, api::IsParked) > 0)
+      if (CountSealed(view, campaign, pr, api::IsParked) > 0) {
         board.add_stranded(pr);
+      }
     }
   }
   if (!campaign.final().has_end_time()) return board;

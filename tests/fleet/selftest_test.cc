@@ -8,8 +8,9 @@ using SelfTestTest = Fleet;
 std::map<std::string, std::vector<std::string>> NamesByStatus(
     const Json& report) {
   std::map<std::string, std::vector<std::string>> names;
-  for (const Json& check : report["checks"])
+  for (const Json& check : report["checks"]) {
     names[check["status"]].push_back(check["name"]);
+  }
   return names;
 }
 

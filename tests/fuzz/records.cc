@@ -22,7 +22,7 @@ absl::StatusOr<std::string> AsJsonLines(const std::string& bytes,
     lines += DumpJson(record) + "\n";
     return absl::OkStatus();
   };
-  const absl::Status read =
+  absl::Status read =
       formats::ReadRecords(formats::TextReader(bytes), "rows", columns, take)
           .status();
   if (read.ok()) return lines;
@@ -33,8 +33,9 @@ absl::StatusOr<std::string> AsJsonLines(const std::string& bytes,
 }
 
 void Fuzz(const std::string& bytes) {
-  if (const auto text = formats::DecodeText(bytes); text.ok())
+  if (const auto text = formats::DecodeText(bytes); text.ok()) {
     ABSL_CHECK(IsUtf8(*text));
+  }
   AsJsonLines(bytes, {.only = {"id", "score"}, .by_position = true})
       .IgnoreError();
   const auto lines = AsJsonLines(bytes, formats::ChatColumns());

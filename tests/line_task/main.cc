@@ -77,8 +77,9 @@ class LineObjective final : public train::Objective {
 
  private:
   void Misbehave() const {
-    if (fault_ == LineFault::kSecondRankStalls)
+    if (fault_ == LineFault::kSecondRankStalls) {
       Eventually([] { return false; });
+    }
     if (fault_ == LineFault::kSecondRankIsKilled) std::raise(SIGKILL);
     if (fault_ == LineFault::kSecondRankIsStopped) std::raise(SIGSTOP);
     if (fault_ == LineFault::kSecondRankThrowsOnAThread) {

@@ -120,7 +120,9 @@ def test_torchrun_and_what_triton_calls_work_in_the_sandbox(fleet):
     script += "torchrun --standalone --nproc-per-node 2 ranks.py"
     trainer = {"command": ["sh", "-c", script], "files": ["ranks.py"]}
     campaign = fleet.write("c.json", {"trainers": {"runtime": RUNTIME, "memory_gb": 4}} | SMALL)
-    result = fleet.temper("run", fleet.write("r.json", {"trainer": trainer}), "--campaign", campaign)
+    result = fleet.temper(
+        "run", fleet.write("r.json", {"trainer": trainer}), "--campaign", campaign
+    )
     assert result["failure"] is None and result["metrics"]["weight_drift"] == 0
 
 

@@ -47,8 +47,9 @@ class Rank {
                  const Path& rendezvous) {
     try {
       const absl::Status joined = Join(group, rank, rendezvous);
-      if (!joined.ok())
+      if (!joined.ok()) {
         return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, joined.message());
+      }
       const auto report = [&](const Progress& progress) {
         ranks_->NoteProgress();
         if (rank == 0) reporter_.Report(progress);
@@ -80,8 +81,9 @@ class Rank {
       RETURN_IF_ERROR(ops::UseGpu(gpu));
       placement_.device = c10::Device(c10::kCUDA, gpu);
     }
-    if (options_.memory_limit_bytes > 0)
+    if (options_.memory_limit_bytes > 0) {
       LimitMemory(placement_.device, options_.memory_limit_bytes);
+    }
     if (group == nullptr) {
       ranks_ = ops::SingleRank().release();
       return absl::OkStatus();
@@ -143,8 +145,9 @@ absl::StatusOr<v1::Result> RunOnRanks(const RunOptions& options, Rank& worker) {
   v1::Result result;
   const absl::Status read =
       run::ReadMessage(file_of(failure ? failure->rank : 0), result);
-  if (failure && !Failed(result))
+  if (failure && !Failed(result)) {
     return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, failure->cause);
+  }
   RETURN_IF_ERROR(read);
   return result;
 }
@@ -156,8 +159,9 @@ absl::StatusOr<bool> RunCommand(RunOptions options,
   const absl::Time start = absl::Now();
   v1::Job job;
   RETURN_IF_ERROR(run::ReadMessage(options.folder / run::kJobFile, job));
-  if (options.checkpoints.empty())
+  if (options.checkpoints.empty()) {
     options.checkpoints = options.folder / run::kCheckpointsFolder;
+  }
   // Each step frees and allocates the same large blocks. Handing them back to
   // the kernel in between costs a page fault for every page.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);

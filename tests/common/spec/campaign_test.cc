@@ -28,8 +28,9 @@ TEST(CampaignTest, ComputeIsBf16OnGpusUnlessItSaysOtherwise) {
       {"compute: BF16", "bf16"},
       {"{gpus: 1, compute: fp32}", "fp32"},
       {"{gpus: 1, task: ablation}", "fp32"}};
-  for (const auto& [text, type] : cases)
+  for (const auto& [text, type] : cases) {
     EXPECT_EQ(ComputeName(ReadCampaign(text).value()), type) << text;
+  }
   EXPECT_THAT(ReadCampaign("compute: fp16"), IsRefused("c.yaml:1: compute"));
   EXPECT_THAT(ReadCampaign("{compute: bf16, task: ablation}"),
               IsRefused("always in fp32"));

@@ -33,8 +33,9 @@ bool MakesHostWait(const at::RecordFunction& call) {
       new std::set<std::string>{"aten::item",    "aten::_local_scalar_dense",
                                 "aten::equal",   "aten::is_nonzero",
                                 "aten::nonzero", "aten::masked_select"};
-  if (std::string_view(call.name()) != "aten::to")
+  if (std::string_view(call.name()) != "aten::to") {
     return reads->contains(call.name());
+  }
   // Its arguments end with non_blocking, copy and the memory format.
   const auto inputs = call.inputs();
   return !tally.in_cast_gradient &&
@@ -123,8 +124,9 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
   });
   step.micro_batches = objective.Batch(1, setup.ranks).size();
   for (const model::Parameter& parameter : objective.Parameters()) {
-    for (const at::Tensor& value : parameter.values)
+    for (const at::Tensor& value : parameter.values) {
       step.trained_bytes += 4 * value.numel();
+    }
   }
   return step;
 }

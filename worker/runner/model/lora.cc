@@ -41,8 +41,9 @@ ops::LowRankUpdate Adapter::Apply(const at::Tensor& x,
                                   const at::Tensor& positions,
                                   const std::optional<DropoutKey>& key) const {
   const at::ScalarType type = x.scalar_type();
-  if (!key || dropout == 0)
+  if (!key || dropout == 0) {
     return {at::linear(x, a.to(type)), b.to(type), scale};
+  }
   Random random(key->seed, kDropoutStreams + id, key->step);
   std::array<uint32_t, 3> keys{};
   for (uint32_t& word : keys) word = random.Below(1 << 30);

@@ -31,8 +31,9 @@ constexpr std::string_view kChatTemplate =
 Json TokenizerJson(const Corpus& corpus) {
   std::vector<std::string> texts = corpus.unseen;
   for (const auto* rows : {&corpus.preferences, &corpus.games, &corpus.chat}) {
-    for (const text::Row& row : *rows)
+    for (const text::Row& row : *rows) {
       texts.push_back(row.prompt + " " + row.answer);
+    }
   }
   std::set<std::string_view> words;
   for (const std::string& text : texts) {

@@ -141,8 +141,9 @@ absl::StatusOr<std::vector<std::string>> Readout::Replies(
   for (size_t row = 0; row < prompts.size(); ++row) {
     text::Tokens tokens(static_cast<size_t>(cell[row][0]));
     std::copy_n(&cell[row][1], tokens.size(), tokens.begin());
-    if (!tokens.empty() && tokens.back() == model::kNotFinite)
+    if (!tokens.empty() && tokens.back() == model::kNotFinite) {
       return NotFinite();
+    }
     replies.emplace_back(
         absl::StripAsciiWhitespace(tokenizer.DecodeAll(tokens)));
   }

@@ -94,8 +94,10 @@ double MetricError(const v1::Result& found, const v1::Result& expected) {
   for (const auto& [name, right] : expected.outcome().metrics()) {
     if (name == "tokens_per_second") continue;
     const auto ours = found.outcome().metrics().find(name);
-    if (ours == found.outcome().metrics().end() || !std::isfinite(ours->second))
+    if (ours == found.outcome().metrics().end() ||
+        !std::isfinite(ours->second)) {
       return INFINITY;
+    }
     gap = std::max(
         gap, std::abs(ours->second - right) / std::max(1.0, std::abs(right)));
   }

@@ -190,8 +190,9 @@ Findings CheckResuming(const CheckContext& context) {
         .checkpoints = context.folder / TypeName(placement.type),
         .checkpoint_every = absl::ZeroDuration()};
     const absl::Status stopped = Trial(recipe, rows, placement).Train(options);
-    if (!absl::IsCancelled(stopped))
+    if (!absl::IsCancelled(stopped)) {
       return Annotate(stopped, "before the interruption");
+    }
     options.after_step = [](int done) {
       return done > kSteps / 2
                  ? absl::OkStatus()

@@ -33,8 +33,9 @@ ops::TreeAttention TextbookAttention(const std::vector<int64_t>& parents) {
   const Tensor mask = at::zeros({count, count}, at::kDouble).fill_(-INFINITY);
   auto cell = mask.accessor<double, 2>();
   for (int64_t row = 0; row < count; ++row) {
-    for (int64_t node = row; node >= 0; node = parents[node])
+    for (int64_t node = row; node >= 0; node = parents[node]) {
       cell[row][node] = 0;
+    }
   }
   return [mask](const Tensor& query, const Tensor& key, const Tensor& value) {
     const auto by_head = [&](const Tensor& x) {
@@ -55,8 +56,9 @@ ops::TreeAttention TextbookAttention(const std::vector<int64_t>& parents) {
 ops::Tensors AttendAndDifferentiate(const ops::TreeAttention& attention,
                                     ops::Tensors inputs,
                                     at::TensorOptions like) {
-  for (Tensor& input : inputs)
+  for (Tensor& input : inputs) {
     input = input.to(like, false, /*copy=*/true).requires_grad_();
+  }
   const Tensor output = attention(inputs[0], inputs[1], inputs[2]);
   output.backward(inputs[3].detach().flatten(1));
   return {output, inputs[0].grad(), inputs[1].grad(), inputs[2].grad()};

@@ -16,8 +16,10 @@ Json RowOf(std::string_view check, const Finding& finding) {
               {"note", finding.note}};
   if (const auto& m = finding.measured) {
     // NaN is within no tolerance.
-    if (!(m->error <= m->tolerance && m->control > m->tolerance))
+    const bool passed = m->error <= m->tolerance && m->control > m->tolerance;
+    if (!passed) {
       row["status"] = "failed";
+    }
     row.update({{"error", m->error},
                 {"tolerance", m->tolerance},
                 {"control_error", m->control},
@@ -37,8 +39,9 @@ Json RowsOf(std::string_view check, const Findings& findings) {
                     {"note", findings.status().message()}});
     return rows;
   }
-  for (const Finding& finding : *findings)
+  for (const Finding& finding : *findings) {
     rows.push_back(RowOf(check, finding));
+  }
   return rows;
 }
 

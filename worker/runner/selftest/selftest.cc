@@ -145,14 +145,16 @@ absl::Status RunChecks(const std::vector<Check>& checks,
       running.emplace(*next++, std::move(started));
     }
     for (auto& [index, process] : running) {
-      if (std::optional<Json> rows = process.Poll())
+      if (std::optional<Json> rows = process.Poll()) {
         ended[index] = *std::move(rows);
+      }
     }
     std::erase_if(running, [&](const auto& entry) {
       return ended.contains(entry.first);
     });
-    for (; ended.contains(taken); ++taken)
+    for (; ended.contains(taken); ++taken) {
       std::ranges::for_each(ended[taken], take);
+    }
   }
   return absl::OkStatus();
 }
@@ -251,8 +253,9 @@ int SelfTestMain(int argc, char** argv) {
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
   for (const Check& check : AllChecks()) {
     // Skip libtorch's static destructors, which are slow.
-    if (check.name == one)
+    if (check.name == one) {
       std::_Exit(RunOneCheck(check, {.folder = folder, .shape = flags.shape}));
+    }
   }
   return ReportExit("temper-runner", RunSelfTest(flags, as_json));
 }

@@ -138,8 +138,9 @@ absl::StatusOr<Finding> TimeTransformers(const CheckContext& context,
                                          const Workload& work) {
   const std::string python =
       Env("TEMPER_PYTHON").empty() ? "python3" : Env("TEMPER_PYTHON");
-  if (!FindTool(python).ok())
+  if (!FindTool(python).ok()) {
     return Finding{.note = "there is no " + python, .skipped = true};
+  }
   const v1::DecoderShape& shape = work.config.shape;
   Json order = {{"config",
                  {{"vocab_size", shape.vocabulary()},
@@ -154,8 +155,9 @@ absl::StatusOr<Finding> TimeTransformers(const CheckContext& context,
                 {"layers", work.recipe.layers_size()},
                 {"l2_sp", work.recipe.l2_sp()},
                 {"recompute", work.layout.recompute}};
-  for (const text::Sequence& row : RowsOfWorkload(work))
+  for (const text::Sequence& row : RowsOfWorkload(work)) {
     order["rows"].push_back({row.tokens, row.first_target});
+  }
   RETURN_IF_ERROR(WriteFile(context.folder / "order.json", DumpJson(order),
                             {.sync = false}));
   ASSIGN_OR_RETURN(
@@ -168,8 +170,9 @@ absl::StatusOr<Finding> TimeTransformers(const CheckContext& context,
                absl::Minutes(20)}));
   ASSIGN_OR_RETURN(const Json answer,
                    ParseJsonObject(LastLine(output), "the peer's answer"));
-  if (answer.contains("skipped"))
+  if (answer.contains("skipped")) {
     return Finding{.note = answer["skipped"], .skipped = true};
+  }
   return TimingOf(answer["seconds"], answer["peak_bytes"],
                   answer["versions"].get<std::string>());
 }

@@ -34,8 +34,9 @@ absl::StatusOr<Supervised> Supervise(const CheckContext& context, v1::Job job,
   options.flags.emplace_back("--portable");
   options.gpus.resize(std::min(options.ranks, ops::ListGpus().gpus_size()));
   std::iota(options.gpus.begin(), options.gpus.end(), 0);
-  if (std::ssize(options.gpus) < options.ranks)
+  if (std::ssize(options.gpus) < options.ranks) {
     options.flags.emplace_back("--share-gpus");
+  }
   ASSIGN_OR_RETURN(run::RunnerProcess runner,
                    run::RunnerProcess::Start(options, job));
   std::optional<v1::Result> result;
@@ -124,8 +125,9 @@ Findings CheckOutOfMemory(const CheckContext& context) {
                    Supervise(context, job, c10::kBFloat16,
                              {.command = run::RunnerCommand::kTrain,
                               .flags = {"--memory-limit=450000000"}}));
-  if (found.halvings == 0)
+  if (found.halvings == 0) {
     return absl::InternalError("the run never ran out of memory");
+  }
   return std::vector<Finding>{
       {"bf16",
        Measurement{LossError(found.result, reference), 0.1,

@@ -57,8 +57,9 @@ Findings CheckTask(const TaskCase& test, const CheckContext& context) {
   std::vector<Finding> findings;
   for (const bool scoring : {true, false}) {
     for (const Tolerances& allowed : kTolerances) {
-      if (allowed.type != c10::kFloat && !campaign.task().has_base_model())
+      if (allowed.type != c10::kFloat && !campaign.task().has_base_model()) {
         continue;
+      }
       ASSIGN_OR_RETURN(const v1::Result found,
                        ExecuteHere(scoring ? run::RunnerCommand::kScore
                                            : run::RunnerCommand::kTrain,

@@ -42,7 +42,9 @@ def time_steps(order: dict[str, Any]) -> list[float]:
     device = torch.device(order["device"])
     longest = max(len(ids) for ids, _ in order["rows"])
     # Padding is on the right, so attention needs no mask.
-    ids = torch.tensor([row + [0] * (longest - len(row)) for row, _ in order["rows"]], device=device)
+    ids = torch.tensor(
+        [row + [0] * (longest - len(row)) for row, _ in order["rows"]], device=device
+    )
     cells = [
         (number, place)
         for number, (row, first) in enumerate(order["rows"])

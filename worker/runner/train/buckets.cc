@@ -19,8 +19,9 @@ std::vector<Bucket> MakeBuckets(const ops::Tensors& tensors,
     bucket.owner = owners[i];
     bucket.indices.push_back(i);
     filled += tensors[i].numel();
-    if (filled >= size)
+    if (filled >= size) {
       buckets.push_back(filling.extract(owners[i]).mapped().first);
+    }
   }
   for (const auto& [owner, rest] : filling) buckets.push_back(rest.first);
   return buckets;

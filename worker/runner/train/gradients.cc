@@ -91,8 +91,9 @@ void Gradients::Accumulate(Sum& sum) {
 }
 
 void Gradients::FinishReductions(size_t leave) {
-  for (; in_flight_.size() > leave; in_flight_.pop_front())
+  for (; in_flight_.size() > leave; in_flight_.pop_front()) {
     in_flight_.front()();
+  }
 }
 
 void Gradients::Clear() {

@@ -76,8 +76,9 @@ struct InPieces : torch::autograd::Function<InPieces> {
 // A node that several sequences share counts once for each. [reads, 1]
 Tensor UsesOf(const model::PrefixTree& tree, const Tensor& like) {
   std::vector<float> uses(tree.reads.size());
-  for (const model::PrefixTree::Target& target : tree.targets)
+  for (const model::PrefixTree::Target& target : tree.targets) {
     ++uses[target.read];
+  }
   return ops::ToTensor(uses, like.device()).unsqueeze(1);
 }
 

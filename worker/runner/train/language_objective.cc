@@ -91,8 +91,9 @@ LanguageObjective::LanguageObjective(model::Weights weights, Path model_folder,
                     int64_t{kKlTranscripts} * recipe_.steps(), progress);
   }
   for (model::Weight& weight : weights_.all()) {
-    if (!spec::IsTrained(recipe_, weights_.config().shape, weight.info))
+    if (!spec::IsTrained(recipe_, weights_.config().shape, weight.info)) {
       continue;
+    }
     model::Parameter parameter{
         weight.info.name, {}, weight.info.is_projection()};
     if (recipe_.has_lora()) {

@@ -213,8 +213,9 @@ int64_t Optimizer::StateBytes() const {
   for (const Group& group : groups_) {
     count(group.masters);
     count(group.initial_weights);
-    for (int i = 0; i < std::ssize(group.values); ++i)
+    for (int i = 0; i < std::ssize(group.values); ++i) {
       count(group.rule->StateOf(i));
+    }
   }
   return bytes;
 }

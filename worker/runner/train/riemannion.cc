@@ -125,8 +125,9 @@ class Riemannion final : public UpdateRule {
              const StepSize& size) override {
     // Singular values below this share of the largest are rounding noise.
     constexpr double kZero = 1e-5;
-    for (AdapterBatch& batch : batches_)
+    for (AdapterBatch& batch : batches_) {
       UpdateMomentum(batch, size.clip_factor);
+    }
     const Factored momenta = Grams();
     const ops::Tensors cores =
         MatrixSignCore(momenta.left, momenta.right, kZero)

@@ -32,8 +32,9 @@ at::Tensor MaskByWalking(const AttentionLayout& layout) {
   auto cell = mask.accessor<float, 2>();
   for (int64_t row = 0; row < mask.size(0); ++row) {
     for (int64_t node = layout.queries[row]; node >= 0;
-         node = layout.parents[node])
+         node = layout.parents[node]) {
       cell[row][node] = 0;
+    }
   }
   return mask;
 }
@@ -84,8 +85,9 @@ TEST(AttentionTest, EveryPlanGivesWhatAMaskOfAncestorsWould) {
     const OperationCounts counts = CountOperations(
         [&] { found = differentiate(PlanSdpa(layout, at::kFloat)); });
     causal += counts.by_name.contains("aten::masked_fill_") ? 0 : 1;
-    for (size_t i = 0; i < found.size(); ++i)
+    for (size_t i = 0; i < found.size(); ++i) {
       EXPECT_LT(MaxDifference(found[i], expected[i]), 1e-4) << i;
+    }
   }
   EXPECT_GT(causal, 15);
   EXPECT_LT(causal, 45);

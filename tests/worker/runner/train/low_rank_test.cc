@@ -20,14 +20,16 @@ std::pair<at::Tensor, at::Tensor> FactorsWith(
           basis(25).bmm(mix.pinverse().mT())};
 }
 
-const std::vector<double> kSpectra[] = {{3, 2, 1, 0.5, 0.2, 0.1},
-                                        {1, 1, 1, 1, 1, 1},
-                                        {1e-7, 1e-9, 1e-11},
-                                        {1e4, 1e2, 1, 0.2, 0.05, 1e-4}};
+std::vector<std::vector<double>> Spectra() {
+  return {{3, 2, 1, 0.5, 0.2, 0.1},
+          {1, 1, 1, 1, 1, 1},
+          {1e-7, 1e-9, 1e-11},
+          {1e4, 1e2, 1, 0.2, 0.05, 1e-4}};
+}
 
 TEST(LowRankTest, TheSignIsADenseSvdsOnEitherSideOfTheThreshold) {
   at::manual_seed(1);
-  for (const std::vector<double>& values : kSpectra) {
+  for (const std::vector<double>& values : Spectra()) {
     const auto [left, right] = FactorsWith(values);
     const auto [u, s, vt] = at::linalg_svd(left.bmm(right.mT()), false);
     const at::Tensor expected = u.mul(s.gt(values[0] * 1e-5)).bmm(vt);
@@ -51,7 +53,7 @@ TEST(LowRankTest, TheSignOfZeroIsZero) {
 TEST(LowRankTest, TruncationIsADenseSvdsWithBalancedFactors) {
   at::manual_seed(2);
   for (const std::vector<double>& values :
-       {kSpectra[0], kSpectra[2], kSpectra[3]}) {
+       {Spectra()[0], Spectra()[2], Spectra()[3]}) {
     const auto [left, right] = FactorsWith(values);
     const auto [u, s, vt] = at::linalg_svd(left.bmm(right.mT()), false);
     const at::Tensor expected = u.mul(s).slice(2, 0, 2).bmm(vt.slice(1, 0, 2));

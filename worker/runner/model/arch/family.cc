@@ -14,7 +14,7 @@ std::map<std::string_view, Family>& Families() {
 
 }  // namespace
 
-RegisterFamily::RegisterFamily(const Family& family) {
+RegisterFamily::RegisterFamily(const Family& family) noexcept {
   Families().emplace(family.model_type, family);
 }
 

@@ -28,7 +28,7 @@ struct Family {
 
 // A constant of this type, at namespace scope, registers its family.
 struct RegisterFamily {
-  explicit RegisterFamily(const Family& family);
+  explicit RegisterFamily(const Family& family) noexcept;
 };
 
 // Null if there is none of that name.

@@ -198,8 +198,9 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
   // An unsupported model is refused before its weights are fetched.
   RETURN_IF_ERROR(repository.Fetch("config.json").status());
   RETURN_IF_ERROR(Annotate(ReadDecoderConfig(folder).status(), name));
-  if (need == ModelFiles::kConfig)
+  if (need == ModelFiles::kConfig) {
     return Snapshot{folder, repository.revision()};
+  }
   // Another program's copy may not record which optional files are absent.
   const bool cached = IndexWeights(folder).ok();
   std::vector<std::string_view> files(std::begin(kCompanionFiles),

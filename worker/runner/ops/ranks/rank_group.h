@@ -34,7 +34,7 @@ class RankGroup {
 
  private:
   explicit RankGroup(int size)
-      : size_(size), sockets_(size_t(size) * size, -1) {}
+      : size_(size), sockets_(static_cast<size_t>(size) * size, -1) {}
 
   int size_;
   std::vector<int> sockets_;

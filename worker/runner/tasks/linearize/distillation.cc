@@ -54,8 +54,9 @@ class Distillation final : public train::Objective {
                            tensors_.parameters().begin() + before,
                            tensors_.parameters().end());
       }
-      if (!spec::IsAdapted(context.campaign.task(), recipe_, layers, info))
+      if (!spec::IsAdapted(context.campaign.task(), recipe_, layers, info)) {
         continue;
+      }
       weight.adapter =
           model::Adapter::For(weight.value, recipe_, seed, parameters_.size());
       parameters_.push_back({info.name,

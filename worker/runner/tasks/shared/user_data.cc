@@ -104,8 +104,9 @@ class RowChecker {
              const Quizzes& quizzes)
       : encoder_(encoder), max_tokens_(max_tokens) {
     for (const auto& [option, quiz] : quizzes) {
-      for (const score::QuizItem& item : quiz)
+      for (const score::QuizItem& item : quiz) {
         ++questions_[score::Folded(item.question)];
+      }
     }
   }
 
