@@ -6,9 +6,12 @@ Lists are joined with semicolons, as CMake has them. Given keys, it prints their
 import json
 import os
 import sys
+import warnings
 from pathlib import Path
 
 OLDEST = (2, 10)
+
+warnings.filterwarnings("ignore", "Failed to initialize NumPy")
 
 try:
     import torch

@@ -85,6 +85,8 @@ package_runner() {
   found=$("$TORCH_PYTHON" "$ROOT/scripts/describe_torch.py" version home library_folders) ||
     die "cannot build against the PyTorch of $1"
   { read -r version && read -r home && read -r library_folders; } <<<"$found"
+  # shellcheck disable=SC2034 # build.sh reads it.
+  CCCL=$(make_environment cccl "15 MB, a few seconds")
   # shellcheck disable=SC2034 # build.sh reads them.
   DEVICE=cpu BUILD=$ROOT/build/runner TORCH_IDENTITY=" $home $version"
   build "Building the runner for PyTorch $version (the first time, about 6 minutes)" temper-runner temper-keeper
