@@ -15,8 +15,6 @@ void PuppetFleet::StartCoordinator(std::vector<std::string> flags) {
       [&] { return Exists(home() / kAddressFile) || coordinator_->Wait({}); }));
   ABSL_CHECK(!coordinator_->Wait({}))
       << *ReadFile(folder_.path() / "coordinator.errors");
-  const std::string address = *ReadFile(home() / kAddressFile);
-  port_ = address.substr(address.find(':') + 1);
 }
 
 void PuppetFleet::Start(const std::string& campaign,

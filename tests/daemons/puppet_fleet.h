@@ -41,7 +41,7 @@ class PuppetFleet : public Fleet {
   std::string Url(const std::string& path) const;
 
   std::unique_ptr<Subprocess> coordinator_;
-  std::string port_ = "0";
+  std::string port_ = std::to_string(RestartablePort());
 };
 
 }  // namespace temper

@@ -20,7 +20,6 @@ void LineFleet::StartCoordinator() {
                       .tasks = {LineTaskSpec()}},
                      clock_)
                      .value();
-  port_ = coordinator_->port();
 }
 
 std::unique_ptr<Subprocess> LineFleet::StartWorker() const {

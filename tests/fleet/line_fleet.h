@@ -12,7 +12,7 @@ class LineFleet : public Fleet {
  protected:
   void SetUp() override;
 
-  // Starts the coordinator, on its previous port if it had one.
+  // Starts the coordinator, always on the same port.
   void StartCoordinator();
   std::unique_ptr<Subprocess> StartWorker() const;
 
@@ -20,7 +20,7 @@ class LineFleet : public Fleet {
   bool AwaitGate(const std::string& pr, int run) const;
 
   FakeClock clock_;
-  int port_ = 0;
+  int port_ = RestartablePort();
   std::unique_ptr<coordinator::Coordinator> coordinator_;
 };
 

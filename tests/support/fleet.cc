@@ -1,6 +1,9 @@
 #include "tests/support/fleet.h"
 
 #include <curl/curl.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "absl/strings/match.h"
 #include "common/base/home.h"
@@ -15,6 +18,22 @@ std::string ProcessesIn(const Path& folder) {
     if (absl::StrContains(line, folder.string())) lines += line;
   }
   return lines;
+}
+
+int RestartablePort() {
+  constexpr int kFirst = 20'000;
+  constexpr int kCount = 12'000;
+  for (int i = 0; i < kCount; ++i) {
+    // Tests that run at once are separate processes, and so start apart.
+    const int port = kFirst + (getpid() + i) % kCount;
+    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const int bound = bind(probe, reinterpret_cast<const sockaddr*>(&address),
+                           sizeof(address));
+    close(probe);
+    if (bound == 0) return port;
+  }
+  return 0;
 }
 
 HttpAnswer HttpGet(const std::string& url, const std::string& token,

@@ -22,6 +22,10 @@ struct Output {
 // The command lines of the processes that work in `folder`.
 std::string ProcessesIn(const Path& folder);
 
+// A free port below the range that the kernel hands out, so that no other
+// test's socket takes it while a server restarts.
+int RestartablePort();
+
 struct HttpAnswer {
   int status = 0;
   std::string body;

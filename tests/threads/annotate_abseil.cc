@@ -38,6 +38,11 @@ void AcquireAsWriter(void* mutex) {
 namespace absl {
 ABSL_NAMESPACE_BEGIN
 
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+// The header expects this of a library that was built with the sanitizer.
+void Mutex::Dtor() { __tsan_mutex_destroy(this, __tsan_mutex_not_static); }
+#endif
+
 void Mutex::lock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   CallLibrary<__LINE__, void>("_ZN" TEMPER_IN_ABSL "5Mutex4lockEv", this);
   AcquireAsWriter(this);
