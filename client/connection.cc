@@ -8,6 +8,7 @@
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/base/digest.h"
 #include "common/base/limits.h"
 #include "common/base/subprocess.h"
@@ -125,9 +126,9 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
     const bool hasty = absl::IsResourceExhausted(status) &&
                        status.message().starts_with(kTooManyCalls);
     if (!away && !hasty) return Explain(status);
-    if (!first_failure) first_failure = absl::Now();
+    if (!first_failure) first_failure = SteadyNow();
     if (StopRequested() ||
-        absl::Now() - *first_failure >=
+        SteadyNow() - *first_failure >=
             std::max(patience_, hasty ? absl::Seconds(2) : least)) {
       return Explain(status);
     }

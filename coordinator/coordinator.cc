@@ -9,6 +9,7 @@
 #include "coordinator/launch/launcher_file.h"
 #include "coordinator/schedule/launches.h"
 #include "coordinator/state/decision.h"
+#include "coordinator/store/revocations.h"
 #include "coordinator/web/gauges.h"
 
 namespace temper::coordinator {
@@ -58,6 +59,9 @@ absl::Status Coordinator::Open(const Clock& clock) {
                    Ledger::Open(std::move(store), clock,
                                 {absl::Seconds(serve.lease_seconds),
                                  absl::Seconds(serve.backoff_seconds)}));
+  RETURN_IF_ERROR(ledger_->Update([&](Decision& decision) {
+    return ReconcileRevocations(home, decision);
+  }));
   weight_store_.emplace(home / kWeightStoreFolder,
                         serve.weights_gigabytes * 1e9);
   service_.emplace(*ledger_, *weight_store_, options_.tasks, home,
@@ -67,7 +71,7 @@ absl::Status Coordinator::Open(const Clock& clock) {
   workers_.emplace(*ledger_, *weight_store_);
   site_.emplace(*service_, *access_, totals_,
                 serve.http_token || !IsLoopback(serve.http_host));
-  ticked_ = clock.Now();
+  ticked_ = clock.Steady();
   return absl::OkStatus();
 }
 
@@ -127,7 +131,7 @@ absl::Status Coordinator::Tick() {
   absl::Status status = ledger_->Tick();
   rpc_->SetServing(status.ok());
   weight_store_->Prune(*ledger_);
-  const absl::Time now = ledger_->clock().Now();
+  const absl::Time now = ledger_->clock().Steady();
   CountIdleTime(*ledger_, now - std::exchange(ticked_, now), totals_);
   return status;
 }

@@ -4,11 +4,13 @@
 #include "absl/strings/str_format.h"
 #include "common/api/version.h"
 #include "common/base/home.h"
+#include "common/base/json_file.h"
 #include "common/base/subprocess.h"
 #include "common/net/serve_flags.h"
 #include "common/run/machine.h"
 #include "common/spec/task_options.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/store/verification.h"
 
 namespace temper::coordinator {
 namespace {
@@ -30,6 +32,17 @@ absl::Status ServeUntilStopped(const Coordinator::Options& options) {
   return absl::OkStatus();
 }
 
+void PrintVerification(const Path& home) {
+  const Verification found = VerifyHome(home);
+  absl::PrintF(
+      "%s\n",
+      DumpJson({{"runs", found.runs},
+                {"weights_checked", found.weights_checked},
+                {"weights_without_checksums", found.weights_without_checksums},
+                {"weights_absent", found.weights_absent},
+                {"damage", found.damage}}));
+}
+
 }  // namespace
 }  // namespace temper::coordinator
 
@@ -42,10 +55,17 @@ int main(int argc, char** argv) {
   CLI::App app(
       "Keeps the campaigns of TEMPER_HOME, and hands runs to workers.");
   temper::net::AddServeFlags(app, options.serve);
+  bool verify = false;
+  app.add_flag("--verify", verify,
+               "Serve nothing, and print as JSON what `temper doctor --verify` "
+               "reports of the store and weights");
   app.set_version_flag("--version", std::string(temper::api::Version()));
   app.footer("Example: temper-coordinator --port 7410");
   if (const auto code = temper::ParseFlags(app, argc, argv)) return *code;
-
+  if (verify) {
+    temper::coordinator::PrintVerification(options.home);
+    return 0;
+  }
   return temper::ReportExit("temper-coordinator",
                             temper::coordinator::ServeUntilStopped(options));
 }

@@ -11,6 +11,7 @@
 #include "common/api/names.h"
 #include "common/api/records_json.h"
 #include "common/api/research_json.h"
+#include "common/base/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 
@@ -77,7 +78,7 @@ absl::StatusOr<Answer> ShowTool(Connection& connection, const Json& arguments) {
 
 absl::StatusOr<Answer> WaitTool(Connection& connection, const Json& arguments) {
   const absl::Time until =
-      absl::Now() +
+      SteadyNow() +
       absl::Seconds(std::min(arguments.value("seconds", kDefaultWaitSeconds),
                              kMostWaitSeconds));
   ASSIGN_OR_RETURN(auto updates,
@@ -85,7 +86,7 @@ absl::StatusOr<Answer> WaitTool(Connection& connection, const Json& arguments) {
   while (true) {
     ASSIGN_OR_RETURN(const auto reply, connection.GetPr(arguments["pr"]));
     const bool ended = !api::IsActive(reply.pr());
-    if (ended || absl::Now() >= until) {
+    if (ended || SteadyNow() >= until) {
       ASSIGN_OR_RETURN(Answer answer, ShowTool(connection, arguments));
       answer.data["ended"] = ended;
       if (!ended) answer.text += "\nIt has not ended; call wait again.\n";

@@ -1,5 +1,6 @@
 // temper backup, and temper restore. A backup is a folder with the store, the
 // weights and, written last, a manifest of every file's checksum.
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/commands/shared_flags.h"
@@ -25,21 +26,24 @@ class Collector {
       const std::function<absl::Status(const Connection::TakeChunk&)>&
           download) {
     net::FolderReceiver receiver(root_ / relative);
-    std::map<std::string, std::string> files;
     RETURN_IF_ERROR(download([&](const v1::FileChunk& chunk) {
       display_.Show(spec::FormatBytes(bytes_ += chunk.data().size()));
-      files[relative / chunk.name()] = chunk.sha256();
       return StopRequested() ? absl::CancelledError("interrupted")
                              : receiver.Add(chunk);
     }));
-    checksums_.merge(files);
+    for (const auto& [name, digest] : receiver.checksums()) {
+      checksums_[relative / name] = digest;
+    }
     return receiver.Finish();
   }
 
-  absl::Status Finish() {
+  // `tokens` are the names of those that a restore would bring back.
+  absl::Status Finish(const std::vector<std::string>& tokens) {
     display_.Show("");
-    return WriteFile(root_ / kManifest,
-                     DumpJson({{"format", kFormat}, {"files", checksums_}}, 1));
+    return WriteFile(root_ / kManifest, DumpJson({{"format", kFormat},
+                                                  {"files", checksums_},
+                                                  {"tokens", tokens}},
+                                                 1));
   }
 
   int64_t bytes() const { return bytes_; }
@@ -47,7 +51,7 @@ class Collector {
  private:
   Path root_;
   LiveDisplay display_;
-  std::map<std::string, std::string> checksums_;
+  Checksums checksums_;
   int64_t bytes_ = 0;
 };
 
@@ -67,10 +71,22 @@ absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
   return runs;
 }
 
-// Returns how many of the runs still had weights.
+absl::StatusOr<std::vector<std::string>> LiveTokens(Connection& connection) {
+  ASSIGN_OR_RETURN(const auto list, connection.Call<v1::ListTokensResponse>(
+                                        v1::ListTokensRequest()));
+  std::vector<std::string> names;
+  for (const v1::Token& token : list.tokens()) {
+    if (!token.revoked()) names.push_back(token.name());
+  }
+  return names;
+}
+
+// Returns how many of the runs still had weights. Damaged ones are left out,
+// and added to `damage`.
 absl::StatusOr<int> FetchWeights(Connection& connection,
                                  const std::vector<v1::Run>& runs,
-                                 Collector& collector) {
+                                 Collector& collector,
+                                 std::vector<std::string>& damage) {
   int count = 0;
   for (const v1::Run& run : runs) {
     const absl::Status fetched = collector.Fetch(
@@ -79,7 +95,9 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
         [&](const auto& take) {
           return connection.GetWeights(run.pr(), /*accept_adapter=*/true, take);
         });
-    if (absl::IsFailedPrecondition(fetched)) continue;
+    if (absl::IsDataLoss(fetched)) damage.emplace_back(fetched.message());
+    if (absl::IsFailedPrecondition(fetched) || absl::IsDataLoss(fetched))
+      continue;
     RETURN_IF_ERROR(fetched);
     ++count;
   }
@@ -140,9 +158,7 @@ absl::Status Backup(const BackupFlags& flags) {
   const Path folder = flags.folder;
   RETURN_IF_ERROR(RequireUnused(folder));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  RETURN_IF_ERROR(
-      connection.Call<v1::ListTokensResponse>(v1::ListTokensRequest())
-          .status());
+  ASSIGN_OR_RETURN(const auto tokens, LiveTokens(connection));
   CatchStopSignals();
   RETURN_IF_ERROR(MakeFolder(folder, /*secret=*/true));
   std::error_code ignored;  // Some file systems have no owners.
@@ -156,22 +172,41 @@ absl::Status Backup(const BackupFlags& flags) {
   Collector collector(folder);
   RETURN_IF_ERROR(collector.Fetch(
       kStoreFolder, [&](const auto& take) { return connection.Backup(take); }));
+  std::vector<std::string> damage;
   ASSIGN_OR_RETURN(const int weights,
-                   FetchWeights(connection, runs, collector));
-  RETURN_IF_ERROR(collector.Finish());
-  return Emit(
+                   FetchWeights(connection, runs, collector, damage));
+  RETURN_IF_ERROR(collector.Finish(tokens));
+  RETURN_IF_ERROR(Emit(
       flags,
-      {{"folder", folder}, {"bytes", collector.bytes()}, {"weights", weights}},
+      {{"folder", folder},
+       {"bytes", collector.bytes()},
+       {"weights", weights},
+       {"damage", damage}},
       absl::StrCat(
           "Wrote the store and the weights of ", Count(weights, "PR"), " to ",
           folder.string(), " (", spec::FormatBytes(collector.bytes()),
-          ").\nWhoever can read it can read every campaign's secret.\n"));
+          ").\nWhoever can read it can read every campaign's secret.\n")));
+  if (damage.empty()) return absl::OkStatus();
+  return absl::DataLossError("the backup is usable, but left something out: " +
+                             absl::StrJoin(damage, "; "));
 }
 
 const Command kBackupCommand({"backup",
                               "Copy a running coordinator's store and weights",
                               "backup backups/monday", Topic::kFleet},
                              Backup);
+
+// A home remembers its own revocations, but not those of the home that it
+// replaces.
+std::string TokensText(const Json& tokens) {
+  if (tokens.is_array() && tokens.empty()) return "";
+  return absl::StrCat(
+      "The backup has ",
+      tokens.is_array() ? "the tokens " + Printable(DumpJson(tokens))
+                        : "the tokens of its day",
+      ". Any that was revoked in this home stays revoked; check the rest with "
+      "`temper token list`.\n");
+}
 
 struct RestoreFlags : CommandFlags {
   void AddTo(CLI::App& app) override {
@@ -197,6 +232,9 @@ absl::Status Restore(const RestoreFlags& flags) {
   }
   ASSIGN_OR_RETURN(const auto copy, ScratchFolder::In(home / kScratchFolder));
   RETURN_IF_ERROR(CopyBackup(flags.folder, copy.path()));
+  ASSIGN_OR_RETURN(const Json manifest,
+                   ReadJsonObject(Path(flags.folder) / kManifest));
+  const Json& tokens = Member(manifest, "tokens");
   Path aside;
   // The weights go with their store: run ids after the backup will be reused.
   for (const std::string_view part : {kStoreFolder, kWeightStoreFolder}) {
@@ -210,11 +248,14 @@ absl::Status Restore(const RestoreFlags& flags) {
     RETURN_IF_ERROR(Rename(copy.path() / part, home / part));
   }
   return Emit(
-      flags, {{"home", home}, {"replaced", If(!aside.empty(), aside)}},
-      absl::StrCat("Restored ", home.string(), ". Serve it with `temper up`.\n",
-                   aside.empty()
-                       ? ""
-                       : "What was there is in " + aside.string() + ".\n"));
+      flags,
+      {{"home", home},
+       {"replaced", If(!aside.empty(), aside)},
+       {"tokens", tokens}},
+      absl::StrCat(
+          "Restored ", home.string(), ". Serve it with `temper up`.\n",
+          aside.empty() ? "" : "What was there is in " + aside.string() + ".\n",
+          TokensText(tokens)));
 }
 
 const Command kRestoreCommand({"restore", "Restore a backup into TEMPER_HOME",

@@ -1,4 +1,7 @@
 // temper campaign ...
+#include <iostream>
+#include <utility>
+
 #include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/connection.h"
@@ -78,17 +81,36 @@ struct NamedCampaignFlags : CommandFlags {
   std::string campaign;
 };
 
+std::string PauseText(const v1::Campaign& before, bool paused) {
+  if (before.final().has_end_time()) {
+    return paused ? " has ended. Its post-hoc runs will not start until it is "
+                    "resumed.\n"
+                  : " has ended. Its post-hoc runs may start again.\n";
+  }
+  if (paused) {
+    return " is paused. Its running runs will finish, and no more will "
+           "start.\n";
+  }
+  return before.paused() ? " goes on.\n" : " was not paused.\n";
+}
+
 absl::Status SetPaused(const NamedCampaignFlags& flags, bool paused) {
-  auto request = About<v1::PauseCampaignRequest>(flags.campaign);
-  request.set_paused(paused);
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto found, connection.GetCampaign(flags.campaign));
+  const v1::Campaign& before = found.campaign();
+  if (!paused && !before.paused() && before.final().has_end_time()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "campaign ", before.name(),
+        " has ended, and cannot be reopened. `temper submit` still runs a "
+        "recipe "
+        "as post-hoc, and `temper campaign create` starts a new search"));
+  }
+  auto request = About<v1::PauseCampaignRequest>(before.name());
+  request.set_paused(paused);
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::PauseCampaignResponse>(request));
   return Emit(flags, api::ToJson(reply.campaign()),
-              absl::StrCat("Campaign ", reply.campaign().name(),
-                           paused ? " is paused. Its running runs will finish, "
-                                    "and no more will start.\n"
-                                  : " goes on.\n"));
+              "Campaign " + before.name() + PauseText(before, paused));
 }
 
 absl::Status PauseCampaign(const NamedCampaignFlags& flags) {
@@ -182,26 +204,55 @@ struct CloseCampaignFlags : NamedCampaignFlags {
   bool wait = false;
 };
 
+std::string ClosedText(const v1::Campaign& campaign) {
+  const std::string& name = campaign.name();
+  if (campaign.final().has_end_time()) {
+    return absl::StrCat("Campaign ", name,
+                        " has ended. `temper board` shows its result.");
+  }
+  if (campaign.paused()) {
+    return absl::StrCat(
+        "Campaign ", name,
+        " is closed, but paused: its runs and its final wait for "
+        "`temper campaign resume ",
+        name, "`.");
+  }
+  return absl::StrCat("Campaign ", name,
+                      campaign.has_final()
+                          ? " has had its finalists named; it gets one final."
+                          : " is closed. Its PRs and replicates will finish, "
+                            "and then the final "
+                            "will run.");
+}
+
 absl::Status CloseCampaign(const CloseCampaignFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto campaign,
                    connection.CloseCampaign(flags.campaign));
   if (!flags.wait) {
-    return Emit(
-        flags, api::ToJson(campaign),
-        absl::StrCat(
-            "Campaign ", campaign.name(),
-            campaign.has_final()
-                ? " has had its finalists named; it gets one final.\n"
-                : " is closed. Its PRs and replicates will finish, and then "
-                  "the final will run.\n`temper board --watch` follows it.\n"));
+    return Emit(flags, api::ToJson(campaign),
+                ClosedText(campaign) +
+                    (campaign.has_final() || campaign.paused()
+                         ? "\n"
+                         : "\n`temper board --watch` follows it.\n"));
   }
   constexpr int kRows = 20;
+  std::string said;
+  const auto has_ended = [&](const v1::Board& now) -> absl::StatusOr<bool> {
+    if (now.campaign().final().has_end_time()) return true;
+    if (now.campaign().paused()) {
+      return absl::FailedPreconditionError(ClosedText(now.campaign()));
+    }
+    const std::string waiting =
+        now.stranded().empty()
+            ? "Waiting for the final; `temper queue` shows what is left."
+            : api::Conclusions(now).back();
+    if (std::exchange(said, waiting) != waiting) std::cerr << waiting << "\n";
+    return false;
+  };
   ASSIGN_OR_RETURN(const v1::Board board,
                    WatchBoard(connection, campaign.name(), v1::SPLIT_HELDOUT,
-                              kRows, [](const v1::Board& now) {
-                                return now.campaign().final().has_end_time();
-                              }));
+                              kRows, has_ended));
   Json json = api::ToJson(board.campaign());
   json["verdicts"] = api::ToJson(board)["verdicts"];
   RETURN_IF_ERROR(Emit(flags, json, BoardText(board)));

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace temper::client {
 namespace {
@@ -26,6 +30,27 @@ const char* HeadingOf(Topic topic) {
       break;
   }
   return "Operating a fleet";
+}
+
+// CLI11's own message would not name the word that it did not know.
+void RequireSubcommand(CLI::App& parent, Command::Action& chosen) {
+  auto words = std::make_shared<std::vector<std::string>>();
+  parent.require_subcommand(0, 1);
+  parent.add_option("WORDS", *words)->group("");
+  parent.callback([&parent, &chosen, words] {
+    if (words->empty() && !parent.get_subcommands().empty()) return;
+    std::vector<std::string> known;
+    for (const CLI::App* command : std::as_const(parent).get_subcommands({})) {
+      known.push_back(command->get_name());
+    }
+    const std::string problem = absl::StrCat(
+        "`temper ", parent.get_name(), "` ",
+        words->empty()
+            ? "needs a subcommand: " + absl::StrJoin(known, ", ")
+            : absl::StrCat("has no subcommand '", Printable(words->front()),
+                           "'; ", Suggest(words->front(), known)));
+    chosen = [problem](OutputFormat) { return BadInput(problem); };
+  });
 }
 
 }  // namespace
@@ -58,7 +83,7 @@ void Command::AddAll(CLI::App& app, OutputFormat& format, Action& chosen) {
     added.group(words.size() == 1 ? HeadingOf(info.topic) : "Subcommands");
     added.footer(absl::StrCat("Example: temper ", info.example));
     if (!command->add_flags_) {
-      added.require_subcommand(1);
+      RequireSubcommand(added, chosen);
       continue;
     }
     added.add_flag("--json", format.json, kJsonHelp);

@@ -11,8 +11,10 @@
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/live.h"
+#include "client/verification.h"
 #include "common/api/names.h"
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/run/bubblewrap.h"
 #include "common/run/machine.h"
 #include "common/spec/campaign_file.h"
@@ -120,7 +122,7 @@ class Doctor {
   // Returns the coordinator's campaigns that are still running.
   std::vector<v1::Campaign> CheckCoordinator() {
     auto connection = Connection::Find();
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     const auto server =
         connection.ok()
             ? connection->Call<v1::GetServerResponse>(v1::GetServerRequest())
@@ -134,7 +136,7 @@ class Doctor {
     const std::string& address = connection->endpoint().address;
     Add("coordinator", "ok",
         absl::StrFormat("%s answered in %d ms; the token '%s' has the %s role",
-                        address, absl::ToInt64Milliseconds(absl::Now() - start),
+                        address, absl::ToInt64Milliseconds(SteadyNow() - start),
                         server->caller().name(),
                         api::Name(server->caller().role())));
     if (!address.starts_with("tls://") && !address.starts_with("unix") &&
@@ -144,6 +146,9 @@ class Doctor {
     }
     CheckVersions(*server);
     CheckDisk("its disk", "on the coordinator", server->disk_free_bytes());
+    if (!server->weights_trouble().empty()) {
+      Add("weights", "fail", server->weights_trouble());
+    }
     std::vector<v1::Campaign> running;
     const auto list =
         connection->Call<v1::ListCampaignsResponse>(v1::ListCampaignsRequest());
@@ -173,6 +178,13 @@ class Doctor {
         absl::StrCat(name, " can be read",
                      fits ? ", and fits" : ", but does not fit",
                      " this machine"));
+  }
+
+  void CheckStoredFiles() {
+    for (const auto& [name, summary, damage] : VerifyThisMachine()) {
+      if (damage.empty()) Add(name, "ok", summary);
+      for (const std::string& line : damage) Add(name, "fail", line);
+    }
   }
 
   void CheckSecret() {
@@ -260,10 +272,15 @@ struct DoctorFlags : CommandFlags {
            "--launcher", launcher,
            "Check from inside a job of the coordinator's launcher instead")
         ->excludes("--campaign");
+    app.add_flag(
+           "--verify", verify,
+           "Also check the store, weights and caches against their checksums")
+        ->excludes("--launcher");
   }
 
   std::string campaign;
   bool launcher = false;
+  bool verify = false;
 };
 
 absl::Status CheckMachine(const DoctorFlags& flags) {
@@ -294,6 +311,7 @@ absl::Status CheckMachine(const DoctorFlags& flags) {
     }
   }
   doctor.CheckSecret();
+  if (flags.verify) doctor.CheckStoredFiles();
   return doctor.Finish(flags);
 }
 

@@ -33,7 +33,7 @@ void AddRuns(CLI::App& app, std::optional<int>& runs, const char* description,
              int fewest) {
   app.add_option("--runs", runs, description)
       ->type_name("K")
-      ->check(CLI::Range(fewest, kMaxTopologies).description(""));
+      ->check(CLI::Range(fewest, kMaxHeldOutRuns).description(""));
 }
 
 void AddAuthor(CLI::App& app, std::string& author) {

@@ -166,7 +166,11 @@ std::string RunKind(const v1::Run& run) {
 std::string RunStatus(const v1::Run& run, bool with_progress) {
   const v1::Outcome& outcome = run.outcome();
   if (outcome.has_score()) return "scored " + FormatMetric(outcome.score());
-  if (!outcome.reason().empty()) return "failed: " + outcome.reason();
+  if (!outcome.reason().empty()) {
+    return (run.state() == v1::RUN_STATE_CANCELLED ? "stopped: " : "failed: ") +
+           outcome.reason();
+  }
+  if (run.cancelled_by_admin()) return "cancelled by an admin";
   if (!run.waiting_for().empty()) return "waiting for " + run.waiting_for();
   if (with_progress && run.state() == v1::RUN_STATE_RUNNING) {
     return ProgressBar(run.progress());

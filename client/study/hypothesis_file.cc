@@ -81,7 +81,7 @@ absl::StatusOr<HypothesisFile> ParseHypothesis(const v1::InputFile& file,
           return ReadArms(n, Path(file.name()).parent_path(), read);
         }},
        formats::IntegerField("seeds", h, &v1::Hypothesis::set_seeds, 1,
-                             kMaxTopologies - 1),
+                             kMaxHeldOutRuns - 1),
        formats::ChoiceField("aggregate", h.mutable_aggregate(),
                             {"mean", "median", "min", "max"}),
        ConditionField("converged", h.mutable_converged()),

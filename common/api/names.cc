@@ -96,6 +96,12 @@ std::string_view Explain(v1::Failure failure) {
       return "its own trainer failed, broke a limit, or left unusable weights";
     case v1::FAILURE_FORFEITED:
       return "an admin gave up on a run that could not be done";
+    case v1::FAILURE_STALLED:
+      return "in every attempt, a training step took too long";
+    case v1::FAILURE_OVER_QUOTA:
+      return "its author's quota of compute was used up";
+    case v1::FAILURE_DEADLINE:
+      return "it would have made the final miss the deadline";
     case v1::FAILURE_SCORER:
       return "the scorer gave no usable number";
     case v1::FAILURE_WORKER_LOST:

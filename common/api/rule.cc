@@ -198,8 +198,8 @@ absl::Status CheckRule(const v1::Hypothesis& h, const v1::TaskSpec& task) {
     return BadInput("a hypothesis has from 1 to ", kMaxArms, " arms, at most ",
                     kMaxTests, " tests, and a statement of at most 4096 bytes");
   }
-  if (h.seeds() < 1 || h.seeds() >= kMaxTopologies) {
-    return BadInput("seeds must be from 1 to ", kMaxTopologies - 1);
+  if (h.seeds() < 1 || h.seeds() >= kMaxHeldOutRuns) {
+    return BadInput("seeds must be from 1 to ", kMaxHeldOutRuns - 1);
   }
   RETURN_IF_ERROR(
       Require(h.aggregate(), {"mean", "median", "min", "max"}, "aggregate"));

@@ -44,6 +44,11 @@ bool IsLoopback(std::string_view host);
 inline constexpr std::string_view kStoreFolder = "store";
 inline constexpr std::string_view kWeightStoreFolder = "weights";
 inline constexpr std::string_view kScratchFolder = "scratch";
+// An empty file for each revoked token, named by its hash. It is outside the
+// store, so that restoring a backup does not undo a revocation.
+inline constexpr std::string_view kRevokedFolder = "revoked";
+// Where workers keep their runs.
+inline constexpr std::string_view kWorkFolder = "work";
 // The name of an attempt's folder in the weight store.
 std::string WeightsName(int run, int attempt);
 

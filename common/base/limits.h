@@ -8,8 +8,12 @@ namespace temper {
 // Of one run's log, over all its attempts. The rest is dropped, with a notice.
 inline constexpr int64_t kMaxLogBytes = 64 << 20;
 
+// Held-out runs that a PR's author may ask for. Others' hypotheses may add as
+// many again.
+inline constexpr int kMaxHeldOutRuns = 64;
+
 // Held-out topologies of one campaign.
-inline constexpr int kMaxTopologies = 64;
+inline constexpr int kMaxTopologies = 2 * kMaxHeldOutRuns;
 
 // PRs of one study.
 inline constexpr int kMaxConditions = 1024;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 
@@ -98,14 +99,17 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(
 }
 
 Subprocess::~Subprocess() {
-  if (kept_) Stop(absl::Seconds(10));
+  if (kept_) {
+    kill(pid_, SIGCONT);  // A stopped keeper could not clean up.
+    Stop(absl::Seconds(10));
+  }
   kill(-pid_, SIGKILL);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
 }
 
 std::optional<int> Subprocess::Wait(absl::Duration timeout) {
-  const absl::Time deadline = absl::Now() + timeout;
+  const absl::Time deadline = SteadyNow() + timeout;
   absl::Duration pause = absl::Microseconds(200);
   while (true) {
     // The destructor reaps the child, so that its pid is not reused until then.
@@ -114,7 +118,7 @@ std::optional<int> Subprocess::Wait(absl::Duration timeout) {
     if (info.si_pid != 0) {
       return info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
     }
-    if (absl::Now() >= deadline) return std::nullopt;
+    if (SteadyNow() >= deadline) return std::nullopt;
     absl::SleepFor(pause);
     pause = std::min(2 * pause, absl::Milliseconds(10));
   }

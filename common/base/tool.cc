@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -43,10 +44,10 @@ absl::StatusOr<std::string> RunTool(ToolCall call) {
                                       .environment = call.environment,
                                       .output = output,
                                       .errors = errors}));
-  const absl::Time deadline = absl::Now() + call.timeout;
+  const absl::Time deadline = SteadyNow() + call.timeout;
   std::optional<int> code;
   while (!(code = process->Wait(absl::Milliseconds(100)))) {
-    if (!StopRequested() && absl::Now() < deadline) continue;
+    if (!StopRequested() && SteadyNow() < deadline) continue;
     process->Stop(absl::Seconds(1));  // So that it can remove its lock files.
     if (StopRequested()) return absl::CancelledError("interrupted");
     return absl::DeadlineExceededError(absl::StrCat(

@@ -5,24 +5,47 @@
 #include "common/base/status.h"
 
 namespace temper::net {
+namespace {
+
+// `expected` is its SHA-256, or empty if that is not known.
+absl::Status SendFile(const Path& folder, const std::string& name,
+                      const std::string& expected,
+                      const std::function<bool(v1::FileChunk)>& send) {
+  constexpr size_t kChunkBytes = 1 << 20;
+  ASSIGN_OR_RETURN(File file, File::Open(folder / name, O_RDONLY));
+  Sha256 hash;
+  for (bool last = false; !last;) {
+    v1::FileChunk chunk;
+    chunk.set_name(name);
+    ASSIGN_OR_RETURN(*chunk.mutable_data(), file.Read(kChunkBytes));
+    hash.Add(chunk.data());
+    last = chunk.data().size() < kChunkBytes;
+    if (last) chunk.set_sha256(hash.Finish());
+    if (last && !expected.empty() && chunk.sha256() != expected) {
+      return FileDamaged(name);
+    }
+    if (!send(std::move(chunk))) {
+      return absl::AbortedError("the other side ended the transfer");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::Status SendFolder(const Path& folder,
                         const std::function<bool(v1::FileChunk)>& send) {
-  constexpr size_t kChunkBytes = 1 << 20;
   for (const std::string& name : ListFolder(folder)) {
-    ASSIGN_OR_RETURN(File file, File::Open(folder / name, O_RDONLY));
-    Sha256 hash;
-    for (bool last = false; !last;) {
-      v1::FileChunk chunk;
-      chunk.set_name(name);
-      ASSIGN_OR_RETURN(*chunk.mutable_data(), file.Read(kChunkBytes));
-      hash.Add(chunk.data());
-      last = chunk.data().size() < kChunkBytes;
-      if (last) chunk.set_sha256(hash.Finish());
-      if (!send(std::move(chunk))) {
-        return absl::AbortedError("the other side ended the transfer");
-      }
-    }
+    RETURN_IF_ERROR(SendFile(folder, name, "", send));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SendFiles(const Path& folder, const Checksums& expected,
+                       const std::function<bool(v1::FileChunk)>& send) {
+  for (const auto& [name, digest] : expected) {
+    if (!Exists(folder / name)) return FileDamaged(name, /*missing=*/true);
+    RETURN_IF_ERROR(SendFile(folder, name, digest, send));
   }
   return absl::OkStatus();
 }
@@ -78,6 +101,7 @@ absl::Status FolderReceiver::Add(const v1::FileChunk& chunk) {
   }
   RETURN_IF_ERROR(file_->Sync());
   file_.reset();
+  checksums_[name] = chunk.sha256();
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/checksums.h"
 #include "common/base/digest.h"
 #include "common/base/files.h"
 #include "temper/v1/run.pb.h"
@@ -15,6 +16,11 @@ namespace temper::net {
 // which is reported as ABORTED.
 absl::Status SendFolder(const Path& folder,
                         const std::function<bool(v1::FileChunk)>& send);
+
+// The same for the files that `expected` lists. DATA_LOSS if one is missing or
+// has changed, in which case its last piece is not sent.
+absl::Status SendFiles(const Path& folder, const Checksums& expected,
+                       const std::function<bool(v1::FileChunk)>& send);
 
 // INVALID_ARGUMENT unless `name` is a plain file name, not a path.
 absl::Status CheckFileName(std::string_view name);
@@ -38,12 +44,16 @@ class FolderReceiver {
   // The folder is durable on return. `target` must be missing or empty.
   absl::Status Finish();
 
+  // Of the files that have arrived whole.
+  const Checksums& checksums() const { return checksums_; }
+
  private:
   bool secret_;
   Path target_;
   Path partial_;
   std::optional<File> file_;
   Sha256 hash_;
+  Checksums checksums_;
 };
 
 }  // namespace temper::net

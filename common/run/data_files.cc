@@ -57,17 +57,43 @@ Path DataIn(const Path& folder, const v1::DataFile& file) {
   return folder / kDataFolder / Sha256Hex(absl::StrJoin(file.pieces(), " "));
 }
 
+bool DataIsIntact(const Path& path) {
+  std::vector<std::string> pieces;
+  const absl::Status read = SendData(path, [&](const std::string& piece) {
+    pieces.push_back(Sha256Hex(piece));
+    return absl::OkStatus();
+  });
+  return read.ok() && path.filename() == Sha256Hex(absl::StrJoin(pieces, " "));
+}
+
+std::vector<Path> DamagedData(const Path& folder) {
+  std::vector<Path> damaged;
+  for (const std::string& name : ListFolder(folder / kDataFolder)) {
+    const Path path = folder / kDataFolder / name;
+    std::error_code ignored;
+    if (fs::is_regular_file(path, ignored) && !DataIsIntact(path)) {
+      damaged.push_back(path);
+    }
+  }
+  return damaged;
+}
+
 absl::StatusOr<Path> FindData(const v1::DataFile& file,
                               const Path& run_folder) {
   for (const Path& folder : {run_folder, CacheFolder()}) {
     Path path = fs::absolute(DataIn(folder, file));
     if (!Exists(path)) continue;
+    if (!DataIsIntact(path)) {
+      RemoveAll(path);
+      continue;
+    }
     std::error_code ignored;
     fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
     return path;
   }
   return absl::NotFoundError(
-      "a data file of the campaign did not come with the job");
+      "a data file of the campaign did not come with the job, or was damaged "
+      "on this machine");
 }
 
 absl::StatusOr<DataWriter> DataWriter::In(const Path& folder) {

@@ -31,7 +31,14 @@ std::vector<CampaignData> DataOf(const v1::Campaign& campaign);
 // Where `file` lies in a run's folder, or in the cache.
 Path DataIn(const Path& folder, const v1::DataFile& file);
 
-// Looks in the run's folder, then in the cache. A cache hit marks it as used.
+// Whether the file at a path from DataIn has the contents that it is named for.
+bool DataIsIntact(const Path& path);
+
+// The files in the data folder of a run, or of the cache, that are not.
+std::vector<Path> DamagedData(const Path& folder);
+
+// Looks in the run's folder, then in the cache, and reads the file through to
+// check it. A damaged copy is removed, and a sound one is marked as used.
 absl::StatusOr<Path> FindData(const v1::DataFile& file, const Path& run_folder);
 
 // Writes a file in `folder` atomically.

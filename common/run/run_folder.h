@@ -16,6 +16,10 @@ namespace temper::run {
 // Written by the supervisor.
 inline constexpr std::string_view kJobFile = "job.json";  // A v1::Job.
 
+// Written by a worker once the run has a result: the checksums of the files
+// that a restarted worker would deliver.
+inline constexpr std::string_view kSpoolChecksumsFile = "spool-checksums.json";
+
 // Written by the runner.
 inline constexpr std::string_view kLogFile = "log.txt";
 inline constexpr std::string_view kProgressFile = "progress.json";

@@ -68,6 +68,7 @@ absl::Status RunnerProcess::Launch() {
         VisibleDevices(Env("CUDA_VISIBLE_DEVICES"), o.gpus);
   }
   ASSIGN_OR_RETURN(process_, Subprocess::Start(child));
+  pauses_->Watch(process_->pid());
   return absl::OkStatus();
 }
 
@@ -92,35 +93,59 @@ std::optional<v1::Result> RunnerProcess::Wait(absl::Duration timeout) {
     result.mutable_outcome()->set_failure(v1::FAILURE_INFRASTRUCTURE);
   }
   if (result.outcome().failure() != v1::FAILURE_INFRASTRUCTURE) Abandon();
+  result.mutable_outcome()->set_seconds(
+      std::max(0.0, result.outcome().seconds() -
+                        absl::ToDoubleSeconds(pauses_->Read().paused)));
   return result;
 }
 
 absl::Time RunnerProcess::Now() const {
-  return options_.clock ? options_.clock->Now() : absl::Now();
+  return options_.clock ? options_.clock->Steady() : SteadyNow();
 }
 
-std::optional<v1::Result> RunnerProcess::KillIfLate() {
-  const absl::Time now = Now();
+absl::Duration RunnerProcess::running_time() const {
+  // In this order, a freeze between the two readings cannot count as running.
+  const absl::Duration elapsed = Now() - start_;
+  return std::max(elapsed - pauses_->Read().paused, absl::ZeroDuration());
+}
+
+std::optional<v1::Result> RunnerProcess::WhyLate() {
+  const absl::Duration ran = running_time();
   const double allowed = options_.time_limit_seconds;
-  if (allowed > 0 && now - start_ > absl::Seconds(allowed)) {
-    Abandon();
+  if (allowed > 0 && ran > absl::Seconds(allowed)) {
     return FailedResult(
         v1::FAILURE_TIME_LIMIT,
         "stopped at the time limit of " + FormatSeconds(allowed));
   }
   const v1::Progress at = progress();
   const std::string seen = absl::StrCat(at.stage(), " ", at.done());
-  if (std::exchange(last_progress_, seen) != seen) last_change_ = now;
+  if (std::exchange(last_progress_, seen) != seen) {
+    last_change_ = Now();
+    ran_by_last_change_ = ran;
+  }
   const bool training = at.stage() == "train";
   const absl::Duration limit =
       absl::Seconds(options_.stall_seconds) * (training ? 1 : 10);
-  if (now - last_change_ <= limit) return std::nullopt;
-  process_.reset();
-  return FailedResult(
+  if (Now() - last_change_ <= limit) return std::nullopt;
+  const bool paused = pauses_->Read().stopped;
+  if (!paused && ran - ran_by_last_change_ <= limit) return std::nullopt;
+  v1::Result result = FailedResult(
       v1::FAILURE_INFRASTRUCTURE,
-      absl::StrCat(
-          "killed after ", absl::FormatDuration(limit), " without progress in ",
-          training ? absl::StrCat("step ", at.done() + 1) : at.stage()));
+      absl::StrCat("killed after ", absl::FormatDuration(limit),
+                   " without progress in ",
+                   training ? absl::StrCat("step ", at.done() + 1) : at.stage(),
+                   paused ? "; a signal had stopped it" : ""));
+  result.mutable_outcome()->set_stalled(training && !paused);
+  return result;
+}
+
+std::optional<v1::Result> RunnerProcess::KillIfLate() {
+  std::optional<v1::Result> late = WhyLate();
+  if (!late) return late;
+  late->mutable_outcome()->set_seconds(absl::ToDoubleSeconds(running_time()));
+  process_.reset();
+  if (late->outcome().failure() == v1::FAILURE_TIME_LIMIT) Abandon();
+  return late;
 }
 
 void RunnerProcess::Abandon() {

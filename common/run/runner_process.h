@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/base/subprocess.h"
 #include "common/run/checkpoint_folder.h"
+#include "common/run/pause_meter.h"
 #include "common/run/runner_command.h"
 #include "temper/v1/job.pb.h"
 
@@ -46,7 +47,8 @@ class RunnerProcess {
   // that runs out of memory is restarted with half the micro-batch size. One
   // that dies, stalls or exits without a result gives FAILURE_INFRASTRUCTURE,
   // which keeps the checkpoints; any other result removes them. One past its
-  // time limit gives FAILURE_TIME_LIMIT.
+  // time limit gives FAILURE_TIME_LIMIT. Time for which it was paused counts
+  // neither toward a limit nor in the result's `seconds`.
   std::optional<v1::Result> Wait(absl::Duration timeout);
 
   // Cheap. If true, Wait has something to do.
@@ -60,6 +62,9 @@ class RunnerProcess {
 
   v1::Progress progress() const;
 
+  // Since it started, without pauses.
+  absl::Duration running_time() const;
+
   // Grows each time that it runs out of memory.
   int halvings() const { return options_.halvings; }
 
@@ -68,14 +73,18 @@ class RunnerProcess {
 
   absl::Status Launch();
   std::optional<v1::Result> KillIfLate();
+  std::optional<v1::Result> WhyLate();
   absl::Time Now() const;
 
   Options options_;
   std::optional<CheckpointFolder> checkpoints_;
   std::unique_ptr<Subprocess> process_;
   std::string last_progress_;
-  absl::Time last_change_;
   absl::Time start_;
+  // When its progress last changed, and its running time then.
+  absl::Time last_change_;
+  absl::Duration ran_by_last_change_;
+  std::unique_ptr<PauseMeter> pauses_ = std::make_unique<PauseMeter>();
 };
 
 // Up to `max_bytes` of the output of the runner in `folder`, from `offset`.

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/base/tool.h"
@@ -35,7 +36,7 @@ Json BodyOf(const net::HttpResponse& response) {
 }  // namespace
 
 absl::Status GitHub::Judge(const absl::StatusOr<net::HttpResponse>& sent) {
-  const absl::Time now = clock_.Now();
+  const absl::Time now = clock_.Steady();
   const auto back_off = [&](absl::Duration first) {
     not_before_ = std::max(
         not_before_,
@@ -50,8 +51,8 @@ absl::Status GitHub::Judge(const absl::StatusOr<net::HttpResponse>& sent) {
     not_before_ = now + absl::Seconds(seconds);
   } else if (sent->Header("x-ratelimit-remaining") == "0" &&
              absl::SimpleAtoi(sent->Header("x-ratelimit-reset"), &seconds)) {
-    not_before_ =
-        std::max(absl::FromUnixSeconds(seconds), now) + absl::Seconds(1);
+    const absl::Duration wait = absl::FromUnixSeconds(seconds) - clock_.Now();
+    not_before_ = now + std::max(wait, absl::ZeroDuration()) + absl::Seconds(1);
   }
   if (sent->status < 400) return absl::OkStatus();
   const Json message = Member(BodyOf(*sent), "message");
@@ -96,10 +97,10 @@ absl::StatusOr<net::HttpResponse> GitHub::Send(net::HttpCall call) {
 
 absl::StatusOr<Json> GitHub::Change(const std::string& method,
                                     const std::string& path, const Json& body) {
-  absl::SleepFor(changed_ + absl::Seconds(1) - absl::Now());
+  absl::SleepFor(changed_ + absl::Seconds(1) - SteadyNow());
   const auto response =
       Send({.method = method, .url = api_ + path, .body = DumpJson(body)});
-  changed_ = absl::Now();
+  changed_ = SteadyNow();
   RETURN_IF_ERROR(response.status());
   failures_ = 0;
   return BodyOf(*response);

@@ -20,7 +20,7 @@ class GitHub {
 
   // False while backing off after a rate limit or a server error. Requests
   // return UNAVAILABLE until then.
-  bool ready() const { return clock_.Now() >= not_before_; }
+  bool ready() const { return clock_.Steady() >= not_before_; }
 
   // `path` starts with a slash. Changes are a second apart. Any error but
   // UNAVAILABLE concerns this request alone: NOT_FOUND is a 404.

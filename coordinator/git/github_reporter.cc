@@ -168,13 +168,13 @@ void GitHubReporter::Tick() {
             .try_emplace(campaign.name(),
                          GitHub(watch.github_api(), token_, ledger_.clock()))
             .first->second;
-    if (ledger_.clock().Now() < destination.due ||
+    if (ledger_.clock().Steady() < destination.due ||
         !destination.github.ready()) {
       continue;
     }
     ledger_.RecordBackgroundError(kPostTrouble + campaign.name(),
                                   Announce(campaign, destination));
-    destination.due = ledger_.clock().Now() + absl::Seconds(1);
+    destination.due = ledger_.clock().Steady() + absl::Seconds(1);
   }
 }
 
@@ -185,13 +185,13 @@ absl::Status GitHubReporter::Announce(const v1::Campaign& campaign,
         absl::StrCat("nothing is posted to GitHub: the coordinator has no ",
                      kGitHubTokenVariable));
   }
-  const absl::Time start = ledger_.clock().Now();
+  const absl::Time start = ledger_.clock().Steady();
   auto unposted = ledger_.Read([&](const State& state) {
     return Unposted(View(state, v1::ROLE_VIEWER, start), campaign.name());
   });
   absl::Status trouble;
   for (auto& [head, head_status] : unposted) {
-    if (ledger_.clock().Now() > start + kTurn || StopRequested()) break;
+    if (ledger_.clock().Steady() > start + kTurn || StopRequested()) break;
     Refusal& refusal = destination.refused[head.ref()];
     if (start < refusal.until) {
       trouble.Update(refusal.status);

@@ -66,12 +66,12 @@ v1::Head Moved(const v1::Head& earlier, const std::string& sha) {
 void Watcher::Tick() {
   for (const v1::Campaign& campaign : ledger_.Read(WatchedCampaigns)) {
     absl::Time& due = due_[campaign.name()];
-    if (campaign.final().has_end_time() || ledger_.clock().Now() < due) {
+    if (campaign.final().has_end_time() || ledger_.clock().Steady() < due) {
       continue;
     }
     ledger_.RecordBackgroundError(kFetchTrouble + campaign.name(),
                                   Poll(campaign));
-    due = ledger_.clock().Now() +
+    due = ledger_.clock().Steady() +
           absl::Seconds(campaign.watch().period().seconds());
   }
 }

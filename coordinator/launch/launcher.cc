@@ -48,9 +48,9 @@ void Launcher::Tick() {
            });
   });
   // When idle, poll slowly, in case a job appears late.
-  if (ledger_.clock().Now() - asked_ < setup_.poll * (busy ? 1 : 30)) return;
+  if (ledger_.clock().Steady() - asked_ < setup_.poll * (busy ? 1 : 30)) return;
   ledger_.RecordBackgroundError(kLauncherTrouble, Reconcile());
-  asked_ = ledger_.clock().Now();
+  asked_ = ledger_.clock().Steady();
 }
 
 absl::Status Launcher::Reconcile() {

@@ -1,5 +1,7 @@
 #include "coordinator/ranking/contest.h"
 
+#include <utility>
+
 namespace temper::coordinator {
 
 Entry& Contest::EntryOf(int pr) {
@@ -17,6 +19,12 @@ void Contest::AddScore(int pr, int topology, double score) {
   const double merit = lower_is_better_ ? -score : score;
   EntryOf(pr).merits.Add(topology, merit);
   sums_[topology] += merit;
+  const absl::MutexLock lock(mutex_);
+  standing_.reset();
+}
+
+void Contest::MakePostHoc(int pr) {
+  if (std::exchange(EntryOf(pr).post_hoc, true)) return;
   const absl::MutexLock lock(mutex_);
   standing_.reset();
 }

@@ -25,7 +25,10 @@ class Contest {
   // A score is never taken back.
   void AddScore(int pr, int topology, double score);
 
-  // Computed lazily, and cached until the next score.
+  // The PR can no longer win.
+  void MakePostHoc(int pr);
+
+  // Computed lazily, and cached until either of those.
   const Standing& standing() const;
 
   const std::vector<Entry>& entries() const { return entries_; }

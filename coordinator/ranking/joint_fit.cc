@@ -20,9 +20,14 @@ constexpr int kFewestRepeats = 2;
 // A floor on the noise variance: scores are rounded to three decimals.
 constexpr double kRoundingVariance = 1e-6 / 12;
 
-Eigen::VectorXd Indicators(uint64_t set, const std::vector<int>& topologies) {
+bool HasTopology(TopologySet set, int topology) {
+  return (set >> topology & 1) != 0;
+}
+
+Eigen::VectorXd Indicators(TopologySet set,
+                           const std::vector<int>& topologies) {
   Eigen::VectorXd x(topologies.size());
-  for (int k = 0; k < x.size(); ++k) x[k] = set >> topologies[k] & 1;
+  for (int k = 0; k < x.size(); ++k) x[k] = HasTopology(set, topologies[k]);
   return x;
 }
 
@@ -43,7 +48,7 @@ double TailBound(double z) {
 std::optional<JointFit> JointFit::Of(std::span<const Scores> recipes,
                                      const TopologySums& sums) {
   JointFit fit;
-  uint64_t seen = 0;
+  TopologySet seen = 0;
   int runs = 0;
   double squares = 0;
   for (const Scores& recipe : recipes) {
@@ -55,8 +60,8 @@ std::optional<JointFit> JointFit::Of(std::span<const Scores> recipes,
     runs += recipe.count();
     squares += recipe.squares;
   }
-  for (int k = 0; k < 64; ++k) {
-    if ((seen >> k & 1) == 0) continue;
+  for (int k = 0; k < kMaxTopologies; ++k) {
+    if (!HasTopology(seen, k)) continue;
     fit.topologies_.push_back(k);
     fit.topology_sums_.push_back(sums[k]);
   }
@@ -88,7 +93,7 @@ double JointFit::Solve(int layer, double squares) {
   double logarithm = 0;
   for (auto& [set, pattern] : patterns_) {
     const Eigen::VectorXd x = Indicators(set, topologies_);
-    const double d = pattern.pull[layer] = 1 / (std::popcount(set) + lambda);
+    const double d = pattern.pull[layer] = 1 / (SizeOf(set) + lambda);
     a.diagonal() += pattern.recipes * x;
     a -= pattern.recipes * d * x * x.transpose();
     c -= d * pattern.sums * x;
@@ -128,8 +133,8 @@ void JointFit::Average() {
   topology_variance_ = Square(typical.error);
   for (auto& [set, pattern] : patterns_) {
     for (size_t k = 0; k < effects.size(); ++k) {
-      if ((set >> topologies_[k] & 1) == 0) continue;
-      pattern.ease += (effects[k] - typical.value) / std::popcount(set);
+      if (!HasTopology(set, topologies_[k])) continue;
+      pattern.ease += (effects[k] - typical.value) / SizeOf(set);
     }
   }
 }
@@ -187,7 +192,7 @@ struct JointFit::Cell {
 std::vector<double> JointFit::ChancesOfBest(
     std::span<const Scores> recipes) const {
   const double grain = noise_ * (recipes.size() > 1000 ? 0.05 : 1e-6);
-  std::map<std::pair<uint64_t, int64_t>, Cell> cells;
+  std::map<std::pair<TopologySet, int64_t>, Cell> cells;
   std::vector<const Cell*> cell_of(recipes.size());
   auto last = cells.end();
   for (size_t i = 0; i < recipes.size(); ++i) {

@@ -11,27 +11,38 @@
 #include <span>
 #include <vector>
 
+#include "absl/numeric/int128.h"
+#include "common/base/limits.h"
+
 namespace temper::coordinator {
+
+// A bit for each topology.
+using TopologySet = absl::uint128;
+static_assert(kMaxTopologies <= 128);
+
+inline int SizeOf(TopologySet set) {
+  return std::popcount(absl::Uint128Low64(set)) +
+         std::popcount(absl::Uint128High64(set));
+}
 
 // One recipe's runs, at most one on each topology.
 struct Scores {
-  // `topology` is from 0 to 63.
   void Add(int topology, double score) {
-    topologies |= uint64_t{1} << topology;
+    topologies |= TopologySet{1} << topology;
     sum += score;
     squares += score * score;
   }
-  int count() const { return std::popcount(topologies); }
+  int count() const { return SizeOf(topologies); }
   double mean() const { return sum / count(); }
   bool operator==(const Scores&) const = default;
 
-  uint64_t topologies = 0;  // A bit for each.
+  TopologySet topologies = 0;
   double sum = 0;
   double squares = 0;
 };
 
 // The sum of all recipes' scores on each topology.
-using TopologySums = std::array<double, 64>;
+using TopologySums = std::array<double, kMaxTopologies>;
 
 // Its methods take only recipes that it was fitted to.
 class JointFit {
@@ -100,7 +111,7 @@ class JointFit {
   std::vector<int> topologies_;
   Vector topology_sums_;
   int degrees_ = 0;  // N - K
-  std::map<uint64_t, Pattern> patterns_;
+  std::map<TopologySet, Pattern> patterns_;
   std::array<Layer, kGrid> layers_;
   double topology_variance_ = 0;  // The variance of the mean over topologies.
   double noise_ = 0;

@@ -52,7 +52,7 @@ void KeepRivals(const Standing& standing, double lag,
 // least 2, since a run needs another on its topology to compare with.
 std::vector<int> Ladder(double budget) {
   std::vector<int> rungs;
-  for (int left = budget; left >= 2 && rungs.size() + 1 < kMaxTopologies;
+  for (int left = budget; left >= 2 && rungs.size() + 1 < kMaxHeldOutRuns;
        left -= rungs.back()) {
     rungs.push_back(std::max<int>(2, std::ceil(kRungShare * left - 1e-9)));
   }

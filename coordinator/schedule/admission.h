@@ -1,23 +1,37 @@
-// Admission control: a campaign accepts only the work that it can finish.
+// The one rule for every run that someone asks for: by submitting, retrying,
+// replicating, registering a hypothesis, or pushing to a watched branch.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "coordinator/state/decision.h"
 
 namespace temper::coordinator {
 
-// RESOURCE_EXHAUSTED if the PR's author has as many unfinished PRs as allowed.
-absl::Status CheckPrQuota(const State& state, const v1::Pr& pr);
+struct RunRequest {
+  struct Item {
+    // A new PR has no number yet. The base model is the default message.
+    const v1::Pr* pr;
+    int runs;  // With the held-out runs that a public run will bring.
+  };
 
-// RESOURCE_EXHAUSTED if `load` would take the author past their compute.
-absl::Status CheckComputeQuota(const State& state, const std::string& campaign,
-                               const std::string& author, const Load& load);
+  std::string campaign;
+  std::vector<Item> items;
+  std::optional<std::string> payer;  // None if the campaign pays.
+  // Whether the PRs wait for these runs, and so count as unfinished.
+  bool for_author = false;
+};
 
-// The prefix of CheckDeadline's error while the deadline is still ahead.
+// The prefix of the error for runs that would not leave time for the final.
 inline constexpr const char* kCannotFinish = "it cannot finish in time";
 
-// FAILED_PRECONDITION if `runs` more of the PR, and then the final, would not
-// end before the deadline.
-absl::Status CheckDeadline(const Decision& decision, const v1::Pr& pr,
-                           int runs);
+// Returns whether the runs are late. Late runs give way to all others, and a PR
+// that depends on them for its first held-out score is made post-hoc.
+//   PERMISSION_DENIED    an admin cancelled the PR, and the caller is not one
+//   RESOURCE_EXHAUSTED   a quota would be exceeded, counting running runs
+//   FAILED_PRECONDITION  the deadline is too near, or a newer PR has the recipe
+absl::StatusOr<bool> Admit(const RunRequest& request, Decision& decision);
 
 }  // namespace temper::coordinator

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common/api/names.h"
 #include "common/base/clock.h"
@@ -13,8 +14,6 @@
 
 namespace temper::coordinator {
 namespace {
-
-constexpr int kMostGpus = 64;
 
 v1::Run Leased(v1::Run run, const Decision& decision) {
   run.set_state(v1::RUN_STATE_RUNNING);
@@ -31,17 +30,6 @@ v1::Run Ended(v1::Run run, v1::RunState state) {
     run.mutable_attempt()->set_phase(v1::ATTEMPT_PHASE_ENDED);
   }
   return run;
-}
-
-// What the attempt has used by `end`. The runner's own time is the better
-// measure if there is one, since it leaves out the coordinator's outages.
-double DeviceSeconds(const v1::Run& run, absl::Time end, double runners = 0) {
-  const double seconds =
-      runners > 0 && runners < 1e9
-          ? runners
-          : absl::ToDoubleSeconds(end - ToTime(run.attempt().start_time()));
-  return std::max(seconds, 0.0) *
-         std::clamp(run.attempt().gpus_size(), 1, kMostGpus);
 }
 
 v1::Run Failed(v1::Run run, v1::Failure failure, std::string_view reason) {
@@ -64,7 +52,31 @@ v1::Run Lost(v1::Run run, double seconds, v1::Failure failure,
 }
 
 double SecondsOfLease(const v1::Run& run) {
-  return DeviceSeconds(run, ToTime(run.attempt().lease_end()));
+  const absl::Duration held =
+      ToTime(run.attempt().lease_end()) - ToTime(run.attempt().start_time());
+  return std::max(absl::ToDoubleSeconds(held), 0.0) * DevicesOf(run);
+}
+
+// The worker's own measure of time is the better one, since it leaves out
+// pauses and the coordinator's outages.
+void NoteTime(const v1::Report& report, absl::Time now, v1::Attempt& attempt) {
+  const double runners = report.result().outcome().seconds();
+  const double seconds = runners > 0            ? runners
+                         : report.has_seconds() ? report.seconds()
+                                                : NAN;
+  attempt.set_seconds(
+      seconds >= 0 && seconds < 1e9
+          ? seconds
+          : std::max(absl::ToDoubleSeconds(now - ToTime(attempt.start_time())),
+                     0.0));
+  const v1::Progress& at = report.progress();
+  // A runner that restarts with a smaller micro-batch goes back some steps.
+  if (at.stage() == "train" && at.done() >= 0 &&
+      (attempt.timed_from_step() == 0 ||
+       at.done() < attempt.timed_from_step())) {
+    attempt.set_timed_from_step(at.done());
+    attempt.set_timed_from_seconds(attempt.seconds());
+  }
 }
 
 // Whether another run now has the attempt's devices. A delayed call can report
@@ -121,12 +133,7 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
       outcome.set_failure(v1::FAILURE_SCORER);
     }
   } else if (failure == v1::FAILURE_TIME_LIMIT
-                 // If the recipe's public run ended in time, blame the machine.
-                 // But not for its own trainer, which could stall on purpose to
-                 // get a retry.
-                 ? state.RunsOf(run.campaign(), run.pr())[0]->state() ==
-                           v1::RUN_STATE_SCORED &&
-                       !state.PrOf(run).recipe().has_trainer()
+                 ? state.IsProven(run)
                  : failure == v1::FAILURE_FORFEITED ||
                        (failure != v1::FAILURE_SCORER &&
                         !api::IsRecipeFault(failure))) {
@@ -136,19 +143,37 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
   return outcome;
 }
 
+// After a failure that may be the fleet's. A recipe that stalls in every
+// attempt is at fault instead, and pays for them.
+v1::Run LetDown(v1::Run run, const v1::Outcome& outcome,
+                const Decision& decision) {
+  const double seconds = RunningDeviceSeconds(run);
+  *run.mutable_retry_time() =
+      ToTimestamp(decision.now +
+                  decision.policy.backoff * std::pow(4, run.lost_attempts()));
+  if (outcome.stalled() && !decision.state.IsProven(run)) {
+    run.add_stalls(seconds);
+  }
+  run = Lost(std::move(run), seconds, outcome.failure(), outcome.reason());
+  if (run.stalls_size() < kMaxLostAttempts) return run;
+  const double wasted = std::reduce(run.stalls().begin(), run.stalls().end());
+  run.set_lost_device_seconds(run.lost_device_seconds() - wasted);
+  run.set_device_seconds(run.device_seconds() + wasted);
+  return Failed(
+      std::move(run), v1::FAILURE_STALLED,
+      absl::StrCat(api::Explain(v1::FAILURE_STALLED), " (", outcome.reason(),
+                   "); make each step smaller, or raise the workers' "
+                   "--stall-seconds"));
+}
+
 void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
   const v1::Outcome outcome = Checked(decision.state, run, result.outcome());
-  const double seconds = DeviceSeconds(run, decision.now, outcome.seconds());
-  const bool let_down = outcome.failure() == v1::FAILURE_INFRASTRUCTURE;
-  NoteAttemptEnd(run, let_down, decision);
-  if (let_down) {
-    *run.mutable_retry_time() =
-        ToTimestamp(decision.now +
-                    decision.policy.backoff * std::pow(4, run.lost_attempts()));
-    decision.Put(Lost(run, seconds, outcome.failure(), outcome.reason()));
+  NoteAttemptEnd(run, outcome, decision);
+  if (outcome.failure() == v1::FAILURE_INFRASTRUCTURE) {
+    decision.Put(LetDown(std::move(run), outcome, decision));
     return;
   }
-  run.set_device_seconds(run.device_seconds() + seconds);
+  run.set_device_seconds(run.device_seconds() + RunningDeviceSeconds(run));
   *run.mutable_outcome() = outcome;
   if (!outcome.has_score()) {
     decision.Put(Failed(run, outcome.failure(), outcome.reason()));
@@ -157,25 +182,34 @@ void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
   decision.change.details[run.id()] = result.detail();
   decision.Put(Ended(run, v1::RUN_STATE_SCORED));
   if (run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC) {
-    QueueFirstHeldOutRuns(decision.state.PrOf(run), decision);
+    QueueFirstHeldOutRuns(run, decision);
   }
 }
 
 }  // namespace
 
-v1::Run Cancelled(v1::Run run, absl::Time now) {
-  if (run.state() == v1::RUN_STATE_RUNNING) {
-    run.set_device_seconds(run.device_seconds() + DeviceSeconds(run, now));
-  }
+v1::Run Cancelled(v1::Run run) {
+  run.set_device_seconds(run.device_seconds() + RunningDeviceSeconds(run));
   return Ended(std::move(run), v1::RUN_STATE_CANCELLED);
 }
 
-v1::Run Requeued(v1::Run run) {
+v1::Run Requeued(v1::Run run, bool late) {
   run.set_state(v1::RUN_STATE_QUEUED);
+  run.set_late(late);
   run.clear_outcome();
   run.clear_lost_attempts();
+  run.clear_stalls();
   run.clear_retry_time();
+  run.clear_cancelled_by_admin();
+  run.clear_preempted();
   return run;
+}
+
+v1::Run Preempted(v1::Run run) {
+  run.set_lost_device_seconds(run.lost_device_seconds() +
+                              RunningDeviceSeconds(run));
+  run.set_preempted(true);
+  return Ended(std::move(run), v1::RUN_STATE_QUEUED);
 }
 
 bool GrantedTo(const v1::Run& run, const Caller& caller) {
@@ -193,9 +227,12 @@ int GrantAttempt(const std::string& worker, Decision& decision) {
   if (found == decision.state.workers().end()) return 0;
   const auto slot = NextRunFor(decision.state, found->second, decision.now);
   if (!slot) return 0;
-  v1::Run run = Leased(*slot->run, decision);
+  v1::Run run = *slot->run;
+  run.clear_attempt();
+  run.clear_preempted();
+  run = Leased(std::move(run), decision);
   v1::Attempt& attempt = *run.mutable_attempt();
-  attempt.set_number(attempt.number() + 1);
+  attempt.set_number(slot->run->attempt().number() + 1);
   attempt.set_worker(worker);
   attempt.set_token(found->second.token());
   attempt.set_log_start(run.log_bytes());
@@ -231,6 +268,7 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
     run.set_lost_device_seconds(run.lost_device_seconds() -
                                 SecondsOfLease(held));
   }
+  NoteTime(report, decision.now, *run.mutable_attempt());
   const bool logged = AppendLog(report, run, decision);
   if (report.has_result()) {
     Finish(std::move(run), report.result(), decision);
@@ -256,14 +294,14 @@ void ReleaseWorker(const Caller& caller, const std::string& worker,
     // Count it as lost, or a run longer than the jobs' time limit would restart
     // for ever.
     if (caller.launch != 0 && held->has_progress()) {
-      decision.Put(Lost(
-          *held, DeviceSeconds(*held, decision.now), v1::FAILURE_WORKER_LOST,
-          "its jobs were stopped, as by their time limit or preemption"));
+      decision.Put(
+          Lost(*held, RunningDeviceSeconds(*held), v1::FAILURE_WORKER_LOST,
+               "its jobs were stopped, as by their time limit or preemption"));
       continue;
     }
     v1::Run run = Ended(*held, v1::RUN_STATE_QUEUED);
     run.set_lost_device_seconds(run.lost_device_seconds() +
-                                DeviceSeconds(run, decision.now));
+                                RunningDeviceSeconds(*held));
     decision.Put(run);
   }
   decision.change.workers_gone.push_back(worker);

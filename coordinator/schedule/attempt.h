@@ -17,10 +17,13 @@ namespace temper::coordinator {
 inline constexpr int kMaxLostAttempts = 3;
 
 // `run` cancelled, with its attempt ended and its compute charged.
-v1::Run Cancelled(v1::Run run, absl::Time now);
+v1::Run Cancelled(v1::Run run);
 
 // `run` back in the queue after it was cancelled or parked.
-v1::Run Requeued(v1::Run run);
+v1::Run Requeued(v1::Run run, bool late);
+
+// A running `run` back in the queue, at no cost to its author.
+v1::Run Preempted(v1::Run run);
 
 // Whether the run's latest attempt was granted to the token of `caller`.
 bool GrantedTo(const v1::Run& run, const Caller& caller);

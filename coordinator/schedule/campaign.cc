@@ -1,32 +1,30 @@
 #include "coordinator/schedule/campaign.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/attempt.h"
-#include "coordinator/schedule/forecast.h"
+#include "coordinator/schedule/preemption.h"
 #include "coordinator/schedule/replicates.h"
 
 namespace temper::coordinator {
 namespace {
 
-// Smaller than the margin at which a campaign closes, which leaves time for the
-// last replicates.
-constexpr double kFinalMargin = 1.25;
-// Fixed overhead for ticks, calls and runner startup. A proportional margin on
-// short runs would not cover it.
-constexpr absl::Duration kSlack = absl::Seconds(5);
-
-bool DeadlineNears(const v1::Campaign& campaign, int devices,
-                   const Decision& decision) {
-  if (!campaign.has_deadline()) return false;
-  const auto final = TimeForFinal(decision.state, campaign, devices);
-  const absl::Duration needed = !final ? absl::ZeroDuration()
-                                : campaign.closed()
-                                    ? kFinalMargin * *final + kSlack
-                                    : kDeadlineMargin * *final + 2 * kSlack;
-  return decision.now + needed >= ToTime(campaign.deadline());
+// A PR that is still waiting for its first held-out score is too late to win.
+void RetireStragglers(const std::string& campaign, Decision& decision) {
+  const State& state = decision.state;
+  for (const int number : state.index(campaign).prs) {
+    const v1::Pr& pr = state.prs().at(number);
+    if (!state.HasHeldOutScore(pr) &&
+        std::ranges::any_of(
+            state.RunsOf(campaign, number),
+            [](const v1::Run* run) { return api::IsActive(*run); })) {
+      decision.MakePostHoc(pr, "the final started before it was scored");
+    }
+  }
 }
 
 void StartFinal(v1::Campaign campaign, Decision& decision) {
@@ -42,6 +40,7 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
     heat.mutable_prs()->Assign(prs.begin(), prs.end());
   }
   decision.Put(campaign, v1::EVENT_KIND_FINAL_STARTED);
+  RetireStragglers(name, decision);
   // Cancel queued replicates, which can no longer change the finalists.
   for (const auto& [lane, ids] : state.queue()) {
     if (lane.campaign != name ||
@@ -49,7 +48,7 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
       continue;
     }
     for (const int id : ids) {
-      decision.Put(Cancelled(state.runs().at(id), decision.now));
+      decision.Put(Cancelled(state.runs().at(id)));
     }
   }
   if (campaign.task().has_base_model() && !final.heats().empty()) {
@@ -126,18 +125,22 @@ absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision) {
   return absl::OkStatus();
 }
 
-void AdvanceCampaign(const v1::Campaign& campaign, int devices,
+void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
                      Decision& decision) {
   const State& state = decision.state;
   if (campaign.final().has_end_time()) return;
   if (campaign.has_final()) {
+    if (plan.IsPressed(campaign, decision)) {
+      ForfeitDraggingTrainers(campaign, decision);
+    }
     if (!SealedScoresAreIn(state, campaign)) return;
     v1::Campaign ended = campaign;
     *ended.mutable_final()->mutable_end_time() = ToTimestamp(decision.now);
     decision.Put(ended, v1::EVENT_KIND_FINAL_ENDED);
     return;
   }
-  const bool hurried = DeadlineNears(campaign, devices, decision);
+  if (plan.KeepOutSlowNewcomer(campaign, decision)) return;
+  const bool hurried = plan.IsPressed(campaign, decision);
   if (!campaign.closed() && hurried) {
     CloseCampaign(campaign, decision);
   } else if (campaign.closed() &&
@@ -147,6 +150,16 @@ void AdvanceCampaign(const v1::Campaign& campaign, int devices,
     StartFinal(campaign, decision);
   } else {
     PlanReplicates(campaign, decision);
+  }
+}
+
+void MakeWayFor(const v1::Campaign& campaign, const FinalPlan& plan,
+                Decision& decision) {
+  if (campaign.final().has_end_time()) return;
+  if (campaign.has_final() && plan.IsPressed(campaign, decision)) {
+    Preempt(campaign.name(), Tier::kFinal, Tier::kIdle, decision);
+  } else if (campaign.closed() || campaign.has_deadline()) {
+    Preempt(campaign.name(), Tier::kRequested, Tier::kPostHoc, decision);
   }
 }
 

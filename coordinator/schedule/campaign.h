@@ -5,6 +5,7 @@
 //   final --every sealed score is in--> ended --by an admin--> unsealed
 #pragma once
 
+#include "coordinator/schedule/deadline.h"
 #include "coordinator/state/decision.h"
 
 namespace temper::coordinator {
@@ -20,8 +21,12 @@ void PauseCampaign(v1::Campaign campaign, bool paused, Decision& decision);
 absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision);
 
 // Takes the step that is due, if any, which may be a round of replicates.
-// `devices` is how many the final can count on, or 0 if that is not known.
-void AdvanceCampaign(const v1::Campaign& campaign, int devices,
+void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
                      Decision& decision);
+
+// Once a campaign is closed or has a deadline, post-hoc runs give way to its
+// own. When time is short, all runs give way to its final.
+void MakeWayFor(const v1::Campaign& campaign, const FinalPlan& plan,
+                Decision& decision);
 
 }  // namespace temper::coordinator

@@ -8,6 +8,16 @@
 #include "common/base/text.h"
 
 namespace temper::coordinator {
+namespace {
+
+// The author whose recipe may be why the run failed. None if it is known to
+// train.
+std::optional<std::string> SuspectOf(const State& state, const v1::Run& run) {
+  if (state.IsProven(run)) return std::nullopt;
+  return state.PrOf(run).author();
+}
+
+}  // namespace
 
 absl::Status CheckWorkerId(const State& state, const Caller& caller,
                            const std::string& id) {
@@ -47,14 +57,17 @@ void NoteSilentWorkers(Decision& decision) {
   }
 }
 
-void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision) {
+void NoteAttemptEnd(const v1::Run& run, const v1::Outcome& outcome,
+                    Decision& decision) {
   constexpr int kMostRemembered = 10;
-  const auto found = decision.state.workers().find(run.attempt().worker());
-  if (found == decision.state.workers().end()) return;
+  const State& state = decision.state;
+  const auto found = state.workers().find(run.attempt().worker());
+  if (found == state.workers().end()) return;
   v1::Worker& worker = decision.change.workers.emplace_back(found->second);
   auto& failed = *worker.mutable_failed_runs();
-  if (!let_down) {
+  if (outcome.failure() != v1::FAILURE_INFRASTRUCTURE) {
     failed.Clear();
+    worker.clear_quarantined_for();
     worker.clear_quarantine_end();
     return;
   }
@@ -62,6 +75,17 @@ void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision) {
   if (failed.size() < kFailuresToQuarantine &&
       std::ranges::count(failed, run.id()) > 0) {
     return;
+  }
+  const std::optional<std::string> suspect = SuspectOf(state, run);
+  const int alike = std::ranges::count_if(failed, [&](int id) {
+    return suspect && SuspectOf(state, state.runs().at(id)) == suspect;
+  });
+  // Slow steps are nearly always the recipe's, so each author's count once.
+  if (outcome.stalled() && alike > 0) return;
+  if (suspect && alike == failed.size()) {
+    worker.set_quarantined_for(*suspect);
+  } else {
+    worker.clear_quarantined_for();
   }
   if (failed.size() < kMostRemembered) failed.Add(run.id());
   if (failed.size() < kFailuresToQuarantine) return;
@@ -95,13 +119,6 @@ Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
             "it has been silent since " + FormatTime(worker.seen_time())};
   }
   if (worker.draining()) return {"draining", "it will exit when its runs end"};
-  if (now < ToTime(worker.quarantine_end())) {
-    return {"quarantined",
-            absl::StrCat("it failed its last ", worker.failed_runs_size(),
-                         " runs, and gets another in ",
-                         FormatSeconds(absl::ToDoubleSeconds(
-                             ToTime(worker.quarantine_end()) - now)))};
-  }
   if (!api::IsSameRelease(worker.version())) {
     return {"blocked", OtherRelease(worker.version())};
   }
@@ -110,7 +127,26 @@ Readiness ReadinessOf(const v1::Worker& worker, absl::Time now) {
       std::ranges::all_of(machine.gpus(), &v1::Machine::Gpu::occupied)) {
     return {"blocked", "other programs hold the memory of all its GPUs"};
   }
-  return {};
+  if (now >= ToTime(worker.quarantine_end())) return {};
+  return {"quarantined",
+          absl::StrCat(
+              "it failed its last ", worker.failed_runs_size(),
+              " runs, and gets another in ",
+              FormatSeconds(
+                  absl::ToDoubleSeconds(ToTime(worker.quarantine_end()) - now)),
+              worker.has_quarantined_for()
+                  ? absl::StrCat("; until then it takes all but ",
+                                 worker.quarantined_for(), "'s untried recipes")
+                  : ""),
+          worker.has_quarantined_for()};
+}
+
+bool IsReadyFor(const State& state, const v1::Worker& worker,
+                const v1::Run& run, absl::Time now) {
+  const Readiness readiness = ReadinessOf(worker, now);
+  return readiness.only_one_author
+             ? SuspectOf(state, run) != worker.quarantined_for()
+             : readiness.ready();
 }
 
 }  // namespace temper::coordinator

@@ -25,8 +25,10 @@ void NoteWorker(const Caller& caller, const v1::SyncRequest& request,
 void NoteSilentWorkers(Decision& decision);
 
 // Updates the failure record of the worker that ended the run's attempt.
-// Quarantine backs off exponentially, from a minute to an hour.
-void NoteAttemptEnd(const v1::Run& run, bool let_down, Decision& decision);
+// Quarantine backs off exponentially, from a minute to an hour. One author's
+// untried recipes cannot keep a worker from anyone else's runs.
+void NoteAttemptEnd(const v1::Run& run, const v1::Outcome& outcome,
+                    Decision& decision);
 
 // Drains the worker with that id, or all with that name. NOT_FOUND if none.
 absl::Status DrainWorkers(const std::string& which, Decision& decision);
@@ -35,13 +37,19 @@ absl::Status DrainWorkers(const std::string& which, Decision& decision);
 std::string OtherRelease(std::string_view version);
 
 struct Readiness {
-  bool ready() const { return state.empty(); }
+  // Whether it takes any runs at all.
+  bool ready() const { return state.empty() || only_one_author; }
 
   std::string state;  // "lost", "draining", "quarantined", "blocked", or empty.
   std::string reason;
+  bool only_one_author = false;  // Its quarantine holds back no other runs.
 };
 
 // Whether the worker takes runs at all, and if not, why.
 Readiness ReadinessOf(const v1::Worker& worker, absl::Time now);
+
+// Whether it is ready, and no quarantine keeps this run from it.
+bool IsReadyFor(const State& state, const v1::Worker& worker,
+                const v1::Run& run, absl::Time now);
 
 }  // namespace temper::coordinator

@@ -12,14 +12,18 @@ namespace {
 
 bool OnGpus(const v1::Campaign& campaign) { return campaign.gpus() > 0; }
 
-const Pace& PaceOf(const State& state, const std::string& campaign) {
-  return state.index(campaign).meter.pace;
-}
-
-// The wall-clock seconds of one run.
-std::optional<double> WallSeconds(const Pace& pace, const v1::Recipe& recipe) {
-  const auto seconds = pace.Seconds(Load::Of(recipe));
-  return seconds ? std::optional(*seconds / pace.width()) : std::nullopt;
+// Calls `visit` with each running run, and each queued one, whose lane `wanted`
+// accepts.
+template <typename Wanted, typename Visit>
+void ForUnfinished(const State& state, Wanted wanted, Visit visit) {
+  for (const auto& [end, id] : state.leases()) {
+    const v1::Run& run = state.runs().at(id);
+    if (wanted(Lane::Of(run, state.PrOf(run)))) visit(run);
+  }
+  for (const auto& [lane, ids] : state.queue()) {
+    if (!wanted(lane)) continue;
+    for (const int id : ids) visit(state.runs().at(id));
+  }
 }
 
 // When each of the fleet's GPUs, or of its CPU workers, comes free.
@@ -48,50 +52,138 @@ class Timeline {
 
 }  // namespace
 
+std::optional<double> SecondsOfRun(const State& state,
+                                   const std::string& campaign,
+                                   const v1::Pr& pr) {
+  const Pace& pace = state.index(campaign).meter.PaceOf(pr);
+  const auto seconds = pace.Seconds(pr.recipe());
+  return seconds ? std::optional(*seconds / pace.width()) : std::nullopt;
+}
+
+std::optional<Outlook> OutlookOf(const State& state, const v1::Run& run) {
+  const v1::Pr& pr = state.PrOf(run);
+  const v1::Attempt& attempt = run.attempt();
+  const v1::Progress& at = run.progress();
+  const bool running = run.state() == v1::RUN_STATE_RUNNING;
+  const double ran = running ? attempt.seconds() : 0;
+  Outlook outlook{
+      .more = run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC
+                  ? std::max(1, pr.heldout_runs())
+                  : 0,
+      .width = running ? DevicesOf(run)
+                       : state.index(run.campaign()).meter.PaceOf(pr).width()};
+  if (running && at.stage() == "train" && attempt.timed_from_step() > 0 &&
+      ran > attempt.timed_from_seconds()) {
+    outlook.timed = ran - attempt.timed_from_seconds();
+    // The step under way counts as done, so this errs on the short side.
+    const double each_step =
+        outlook.timed / (at.done() - attempt.timed_from_step() + 1);
+    outlook.left = each_step * std::max<int64_t>(at.total() - at.done(), 0);
+  } else if (const auto usual = SecondsOfRun(state, run.campaign(), pr)) {
+    outlook.left = std::max(*usual - ran, 0.0);
+  } else {
+    return std::nullopt;
+  }
+  outlook.each_more = ran + outlook.left;
+  return outlook;
+}
+
+double UsedSeconds(const State& state, const std::string& campaign,
+                   const std::string* payer) {
+  const Meter& meter = state.index(campaign).meter;
+  double used = meter.seconds;
+  if (payer != nullptr) {
+    const auto account = meter.accounts.find(*payer);
+    used = account == meter.accounts.end() ? 0 : account->second.seconds;
+  }
+  for (const v1::Run* run : state.Running(campaign)) {
+    const std::string* own = PayerOf(*run, state.PrOf(*run));
+    if (payer == nullptr || (own != nullptr && *own == *payer)) {
+      used += RunningDeviceSeconds(*run);
+    }
+  }
+  return used;
+}
+
+double OwedSeconds(const State& state, const std::string& campaign,
+                   const std::string& payer) {
+  double owed = 0;
+  ForUnfinished(
+      state,
+      [&](const Lane& lane) {
+        return lane.campaign == campaign && lane.payer == payer;
+      },
+      [&](const v1::Run& run) {
+        if (PayerOf(run, state.PrOf(run)) == nullptr) return;
+        owed += OutlookOf(state, run).value_or(Outlook()).DeviceSeconds();
+      });
+  return owed;
+}
+
 std::optional<absl::Duration> TimeForBacklog(const State& state,
                                              const v1::Campaign& campaign,
-                                             absl::Time now,
-                                             const v1::Recipe& recipe,
-                                             int more) {
-  const Pace& pace = PaceOf(state, campaign.name());
+                                             absl::Time now, double more) {
   // About half of the runs are secret.
   const Capacity capacity = CapacityFor(state, campaign, now);
   const int devices = std::min(capacity.devices, 2 * capacity.for_secrets);
-  std::optional<double> seconds = pace.Seconds(Load::Of(recipe, more));
-  if (!seconds || devices == 0) return std::nullopt;
-  for (const auto& [name, other] : state.campaigns()) {
-    if (OnGpus(other) != OnGpus(campaign) ||
-        (other.paused() && name != campaign.name())) {
-      continue;
-    }
-    *seconds += PaceOf(state, name)
-                    .Seconds(state.index(name).meter.backlog)
-                    .value_or(0);
+  if (devices == 0) return std::nullopt;
+  const double left = absl::ToDoubleSeconds(ToTime(campaign.deadline()) - now);
+  ForUnfinished(
+      state,
+      [&](const Lane& lane) {
+        const v1::Campaign& other = state.campaigns().at(lane.campaign);
+        return lane.tier < Tier::kPostHoc &&
+               OnGpus(other) == OnGpus(campaign) &&
+               (!other.paused() || &other == &campaign);
+      },
+      [&](const v1::Run& run) {
+        const Outlook outlook = OutlookOf(state, run).value_or(Outlook());
+        // A run that cannot end in time will be stopped, so it must not get
+        // other authors' PRs refused.
+        if (run.campaign() == campaign.name() &&
+            outlook.SecondsToScore() > left) {
+          return;
+        }
+        more += std::min(outlook.DeviceSeconds(),
+                         left * outlook.width * (1 + outlook.more));
+      });
+  return absl::Seconds(more / devices);
+}
+
+std::vector<int> FinalistsOf(const State& state, const v1::Campaign& campaign) {
+  std::vector<int> prs;
+  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+    prs.insert(prs.end(), heat.prs().begin(), heat.prs().end());
   }
-  // However many devices there are, a held-out run follows its public run.
-  return absl::Seconds(std::max(
-      *seconds / devices, std::min(more, 2) * *WallSeconds(pace, recipe)));
+  if (campaign.has_final()) return prs;
+  for (const auto& [group, contest] : state.index(campaign.name()).contests) {
+    const std::vector<int> own = Finalists(contest, campaign.finalists());
+    prs.insert(prs.end(), own.begin(), own.end());
+  }
+  return prs;
 }
 
 std::optional<absl::Duration> TimeForFinal(const State& state,
                                            const v1::Campaign& campaign,
+                                           const std::vector<int>& finalists,
                                            int devices) {
-  const CampaignIndex& index = state.index(campaign.name());
-  const Pace& pace = index.meter.pace;
-  const auto base = WallSeconds(pace, v1::Recipe::default_instance());
-  if (!base || devices == 0) return std::nullopt;
+  if (devices == 0) return std::nullopt;
+  const auto seconds_of = [&](const v1::Pr& pr) {
+    return SecondsOfRun(state, campaign.name(), pr).value_or(0);
+  };
   double total = 0;
   double longest = 0;
-  for (const auto& [group, contest] : index.contests) {
-    for (const int pr : Finalists(contest, campaign.finalists())) {
-      const double seconds = *WallSeconds(pace, state.prs().at(pr).recipe());
-      total += seconds * campaign.sealed_runs();
-      longest = std::max(longest, seconds);
-    }
+  double width = 1;
+  for (const int number : finalists) {
+    const v1::Pr& pr = state.prs().at(number);
+    total += seconds_of(pr) * campaign.sealed_runs();
+    longest = std::max(longest, seconds_of(pr));
+    width =
+        std::max(width, state.index(campaign.name()).meter.PaceOf(pr).width());
   }
-  const double slots = std::max(1.0, std::floor(devices / pace.width()));
+  const double slots = std::max(1.0, std::floor(devices / width));
   // The base model runs first. The last term bounds the wait for a straggler.
-  return absl::Seconds((campaign.task().has_base_model() ? *base : 0) +
+  return absl::Seconds((campaign.task().has_base_model() ? seconds_of({}) : 0) +
                        total / slots + longest * (1 - 1 / slots));
 }
 
@@ -99,31 +191,24 @@ std::vector<std::optional<double>> WaitsOf(
     const State& state, const std::vector<const v1::Run*>& order,
     absl::Time now) {
   std::map<bool, Timeline> timelines;
-  const auto book = [&](const v1::Run& run, absl::Duration done) {
+  const auto book = [&](const v1::Run& run) {
     const v1::Campaign& campaign = state.campaigns().at(run.campaign());
     if (!timelines.contains(OnGpus(campaign))) {
       timelines.emplace(OnGpus(campaign),
                         CapacityFor(state, campaign, now).devices);
     }
-    const Pace& pace = PaceOf(state, run.campaign());
-    auto seconds = WallSeconds(pace, state.PrOf(run).recipe());
     // Its held-out run will go ahead of whatever waits now.
-    const int runs = run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC ? 2 : 1;
-    if (seconds) {
-      seconds = std::max(runs * *seconds - absl::ToDoubleSeconds(done),
-                         (runs - 1) * *seconds);
-    }
+    const auto outlook = OutlookOf(state, run);
     return timelines.at(OnGpus(campaign))
-        .Book(std::lround(pace.width()), seconds);
+        .Book(
+            outlook ? std::lround(outlook->width) : 1,
+            outlook ? std::optional(outlook->SecondsToScore()) : std::nullopt);
   };
-  for (const auto& [end, id] : state.leases()) {
-    const v1::Run& run = state.runs().at(id);
-    book(run, now - ToTime(run.attempt().start_time()));
-  }
+  for (const auto& [end, id] : state.leases()) book(state.runs().at(id));
   std::vector<std::optional<double>> waits;
   for (const v1::Run* run : order) {
     std::optional<double>& wait = waits.emplace_back();
-    if (!ObstacleTo(state, *run, now)) wait = book(*run, absl::ZeroDuration());
+    if (!ObstacleTo(state, *run, now)) wait = book(*run);
     if (wait) {
       wait = std::max(*wait,
                       absl::ToDoubleSeconds(ToTime(run->retry_time()) - now));

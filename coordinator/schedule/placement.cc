@@ -63,7 +63,8 @@ bool CouldTake(const State& state, const v1::Worker& worker, const v1::Run& run,
                absl::Time now) {
   const int only = OnlyRunOf(state, worker);
   return (only == 0 || only == run.id()) && MaySee(worker, run.split()) &&
-         ReadinessOf(worker, now).ready() && Fit(state, run, worker.machine());
+         IsReadyFor(state, worker, run, now) &&
+         Fit(state, run, worker.machine());
 }
 
 // Whether `worker` lost this run's last attempt, and another could try it.
@@ -79,30 +80,6 @@ bool BelongsElsewhere(const State& state, const v1::Run& run,
 bool AwaitsBaseline(const State& state, const v1::Run& run) {
   const v1::Run* base = state.BaselineFor(run);
   return base != nullptr && base->state() != v1::RUN_STATE_SCORED;
-}
-
-struct Vacancy {
-  std::vector<int> gpus;
-  bool cpu = true;
-};
-
-Vacancy VacancyOf(const State& state, const v1::Worker& worker,
-                  absl::Time now) {
-  const std::vector<const v1::Run*> runs = state.RunsOn(worker.id());
-  // After quarantine, a worker gets one run at a time until one succeeds.
-  const bool on_trial = worker.failed_runs_size() >= kFailuresToQuarantine;
-  if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty())) {
-    return {{}, false};
-  }
-  Vacancy vacancy;
-  for (int gpu = 0; gpu < worker.machine().gpus_size(); ++gpu) {
-    if (!worker.machine().gpus(gpu).occupied()) vacancy.gpus.push_back(gpu);
-  }
-  for (const v1::Run* run : runs) {
-    vacancy.cpu = vacancy.cpu && !run->attempt().gpus().empty();
-    for (const int gpu : run->attempt().gpus()) std::erase(vacancy.gpus, gpu);
-  }
-  return vacancy;
 }
 
 // A lane's claim on the next free device. The smallest key goes first.
@@ -150,6 +127,34 @@ bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
                       state.PrOf(run).recipe(), machine, ForcedGpus(run));
 }
 
+Vacancy VacancyOf(const State& state, const v1::Worker& worker,
+                  absl::Time now) {
+  const std::vector<const v1::Run*> runs = state.RunsOn(worker.id());
+  // After quarantine, a worker gets one run at a time until one succeeds.
+  const bool on_trial = worker.failed_runs_size() >= kFailuresToQuarantine;
+  if (!ReadinessOf(worker, now).ready() || (on_trial && !runs.empty())) {
+    return {{}, false};
+  }
+  Vacancy vacancy;
+  for (int gpu = 0; gpu < worker.machine().gpus_size(); ++gpu) {
+    if (!worker.machine().gpus(gpu).occupied()) vacancy.gpus.push_back(gpu);
+  }
+  for (const v1::Run* run : runs) {
+    vacancy.cpu = vacancy.cpu && !run->attempt().gpus().empty();
+    for (const int gpu : run->attempt().gpus()) std::erase(vacancy.gpus, gpu);
+  }
+  return vacancy;
+}
+
+std::optional<int> GpusOn(const State& state, const v1::Worker& worker,
+                          const v1::Run& run, absl::Time now) {
+  if (!CouldTake(state, worker, run, now) ||
+      BelongsElsewhere(state, run, worker, now)) {
+    return std::nullopt;
+  }
+  return Fit(state, run, worker.machine())->gpus;
+}
+
 bool IsDue(const State& state, const v1::Run& run) {
   return !state.campaigns().at(run.campaign()).paused() &&
          !AwaitsBaseline(state, run);
@@ -169,7 +174,10 @@ std::optional<Slot> NextRunFor(const State& state, const v1::Worker& worker,
       const v1::Run& run = state.runs().at(*at);
       if (campaign.gpus() == 0 ? !vacancy.cpu : vacancy.gpus.empty()) break;
       if (AwaitsBaseline(state, run)) break;
-      if (now < ToTime(run.retry_time())) continue;
+      if (now < ToTime(run.retry_time()) ||
+          !IsReadyFor(state, worker, run, now)) {
+        continue;
+      }
       const std::optional<spec::Layout> layout =
           Fit(state, run, worker.machine());
       if (!layout || BelongsElsewhere(state, run, worker, now)) continue;
@@ -217,14 +225,15 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
     trusted = true;
     missing = MissingFeature(state, run, worker.machine());
     equipped = equipped || !missing;
-    if (!ReadinessOf(worker, now).ready()) unready = &worker;
+    if (!IsReadyFor(state, worker, run, now)) unready = &worker;
   }
   if (!any) return "a worker; none is connected";
   if (!trusted) return "a worker with a heldout-worker token";
   if (!equipped) return missing;
   if (unready == nullptr) return WhatFits(state, run);
-  const auto [word, reason] = ReadinessOf(*unready, now);
-  return absl::StrCat("a worker; ", unready->id(), " is ", word, ": ", reason);
+  const Readiness readiness = ReadinessOf(*unready, now);
+  return absl::StrCat("a worker; ", unready->id(), " is ", readiness.state,
+                      ": ", readiness.reason);
 }
 
 Capacity CapacityFor(const State& state, const v1::Campaign& campaign,

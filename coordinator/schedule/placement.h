@@ -18,6 +18,18 @@ struct Slot {
 // Whether the machine has what the run needs, in use or not.
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine);
 
+// The devices of a worker that are free to take a run.
+struct Vacancy {
+  std::vector<int> gpus;
+  bool cpu = true;
+};
+Vacancy VacancyOf(const State& state, const v1::Worker& worker, absl::Time now);
+
+// How many GPUs the run would take on this worker, once they are free: 0 for
+// its CPU, and nothing if it would not be given the run.
+std::optional<int> GpusOn(const State& state, const v1::Worker& worker,
+                          const v1::Run& run, absl::Time now);
+
 // Whether a queued run waits for nothing but a worker.
 bool IsDue(const State& state, const v1::Run& run);
 

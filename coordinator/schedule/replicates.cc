@@ -14,37 +14,22 @@
 namespace temper::coordinator {
 namespace {
 
-// By topology.
-std::map<int, const v1::Run*> HeldOutRuns(const State& state,
-                                          const std::string& campaign, int pr) {
-  std::map<int, const v1::Run*> runs;
-  for (const v1::Run* run : state.RunsOf(campaign, pr)) {
-    if (run->split() == v1::SPLIT_HELDOUT) runs[run->replicate()] = run;
-  }
-  return runs;
-}
-
 // Queues the PR on the first `count` topologies that it lacks. A cancelled run
 // counts as lacking, so that no one can cherry-pick topologies. But the PR's
 // first run is requeued only if someone asked for it.
 void QueueNext(const std::string& campaign, int pr, int count,
-               v1::Origin origin, Decision& decision) {
+               v1::Origin origin, bool late, Decision& decision) {
   const auto runs = HeldOutRuns(decision.state, campaign, pr);
   for (int topology = 0; count > 0 && topology < kMaxTopologies; ++topology) {
     const auto found = runs.find(topology);
-    if (found == runs.end()) {
-      decision.Queue(campaign, pr, v1::SPLIT_HELDOUT, topology,
-                     topology == 0 ? v1::ORIGIN_UNSPECIFIED : origin);
-    } else if (found->second->state() == v1::RUN_STATE_CANCELLED &&
-               (topology > 0 || origin == v1::ORIGIN_ASKED)) {
-      v1::Run run = Requeued(*found->second);
-      if (topology > 0 && run.origin() != v1::ORIGIN_HYPOTHESIS) {
-        run.set_origin(origin);
-      }
-      decision.Put(run);
-    } else {
+    if (found != runs.end() &&
+        (found->second->state() != v1::RUN_STATE_CANCELLED ||
+         (topology == 0 && origin != v1::ORIGIN_ASKED))) {
       continue;
     }
+    QueueHeldOut(campaign, pr, topology,
+                 topology == 0 ? v1::ORIGIN_UNSPECIFIED : origin, late,
+                 decision);
     --count;
   }
 }
@@ -83,9 +68,52 @@ int IdleSlots(const State& state, const v1::Campaign& campaign,
 
 }  // namespace
 
-void QueueFirstHeldOutRuns(const v1::Pr& pr, Decision& decision) {
+std::map<int, const v1::Run*> HeldOutRuns(const State& state,
+                                          const std::string& campaign, int pr) {
+  std::map<int, const v1::Run*> runs;
+  for (const v1::Run* run : state.RunsOf(campaign, pr)) {
+    if (run->split() == v1::SPLIT_HELDOUT) runs[run->replicate()] = run;
+  }
+  return runs;
+}
+
+int CountHeldOutRuns(const State& state, const std::string& campaign, int pr,
+                     bool of_others) {
+  return std::ranges::count_if(
+      HeldOutRuns(state, campaign, pr), [&](const auto& entry) {
+        const v1::Run& run = *entry.second;
+        const bool others =
+            !run.payer().empty() && run.payer() != state.PrOf(run).author();
+        return run.state() != v1::RUN_STATE_CANCELLED && others == of_others;
+      });
+}
+
+v1::Run& QueueHeldOut(const std::string& campaign, int pr, int topology,
+                      v1::Origin origin, bool late, Decision& decision) {
+  const auto runs = HeldOutRuns(decision.state, campaign, pr);
+  if (const auto found = runs.find(topology); found != runs.end()) {
+    v1::Run run = Requeued(*found->second, late);
+    run.set_origin(origin);
+    run.clear_payer();
+    if (const v1::Pr& own = decision.state.PrOf(run);
+        PayerOf(*found->second, own) != PayerOf(run, own)) {
+      // The next payer is not charged for an attempt that another asked for.
+      run.set_lost_device_seconds(run.lost_device_seconds() +
+                                  run.device_seconds());
+      run.clear_device_seconds();
+    }
+    decision.Put(run);
+  } else {
+    decision.Queue(campaign, pr, v1::SPLIT_HELDOUT, topology, origin)
+        .set_late(late);
+  }
+  return decision.change.runs.back();
+}
+
+void QueueFirstHeldOutRuns(const v1::Run& scored, Decision& decision) {
+  const v1::Pr& pr = decision.state.PrOf(scored);
   QueueNext(pr.campaign(), pr.number(), std::max(1, pr.heldout_runs()),
-            v1::ORIGIN_ASKED, decision);
+            v1::ORIGIN_ASKED, scored.late(), decision);
 }
 
 absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
@@ -96,37 +124,38 @@ absl::Status AskForReplicates(const v1::Campaign& campaign, int number,
     return BadInput(campaign.task().name(), " has no base model");
   }
   const v1::Run& first = *state.RunsOf(name, number).front();
-  v1::Pr pr = state.PrOf(first);
-  pr.set_campaign(name);
+  const v1::Pr& pr = state.PrOf(first);
   const bool later = number != 0 && api::IsActive(first);
   if (number != 0 && !later && first.state() != v1::RUN_STATE_SCORED) {
     return absl::FailedPreconditionError(absl::StrCat(
         "PR ", number, " gets no held-out run, since its public run is ",
         api::Name(first.state())));
   }
+  const int own = later ? std::max(1, pr.heldout_runs())
+                        : CountHeldOutRuns(state, name, number, false);
   const int has =
-      later ? std::max(1, pr.heldout_runs())
-            : std::ranges::count_if(
-                  HeldOutRuns(state, name, number), [](const auto& entry) {
-                    return entry.second->state() != v1::RUN_STATE_CANCELLED;
-                  });
-  if (runs < 1 || runs > kMaxTopologies - (in_all ? 0 : has)) {
+      own + (later ? 0 : CountHeldOutRuns(state, name, number, true));
+  if (runs < 1 || runs > kMaxHeldOutRuns - (in_all ? 0 : own)) {
     return BadInput("--runs must be 1 or more, and a PR has at most ",
-                    kMaxTopologies, " held-out runs; this one has ", has);
+                    kMaxHeldOutRuns, " held-out runs; this one has ", own);
   }
   const int more = in_all ? runs - has : runs;
   if (more <= 0) return absl::OkStatus();
-  if (number != 0) {
-    RETURN_IF_ERROR(CheckComputeQuota(state, name, pr.author(),
-                                      Load::Of(pr.recipe(), more)));
+  if (later && campaign.closed() && !pr.post_hoc()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        name,
+        " is closed, and its final would have to wait for these runs; "
+        "ask again once the public run of PR ",
+        number, " has ended"));
   }
-  if (!campaign.final().has_end_time()) {
-    RETURN_IF_ERROR(CheckDeadline(decision, pr, more));
-  }
+  RunRequest request{
+      .campaign = name, .items = {{&pr, more}}, .for_author = true};
+  if (number != 0) request.payer = pr.author();
+  ASSIGN_OR_RETURN(const bool late, Admit(request, decision));
   if (later) {
     decision.change.prs.emplace_back(pr).set_heldout_runs(has + more);
   } else {
-    QueueNext(name, number, more, v1::ORIGIN_ASKED, decision);
+    QueueNext(name, number, more, v1::ORIGIN_ASKED, late, decision);
   }
   return absl::OkStatus();
 }
@@ -149,7 +178,7 @@ void PlanReplicates(const v1::Campaign& campaign, Decision& decision) {
       *idle -= prs.size();
     }
     for (const int pr : prs) {
-      QueueNext(campaign.name(), pr, 1, origin, decision);
+      QueueNext(campaign.name(), pr, 1, origin, /*late=*/false, decision);
     }
   }
 }

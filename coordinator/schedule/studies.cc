@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/schedule/admission.h"
+#include "coordinator/schedule/replicates.h"
 
 namespace temper::coordinator {
 namespace {
@@ -45,6 +46,42 @@ absl::Status CheckSuccession(const State& state, const v1::Hypothesis& later) {
                     " is already superseded; supersede ", number, " instead");
   }
   return absl::OkStatus();
+}
+
+// An author's own runs of a PR and others' hypotheses each have their own half
+// of the topologies, so neither can use up the other's.
+absl::Status CheckRoom(const State& state, const v1::Hypothesis& hypothesis,
+                       const v1::Pr& pr) {
+  const bool others = hypothesis.author() != pr.author();
+  const int has = CountHeldOutRuns(state, pr.campaign(), pr.number(), others);
+  if (has + hypothesis.seeds() <= kMaxHeldOutRuns) return absl::OkStatus();
+  return BadInput("seeds: PR ", pr.number(), " already has ", has,
+                  others ? " held-out runs for other authors' hypotheses"
+                         : " held-out runs",
+                  ", and may have ", kMaxHeldOutRuns, ", which leaves too few");
+}
+
+// The start of the first `seeds` consecutive topologies that no arm has met. A
+// cancelled run showed nothing, so its topology is free.
+absl::StatusOr<int> FreeTopologies(const State& state,
+                                   const RunRequest& request, int seeds) {
+  std::set<int> met;
+  for (const auto& [pr, runs] : request.items) {
+    // Its first held-out runs may not be queued yet.
+    for (int i = 0; i < std::max(1, pr->heldout_runs()); ++i) met.insert(i);
+    for (const auto& [topology, run] :
+         HeldOutRuns(state, request.campaign, pr->number())) {
+      if (run->state() != v1::RUN_STATE_CANCELLED) met.insert(topology);
+    }
+  }
+  int first = 0;
+  for (const int topology : met) {
+    if (topology < first + seeds) first = topology + 1;
+  }
+  if (first + seeds <= kMaxTopologies) return first;
+  return BadInput("seeds: the arms have already run on ", met.size(),
+                  " of the campaign's ", kMaxTopologies,
+                  " held-out topologies, which leaves too few");
 }
 
 }  // namespace
@@ -91,8 +128,7 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
         " is unsealed, so it has no secret topologies left to test on");
   }
   std::set<int> prs;
-  Load load;
-  int first = 1;
+  RunRequest request{.campaign = campaign.name(), .payer = hypothesis.author()};
   for (v1::Hypothesis::Arm& arm : *hypothesis.mutable_arms()) {
     ASSIGN_OR_RETURN(
         const v1::Pr* pr,
@@ -109,25 +145,11 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
     if (!prs.insert(pr->number()).second) {
       return BadInput("two arms have the recipe of PR ", pr->number());
     }
-    load += Load::Of(pr->recipe(), seeds);
-    if (!campaign.final().has_end_time()) {
-      RETURN_IF_ERROR(
-          CheckDeadline(decision, *pr, seeds * hypothesis.arms_size()));
-    }
-    first = std::max(first, pr->heldout_runs());
-    for (const v1::Run* run : state.RunsOf(campaign.name(), pr->number())) {
-      if (run->split() == v1::SPLIT_HELDOUT) {
-        first = std::max(first, run->replicate() + 1);
-      }
-    }
+    RETURN_IF_ERROR(CheckRoom(state, hypothesis, *pr));
+    request.items.push_back({pr, seeds});
   }
-  RETURN_IF_ERROR(
-      CheckComputeQuota(state, campaign.name(), hypothesis.author(), load));
-  if (first + seeds > kMaxTopologies) {
-    return BadInput("seeds: the arms have already run on ", first,
-                    " of the campaign's ", kMaxTopologies,
-                    " held-out topologies, which leaves too few");
-  }
+  ASSIGN_OR_RETURN(const int first, FreeTopologies(state, request, seeds));
+  ASSIGN_OR_RETURN(const bool late, Admit(request, decision));
   hypothesis.set_number(state.hypotheses().size() + 1);
   hypothesis.set_first_replicate(first);
   *hypothesis.mutable_create_time() = ToTimestamp(decision.now);
@@ -135,9 +157,9 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
   decision.Record(v1::EVENT_KIND_HYPOTHESIS_REGISTERED, campaign.name(), 0);
   for (int topology = first; topology < first + seeds; ++topology) {
     for (const int pr : prs) {
-      decision.Queue(campaign.name(), pr, v1::SPLIT_HELDOUT, topology,
-                     v1::ORIGIN_HYPOTHESIS);
-      decision.change.runs.back().set_payer(hypothesis.author());
+      QueueHeldOut(campaign.name(), pr, topology, v1::ORIGIN_HYPOTHESIS, late,
+                   decision)
+          .set_payer(hypothesis.author());
     }
   }
   return hypothesis.number();

@@ -1,5 +1,7 @@
 #include "coordinator/schedule/submission.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
@@ -28,22 +30,61 @@ absl::Status CheckPriority(int priority) {
   return BadInput("a priority is from ", -kMaxPriority, " to ", kMaxPriority);
 }
 
-// Whether `pr` is post-hoc, or why it is refused.
-absl::StatusOr<bool> Admit(const v1::Pr& pr, const Decision& decision) {
-  const State& state = decision.state;
-  if (pr.heldout_runs() < 0 || pr.heldout_runs() > kMaxTopologies) {
-    return BadInput("a PR has from 1 to ", kMaxTopologies, " held-out runs");
+// A public run brings the PR's first held-out runs.
+int RunsThatStartWith(v1::Split split, const v1::Pr& pr) {
+  return split == v1::SPLIT_PUBLIC ? 1 + std::max(1, pr.heldout_runs()) : 1;
+}
+
+// Whether the PR was cancelled, and will never be on the board as things stand.
+bool IsWithdrawn(const State& state, const v1::Pr& pr) {
+  return StateOfPr(state, pr) == v1::PR_STATE_CANCELLED &&
+         !state.HasHeldOutScore(pr) &&
+         std::ranges::none_of(
+             state.RunsOf(pr.campaign(), pr.number()),
+             [](const v1::Run* run) { return api::IsActive(*run); });
+}
+
+// Whether `temper retry` takes up this run. A cancelled run of a hypothesis is
+// paid for by the hypothesis's author, so the PR's author cannot bring it back.
+bool CanBeRetried(const v1::Run& run, const Decision& decision) {
+  if (run.state() != v1::RUN_STATE_CANCELLED) return api::IsParked(run);
+  const v1::Pr& pr = decision.state.PrOf(run);
+  const std::string* payer = PayerOf(run, pr);
+  // Admission refuses a first run that an admin cancelled, and says why.
+  return payer != nullptr &&
+         (decision.by_admin || run.origin() == v1::ORIGIN_UNSPECIFIED ||
+          (*payer == pr.author() && !run.cancelled_by_admin()));
+}
+
+absl::Status NothingToRetry(const State& state, const v1::Pr& pr) {
+  std::string why = "it is " + api::Name(StateOfPr(state, pr));
+  for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
+    if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
+        run->state() == v1::RUN_STATE_FAILED) {
+      why = absl::StrCat(api::Explain(run->outcome().failure()),
+                         ", and would again; submit a changed recipe");
+    }
   }
-  const int runs = 1 + std::max(1, pr.heldout_runs());
-  RETURN_IF_ERROR(CheckPriority(pr.priority()));
-  RETURN_IF_ERROR(CheckPrQuota(state, pr));
-  RETURN_IF_ERROR(CheckComputeQuota(state, pr.campaign(), pr.author(),
-                                    Load::Of(pr.recipe(), runs)));
-  const absl::Status in_time = CheckDeadline(decision, pr, runs);
-  if (in_time.ok()) return state.campaigns().at(pr.campaign()).closed();
-  if (pr.post_hoc()) return true;
-  return absl::FailedPreconditionError(absl::StrCat(
-      in_time.message(), "; --post-hoc runs it outside the contest"));
+  return absl::FailedPreconditionError(
+      absl::StrCat("PR ", pr.number(), " has nothing to retry: ", why));
+}
+
+// Queues again some runs of `pr` that have one payer.
+absl::Status RetryRuns(const v1::Pr& pr,
+                       const std::optional<std::string>& payer,
+                       const std::vector<const v1::Run*>& runs,
+                       Decision& decision) {
+  RunRequest request{pr.campaign(), {{&pr, 0}}, payer};
+  for (const v1::Run* run : runs) {
+    request.items[0].runs += RunsThatStartWith(run->split(), pr);
+    request.for_author = request.for_author || api::IsAuthors(*run);
+  }
+  ASSIGN_OR_RETURN(const bool late, Admit(request, decision));
+  for (const v1::Run* run : runs) {
+    // The final waits for its own runs, whoever asked for them again.
+    decision.Put(Requeued(*run, late && run->origin() != v1::ORIGIN_FINAL));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -59,10 +100,22 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
                       parent->campaign(), ", not ", pr.campaign());
     }
   }
-  if (const v1::Pr* earlier = state.PrWithHash(pr.campaign(), pr.hash())) {
+  const v1::Pr* earlier = state.PrWithHash(pr.campaign(), pr.hash());
+  if (earlier != nullptr &&
+      (earlier->author() == pr.author() || !IsWithdrawn(state, *earlier))) {
     return earlier->number();
   }
-  ASSIGN_OR_RETURN(const bool post_hoc, Admit(pr, decision));
+  if (pr.heldout_runs() < 0 || pr.heldout_runs() > kMaxHeldOutRuns) {
+    return BadInput("a PR has from 1 to ", kMaxHeldOutRuns, " held-out runs");
+  }
+  RETURN_IF_ERROR(CheckPriority(pr.priority()));
+  ASSIGN_OR_RETURN(
+      const bool post_hoc,
+      Admit({.campaign = pr.campaign(),
+             .items = {{&pr, RunsThatStartWith(v1::SPLIT_PUBLIC, pr)}},
+             .payer = pr.author(),
+             .for_author = true},
+            decision));
   pr.set_post_hoc(post_hoc);
   pr.set_group(GroupOf(campaign, pr.recipe()));
   pr.set_number(state.prs().size() + 1);
@@ -81,26 +134,32 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision) {
   }
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
     if (api::IsActive(*run) && api::IsAuthors(*run)) {
-      decision.Put(Cancelled(*run, decision.now));
+      decision.Put(Cancelled(*run));
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision) {
-  absl::Status own = CancelPr(pr, decision);
+  bool any = false;
   for (const v1::Run* run : decision.state.RunsOf(pr.campaign(), pr.number())) {
-    if (run->origin() == v1::ORIGIN_HYPOTHESIS
-            ? !api::IsActive(*run)
-            : run->origin() != v1::ORIGIN_FINAL || !api::IsParked(*run)) {
-      continue;
-    }
-    v1::Run cancelled = Cancelled(*run, decision.now);
-    cancelled.clear_outcome();
+    const bool first = run->origin() == v1::ORIGIN_UNSPECIFIED;
+    // Marking one that is cancelled already keeps its author from retrying it.
+    const bool stops =
+        run->origin() == v1::ORIGIN_FINAL
+            ? api::IsParked(*run)
+            : PayerOf(*run, pr) != nullptr &&
+                  (api::IsActive(*run) ||
+                   (first && run->state() == v1::RUN_STATE_CANCELLED));
+    if (!stops) continue;
+    any = true;
+    if (run->cancelled_by_admin()) continue;
+    v1::Run cancelled = Cancelled(*run);
+    if (api::IsParked(*run)) cancelled.clear_outcome();
+    cancelled.set_cancelled_by_admin(true);
     decision.Put(cancelled);
-    own = absl::OkStatus();
   }
-  return own;
+  return any ? absl::OkStatus() : CancelPr(pr, decision);
 }
 
 absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision) {
@@ -129,38 +188,31 @@ absl::Status PlacePr(const v1::Campaign& campaign, int pr, int gpus,
 
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision) {
   const State& state = decision.state;
-  std::string why = "it is " + api::Name(StateOfPr(state, pr));
-  std::set<int> again;
-  int cancelled = 0;
+  std::map<std::optional<std::string>, std::vector<const v1::Run*>> by_payer;
+  std::set<int> baselines;
   for (const v1::Run* run : state.RunsOf(pr.campaign(), pr.number())) {
-    const bool withdrawn =
-        run->state() == v1::RUN_STATE_CANCELLED && PayerOf(*run, pr) != nullptr;
-    if (withdrawn || api::IsParked(*run)) {
-      cancelled += withdrawn ? 1 : 0;
-      again.insert(run->id());
-      const v1::Run* base = state.BaselineFor(*run);
-      if (base != nullptr && base->state() == v1::RUN_STATE_FAILED) {
-        again.insert(base->id());
-      }
-    } else if (run->origin() == v1::ORIGIN_UNSPECIFIED &&
-               run->state() == v1::RUN_STATE_FAILED) {
-      why = absl::StrCat(api::Explain(run->outcome().failure()),
-                         ", and would again; submit a changed recipe");
+    if (!CanBeRetried(*run, decision)) continue;
+    const std::string* payer = PayerOf(*run, pr);
+    by_payer[payer == nullptr ? std::nullopt : std::optional(*payer)].push_back(
+        run);
+    const v1::Run* base = state.BaselineFor(*run);
+    if (base != nullptr && base->state() == v1::RUN_STATE_FAILED) {
+      baselines.insert(base->id());
     }
   }
-  // Retrying a parked run is free. A cancelled run must pass admission again.
-  if (cancelled > 0) {
-    if (!pr.post_hoc() && !state.campaigns().at(pr.campaign()).has_final()) {
-      RETURN_IF_ERROR(CheckDeadline(decision, pr, cancelled));
-    }
-    RETURN_IF_ERROR(CheckPrQuota(state, pr));
-    RETURN_IF_ERROR(CheckComputeQuota(state, pr.campaign(), pr.author(),
-                                      Load::Of(pr.recipe(), cancelled)));
+  if (by_payer.empty()) return NothingToRetry(state, pr);
+  for (const int id : baselines) {
+    decision.Put(Requeued(state.runs().at(id), /*late=*/false));
   }
-  for (const int id : again) decision.Put(Requeued(state.runs().at(id)));
-  if (!again.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("PR ", pr.number(), " has nothing to retry: ", why));
+  // One payer's spent quota must not hold back another's runs, or the final's.
+  absl::Status refusal;
+  bool any = false;
+  for (const auto& [payer, runs] : by_payer) {
+    const absl::Status retried = RetryRuns(pr, payer, runs, decision);
+    refusal.Update(retried);
+    any = any || retried.ok();
+  }
+  return any ? absl::OkStatus() : refusal;
 }
 
 }  // namespace temper::coordinator

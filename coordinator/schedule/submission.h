@@ -6,8 +6,9 @@
 namespace temper::coordinator {
 
 // `pr` has its campaign, recipe, hash, author, parent, priority and held-out
-// runs. Returns its number, or that of the PR that already has its recipe. It
-// is post-hoc if the campaign is closed, or if it cannot make the deadline and
+// runs. Returns its number, or that of the PR that already has its recipe,
+// unless that is another author's and was cancelled before it was ranked. It is
+// post-hoc if the campaign is closed, or if it cannot make the deadline and
 // `pr` allows that. Otherwise admission.h says when it is refused.
 absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision);
 
@@ -16,11 +17,12 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision);
 absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 
 // For an admin: also stops its hypotheses' runs, and forfeits those of its
-// sealed runs that are parked, so that the final can end.
+// sealed runs that are parked, so that the final can end. Only an admin can
+// undo it.
 absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision);
 
-// Requeues the runs that were cancelled or parked. FAILED_PRECONDITION if there
-// are none.
+// Requeues the runs that were cancelled or parked, if they pass admission.
+// FAILED_PRECONDITION if there are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);
 
 absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision);

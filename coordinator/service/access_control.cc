@@ -92,7 +92,7 @@ absl::StatusOr<Caller> AccessControl::Admit(std::string_view authorization,
 }
 
 absl::Status AccessControl::Throttle(const std::string& name) {
-  const absl::Time now = ledger_.clock().Now();
+  const absl::Time now = ledger_.clock().Steady();
   const absl::MutexLock lock(mutex_);
   absl::Time& paid = paid_until_[name];
   const absl::Time due =

@@ -10,6 +10,7 @@
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/service/access_control.h"
 #include "coordinator/service/call.h"
+#include "coordinator/store/revocations.h"
 
 namespace temper::coordinator {
 namespace {
@@ -88,6 +89,8 @@ absl::Status Serve(const Call& call, const v1::RevokeTokenRequest& request,
                           "there is no token '", Shorten(Printable(name), 70),
                           "'; see `temper token list`"));
                     }
+                    RETURN_IF_ERROR(
+                        NoteRevoked(call.service.home, found->second));
                     decision.change.tokens.emplace_back(found->second)
                         .set_revoked(true);
                     return absl::OkStatus();
@@ -124,6 +127,7 @@ absl::Status Serve(const Call& call, const v1::GetServerRequest& /*request*/,
   reply.mutable_tasks()->Assign(call.service.tasks.begin(),
                                 call.service.tasks.end());
   reply.set_cursor(call.service.ledger.cursor());
+  reply.set_weights_trouble(call.service.weight_store.health().message());
   return call.service.ledger.health();
 }
 

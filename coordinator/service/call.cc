@@ -87,6 +87,7 @@ absl::StatusOr<v1::Receipt> Call::ChangeOnce(
   v1::Receipt receipt;
   if (!id.empty()) receipt.set_digest(DigestOf(request));
   RETURN_IF_ERROR(service.ledger.Update([&](Decision& decision) {
+    decision.by_admin = caller.is_admin();
     if (id.empty()) return decide(decision, receipt);
     ASSIGN_OR_RETURN(const auto earlier,
                      service.ledger.store().ReceiptFor(key));

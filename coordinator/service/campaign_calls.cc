@@ -9,6 +9,7 @@
 #include "common/spec/task_options.h"
 #include "common/spec/weight_list.h"
 #include "coordinator/schedule/campaign.h"
+#include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/service/call.h"
 #include "coordinator/state/meter.h"
@@ -155,10 +156,12 @@ absl::Status Serve(const Call& call, const v1::GetCampaignRequest& request,
           *reply.add_base_runs() = view.Of(*run);
         }
         const Meter& meter = state.index(campaign.name()).meter;
-        reply.set_used_seconds(std::round(meter.seconds));
+        reply.set_used_seconds(
+            std::round(UsedSeconds(state, campaign.name(), nullptr)));
+        reply.set_own_seconds(
+            std::round(UsedSeconds(state, campaign.name(), &call.caller.name)));
         if (const auto own = meter.accounts.find(call.caller.name);
             own != meter.accounts.end()) {
-          reply.set_own_seconds(std::round(own->second.seconds));
           reply.set_own_active_prs(own->second.active_prs);
         }
         reply.set_slots(CapacityFor(state, campaign, view.now()).devices /

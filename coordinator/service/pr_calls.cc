@@ -183,7 +183,8 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                    const SendChunk& send) {
   v1::Pr pr;
   RETURN_IF_ERROR(call.ShowPr(request.pr(), pr));
-  const v1::Run& run = pr.runs(0);
+  const v1::Run run = call.service.ledger.Read(
+      [&](const State& state) { return state.runs().at(pr.runs(0).id()); });
   if (run.state() != v1::RUN_STATE_SCORED) {
     return absl::FailedPreconditionError(
         absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",
@@ -191,8 +192,9 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
   }
   if (const auto folder = call.service.weight_store.Find(run)) {
     if (request.accept_adapter() || !run::IsAdapterFolder(*folder)) {
-      return net::SendFolder(*folder, send);
+      return SendWeights(run, *folder, send);
     }
+    RETURN_IF_ERROR(CheckWeights(run, *folder));
     v1::Campaign campaign;
     RETURN_IF_ERROR(call.ShowCampaign(pr.campaign(), campaign));
     ASSIGN_OR_RETURN(
@@ -203,7 +205,7 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
   }
   return absl::FailedPreconditionError(
       absl::StrCat("the weights of PR ", pr.number(),
-                   " made way for better PRs', or could not be stored; `temper "
+                   " made way for better PRs', or were deleted; `temper "
                    "run` with its recipe trains them again"));
 }
 

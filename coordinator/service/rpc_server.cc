@@ -1,6 +1,7 @@
 #include "coordinator/service/rpc_server.h"
 
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/net/rpc.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
@@ -21,7 +22,7 @@ using grpc::ServerContext;
 grpc::Status Guard(const Backend& backend, ServerContext& context,
                    const char* method, Permission permission,
                    const std::function<absl::Status(const Caller&)>& serve) {
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   const auto& metadata = context.client_metadata();
   const auto header = metadata.find("authorization");
   const auto caller = backend.access.Admit(
@@ -34,7 +35,7 @@ grpc::Status Guard(const Backend& backend, ServerContext& context,
   backend.metrics.Observe(
       "temper_rpc_duration_seconds",
       "Time to answer a call. Sync and ListEvents wait on purpose.",
-      {{"method", method}}, absl::ToDoubleSeconds(absl::Now() - start));
+      {{"method", method}}, absl::ToDoubleSeconds(SteadyNow() - start));
   if (!status.ok()) {
     backend.metrics.Counter(
         "temper_rpc_errors_total", "Calls that were refused or failed.",

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "common/base/clock.h"
+
 namespace temper::coordinator {
 
 WaitingCalls::Waiter::Waiter(WaitingCalls& calls, std::string kind)
@@ -29,7 +31,8 @@ WaitingCalls::Waiter::~Waiter() {
 bool WaitingCalls::Waiter::Wait(absl::Time deadline) {
   const absl::MutexLock lock(waiting_calls_.mutex_);
   while (!woken_ && !waiting_calls_.closed_ &&
-         !wakeup_.WaitWithDeadline(&waiting_calls_.mutex_, deadline)) {
+         !wakeup_.WaitWithTimeout(&waiting_calls_.mutex_,
+                                  deadline - SteadyNow())) {
   }
   return std::exchange(woken_, false);
 }

@@ -23,7 +23,8 @@ class WaitingCalls {
     Waiter(const Waiter&) = delete;
     Waiter& operator=(const Waiter&) = delete;
 
-    // Returns whether it was woken, since the last call, before `deadline`.
+    // Returns whether it was woken, since the last call, before `deadline`
+    // on the steady clock.
     bool Wait(absl::Time deadline);
 
    private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/run/data_files.h"
@@ -106,11 +107,11 @@ absl::Status WorkerService::Sync(const Caller& caller,
                    machine.obstacle().empty(), " ", machine.sandbox(), " ",
                    caller.launch, " ", reply.warning().empty()));
   const absl::Time until =
-      absl::Now() + IdleHold(waiting_calls_.size(), ledger_.policy().lease);
+      SteadyNow() + IdleHold(waiting_calls_.size(), ledger_.policy().lease);
   do {
     RETURN_IF_ERROR(Assign(caller, request, reply));
   } while (reply.start().empty() && !reply.drain() && !gone() &&
-           waiter.Wait(until) && absl::Now() < until && !gone());
+           waiter.Wait(until) && SteadyNow() < until && !gone());
   return absl::OkStatus();
 }
 
@@ -123,6 +124,8 @@ absl::Status WorkerService::TakeReports(const Caller& caller,
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
       if (!AcceptReport(caller, worker, report, decision)) {
         *reply.add_drop() = report.attempt();
+        const auto run = decision.state.FindRun(report.attempt().run());
+        if (run.ok() && (*run)->preempted()) reply.add_preempted((*run)->id());
       }
       return absl::OkStatus();
     }));
@@ -224,14 +227,21 @@ absl::Status WorkerService::PutWeights(
   v1::PutWeightsRequest piece;
   if (!next(&piece)) return BadInput("the upload is empty");
   const v1::AttemptId id = piece.attempt();
-  return weight_store_.Receive(piece, next, [&] {
-    return ledger_.Read([&](const State& state) {
-      const v1::Run* run = HeldRun(state, caller, id);
-      return run != nullptr && View::KeepsWeights(*run)
-                 ? absl::OkStatus()
-                 : absl::FailedPreconditionError(
-                       "these weights are not wanted");
-    });
+  const auto wanted = [&](const State& state) {
+    const v1::Run* run = HeldRun(state, caller, id);
+    return run != nullptr && View::KeepsWeights(*run)
+               ? absl::OkStatus()
+               : absl::FailedPreconditionError("these weights are not wanted");
+  };
+  ASSIGN_OR_RETURN(
+      const Checksums files,
+      weight_store_.Receive(piece, next, [&] { return ledger_.Read(wanted); }));
+  return ledger_.Update([&](Decision& decision) {
+    RETURN_IF_ERROR(wanted(decision.state));
+    *decision.change.runs.emplace_back(decision.state.runs().at(id.run()))
+         .mutable_attempt()
+         ->mutable_weight_checksums() = {files.begin(), files.end()};
+    return absl::OkStatus();
   });
 }
 

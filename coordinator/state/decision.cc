@@ -1,5 +1,7 @@
 #include "coordinator/state/decision.h"
 
+#include <algorithm>
+
 #include "common/base/clock.h"
 
 namespace temper::coordinator {
@@ -38,8 +40,8 @@ void Decision::Put(const v1::Campaign& campaign, v1::EventKind kind) {
   Record(kind, campaign.name(), 0);
 }
 
-void Decision::Queue(const std::string& campaign, int pr, v1::Split split,
-                     int replicate, v1::Origin origin) {
+v1::Run& Decision::Queue(const std::string& campaign, int pr, v1::Split split,
+                         int replicate, v1::Origin origin) {
   v1::Run run;
   run.set_id(state.runs().size() + ++new_runs_);
   run.set_campaign(campaign);
@@ -56,6 +58,18 @@ void Decision::Queue(const std::string& campaign, int pr, v1::Split split,
     }
   }
   Put(std::move(run));
+  return change.runs.back();
+}
+
+void Decision::MakePostHoc(const v1::Pr& pr, std::string_view reason) {
+  if (pr.post_hoc() ||
+      std::ranges::count(change.prs, pr.number(), &v1::Pr::number) > 0) {
+    return;
+  }
+  v1::Pr& changed = change.prs.emplace_back(pr);
+  changed.set_post_hoc(true);
+  changed.set_post_hoc_reason(reason);
+  Record(v1::EVENT_KIND_PR_BECAME_POST_HOC, pr.campaign(), pr.number());
 }
 
 v1::Event& Decision::Record(v1::EventKind kind, const std::string& campaign,

@@ -29,14 +29,19 @@ class Decision {
 
   // Adds a run to the queue. `pr` is 0 for the base model. If an admin placed
   // the PR's earlier runs, this one is placed alike.
-  void Queue(const std::string& campaign, int pr, v1::Split split,
-             int replicate = 0, v1::Origin origin = v1::ORIGIN_UNSPECIFIED);
+  // The result is valid until the next change to this decision.
+  v1::Run& Queue(const std::string& campaign, int pr, v1::Split split,
+                 int replicate = 0, v1::Origin origin = v1::ORIGIN_UNSPECIFIED);
+
+  // Takes the PR out of the contest. `reason` completes "post-hoc: ".
+  void MakePostHoc(const v1::Pr& pr, std::string_view reason);
 
   v1::Event& Record(v1::EventKind kind, const std::string& campaign, int pr);
 
   const State& state;
   const Policy& policy;
   const absl::Time now;
+  bool by_admin = false;  // Whether an admin asked for it.
   Change change;
 
  private:

@@ -20,8 +20,11 @@ void Toggle(Set& set, const typename Set::value_type& member, int sign) {
   }
 }
 
-int Devices(const v1::Run& run) {
-  return std::max(1, run.attempt().gpus_size());
+// Returns the change in the set's size.
+int SetMember(std::set<int>& set, int member, bool present) {
+  const int sign = int{present} - int{set.contains(member)};
+  if (sign != 0) Toggle(set, member, sign);
+  return sign;
 }
 
 }  // namespace
@@ -69,10 +72,11 @@ void State::Put(const v1::Pr& pr) {
   if (prs_.insert_or_assign(pr.number(), pr).second) {
     CampaignIndex& index = indexes_[pr.campaign()];
     index.prs.push_back(pr.number());
-    index.pr_by_hash[pr.hash()] = pr.number();
+    index.pr_by_hash[pr.hash()] = pr.number();  // The newest that has it.
     if (pr.parent() != 0) children_.emplace(pr.parent(), pr.number());
   }
   for (const int id : runs) Index(runs_.at(id), 1);
+  if (!runs.empty()) Summarise(pr);
 }
 
 void State::Put(const v1::Run& run) {
@@ -120,17 +124,23 @@ void State::Index(const v1::Run& run, int sign) {
     Toggle(leases_, {ToTime(run.attempt().lease_end()), run.id()}, sign);
     Toggle(runs_by_worker_, {run.attempt().worker(), run.id()}, sign);
     if (const std::string* payer = PayerOf(run, pr)) {
-      usage_[*payer].devices += sign * Devices(run);
+      usage_[*payer].devices += sign * DevicesOf(run);
     }
   }
 }
 
 void State::NoteEnd(const v1::Run& run, double new_seconds) {
   const v1::Pr& pr = PrOf(run);
-  // A custom trainer's time says nothing about the built-in loop's.
-  if (run.state() == v1::RUN_STATE_SCORED && !pr.recipe().has_trainer()) {
-    indexes_[run.campaign()].meter.pace.Add(Load::Of(pr.recipe()).rows,
-                                            new_seconds, Devices(run));
+  if (run.state() == v1::RUN_STATE_SCORED) {
+    Meter& meter = indexes_[run.campaign()].meter;
+    const double seconds = run.attempt().seconds() > 0
+                               ? run.attempt().seconds() * DevicesOf(run)
+                               : new_seconds;
+    meter.own_paces[run.pr()].Add(pr.recipe(), seconds, DevicesOf(run));
+    // A custom trainer's time says nothing about the built-in loop's.
+    if (!pr.recipe().has_trainer()) {
+      meter.pace.Add(pr.recipe(), seconds, DevicesOf(run));
+    }
   }
   if (run.pr() == 0) return;
   if (const std::string* payer = PayerOf(run, pr)) {
@@ -151,13 +161,17 @@ void State::NoteEnd(const v1::Run& run, double new_seconds) {
 }
 
 void State::Summarise(const v1::Pr& pr) {
+  if (pr.post_hoc()) ContestOf(pr).MakePostHoc(pr.number());
   Entry& entry = ContestOf(pr).EntryOf(pr.number());
-  entry.post_hoc = pr.post_hoc();
   entry.runs = entry.given = 0;
   bool active = false;
+  bool awaited = false;
   for (const int id : runs_by_pr_.at(pr.number())) {
     const v1::Run& run = runs_.at(id);
-    active = active || (api::IsActive(run) && api::IsAuthors(run));
+    if (api::IsActive(run) && api::IsAuthors(run)) {
+      active = true;
+      awaited = awaited || (!run.late() && !pr.post_hoc());
+    }
     if (run.split() != v1::SPLIT_HELDOUT ||
         run.state() == v1::RUN_STATE_CANCELLED) {
       continue;
@@ -166,12 +180,10 @@ void State::Summarise(const v1::Pr& pr) {
     if (run.origin() != v1::ORIGIN_SHARE) ++entry.given;
   }
   entry.waiting = entry.runs > entry.merits.count();
-  const int sign = int{active} - int{active_prs_.contains(pr.number())};
-  if (sign == 0) return;
-  Toggle(active_prs_, pr.number(), sign);
   Meter& meter = indexes_[pr.campaign()].meter;
+  meter.active_entrants += SetMember(awaited_prs_, pr.number(), awaited);
+  const int sign = SetMember(active_prs_, pr.number(), active);
   meter.active_prs += sign;
-  if (!pr.post_hoc()) meter.active_entrants += sign;
   meter.accounts[pr.author()].active_prs += sign;
 }
 

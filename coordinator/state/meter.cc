@@ -5,13 +5,31 @@
 #include "common/api/names.h"
 
 namespace temper::coordinator {
+namespace {
+
+double TrainingRows(const v1::Recipe& recipe) {
+  return static_cast<double>(recipe.steps()) * recipe.batch_size();
+}
+
+}  // namespace
 
 const std::string* PayerOf(const v1::Run& run, const v1::Pr& pr) {
   if (!run.payer().empty()) return &run.payer();
   return run.pr() != 0 && api::IsAuthors(run) ? &pr.author() : nullptr;
 }
 
-void Pace::Add(double rows, double seconds, int devices) {
+int DevicesOf(const v1::Run& run) {
+  return std::max(1, run.attempt().gpus_size());
+}
+
+double RunningDeviceSeconds(const v1::Run& run) {
+  return run.state() == v1::RUN_STATE_RUNNING
+             ? run.attempt().seconds() * DevicesOf(run)
+             : 0;
+}
+
+void Pace::Add(const v1::Recipe& recipe, double seconds, int devices) {
+  const double rows = TrainingRows(recipe);
   ++runs_;
   devices_ += devices;
   rows_ += rows;
@@ -20,7 +38,7 @@ void Pace::Add(double rows, double seconds, int devices) {
   products_ += rows * seconds;
 }
 
-std::optional<double> Pace::Seconds(const Load& load) const {
+std::optional<double> Pace::Seconds(const v1::Recipe& recipe) const {
   if (runs_ == 0) return std::nullopt;
   // Least squares, with a non-negative slope and intercept.
   const double spread = squared_rows_ - rows_ * rows_ / runs_;
@@ -29,28 +47,26 @@ std::optional<double> Pace::Seconds(const Load& load) const {
           ? 0
           : std::clamp((products_ - rows_ * seconds_ / runs_) / spread, 0.0,
                        seconds_ / rows_);
-  return (seconds_ - each_row * rows_) / runs_ * load.runs +
-         each_row * load.rows;
+  return (seconds_ - each_row * rows_) / runs_ +
+         each_row * TrainingRows(recipe);
+}
+
+const Pace& Meter::PaceOf(const v1::Pr& pr) const {
+  // A PR that is being submitted has no number yet, like the base model.
+  const bool is_new = pr.number() == 0 && pr.has_recipe();
+  const auto own = own_paces.find(pr.number());
+  return is_new || own == own_paces.end() ? pace : own->second;
 }
 
 void Meter::Count(const v1::Run& run, const v1::Pr& pr, int sign) {
   const bool active = api::IsActive(run);
-  const bool brings_more = run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC;
-  const int runs = !active       ? 0
-                   : brings_more ? 1 + std::max(1, pr.heldout_runs())
-                                 : 1;
-  const Load load = Load::Of(pr.recipe(), sign * runs);
   const double used = sign * run.device_seconds();
-  // Idle and post-hoc runs yield to all others, so they are not backlog.
-  if (run.origin() != v1::ORIGIN_IDLE && !pr.post_hoc()) backlog += load;
   seconds += used;
-
   if (run.pr() == 0) return;
   if (const std::string* payer = PayerOf(run, pr)) {
     accounts[*payer].seconds += used;
-    accounts[*payer].backlog += load;
   }
-  if (pr.post_hoc()) return;
+  if (pr.post_hoc() || run.late()) return;
   Spending& board = spending[pr.group()];
   if (run.origin() == v1::ORIGIN_UNSPECIFIED && run.has_outcome()) {
     board.first_runs += sign;

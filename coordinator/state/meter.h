@@ -13,30 +13,20 @@ namespace temper::coordinator {
 // Whose quota and fair share `run` counts against. Null for the campaign's own.
 const std::string* PayerOf(const v1::Run& run, const v1::Pr& pr);
 
-// Some runs, by their number and their training rows.
-struct Load {
-  // `runs` runs of `recipe`.
-  static Load Of(const v1::Recipe& recipe, double runs = 1) {
-    return {runs, runs * recipe.steps() * recipe.batch_size()};
-  }
-  Load& operator+=(const Load& other) {
-    runs += other.runs;
-    rows += other.rows;
-    return *this;
-  }
+// GPUs, or 1 for a CPU.
+int DevicesOf(const v1::Run& run);
 
-  double runs = 0;
-  double rows = 0;
-};
+// What the attempt of a running run has used so far. 0 for any other run.
+double RunningDeviceSeconds(const v1::Run& run);
 
 // A linear model of run time, fitted to scored runs: a fixed cost plus a cost
 // for each training row.
 class Pace {
  public:
-  void Add(double rows, double seconds, int devices);
+  void Add(const v1::Recipe& recipe, double seconds, int devices);
 
-  // Nothing until a run has been scored.
-  std::optional<double> Seconds(const Load& load) const;
+  // For one run. Nothing until a run has been scored.
+  std::optional<double> Seconds(const v1::Recipe& recipe) const;
   // How many devices a run usually takes.
   double width() const { return runs_ == 0 ? 1 : devices_ / runs_; }
 
@@ -49,11 +39,10 @@ class Pace {
   double products_ = 0;
 };
 
-// One author's compute: what is used, and what is still queued or running.
+// One author's unfinished PRs, and the compute of their attempts that ended.
 struct Account {
   int active_prs = 0;
   double seconds = 0;
-  Load backlog;
 };
 
 // What one board's PRs have cost, and its replicates.
@@ -70,11 +59,13 @@ struct Meter {
   // Adds `run` to the totals if `sign` is 1, and subtracts it if -1.
   void Count(const v1::Run& run, const v1::Pr& pr, int sign);
 
+  // That of the PR's own runs if one has been scored, or else the campaign's.
+  const Pace& PaceOf(const v1::Pr& pr) const;
+
   Pace pace;
-  // Runs queued or running, and the held-out runs that they will bring.
-  Load backlog;
+  std::map<int, Pace> own_paces;  // By PR.
   int active_prs = 0;
-  int active_entrants = 0;  // Those of them that are not post-hoc.
+  int active_entrants = 0;  // Those of them that the final waits for.
   double seconds = 0;
 
   std::map<std::string, Account> accounts;   // By author.

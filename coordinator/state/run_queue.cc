@@ -7,7 +7,7 @@ namespace temper::coordinator {
 namespace {
 
 Tier TierOf(const v1::Run& run, const v1::Pr& pr) {
-  if (pr.post_hoc()) return Tier::kPostHoc;
+  if (pr.post_hoc() || run.late()) return Tier::kPostHoc;
   switch (run.origin()) {
     case v1::ORIGIN_UNSPECIFIED:
       return run.pr() == 0                     ? Tier::kBase

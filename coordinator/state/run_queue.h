@@ -17,7 +17,7 @@ enum class Tier {
   kHeldOut,    // Finishing a PR beats starting one.
   kReserved,   // Replicates on their share.
   kRequested,  // Public runs, and replicates that someone asked for.
-  kPostHoc,
+  kPostHoc,    // With any other run that was asked for after the close.
   kIdle,
 };
 

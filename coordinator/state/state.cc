@@ -145,6 +145,27 @@ Usage State::UsageOf(const std::string& author) const {
   return found == usage_.end() ? Usage() : found->second;
 }
 
+bool State::HasHeldOutScore(const v1::Pr& pr) const {
+  const Entry* entry =
+      index(pr.campaign()).contests.at(pr.group()).Find(pr.number());
+  return entry->merits.count() > 0;
+}
+
+bool State::IsProven(const v1::Run& run) const {
+  return run.pr() == 0 || (runs_.at(runs_by_pr_.at(run.pr()).front()).state() ==
+                               v1::RUN_STATE_SCORED &&
+                           !PrOf(run).recipe().has_trainer());
+}
+
+std::vector<const v1::Run*> State::Running(const std::string& campaign) const {
+  std::vector<const v1::Run*> runs;
+  for (const auto& [end, id] : leases_) {
+    const v1::Run& run = runs_.at(id);
+    if (run.campaign() == campaign) runs.push_back(&run);
+  }
+  return runs;
+}
+
 std::vector<v1::Campaign> WatchedCampaigns(const State& state) {
   std::vector<v1::Campaign> watched;
   for (const auto& [name, campaign] : state.campaigns()) {

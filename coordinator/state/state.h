@@ -58,7 +58,7 @@ class State {
   // An empty name means the only open campaign or, with none open, the newest.
   absl::StatusOr<const v1::Campaign*> FindCampaign(std::string_view name) const;
 
-  // Null if no PR of the campaign has this recipe.
+  // The newest PR of the campaign that has this recipe, or null.
   const v1::Pr* PrWithHash(const std::string& campaign,
                            const std::string& hash) const;
   // Null unless a token that is not revoked has this hash.
@@ -80,6 +80,17 @@ class State {
   // The same for one run. Null for the base model's own.
   const v1::Run* BaselineFor(const v1::Run& run) const;
   Usage UsageOf(const std::string& author) const;
+  // Whether a run that its author asked for is queued or running.
+  bool IsActive(const v1::Pr& pr) const {
+    return active_prs_.contains(pr.number());
+  }
+  bool HasHeldOutScore(const v1::Pr& pr) const;
+  // Whether its recipe is known to train, so that a run of it that stalls or
+  // overruns points to the machine. True of the base model. Never true of a
+  // recipe's own trainer, which could stall on purpose to get a retry.
+  bool IsProven(const v1::Run& run) const;
+  // The campaign's running runs.
+  std::vector<const v1::Run*> Running(const std::string& campaign) const;
 
   const std::map<std::string, v1::Campaign>& campaigns() const {
     return campaigns_;
@@ -129,6 +140,7 @@ class State {
   std::map<int, std::vector<int>> runs_by_pr_;
   std::set<std::pair<int, int>> children_;
   std::set<int> active_prs_;
+  std::set<int> awaited_prs_;
   std::map<std::string, std::string> token_by_hash_;
   std::map<std::string, Usage> usage_;
   RunQueue queue_;

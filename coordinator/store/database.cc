@@ -31,6 +31,44 @@ absl::Status FromRocks(const rocksdb::Status& status) {
                    status.ToString()));
 }
 
+rocksdb::Options RocksOptions(rocksdb::Env* env) {
+  rocksdb::Options options;
+  if (env != nullptr) options.env = env;
+  options.create_if_missing = true;
+  options.keep_log_file_num = 3;
+  options.db_host_id = "";  // A backup need not name its machine.
+  options.max_file_opening_threads = 1;
+  options.write_buffer_size = 16 << 20;
+  // The default would quietly drop everything after a damaged record.
+  options.wal_recovery_mode =
+      rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  return options;
+}
+
+uint64_t AcknowledgedIn(const Path& folder) {
+  uint64_t sequence = 0;
+  return absl::SimpleAtoi(ReadFile(folder / kMarkFile).value_or(""), &sequence)
+             ? sequence
+             : 0;
+}
+
+// Read-only, since opening to write would discard a damaged log.
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenIfWhole(const Path& folder,
+                                                         rocksdb::Env* env) {
+  const uint64_t acknowledged = AcknowledgedIn(folder);
+  std::unique_ptr<rocksdb::DB> db;
+  const rocksdb::Status opened =
+      rocksdb::DB::OpenForReadOnly(RocksOptions(env), folder, &db);
+  if (opened.IsPathNotFound() || opened.IsNotFound()) {
+    return Damaged(opened.ToString());
+  }
+  RETURN_IF_ERROR(FromRocks(opened));
+  if (db->GetLatestSequenceNumber() < acknowledged) {
+    return Damaged("writes that were acknowledged are missing from its log");
+  }
+  return db;
+}
+
 }  // namespace
 
 Database::Database(Path folder, rocksdb::Env* env)
@@ -41,39 +79,24 @@ absl::Status Database::Open() {
   const absl::MutexLock lock(mutex_);
   db_.reset();
   RETURN_IF_ERROR(MakeFolder(folder_, /*secret=*/true));
-  uint64_t acknowledged = 0;
-  if (!absl::SimpleAtoi(ReadFile(folder_ / kMarkFile).value_or(""),
-                        &acknowledged)) {
-    acknowledged = 0;
+  if (AcknowledgedIn(folder_) > 0) {
+    RETURN_IF_ERROR(OpenIfWhole(folder_, env_).status());
   }
-  rocksdb::Options options;
-  if (env_ != nullptr) options.env = env_;
-  options.create_if_missing = true;
-  options.keep_log_file_num = 3;
-  options.db_host_id = "";  // A backup need not name its machine.
-  options.max_file_opening_threads = 1;
-  options.write_buffer_size = 16 << 20;
-  // The default would quietly drop everything after a damaged record.
-  options.wal_recovery_mode =
-      rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   std::unique_ptr<rocksdb::DB> db;
-  if (acknowledged > 0) {
-    // Read-only, since opening to write would discard the damaged log.
-    const rocksdb::Status opened =
-        rocksdb::DB::OpenForReadOnly(options, folder_, &db);
-    if (opened.IsPathNotFound() || opened.IsNotFound()) {
-      return Damaged(opened.ToString());
-    }
-    RETURN_IF_ERROR(FromRocks(opened));
-    if (db->GetLatestSequenceNumber() < acknowledged) {
-      return Damaged("writes that were acknowledged are missing from its log");
-    }
-    db.reset();
-  }
-  RETURN_IF_ERROR(FromRocks(rocksdb::DB::Open(options, folder_, &db)));
+  RETURN_IF_ERROR(
+      FromRocks(rocksdb::DB::Open(RocksOptions(env_), folder_, &db)));
   ASSIGN_OR_RETURN(mark_, File::Open(folder_ / kMarkFile, O_WRONLY | O_CREAT));
   db_ = std::move(db);
   return absl::OkStatus();
+}
+
+absl::Status Database::OpenToVerify() {
+  const absl::MutexLock lock(mutex_);
+  ASSIGN_OR_RETURN(db_, OpenIfWhole(folder_, env_));
+  // This goes through the open files, which a compaction cannot take away.
+  const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator({}));
+  for (at->SeekToFirst(); at->Valid();) at->Next();
+  return FromRocks(at->status());
 }
 
 absl::Status Database::Use(

@@ -33,6 +33,10 @@ class Database {
   // if anything that Write acknowledged is damaged or missing.
   absl::Status Open();
 
+  // Opens it only to read, even while another process has it open, and checks
+  // the checksum of every block.
+  absl::Status OpenToVerify();
+
   // Atomic, and synced on return. After an error the batch may or may not be on
   // disk, and only Open makes the database usable again.
   absl::Status Write(const Batch& batch);

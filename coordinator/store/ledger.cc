@@ -4,7 +4,9 @@
 #include "common/base/text.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
+#include "coordinator/schedule/clock_step.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/limits.h"
 #include "coordinator/schedule/placement.h"
 
 namespace temper::coordinator {
@@ -34,6 +36,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(
 absl::Status Ledger::Load() {
   ASSIGN_OR_RETURN(state_, store_->Load());
   loaded_ = clock_.Now();
+  offset_ = loaded_ - clock_.Steady();
   failure_ = absl::OkStatus();
   return Commit(Always(RenewAllLeases));
 }
@@ -41,15 +44,25 @@ absl::Status Ledger::Load() {
 // The failed write may have reached the disk, so reload the state from there.
 absl::Status Ledger::Recover() {
   const absl::MutexLock lock(mutex_);
-  if (failure_.ok() || clock_.Now() < next_recovery_) return failure_;
-  next_recovery_ = clock_.Now() + absl::Seconds(1);
+  if (failure_.ok() || clock_.Steady() < next_recovery_) return failure_;
+  next_recovery_ = clock_.Steady() + absl::Seconds(1);
   RETURN_IF_ERROR(store_->Reopen());
   return Load();
+}
+
+absl::Status Ledger::FollowClock() {
+  const absl::Duration step = clock_.Now() - clock_.Steady() - offset_;
+  if (absl::AbsDuration(step) < absl::Milliseconds(250)) return failure_;
+  offset_ += step;
+  loaded_ += step;
+  return Commit(
+      Always([&](Decision& decision) { FollowClockStep(step, decision); }));
 }
 
 absl::Status Ledger::Update(
     const std::function<absl::Status(Decision&)>& decide) {
   const absl::MutexLock lock(mutex_);
+  RETURN_IF_ERROR(FollowClock());
   RETURN_IF_ERROR(Commit(Always(ExpireLeases)));
   RETURN_IF_ERROR(Commit(Always(FailWithoutBaseline)));
   return Commit(decide);
@@ -61,31 +74,32 @@ absl::Status Ledger::Tick() {
   RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
     NoteSilentWorkers(decision);
     for (const auto& [name, campaign] : decision.state.campaigns()) {
-      if (!campaign.final().has_end_time()) names.push_back(name);
+      if (!campaign.final().has_end_time() || campaign.quota_hours() > 0) {
+        names.push_back(name);
+      }
     }
   })));
-  for (const std::string& name : names) {
-    RETURN_IF_ERROR(Update(Always([&](Decision& decision) {
-      mutex_.AssertHeld();
-      const v1::Campaign& campaign = state_.campaigns().at(name);
-      AdvanceCampaign(campaign, DevicesForFinal(campaign, decision.now),
-                      decision);
-    })));
-  }
+  for (const std::string& name : names) RETURN_IF_ERROR(Advance(name));
   return absl::OkStatus();
 }
 
-// Uses the recent peak capacity, because closing cannot be undone and capacity
-// dips briefly while workers reconnect, restart or are in quarantine.
-int Ledger::DevicesForFinal(const v1::Campaign& campaign, absl::Time now) {
-  if (!campaign.has_deadline()) return 0;
-  const int devices = CapacityFor(state_, campaign, now).for_secrets;
-  auto& [most, when] = peaks_[campaign.name()];
-  if (devices >= most || now - when > absl::Minutes(10)) {
-    most = devices;
-    when = now;
+// Each step sees what the one before it did.
+absl::Status Ledger::Advance(const std::string& name) {
+  const absl::MutexLock lock(mutex_);
+  FinalPlan& plan = plans_[name];
+  const v1::Campaign& campaign = state_.campaigns().at(name);
+  if (campaign.has_deadline()) {
+    const absl::Time now = clock_.Steady() + offset_;
+    plan.NoteDevices(CapacityFor(state_, campaign, now).for_secrets,
+                     now - loaded_ >= policy_.lease / 3, clock_.Steady());
   }
-  return now - loaded_ < policy_.lease / 3 ? 0 : most;
+  RETURN_IF_ERROR(
+      Commit(Always([&](Decision& d) { EnforceQuota(campaign, d); })));
+  RETURN_IF_ERROR(Commit(Always(
+      [&](Decision& d) { StopHopelessRuns(campaign, plan.devices(), d); })));
+  RETURN_IF_ERROR(
+      Commit(Always([&](Decision& d) { AdvanceCampaign(campaign, plan, d); })));
+  return Commit(Always([&](Decision& d) { MakeWayFor(campaign, plan, d); }));
 }
 
 void Ledger::RecordBackgroundError(const std::string& key,
@@ -120,7 +134,7 @@ void Ledger::AwaitEvent(int64_t cursor, absl::Duration timeout) const {
 absl::Status Ledger::Commit(
     const std::function<absl::Status(Decision&)>& decide) {
   RETURN_IF_ERROR(failure_);
-  Decision decision(state_, policy_, clock_.Now());
+  Decision decision(state_, policy_, clock_.Steady() + offset_);
   RETURN_IF_ERROR(decide(decision));
   failure_ = store_->Commit(decision.change);
   RETURN_IF_ERROR(failure_);

@@ -7,6 +7,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/clock.h"
+#include "coordinator/schedule/deadline.h"
 #include "coordinator/state/decision.h"
 #include "coordinator/store/store.h"
 
@@ -24,7 +25,7 @@ class Ledger {
   // until a Tick has recovered.
   absl::Status Update(const std::function<absl::Status(Decision&)>& decide);
 
-  // Expires leases, notes lost workers, plans replicates, moves campaigns on,
+  // Expires leases, notes lost workers, enforces limits, moves campaigns on,
   // and recovers from a failed write. Call it several times a second.
   absl::Status Tick();
 
@@ -62,8 +63,8 @@ class Ledger {
 
   absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Recover();
-  int DevicesForFinal(const v1::Campaign& campaign, absl::Time now)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Advance(const std::string& name);
+  absl::Status FollowClock() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Commit(const std::function<absl::Status(Decision&)>& decide)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -74,9 +75,11 @@ class Ledger {
   mutable absl::Mutex mutex_;
   State state_ ABSL_GUARDED_BY(mutex_);
   absl::Time loaded_ ABSL_GUARDED_BY(mutex_);
-  // The recent peak number of devices and its time, by campaign.
-  std::map<std::string, std::pair<int, absl::Time>> peaks_
-      ABSL_GUARDED_BY(mutex_);
+  // The wall clock less the steady one. Decisions see the steady clock plus
+  // this.
+  absl::Duration offset_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, FinalPlan> plans_
+      ABSL_GUARDED_BY(mutex_);  // By campaign.
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Time next_recovery_ ABSL_GUARDED_BY(mutex_);
 };

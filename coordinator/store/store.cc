@@ -25,6 +25,13 @@ absl::Status Parse(std::string_view key, std::string_view value,
   return absl::DataLossError(absl::StrCat("the record ", key, " is damaged"));
 }
 
+absl::Status CheckFormat(const Path& folder, const std::string& format) {
+  if (format == kFormat) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      folder.string(), " has format ", format, ", and this Temper reads ",
+      kFormat, "; use a newer Temper"));
+}
+
 // One record at a time, so that loading needs no room for a second copy.
 template <typename Record>
 absl::Status LoadAll(const Database& database, std::string_view prefix,
@@ -48,13 +55,16 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& folder,
   std::unique_ptr<Store> store(new Store(folder, env));
   RETURN_IF_ERROR(Annotate(store->Reopen(), folder.string()));
   ASSIGN_OR_RETURN(const auto format, store->database_.Get(kFormatKey));
-  if (!format) {
-    RETURN_IF_ERROR(store->database_.Write({{kFormatKey, kFormat}}));
-  } else if (*format != kFormat) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        folder.string(), " has format ", *format, ", and this Temper reads ",
-        kFormat, "; use a newer Temper"));
-  }
+  RETURN_IF_ERROR(format ? CheckFormat(folder, *format)
+                         : store->database_.Write({{kFormatKey, kFormat}}));
+  return store;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::OpenToVerify(const Path& folder) {
+  std::unique_ptr<Store> store(new Store(folder, nullptr));
+  RETURN_IF_ERROR(store->database_.OpenToVerify());
+  ASSIGN_OR_RETURN(const std::string format, store->Require(kFormatKey));
+  RETURN_IF_ERROR(CheckFormat(folder, format));
   return store;
 }
 

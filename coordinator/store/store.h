@@ -20,6 +20,11 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       const Path& folder, rocksdb::Env* env = nullptr);
 
+  // Opens it only to read, even while a coordinator has it, after checking all
+  // its checksums. The errors are the same.
+  static absl::StatusOr<std::unique_ptr<Store>> OpenToVerify(
+      const Path& folder);
+
   // Must be called after a failed Commit.
   absl::Status Reopen() { return database_.Open(); }
 

@@ -19,17 +19,50 @@ using Next = std::function<bool(v1::PutWeightsRequest*)>;
 constexpr int kKept = -1;
 constexpr int kUnranked = std::numeric_limits<int>::max();
 
-absl::Status VerifyInbox(const Path& folder, v1::PutWeightsRequest& piece,
-                         const Next& next) {
-  size_t files = 0;
+// Longer than the longest pause between a worker's tries.
+constexpr absl::Duration kFailureLasts = absl::Minutes(2);
+
+absl::StatusOr<Checksums> VerifyInbox(const Path& folder,
+                                      v1::PutWeightsRequest& piece,
+                                      const Next& next) {
+  Checksums files;
   do {
     RETURN_IF_ERROR(net::CheckFileName(piece.chunk().name()));
     RETURN_IF_ERROR(
         net::VerifyFile(folder / piece.chunk().name(), piece.chunk().sha256()));
-    ++files;
+    files[piece.chunk().name()] = piece.chunk().sha256();
   } while (next(&piece));
-  if (files == ListFolder(folder).size()) return absl::OkStatus();
+  if (files.size() == ListFolder(folder).size()) return files;
   return absl::DataLossError("the transfer ended early");
+}
+
+Checksums UploadedChecksums(const v1::Run& run) {
+  const auto& kept = run.attempt().weight_checksums();
+  return {kept.begin(), kept.end()};
+}
+
+// For weights with no checksums. Every other file of a model folder is JSON, a
+// tokenizer's text or a template.
+absl::Status RequireTensors(const Path& folder) {
+  for (const std::string& name : ListFolder(folder)) {
+    std::error_code error;
+    if ((name.ends_with(".safetensors") || !Path(name).has_extension()) &&
+        std::filesystem::file_size(folder / name, error) > 0 && !error) {
+      return absl::OkStatus();
+    }
+  }
+  return FileDamaged("the file of tensors", /*missing=*/true);
+}
+
+absl::Status Explained(const v1::Run& run, const Path& folder,
+                       const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(absl::StrCat(
+      "the stored weights of PR ", run.pr(), " are damaged: ", status.message(),
+      ". On the coordinator, replace ", kWeightStoreFolder, "/",
+      folder.filename().string(),
+      " from a backup, or delete it; `temper run` with its recipe trains them "
+      "again"));
 }
 
 // By PR: its place on its board, or kKept.
@@ -70,6 +103,23 @@ int PlaceOf(const State& state, const std::map<int, int>& places, int run_id) {
 
 }  // namespace
 
+absl::Status CheckWeights(const v1::Run& run, const Path& folder) {
+  const Checksums expected = UploadedChecksums(run);
+  return Explained(
+      run, folder,
+      expected.empty() ? RequireTensors(folder) : CheckFiles(folder, expected));
+}
+
+absl::Status SendWeights(const v1::Run& run, const Path& folder,
+                         const std::function<bool(v1::FileChunk)>& send) {
+  const Checksums expected = UploadedChecksums(run);
+  if (!expected.empty()) {
+    return Explained(run, folder, net::SendFiles(folder, expected, send));
+  }
+  RETURN_IF_ERROR(CheckWeights(run, folder));
+  return net::SendFolder(folder, send);
+}
+
 WeightStore::WeightStore(Path folder, int64_t budget_bytes)
     : folder_(std::move(folder)),
       inbox_(folder_ / ("inbox-" + RandomHex(12))),
@@ -90,32 +140,52 @@ WeightStore::WeightStore(Path folder, int64_t budget_bytes)
   MakeFolder(inbox_).IgnoreError();
 }
 
-absl::Status WeightStore::Receive(v1::PutWeightsRequest& piece,
-                                  const Next& next,
-                                  const std::function<absl::Status()>& wanted) {
+absl::StatusOr<Checksums> WeightStore::Receive(
+    v1::PutWeightsRequest& piece, const Next& next,
+    const std::function<absl::Status()>& wanted) {
   const v1::AttemptId id = piece.attempt();
   const std::string name = WeightsName(id.run(), id.number());
   const bool shared = piece.in_inbox();
   net::FolderReceiver receiver(folder_ / name);
   RETURN_IF_ERROR(wanted());
+  Checksums files;
   if (shared) {
-    RETURN_IF_ERROR(VerifyInbox(inbox_ / name, piece, next));
+    ASSIGN_OR_RETURN(files, VerifyInbox(inbox_ / name, piece, next));
   } else {
     do {
-      RETURN_IF_ERROR(receiver.Add(piece.chunk()));
+      RETURN_IF_ERROR(Written(receiver.Add(piece.chunk())));
     } while (next(&piece));
+    files = receiver.checksums();
   }
   RETURN_IF_ERROR(wanted());
   RemoveAll(folder_ / name);
-  RETURN_IF_ERROR(shared ? Rename(inbox_ / name, folder_ / name)
-                         : receiver.Finish());
+  RETURN_IF_ERROR(Written(shared ? Rename(inbox_ / name, folder_ / name)
+                                 : receiver.Finish()));
   Note(id.run(), id.number());
-  return absl::OkStatus();
+  return files;
+}
+
+absl::Status WeightStore::Written(const absl::Status& status) {
+  if (status.ok() || absl::IsInvalidArgument(status) ||
+      absl::IsDataLoss(status)) {
+    return status;
+  }
+  const absl::MutexLock lock(mutex_);
+  failure_time_ = SteadyNow();
+  return failure_ = absl::ResourceExhaustedError(absl::StrCat(
+             "the coordinator cannot store weights: ", status.message()));
+}
+
+absl::Status WeightStore::health() const {
+  const absl::MutexLock lock(mutex_);
+  return SteadyNow() - failure_time_ < kFailureLasts ? failure_
+                                                     : absl::OkStatus();
 }
 
 void WeightStore::Note(int run, int attempt) {
   const int64_t bytes = FolderBytes(folder_ / WeightsName(run, attempt));
   const absl::MutexLock lock(mutex_);
+  failure_ = absl::OkStatus();
   Item& item = items_[run];
   if (item.attempt != 0 && item.attempt != attempt) {
     RemoveAll(folder_ / WeightsName(run, std::min(item.attempt, attempt)));

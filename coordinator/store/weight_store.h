@@ -6,10 +6,20 @@
 #include <string>
 
 #include "absl/base/thread_annotations.h"
+#include "common/base/checksums.h"
 #include "coordinator/store/ledger.h"
 #include "temper/v1/worker_service.pb.h"
 
 namespace temper::coordinator {
+
+// DATA_LOSS unless `folder` has the run's weights as they were uploaded. For
+// runs that were stored without checksums, only that the weights are there is
+// known.
+absl::Status CheckWeights(const v1::Run& run, const Path& folder);
+
+// Gives `send` the pieces of those files, checking them in the same way.
+absl::Status SendWeights(const v1::Run& run, const Path& folder,
+                         const std::function<bool(v1::FileChunk)>& send);
 
 // Thread-safe.
 class WeightStore {
@@ -17,11 +27,17 @@ class WeightStore {
   // Clears away uploads that a crash cut short.
   WeightStore(Path folder, int64_t budget_bytes);
 
-  // Stores an upload whose first piece is `piece`. `next` reads another into it
-  // and returns false at the end. `wanted` is asked before and after.
-  absl::Status Receive(v1::PutWeightsRequest& piece,
-                       const std::function<bool(v1::PutWeightsRequest*)>& next,
-                       const std::function<absl::Status()>& wanted);
+  // Stores an upload whose first piece is `piece`, and returns its checksums.
+  // `next` reads another into it and returns false at the end. `wanted` is
+  // asked before and after. RESOURCE_EXHAUSTED if the disk would not take it.
+  absl::StatusOr<Checksums> Receive(
+      v1::PutWeightsRequest& piece,
+      const std::function<bool(v1::PutWeightsRequest*)>& next,
+      const std::function<absl::Status()>& wanted);
+
+  // Why uploads are failing, if they are. Workers keep trying, so this clears
+  // once one succeeds, or none has failed for a while.
+  absl::Status health() const;
 
   // The weights that the run's latest attempt left, if they are still here.
   std::optional<Path> Find(const v1::Run& run) const;
@@ -41,6 +57,8 @@ class WeightStore {
   };
 
   void Note(int run, int attempt);
+  // Takes a failure that is not the sender's for trouble with the disk.
+  absl::Status Written(const absl::Status& status);
 
   const Path folder_;
   const Path inbox_;
@@ -49,6 +67,8 @@ class WeightStore {
   std::map<int, Item> items_ ABSL_GUARDED_BY(mutex_);  // By run.
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t pruned_at_ ABSL_GUARDED_BY(mutex_) = -1;  // An event's cursor.
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  absl::Time failure_time_ ABSL_GUARDED_BY(mutex_);  // On the steady clock.
 };
 
 }  // namespace temper::coordinator

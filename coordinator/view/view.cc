@@ -46,6 +46,8 @@ v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
 std::string WaitingFor(const State& state, const v1::Run& run, absl::Time now) {
   if (auto job = LaunchWait(state, run, now)) return *job;
   if (auto obstacle = ObstacleTo(state, run, now)) return *obstacle;
+  if (run.preempted())
+    return "a free worker, after giving way to a more urgent run";
   if (run.lost_attempts() == 0) return "a free worker";
   return absl::StrCat(
       now < ToTime(run.retry_time()) ? "a pause to pass" : "a free worker",
@@ -101,6 +103,8 @@ v1::Run View::Redacted(const v1::Run& run) const {
 
 v1::Run View::Of(const v1::Run& run) const {
   v1::Run shown = Redacted(run);
+  shown.set_device_seconds(shown.device_seconds() +
+                           std::round(RunningDeviceSeconds(run)));
   if (run.state() == v1::RUN_STATE_QUEUED) {
     shown.set_waiting_for(WaitingFor(state_, run, now_));
   }

@@ -47,24 +47,27 @@ std::vector<Declaration> Declarations() {
        "github_api"},
       {v1::Pr::descriptor(),
        "number campaign recipe.* hash author parent create_time.* state "
-       "priority post_hoc heldout_runs group commit superseded_by proposal.*",
+       "priority post_hoc heldout_runs group commit superseded_by proposal.* "
+       "post_hoc_reason",
        "", "runs"},
       {v1::Commit::descriptor(), "repository ref sha fetched"},
       {v1::Run::descriptor(),
        "id campaign pr split replicate state attempt lost_attempts progress "
        "waiting_for forced_gpus origin queue_time.* retry_time.* end_time.* "
-       "device_seconds lost_device_seconds wait_seconds payer",
-       "outcome.* log_bytes"},
+       "device_seconds lost_device_seconds wait_seconds payer late "
+       "cancelled_by_admin preempted",
+       "outcome.* log_bytes", "stalls"},
       {v1::Attempt::descriptor(),
        "number worker phase lease_end.* gpus recompute start_time.* "
        "progress_time.*",
-       "log_start", "token"},
+       "log_start seconds",
+       "token timed_from_step timed_from_seconds weight_checksums"},
       {v1::Progress::descriptor(), "stage",
        "done total loss tokens_per_second"},
       {v1::Detail::descriptor(), "", "losses curve.* tables.*", "items texts"},
       {v1::Worker::descriptor(),
        "id seen_time.* lost machine.* token held_out draining failed_runs "
-       "quarantine_end.* state reason name launch version",
+       "quarantine_end.* state reason name launch version quarantined_for",
        "", "runs"},
       {v1::Event::descriptor(), "cursor time.* kind campaign pr", "", "run"},
       {v1::Token::descriptor(), "name role create_time.* revoked", "",

@@ -238,6 +238,9 @@ std::string GaugesText(const ServiceContext& service) {
             {}, service.weight_store.bytes());
   out.Gauge("temper_store_writable", "0 while the store cannot be written.", {},
             service.ledger.health().ok());
+  out.Gauge("temper_weights_writable",
+            "0 while uploads of weights are failing.", {},
+            service.weight_store.health().ok());
   return out.Text();
 }
 

@@ -72,8 +72,13 @@ absl::Status Site::Admit(const net::HttpRequest& request) const {
 
 net::HttpReply Site::Answer(const net::HttpRequest& request) const {
   if (request.path == "/healthz") {
-    if (service_.ledger.health().ok()) return {.body = "ok\n"};
-    return {.status = 503, .body = "the store cannot be written\n"};
+    if (!service_.ledger.health().ok()) {
+      return {.status = 503, .body = "the store cannot be written\n"};
+    }
+    if (!service_.weight_store.health().ok()) {
+      return {.status = 503, .body = "weights cannot be stored\n"};
+    }
+    return {.body = "ok\n"};
   }
   const auto route =
       std::ranges::find(ApiRoutes(), request.path, &ApiRoute::path);

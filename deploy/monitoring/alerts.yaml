@@ -15,6 +15,13 @@ groups:
         annotations:
           summary: The coordinator cannot write its store, and accepts nothing until it can.
 
+      - alert: TemperWeightsUnwritable
+        expr: temper_weights_writable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The coordinator cannot store weights. Workers hold theirs, and their devices, until it can.
+
       # A worker kills a training step at 10 minutes, and another stage at 100.
       - alert: TemperRunStalled
         expr: temper_run_stillest_seconds > 900

@@ -110,7 +110,9 @@ TEST_F(BackupTest, WeightsAreLinkedWhereADiskIsSharedAndSentWhereNot) {
   const Path file = folder_.Write("trained/model", std::string(3 << 20, 'w'));
   for (const bool shared : {true, false}) {
     if (!shared) assignment.set_inbox(folder_.path() / "on-another-machine");
-    ASSERT_OK(link.PutWeights(assignment, file.parent_path(), false));
+    ASSERT_OK(link.PutWeights(assignment, file.parent_path(),
+                              *ChecksumsOf(file.parent_path(), {"model"}),
+                              false));
     const Path stored = home() / kWeightStoreFolder /
                         WeightsName(assignment.attempt().run(), 1) / "model";
     EXPECT_EQ(std::filesystem::equivalent(file, stored), shared);

@@ -144,7 +144,7 @@ TEST_F(CoordinatorFaults, LongListsArePagedAndLargeInputIsRefusedPlainly) {
   client::Connection admin = Admin();
   // Each has 64 held-out runs: 20,000 runs in all.
   v1::SubmitRequest request;
-  request.set_heldout_runs(kMaxTopologies);
+  request.set_heldout_runs(kMaxHeldOutRuns);
   for (int pr = 1; pr <= 310; ++pr) {
     *request.mutable_recipe() =
         FileOf(absl::StrCat("{lr: 1, steps: ", pr, "}"));

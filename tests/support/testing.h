@@ -45,10 +45,20 @@ class TempFolder {
 
 class FakeClock final : public Clock {
  public:
-  absl::Time Now() const override { return absl::FromUnixMillis(millis_); }
+  absl::Time Now() const override {
+    return absl::FromUnixMillis(millis_ + stepped_millis_);
+  }
+  absl::Time Steady() const override {
+    return absl::FromUnixMillis(millis_) - absl::Hours(100'000);
+  }
   void Advance(absl::Duration by) { millis_ += absl::ToInt64Milliseconds(by); }
+  // Sets the wall clock, while no time passes.
+  void Step(absl::Duration by) {
+    stepped_millis_ += absl::ToInt64Milliseconds(by);
+  }
 
  private:
+  std::atomic<int64_t> stepped_millis_ = 0;
   std::atomic<int64_t> millis_ = 1'800'000'000'000;
 };
 

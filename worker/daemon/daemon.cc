@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "common/api/names.h"
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -102,13 +103,13 @@ v1::SyncRequest Daemon::MakeSyncRequest() {
 }
 
 absl::Status Daemon::Tick() {
-  if (absl::Now() - swept_ > absl::Minutes(1)) {
+  if (SteadyNow() - swept_ > absl::Minutes(1)) {
     run::CheckpointFolder::Sweep(options_.work_folder / kSecretCheckpoints,
                                  kSecretsLinger);
-    swept_ = absl::Now();
+    swept_ = SteadyNow();
   }
-  const absl::Time due = absl::Now() + kReportEvery;
-  while (!attempts_.empty() && absl::Now() < due &&
+  const absl::Time due = SteadyNow() + kReportEvery;
+  while (!attempts_.empty() && SteadyNow() < due &&
          std::ranges::none_of(attempts_, [](const auto& entry) {
            return entry.second->HasReport();
          })) {
@@ -123,7 +124,8 @@ absl::Status Daemon::Tick() {
   }
   for (const v1::AttemptId& id : reply->drop()) {
     if (const auto attempt = attempts_.extract(KeyOf(id))) {
-      attempt.mapped()->Drop();
+      attempt.mapped()->Drop(std::ranges::count(reply->preempted(), id.run()) >
+                             0);
     }
   }
   if (!reply->warning().empty() && !std::exchange(warned_, true)) {

@@ -1,6 +1,5 @@
 #include "worker/daemon/download.h"
 
-#include <algorithm>
 #include <atomic>
 #include <string>
 
@@ -33,14 +32,6 @@ bool IsUnreachable(const absl::Status& status) {
 }
 
 }  // namespace
-
-bool LacksData(const v1::Assignment& assignment, const Path& run_folder) {
-  return std::ranges::any_of(
-      run::DataOf(assignment.job().campaign()),
-      [&](const run::CampaignData& data) {
-        return !run::FindData(data.file, run_folder).ok();
-      });
-}
 
 absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
                           const Path& run_folder,

@@ -9,8 +9,7 @@
 
 namespace temper::daemon {
 
-bool LacksData(const v1::Assignment& assignment, const Path& run_folder);
-
+// Checks the copies that are here, and replaces any that is damaged.
 // Retries while the coordinator is unreachable, and waits for any other
 // download on this machine. Gives up when `abandon` is set.
 absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,

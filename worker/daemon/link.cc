@@ -6,6 +6,20 @@
 #include "temper/v1/worker_service.grpc.pb.h"
 
 namespace temper::daemon {
+namespace {
+
+absl::Status SendNames(const Checksums& files,
+                       const std::function<bool(v1::FileChunk)>& send) {
+  for (const auto& [name, digest] : files) {
+    v1::FileChunk chunk;
+    chunk.set_name(name);
+    chunk.set_sha256(digest);
+    if (!send(chunk)) return absl::AbortedError("the upload was ended");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 struct Link::Stub {
   v1::WorkerService::Stub service;
@@ -39,7 +53,7 @@ absl::StatusOr<std::string> Link::GetData(const v1::AttemptId& attempt,
 }
 
 absl::Status Link::PutWeights(const v1::Assignment& assignment,
-                              const Path& folder,
+                              const Path& folder, const Checksums& files,
                               const std::atomic<bool>& abandon) const {
   v1::PutWeightsRequest piece;
   const v1::AttemptId& id = *piece.mutable_attempt() = assignment.attempt();
@@ -48,26 +62,27 @@ absl::Status Link::PutWeights(const v1::Assignment& assignment,
         Path(assignment.inbox()) / WeightsName(id.run(), id.number());
     piece.set_in_inbox(true);
     const bool taken = net::LinkFolder(folder, placed).ok() &&
-                       Upload(piece, folder, abandon).ok();
+                       Upload(piece, folder, files, abandon).ok();
     RemoveAll(placed);
     if (taken) return absl::OkStatus();
     piece.set_in_inbox(false);
   }
-  return Upload(piece, folder, abandon);
+  return Upload(piece, folder, files, abandon);
 }
 
 absl::Status Link::Upload(v1::PutWeightsRequest piece, const Path& folder,
+                          const Checksums& files,
                           const std::atomic<bool>& abandon) const {
   v1::PutWeightsResponse reply;
   const auto context = net::CallContext(endpoint_, absl::Hours(6));
   const auto stream = stub_->service.PutWeights(context.get(), &reply);
-
-  const absl::Status sent = net::SendFolder(folder, [&](v1::FileChunk chunk) {
-    if (piece.in_inbox()) chunk.clear_data();
-    if (piece.in_inbox() && chunk.sha256().empty()) return !abandon;
+  const auto send = [&](v1::FileChunk chunk) {
     *piece.mutable_chunk() = std::move(chunk);
     return !abandon && stream->Write(piece);
-  });
+  };
+  const absl::Status sent = piece.in_inbox()
+                                ? SendNames(files, send)
+                                : net::SendFiles(folder, files, send);
   // When the coordinator ends a stream, its own status says why.
   const bool refused = absl::IsAborted(sent) && !abandon;
   if (sent.ok()) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "common/base/checksums.h"
 #include "common/base/home.h"
 #include "temper/v1/worker_service.pb.h"
 
@@ -20,15 +21,18 @@ class Link {
   absl::StatusOr<std::string> GetData(const v1::AttemptId& attempt,
                                       const std::string& sha256) const;
 
-  // Uploads `folder`, through the assignment's inbox if that is on this
-  // machine's disks. Gives up early if `abandon` is set.
+  // Uploads those files of `folder`, through the assignment's inbox if that is
+  // on this machine's disks. DATA_LOSS if one has changed, here or on its way.
+  // Gives up early if `abandon` is set.
   absl::Status PutWeights(const v1::Assignment& assignment, const Path& folder,
+                          const Checksums& files,
                           const std::atomic<bool>& abandon) const;
 
  private:
   struct Stub;
 
   absl::Status Upload(v1::PutWeightsRequest piece, const Path& folder,
+                      const Checksums& files,
                       const std::atomic<bool>& abandon) const;
 
   Endpoint endpoint_;

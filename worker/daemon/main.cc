@@ -2,6 +2,7 @@
 
 #include "absl/time/clock.h"
 #include "common/api/version.h"
+#include "common/base/clock.h"
 #include "common/base/command_line.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -66,17 +67,17 @@ absl::Status Work(Flags flags) {
   ASSIGN_OR_RETURN(const auto daemon, Daemon::Start(options));
   ASSIGN_OR_RETURN(const auto metrics, ServeMetrics(flags, *daemon));
   absl::StatusCode previous = absl::StatusCode::kOk;
-  absl::Time busy = absl::Now();
+  absl::Time busy = SteadyNow();
   absl::Time heard = busy;
   // A scheduler's SIGTERM is soon followed by a SIGKILL.
   while (!daemon->Drained() &&
          (!StopRequested() || (StopIsGentle() && !flags.launched))) {
     absl::Status status = daemon->Tick();
-    if (!daemon->idle()) busy = absl::Now();
-    if (status.ok()) heard = absl::Now();
+    if (!daemon->idle()) busy = SteadyNow();
+    if (status.ok()) heard = SteadyNow();
     if ((daemon->idle() &&
-         absl::Now() - busy > absl::Seconds(flags.idle_seconds)) ||
-        (flags.launched && absl::Now() - heard > kUnreachableTimeout)) {
+         SteadyNow() - busy > absl::Seconds(flags.idle_seconds)) ||
+        (flags.launched && SteadyNow() - heard > kUnreachableTimeout)) {
       return Annotate(status, "cannot reach the coordinator at " +
                                   options.coordinator.address);
     }
@@ -99,7 +100,7 @@ absl::Status Work(Flags flags) {
 int main(int argc, char** argv) {
   temper::daemon::Flags flags{
       .daemon = {.name = temper::run::HostName(),
-                 .work_folder = temper::HomeFolder() / "work",
+                 .work_folder = temper::HomeFolder() / temper::kWorkFolder,
                  .runner = {.program = temper::RunnerProgram()}}};
   temper::daemon::Daemon::Options& options = flags.daemon;
   CLI::App app(

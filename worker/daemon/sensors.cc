@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/spec/estimate.h"
 
 namespace temper::daemon {
@@ -27,7 +28,7 @@ Sensors::Sensors(v1::Machine machine, Path folder, int64_t min_disk_bytes)
 }
 
 void Sensors::StartQuery() {
-  asked_ = absl::Now();
+  asked_ = SteadyNow();
   used_since_asked_.clear();
   if (machine_.gpus().empty()) return;
   RemoveAll(folder_ / kAnswer);
@@ -62,7 +63,7 @@ void Sensors::TakeAnswer() {
 
 const v1::Machine& Sensors::Read(const std::set<int>& in_use) {
   used_since_asked_.insert(in_use.begin(), in_use.end());
-  const absl::Duration age = absl::Now() - asked_;
+  const absl::Duration age = SteadyNow() - asked_;
   if (query_ && (query_->Wait(absl::ZeroDuration()) || age > kQueryTimeout)) {
     query_.reset();
     TakeAnswer();

@@ -1,7 +1,6 @@
 #include "worker/daemon/spool.h"
 
-#include <fcntl.h>
-
+#include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
 
@@ -22,12 +21,23 @@ absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
                            {.sync = false});
 }
 
-absl::Status SpoolResult(const Path& folder, const v1::Result& result) {
-  for (const std::string& name : ListFolder(folder / run::kWeightsFolder)) {
-    RETURN_IF_ERROR(SyncFile(folder / run::kWeightsFolder / name));
+absl::Status SpoolResult(const Path& folder, const v1::Result& result,
+                         const Checksums& weights) {
+  const std::string draft = absl::StrCat(kOutcomeFile, ".part");
+  RETURN_IF_ERROR(run::WriteMessage(folder / draft, result,
+                                    {.secret = true, .sync = false}));
+  ASSIGN_OR_RETURN(Checksums all,
+                   ChecksumsOf(folder, {std::string(kWorkerFile),
+                                        std::string(kAssignmentFile)}));
+  ASSIGN_OR_RETURN(all[std::string(kOutcomeFile)],
+                   Sha256OfFile(folder / draft));
+  for (const auto& [name, digest] : weights) {
+    all[Path(run::kWeightsFolder) / name] = digest;
   }
-  return run::WriteMessage(folder / kOutcomeFile, result,
-                           {.secret = true, .sync = false});
+  // Nothing is synced. If a power cut damages a file, the run is repeated.
+  RETURN_IF_ERROR(
+      WriteChecksums(folder / run::kSpoolChecksumsFile, all, {.sync = false}));
+  return Rename(folder / draft, folder / kOutcomeFile);
 }
 
 void WipeRun(const Path& folder, bool keep_weights) {
@@ -45,8 +55,13 @@ absl::StatusOr<Spooled> ReadSpool(const Path& folder) {
   ASSIGN_OR_RETURN(spooled.worker, ReadFile(folder / kWorkerFile));
   RETURN_IF_ERROR(
       run::ReadMessage(folder / kAssignmentFile, spooled.assignment));
-  if (!run::ReadMessage(folder / kOutcomeFile, spooled.result.emplace()).ok()) {
-    spooled.result.reset();
+  const auto all = ReadChecksums(folder / run::kSpoolChecksumsFile);
+  if (!all.ok() || !CheckFiles(folder, *all).ok()) return spooled;
+  RETURN_IF_ERROR(
+      run::ReadMessage(folder / kOutcomeFile, spooled.result.emplace()));
+  for (const auto& [name, digest] : *all) {
+    const Path path = name;
+    if (path.has_parent_path()) spooled.weights[path.filename()] = digest;
   }
   return spooled;
 }

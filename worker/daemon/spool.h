@@ -5,24 +5,26 @@
 #include <optional>
 #include <string>
 
+#include "common/base/checksums.h"
 #include "common/base/files.h"
 #include "temper/v1/worker_service.pb.h"
 
 namespace temper::daemon {
 
 struct Spooled {
-  std::string worker;         // The id that the attempt was granted to.
-  v1::Assignment assignment;  // Without its job.
-  std::optional<v1::Result> result;
+  std::string worker;                // The id that the attempt was granted to.
+  v1::Assignment assignment;         // Without its job.
+  std::optional<v1::Result> result;  // Only if all its files are intact.
+  Checksums weights;
 };
 
 absl::Status SpoolAttempt(const Path& folder, const std::string& worker,
                           v1::Assignment assignment);
 
-// Syncs the weights before it writes the result. A power cut may lose the
-// result, and the run is then repeated, but never leaves a result with corrupt
-// weights.
-absl::Status SpoolResult(const Path& folder, const v1::Result& result);
+// Writes the result, with checksums of the spool's files and of `weights`, the
+// files in the run's weights folder.
+absl::Status SpoolResult(const Path& folder, const v1::Result& result,
+                         const Checksums& weights);
 
 // Removes all but the spool, the log and, if they are to be kept, the weights.
 void WipeRun(const Path& folder, bool keep_weights);

@@ -1,8 +1,10 @@
 #include "worker/daemon/supervisor.h"
 
+#include "common/base/clock.h"
 #include "common/base/digest.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
+#include "common/run/data_files.h"
 #include "common/run/run_folder.h"
 #include "worker/daemon/download.h"
 
@@ -11,6 +13,8 @@ namespace {
 
 constexpr size_t kLogBytesAReport = 1 << 20;
 constexpr int kMostDamagedUploads = 3;
+constexpr absl::Duration kFirstUploadPause = absl::Milliseconds(300);
+constexpr absl::Duration kLongestUploadPause = absl::Seconds(30);
 
 }  // namespace
 
@@ -24,7 +28,7 @@ Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
   options_ = std::move(runner);
   absl::Status ready = MakeFolder(folder_, /*secret=*/true);
   if (ready.ok()) ready = SpoolAttempt(folder_, worker, assignment_);
-  if (ready.ok() && LacksData(assignment_, folder_)) {
+  if (ready.ok() && !run::DataOf(assignment_.job().campaign()).empty()) {
     download_ = std::async(std::launch::async, [this] {
       return DownloadData(link_, assignment_, folder_, abandon_);
     });
@@ -39,7 +43,9 @@ Supervisor::Supervisor(Spooled spooled, Path folder, const Link& link)
       link_(link),
       dead_worker_(std::move(spooled.worker)),
       result_(spooled.result.value_or(run::FailedResult(
-          v1::FAILURE_INFRASTRUCTURE, "its worker was killed"))) {
+          v1::FAILURE_INFRASTRUCTURE,
+          "its worker was killed, and left no intact result"))),
+      weights_(std::move(spooled.weights)) {
   assignment_.clear_gpus();
 }
 
@@ -93,8 +99,12 @@ bool Supervisor::HasEnded() {
       std::future_status::timeout) {
     return false;
   }
-  // If the upload fails, the score still counts; only the export is lost.
-  ReportExit("temper-worker", Annotate(delivery_.get(), "storing the weights"));
+  // A score without its weights could win and never be exported.
+  if (const absl::Status stored = delivery_.get(); !stored.ok()) {
+    result_ =
+        run::FailedResult(v1::FAILURE_INFRASTRUCTURE,
+                          Annotate(stored, "storing the weights").message());
+  }
   return delivered_ = true;
 }
 
@@ -106,33 +116,48 @@ bool Supervisor::HasWeights() const {
 absl::Status Supervisor::Deliver() {
   const bool weights = HasWeights();
   WipeRun(folder_, weights);
+  if (weights && weights_.empty()) {
+    const Path folder = folder_ / run::kWeightsFolder;
+    ASSIGN_OR_RETURN(weights_, ChecksumsOf(folder, ListFolder(folder)));
+  }
   if (has_result()) {
     // On a full disk the result is still in memory.
     ReportExit("temper-worker",
-               Annotate(SpoolResult(folder_, *result_), "spooling a result"));
+               Annotate(SpoolResult(folder_, *result_, weights_),
+                        "spooling a result"));
   }
-  absl::Status status;
-  for (int damaged = 0;
-       weights && !abandon_ && damaged < kMostDamagedUploads;) {
-    status =
-        link_.PutWeights(assignment_, folder_ / run::kWeightsFolder, abandon_);
-    if (absl::IsDataLoss(status)) {
-      ++damaged;
-    } else if (absl::IsUnavailable(status) || absl::IsCancelled(status)) {
-      absl::SleepFor(
-          absl::Milliseconds(300));  // The coordinator is restarting.
-    } else {
-      break;
-    }
-  }
-  return status;
+  return weights_.empty() ? absl::OkStatus() : UploadWeights();
 }
 
-void Supervisor::Drop() {
+absl::Status Supervisor::UploadWeights() {
+  absl::Duration pause = kFirstUploadPause;
+  for (int damaged = 0;;) {
+    absl::Status status = link_.PutWeights(
+        assignment_, folder_ / run::kWeightsFolder, weights_, abandon_);
+    if (absl::IsDataLoss(status) && ++damaged < kMostDamagedUploads) continue;
+    const bool away = absl::IsUnavailable(status) ||
+                      absl::IsCancelled(status) ||
+                      absl::IsDeadlineExceeded(status);
+    // The coordinator's disk, or its store, cannot be written for now.
+    const bool unwritable =
+        absl::IsResourceExhausted(status) || absl::IsInternal(status);
+    if (abandon_ || (!away && !unwritable)) return status;
+    if (unwritable && !upload_failing_.exchange(true)) {
+      ReportExit("temper-worker", Annotate(status, "will keep trying"));
+    }
+    for (const absl::Time until = SteadyNow() + pause;
+         !abandon_ && SteadyNow() < until;) {
+      absl::SleepFor(absl::Milliseconds(20));
+    }
+    if (unwritable) pause = std::min(2 * pause, kLongestUploadPause);
+  }
+}
+
+void Supervisor::Drop(bool preempted) {
   dropped_ = true;
   // Abandon deletes the checkpoints. If the run has ended they stay: after an
   // infrastructure failure, the next attempt may resume here.
-  if (runner_ && !result_) runner_->Abandon();
+  if (runner_ && !result_ && !preempted) runner_->Abandon();
 }
 
 v1::Report Supervisor::MakeReport() {
@@ -146,6 +171,12 @@ v1::Report Supervisor::MakeReport() {
   }
   report.set_log_crc32c(Crc32c(report.log()));
   behind_ = report.log().size() == kLogBytesAReport;
+  if (result_ && result_->outcome().seconds() > 0) {
+    report.set_seconds(result_->outcome().seconds());
+  } else if (dead_worker_.empty()) {
+    report.set_seconds(runner_ ? absl::ToDoubleSeconds(runner_->running_time())
+                               : 0);
+  }
   if (download_.valid()) {
     report.mutable_progress()->set_stage("data");
   } else if (!result_) {
@@ -153,7 +184,8 @@ v1::Report Supervisor::MakeReport() {
   } else if (ended && !behind_) {
     *report.mutable_result() = *result_;
   } else {
-    report.mutable_progress()->set_stage("upload");
+    report.mutable_progress()->set_stage(upload_failing_ ? "upload failing"
+                                                         : "upload");
   }
   return report;
 }

@@ -27,11 +27,13 @@ class Supervisor {
   bool HasReport();
 
   // The next report. It includes the result only once the log and the weights
-  // have reached the coordinator.
+  // have reached the coordinator, however long that takes. If the weights are
+  // damaged meanwhile, the result is an infrastructure failure.
   v1::Report MakeReport();
 
   // The coordinator has told the worker to drop this attempt.
-  void Drop();
+  // If `preempted`, its checkpoints stay.
+  void Drop(bool preempted);
 
   // The coordinator has stored `report`.
   void Acknowledge(const v1::Report& report);
@@ -46,6 +48,7 @@ class Supervisor {
   bool HasEnded();
   bool HasWeights() const;
   absl::Status Deliver();
+  absl::Status UploadWeights();
 
   v1::Assignment assignment_;
   Path folder_;
@@ -54,6 +57,7 @@ class Supervisor {
   run::RunnerProcess::Options options_;
   std::optional<run::RunnerProcess> runner_;
   std::optional<v1::Result> result_;
+  Checksums weights_;  // Taken as soon as the runner ends.
   int64_t log_offset_ = 0;
   bool behind_ = false;  // More of the log is waiting to be sent.
   bool dropped_ = false;
@@ -61,6 +65,7 @@ class Supervisor {
   std::future<absl::Status> download_;
   std::future<absl::Status> delivery_;
   std::atomic<bool> abandon_ = false;
+  std::atomic<bool> upload_failing_ = false;
   bool delivered_ = false;
 };
 
