@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "common/base/digest.h"
 #include "common/base/status.h"
 
 namespace temper {
@@ -100,7 +101,8 @@ absl::StatusOr<std::string> ReadFile(const Path& path, size_t max_bytes) {
 
 absl::Status WriteFile(const Path& path, std::string_view bytes,
                        WriteOptions options) {
-  const Path partial = absl::StrCat(path.string(), ".", gettid(), ".part");
+  // Thread ids repeat among the machines and containers that share a folder.
+  const Path partial = absl::StrCat(path.string(), ".", RandomHex(4), ".part");
   ASSIGN_OR_RETURN(File file, File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC,
                                          options.secret));
   if (absl::Status written = file.Write(bytes); !written.ok()) {

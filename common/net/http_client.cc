@@ -2,10 +2,14 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "common/base/home.h"
@@ -63,6 +67,8 @@ int StatusOf(CURL* curl) {
 }
 
 size_t OnHeader(char* data, size_t /*one*/, size_t size, HttpResponse* head) {
+  // After a redirect, only the last reply's headers count.
+  if (std::string_view(data, size).starts_with("HTTP/")) head->headers.clear();
   const std::pair<std::string_view, std::string_view> parts =
       absl::StrSplit(std::string_view(data, size), absl::MaxSplits(':', 1));
   head->headers[absl::AsciiStrToLower(parts.first)] =
@@ -97,6 +103,62 @@ size_t OnData(char* data, size_t /*one*/, size_t size, Transfer* transfer) {
   transfer->progress({"download", (transfer->start + transfer->received) >> 20,
                       left < 0 ? 0 : (transfer->start + left) >> 20});
   return transfer->written.ok() ? size : 0;
+}
+
+// The seconds until the window of a used-up limit ends, from a header such as
+// `RateLimit: "resolvers";r=0;t=55`.
+std::optional<int> SecondsToReset(std::string_view header) {
+  std::optional<int> longest;
+  for (const std::string_view limit : absl::StrSplit(header, ',')) {
+    std::map<std::string_view, int> numbers = {{"r", -1}, {"t", -1}};
+    for (const std::string_view item : absl::StrSplit(limit, ';')) {
+      const std::pair<std::string_view, std::string_view> parts =
+          absl::StrSplit(item, absl::MaxSplits('=', 1));
+      if (int number = 0; absl::SimpleAtoi(parts.second, &number)) {
+        numbers[absl::StripAsciiWhitespace(parts.first)] = number;
+      }
+    }
+    if (numbers["r"] == 0 && numbers["t"] >= longest.value_or(0)) {
+      longest = numbers["t"];
+    }
+  }
+  return longest;
+}
+
+std::optional<int64_t> SecondsAskedFor(const HttpResponse& response) {
+  const auto reset = SecondsToReset(response.Header("ratelimit"));
+  if (response.status == 429 && reset) return *reset;
+  const std::string after = response.Header("retry-after");
+  if (uint32_t seconds = 0; absl::SimpleAtoi(after, &seconds)) return seconds;
+  // A date is on the server's clock, which may differ from ours.
+  const time_t then = curl_getdate(after.c_str(), nullptr);
+  const time_t now = curl_getdate(response.Header("date").c_str(), nullptr);
+  if (now < 0 || then < now) return std::nullopt;
+  return then - now;
+}
+
+bool IsTransientStatus(int status) {
+  return status == 408 || status == 429 || status >= 500;
+}
+
+// Waits before the next try, after `failures` in a row, of which the last got
+// `response`. False if there should be no other try.
+bool WaitToRetry(const HttpResponse& response, int failures,
+                 const RetryPolicy& policy, const ProgressFn& progress) {
+  constexpr int64_t kLongestSeconds = 600;
+  if (failures >= policy.tries ||
+      (policy.only_rate_limits && response.status != 429)) {
+    return false;
+  }
+  const std::optional<int64_t> asked = SecondsAskedFor(response);
+  if (asked > kLongestSeconds) return false;
+  // A server rounds its figure down.
+  const int64_t seconds = asked ? *asked + 1 : (1 << std::min(failures, 4)) / 2;
+  for (int64_t done = 0; done < seconds && !StopRequested(); ++done) {
+    progress({asked ? "rate-limit" : "retry", done, seconds});
+    policy.sleep(absl::Seconds(1));
+  }
+  return !StopRequested();
 }
 
 }  // namespace
@@ -135,38 +197,61 @@ absl::StatusOr<HttpResponse> SendHttp(const HttpCall& call) {
   return response;
 }
 
+absl::StatusOr<HttpResponse> SendHttpWithRetries(const HttpCall& call,
+                                                 const ProgressFn& progress,
+                                                 const RetryPolicy& policy) {
+  for (int failures = 1;; ++failures) {
+    absl::StatusOr<HttpResponse> response = SendHttp(call);
+    if ((response.ok() && !IsTransientStatus(response->status)) ||
+        !WaitToRetry(response.value_or(HttpResponse()), failures, policy,
+                     progress)) {
+      return response;
+    }
+  }
+}
+
 absl::Status Download(const std::string& url, const std::string& token,
-                      const Path& file, const ProgressFn& progress) {
-  constexpr int kMaxFruitlessTries = 4;
+                      const Path& file, const ProgressFn& progress,
+                      const RetryPolicy& policy) {
   int64_t furthest = 0;
   for (int fruitless = 0;;) {
     const Curl curl = NewRequest(url, token);
     ASSIGN_OR_RETURN(File output,
                      File::Open(file, O_WRONLY | O_CREAT | O_APPEND));
-    const curl_off_t start = std::filesystem::file_size(file);
+    const curl_off_t start = lseek(output.fd(), 0, SEEK_END);
+    HttpResponse head;
     Transfer transfer{curl.get(), std::move(output), progress, start};
     curl_easy_setopt(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl.get(), CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl.get(), CURLOPT_RESUME_FROM_LARGE, start);
+    curl_easy_setopt(curl.get(), CURLOPT_HEADERFUNCTION, OnHeader);
+    curl_easy_setopt(curl.get(), CURLOPT_HEADERDATA, &head);
     curl_easy_setopt(curl.get(), CURLOPT_WRITEFUNCTION, OnData);
     curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &transfer);
     const CURLcode code = curl_easy_perform(curl.get());
     RETURN_IF_ERROR(transfer.written);
     if (code == CURLE_OK) return transfer.file.Sync();
+    head.status = StatusOf(curl.get());
     // If the server cannot resume the download, start again.
-    if (code == CURLE_RANGE_ERROR || StatusOf(curl.get()) == 416) {
-      RemoveAll(file);
-    }
+    const bool restart = code == CURLE_RANGE_ERROR || head.status == 416;
+    if (restart) RemoveAll(file);
+    const bool refused =
+        !restart && head.status >= 400 && !IsTransientStatus(head.status);
     const int64_t reached = start + transfer.received;
     fruitless = reached > furthest ? 0 : fruitless + 1;
     furthest = std::max(furthest, reached);
-    if (fruitless == kMaxFruitlessTries) {
-      return absl::UnavailableError(
-          absl::StrCat("cannot download ", url, ": ", curl_easy_strerror(code),
-                       " (HTTP ", StatusOf(curl.get()), ")"));
+    if (refused || !WaitToRetry(head, fruitless, policy, progress)) {
+      return absl::UnavailableError(absl::StrCat("cannot download ", url, ": ",
+                                                 curl_easy_strerror(code),
+                                                 " (HTTP ", head.status, ")"));
     }
-    absl::SleepFor(absl::Milliseconds(500) * fruitless);
   }
+}
+
+std::string EscapeUrlPart(const std::string& text) {
+  const std::unique_ptr<char, void (*)(void*)> escaped(
+      curl_easy_escape(nullptr, text.c_str(), 0), curl_free);
+  return escaped.get();
 }
 
 }  // namespace temper::net

@@ -2,11 +2,71 @@
 
 #include <httplib.h>
 
+#include <type_traits>
+
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "common/net/socket_deadlines.h"
 
 namespace temper::net {
 namespace {
+
+// The library's server, with deadlines. It has no hook that shows a
+// connection's socket, so this replaces its loop over one connection.
+template <typename Base>
+class DeadlineServer final : public Base {
+ public:
+  template <typename... Arguments>
+  DeadlineServer(SocketDeadlines& deadlines, absl::Duration patience,
+                 Arguments... arguments)
+      : Base(arguments...), deadlines_(deadlines), patience_(patience) {
+    this->set_post_routing_handler(
+        [this](const httplib::Request&, httplib::Response& response) {
+          deadlines_.Allow(patience_ * (1 + response.body.size() / 0x1p20));
+        });
+  }
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    deadlines_.Watch(socket, patience_);
+    const absl::Cleanup close_at_last = [&] {
+      deadlines_.Forget();
+      httplib::detail::shutdown_socket(socket);
+      httplib::detail::close_socket(socket);
+    };
+    const auto serve = [&](httplib::Stream& stream, bool last, bool& closed) {
+      deadlines_.Allow(patience_);
+      const bool served =
+          this->process_request(stream, "", 0, "", 0, last, closed, nullptr);
+      deadlines_.Allow(patience_);
+      return served;
+    };
+    // For any one read or write.
+    const time_t seconds = this->read_timeout_sec_;
+    if constexpr (std::is_same_v<Base, httplib::SSLServer>) {
+      namespace tls = httplib::tls;
+      const std::unique_ptr<void, void (*)(tls::session_t)> session(
+          tls::create_session(this->tls_context(), socket), tls::free_session);
+      if (!tls::accept_nonblocking(session.get(), socket, seconds, 0,
+                                   nullptr)) {
+        return false;
+      }
+      const bool served = httplib::detail::process_server_socket_ssl(
+          this->svr_sock_, session.get(), socket, this->keep_alive_max_count_,
+          this->keep_alive_timeout_sec_, seconds, 0, seconds, 0, serve);
+      tls::shutdown(session.get(), served);
+      return served;
+    } else {
+      return httplib::detail::process_server_socket(
+          this->svr_sock_, socket, this->keep_alive_max_count_,
+          this->keep_alive_timeout_sec_, seconds, 0, seconds, 0, serve);
+    }
+  }
+
+  SocketDeadlines& deadlines_;
+  absl::Duration patience_;
+};
 
 std::string WithoutPort(const std::string& host) {
   return host.ends_with(']') ? host : host.substr(0, host.rfind(':'));
@@ -39,22 +99,30 @@ std::string HttpRequest::Parameter(const std::string& name) const {
   return found == query.end() ? "" : found->second;
 }
 
-HttpServer::HttpServer() = default;
+HttpServer::HttpServer() : deadlines_(std::make_unique<SocketDeadlines>()) {}
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     const std::string& host, int port, const TlsFiles& tls,
-    const Handler& handler) {
+    const Handler& handler, absl::Duration patience) {
   std::unique_ptr<HttpServer> self(new HttpServer);
-  self->server_ = tls.enabled() ? std::make_unique<httplib::SSLServer>(
-                                      tls.certificate.c_str(), tls.key.c_str())
-                                : std::make_unique<httplib::Server>();
+  SocketDeadlines& deadlines = *self->deadlines_;
+  if (tls.enabled()) {
+    self->server_ = std::make_unique<DeadlineServer<httplib::SSLServer>>(
+        deadlines, patience, tls.certificate.c_str(), tls.key.c_str());
+  } else {
+    self->server_ =
+        std::make_unique<DeadlineServer<httplib::Server>>(deadlines, patience);
+  }
   httplib::Server& server = *self->server_;
   if (!server.is_valid()) {
     return BadInput(tls.certificate.string(), " and ", tls.key.string(),
                     " are not a certificate and its key, in PEM");
   }
   server.set_pre_routing_handler(
-      [handler](const httplib::Request& request, httplib::Response& response) {
+      [handler, &deadlines](const httplib::Request& request,
+                            httplib::Response& response) {
+        // The handler's own time is not the client's.
+        deadlines.Allow(absl::InfiniteDuration());
         Answer(handler, request, response);
         return httplib::Server::HandlerResponse::Handled;
       });
@@ -83,6 +151,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
 
 HttpServer::~HttpServer() {
   server_->stop();
+  deadlines_->ExpireAll();
   if (thread_.joinable()) thread_.join();
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "absl/time/time.h"
 #include "common/base/files.h"
 
 namespace httplib {
@@ -15,6 +16,8 @@ class Server;
 }
 
 namespace temper::net {
+
+class SocketDeadlines;
 
 // A certificate chain and its key, in PEM files. Both empty for no TLS.
 struct TlsFiles {
@@ -41,15 +44,18 @@ struct HttpReply {
   std::map<std::string, std::string> headers;
 };
 
-// Answers GET and HEAD from its own threads, until it is destroyed.
+// Answers GET and HEAD from its own threads, until it is destroyed, which
+// drops every connection at once.
 class HttpServer {
  public:
   using Handler = std::function<HttpReply(const HttpRequest&)>;
 
-  // Port 0 picks a free one. FAILED_PRECONDITION if it cannot listen.
+  // Port 0 picks a free one. FAILED_PRECONDITION if it cannot listen. A client
+  // has `patience` to send a whole request. To read the reply it has as long,
+  // and as long again for each MiB.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
       const std::string& host, int port, const TlsFiles& tls,
-      const Handler& handler);
+      const Handler& handler, absl::Duration patience = absl::Seconds(10));
   ~HttpServer();
 
   int port() const { return port_; }
@@ -57,6 +63,7 @@ class HttpServer {
  private:
   HttpServer();
 
+  std::unique_ptr<SocketDeadlines> deadlines_;
   std::unique_ptr<httplib::Server> server_;
   std::thread thread_;
   int port_ = 0;

@@ -1,5 +1,6 @@
 #include "worker/runner/base_model.h"
 
+#include "ATen/ops/from_blob.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/spec/campaign_file.h"
@@ -7,26 +8,28 @@
 #include "worker/runner/practice/practice_model.h"
 
 namespace temper::runner {
+namespace {
 
-absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
-                                            model::ModelFiles need,
-                                            const ProgressFn& progress) {
+absl::StatusOr<model::Snapshot> FindOrMakeModel(const v1::BaseModel& model,
+                                                model::ModelFiles need,
+                                                const ProgressFn& progress) {
   model::Snapshot snapshot;
   if (model.name() == spec::kPracticeModel) {
     ASSIGN_OR_RETURN(snapshot.folder,
-                     practice::EnsurePracticeModel(CacheFolder(), progress));
+                     practice::EnsurePracticeModel(CacheFolder(), progress,
+                                                   model.content_hash()));
   } else if (Path(model.name()).is_absolute()) {
     snapshot.folder = model.name();
   } else {
-    ASSIGN_OR_RETURN(
-        snapshot,
-        model::FetchFromHub(model::HubOptions::FromEnvironment(), model.name(),
-                            model.revision(), need, progress));
+    ASSIGN_OR_RETURN(snapshot,
+                     model::FetchFromHub(model::HubOptions::FromEnvironment(),
+                                         model.name(), model.revision(), need,
+                                         progress, model.content_hash()));
   }
   if (need == model::ModelFiles::kConfig) return snapshot;
   if (snapshot.content_hash.empty()) {
     ASSIGN_OR_RETURN(snapshot.content_hash,
-                     model::ContentHash(snapshot.folder));
+                     model::ContentHash(snapshot.folder, {}, progress));
   }
   if (!model.content_hash().empty() &&
       model.content_hash() != snapshot.content_hash) {
@@ -34,8 +37,35 @@ absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
         snapshot.folder.string(), " has the content hash ",
         snapshot.content_hash.substr(0, 12), ", and the campaign's model ",
         model.content_hash().substr(0, 12),
-        "; copy the files that the campaign was created with"));
+        "; a file is damaged or differs, so copy the files that the campaign "
+        "was created with"));
   }
+  return snapshot;
+}
+
+void BroadcastText(ops::Collective& ranks, std::string& text) {
+  text.resize(ranks.Sum(ranks.rank() == 0 ? text.size() : 0));
+  ranks.StartBroadcast(
+      at::from_blob(text.data(), {std::ssize(text)}, at::kByte), 0)();
+}
+
+}  // namespace
+
+absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
+                                            model::ModelFiles need,
+                                            ops::Collective& ranks,
+                                            const ProgressFn& progress) {
+  model::Snapshot snapshot;
+  RETURN_IF_ERROR(ranks.OnFirst([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(snapshot, FindOrMakeModel(model, need, progress));
+    return absl::OkStatus();
+  }));
+  std::string folder = snapshot.folder;
+  for (std::string* text :
+       {&folder, &snapshot.revision, &snapshot.content_hash}) {
+    BroadcastText(ranks, *text);
+  }
+  snapshot.folder = folder;
   return snapshot;
 }
 

@@ -23,10 +23,10 @@ void Reporter::Report(const Progress& progress) {
   }
   // Every step is written, so that a stall is blamed on the right one.
   if (!new_stage && !progress.loss &&
-      absl::Now() - written_ < absl::Milliseconds(200)) {
+      since_written_.Elapsed() < absl::Milliseconds(200)) {
     return;
   }
-  written_ = absl::Now();
+  since_written_.Restart();
   v1::Progress message;
   message.set_stage(stage_);
   message.set_done(progress.done);
@@ -50,8 +50,7 @@ void Reporter::Finish(const v1::Outcome& outcome) const {
 }
 
 void Reporter::Log(std::string_view line) const {
-  absl::FPrintF(stderr, "[%9.3f s] %s\n",
-                absl::ToDoubleSeconds(absl::Now() - start_), line);
+  absl::FPrintF(stderr, "[%9.3f s] %s\n", since_start_.Seconds(), line);
 }
 
 }  // namespace temper::runner

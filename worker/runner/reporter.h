@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/progress.h"
 #include "temper/v1/run.pb.h"
+#include "worker/runner/ops/stopwatch.h"
 
 namespace temper::runner {
 
@@ -24,8 +24,8 @@ class Reporter {
   void Log(std::string_view line) const;
 
   Path folder_;
-  absl::Time start_ = absl::Now();
-  absl::Time written_ = absl::InfinitePast();
+  ops::Stopwatch since_start_;
+  ops::Stopwatch since_written_;
   std::string stage_;
 };
 

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "ATen/Parallel.h"
-#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
@@ -19,6 +18,7 @@
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/ranks/launcher.h"
 #include "worker/runner/ops/ranks/process_group.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/reporter.h"
 #include "worker/runner/stages.h"
 
@@ -156,7 +156,7 @@ absl::StatusOr<v1::Result> RunOnRanks(const RunOptions& options, Rank& worker) {
 
 absl::StatusOr<bool> RunCommand(RunOptions options,
                                 const std::vector<tasks::KnownTask>& tasks) {
-  const absl::Time start = absl::Now();
+  const ops::Stopwatch stopwatch;
   v1::Job job;
   RETURN_IF_ERROR(run::ReadMessage(options.folder / run::kJobFile, job));
   if (options.checkpoints.empty()) {
@@ -172,8 +172,7 @@ absl::StatusOr<bool> RunCommand(RunOptions options,
   ASSIGN_OR_RETURN(v1::Result result, options.ranks > 1
                                           ? RunOnRanks(options, worker)
                                           : worker.Run(nullptr, 0, {}));
-  result.mutable_outcome()->set_seconds(
-      absl::ToDoubleSeconds(absl::Now() - start));
+  result.mutable_outcome()->set_seconds(stopwatch.Seconds());
   reporter.Finish(result.outcome());
   RETURN_IF_ERROR(run::WriteMessage(options.folder / run::kResultFile, result));
   return !Failed(result);

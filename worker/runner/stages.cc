@@ -3,12 +3,15 @@
 #include <malloc.h>
 
 #include <cmath>
+#include <cstdio>
 #include <set>
 
 #include "ATen/Parallel.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "common/run/checksums.h"
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
@@ -20,7 +23,9 @@
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/sandbox/own_trainer.h"
 #include "worker/runner/sandbox/view.h"
+#include "worker/runner/stage_inputs.h"
 #include "worker/runner/tasks/shared/text_training.h"
+#include "worker/runner/train/checkpoint.h"
 #include "worker/runner/train/loop.h"
 
 namespace temper::runner {
@@ -39,21 +44,49 @@ absl::StatusOr<const tasks::Task*> FindKnownTask(const Invocation& call) {
                    " of the scorer of ", wanted.name()));
 }
 
+// The names of the files that a task prepares start with this.
+constexpr std::string_view kRowsPrefix = "rows.";
+constexpr std::string_view kRowChecksums = "checksums-rows.json";
+constexpr std::string_view kWeightChecksums = "checksums-weights.json";
+
+v1::Failure FailureOf(const absl::Status& status) {
+  return train::IsDiverged(status)         ? v1::FAILURE_DIVERGED
+         : sandbox::IsTrainerError(status) ? v1::FAILURE_TRAINER
+         : absl::IsInvalidArgument(status) ? v1::FAILURE_REFUSED
+                                           : v1::FAILURE_INFRASTRUCTURE;
+}
+
 class Stages {
  public:
   Stages(const tasks::Task& task, const tasks::TaskContext& context,
-         const tasks::Problem& problem, const Invocation& call)
-      : task_(task), context_(context), problem_(problem), call_(call) {}
+         const tasks::Problem& problem, const Invocation& call,
+         StageInputs& inputs)
+      : task_(task),
+        context_(context),
+        problem_(problem),
+        call_(call),
+        inputs_(inputs) {}
 
   absl::Status Prepare() {
-    return call_.ranks.OnFirst(
-        [&] { return task_.Prepare(context_, problem_); });
+    return call_.ranks.OnFirst([&] {
+      RETURN_IF_ERROR(task_.Prepare(context_, problem_));
+      return run::WriteChecksums(context_.folder,
+                                 context_.folder / kRowChecksums,
+                                 context_.progress, kRowsPrefix);
+    });
   }
 
   absl::Status Train() {
+    RETURN_IF_ERROR(
+        inputs_.Add({context_.folder, context_.folder / kRowChecksums,
+                     /*trained_on=*/true}));
     if (context_.recipe.has_trainer()) {
       return call_.ranks.OnFirst([&] { return TrainInSandbox(); });
     }
+    RETURN_IF_ERROR(call_.ranks.OnFirst([&] {
+      RestartIfASnapshotIsLost();
+      return absl::OkStatus();
+    }));
     ASSIGN_OR_RETURN(
         const auto objective,
         task_.MakeObjective(context_, call_.job.seeds().training()));
@@ -61,7 +94,9 @@ class Stages {
       context_.progress({"save"});
       return call_.ranks.OnFirst([&] {
         RETURN_IF_ERROR(MakeFolder(folder));
-        return objective->Save(folder);
+        RETURN_IF_ERROR(objective->Save(folder));
+        return run::WriteChecksums(folder, ChecksumsOf(folder),
+                                   context_.progress);
       });
     };
     const auto snapshot = [&](int step) {
@@ -93,12 +128,15 @@ class Stages {
     if (!base_ && !context_.base_model.empty() && !call_.job.is_base()) {
       ASSIGN_OR_RETURN(base_, Measure(context_.base_model));
     }
-    ASSIGN_OR_RETURN(const v1::Result scored, Measure(weights()));
+    ASSIGN_OR_RETURN(const v1::Result scored, call_.job.is_base()
+                                                  ? Measure(weights())
+                                                  : MeasureSaved(weights()));
     result_.MergeFrom(scored);
     for (const int step : CurveSteps()) {
-      ASSIGN_OR_RETURN(const v1::Result point, WeightsAt(step) == weights()
-                                                   ? scored
-                                                   : Measure(WeightsAt(step)));
+      ASSIGN_OR_RETURN(const v1::Result point,
+                       WeightsAt(step) == weights()
+                           ? scored
+                           : MeasureSaved(WeightsAt(step)));
       (*result_.mutable_detail()->mutable_curve())[step] = point.outcome();
     }
     v1::Outcome& outcome = *result_.mutable_outcome();
@@ -150,8 +188,24 @@ class Stages {
   }
 
   absl::Status Import(const Path& folder) const {
-    return model::ImportWeights(folder, context_.base_model, weights(),
-                                context_.placement.type, context_.progress);
+    RETURN_IF_ERROR(model::ImportWeights(folder, context_.base_model, weights(),
+                                         context_.placement.type,
+                                         context_.progress));
+    return run::WriteChecksums(weights(), ChecksumsOf(weights()),
+                               context_.progress);
+  }
+
+  // A resumed run does not write the snapshots of earlier steps again.
+  void RestartIfASnapshotIsLost() const {
+    const auto resumes_at = train::LatestCheckpointStep(call_.checkpoints);
+    for (const int step : CurveSteps()) {
+      if (!resumes_at || step > *resumes_at) return;
+      const absl::Status status = run::VerifyChecksums(
+          WeightsAt(step), ChecksumsOf(WeightsAt(step)), context_.progress);
+      if (status.ok()) continue;
+      absl::FPrintF(stderr, "%s; training from the start\n", status.message());
+      return train::DiscardCheckpoints(call_.checkpoints);
+    }
   }
 
   absl::Status TrainInSandbox() const {
@@ -196,6 +250,17 @@ class Stages {
                : call_.checkpoints / absl::StrCat("snapshot-", step);
   }
 
+  // The final weights' folder is uploaded and exported, so it holds only them.
+  Path ChecksumsOf(const Path& folder) const {
+    return folder == weights() ? context_.folder / kWeightChecksums
+                               : folder / run::kChecksumsFile;
+  }
+
+  absl::StatusOr<v1::Result> MeasureSaved(const Path& folder) {
+    RETURN_IF_ERROR(inputs_.Add({folder, ChecksumsOf(folder)}));
+    return Measure(folder);
+  }
+
   absl::StatusOr<v1::Result> Measure(const Path& folder) const {
     // In bf16, the micro-batch size affects rounding. Score with the same size
     // as the base model, even if training had to halve it.
@@ -209,6 +274,7 @@ class Stages {
   const tasks::TaskContext& context_;
   const tasks::Problem& problem_;
   const Invocation& call_;
+  StageInputs& inputs_;
   std::optional<v1::Result> base_;
   v1::Result result_;
 };
@@ -235,7 +301,8 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
   const std::optional<model::ModelFiles> need = ModelNeededBy(command);
   model::Snapshot model;
   if (campaign.task().has_base_model() && need) {
-    auto located = LocateModel(campaign.model(), *need, call.progress);
+    auto located =
+        LocateModel(campaign.model(), *need, call.ranks, call.progress);
     // Once a campaign has pinned its model, lacking it is the machine's fault.
     if (!located.ok() && !campaign.model().content_hash().empty()) {
       return absl::UnavailableError(located.status().message());
@@ -253,7 +320,14 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
                ? WriteFile(call.folder / run::kAnswerFile, DumpJson(*json))
                : json.status();
   };
-  Stages stages(*task, context, problem, call);
+  const bool whole_run = command == run::RunnerCommand::kRun;
+  const bool reads_weights = whole_run ||
+                             command == run::RunnerCommand::kTrain ||
+                             command == run::RunnerCommand::kScore ||
+                             command == run::RunnerCommand::kMerge;
+  StageInputs inputs(reads_weights ? model : model::Snapshot(),
+                     call.checkpoints, whole_run, call.ranks, call.progress);
+  Stages stages(*task, context, problem, call, inputs);
   const auto carry_out = [&] {
     switch (command) {
       case run::RunnerCommand::kRun:
@@ -286,7 +360,22 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
     }
     return absl::InternalError("that command takes no job");
   };
-  RETURN_IF_ERROR(carry_out());
+  if (const absl::Status status = carry_out(); !status.ok()) {
+    // A damaged file can pass for a bad recipe.
+    if (FailureOf(status) != v1::FAILURE_INFRASTRUCTURE) {
+      RETURN_IF_ERROR(inputs.Verify());
+    }
+    return status;
+  }
+  RETURN_IF_ERROR(call.ranks.OnFirst([&] {
+    RETURN_IF_ERROR(inputs.Verify());
+    // No stage is left to read them, and a merge would make them stale.
+    if (whole_run) {
+      RemoveAll(call.folder / kRowChecksums);
+      RemoveAll(call.folder / kWeightChecksums);
+    }
+    return absl::OkStatus();
+  }));
   return stages.result();
 }
 
@@ -322,13 +411,8 @@ v1::Result Execute(run::RunnerCommand command, const Invocation& invocation) {
     return ResultOfException(std::current_exception());
   }
   if (result.ok()) return *result;
-  const absl::Status& status = result.status();
-  return run::FailedResult(
-      train::IsDiverged(status)         ? v1::FAILURE_DIVERGED
-      : sandbox::IsTrainerError(status) ? v1::FAILURE_TRAINER
-      : absl::IsInvalidArgument(status) ? v1::FAILURE_REFUSED
-                                        : v1::FAILURE_INFRASTRUCTURE,
-      status.message());
+  return run::FailedResult(FailureOf(result.status()),
+                           result.status().message());
 }
 
 }  // namespace temper::runner

@@ -1,13 +1,17 @@
 #include "worker/runner/practice/practice_model.h"
 
+#include <cstdio>
 #include <set>
 
 #include "ATen/Parallel.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/base/json_file.h"
 #include "common/base/resources.h"
 #include "common/base/status.h"
+#include "common/run/checksums.h"
 #include "common/spec/recipe_identity.h"
+#include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/practice/corpus.h"
 #include "worker/runner/train/language_objective.h"
 #include "worker/runner/train/loop.h"
@@ -130,27 +134,73 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
                                {.progress = report, .betas = {0.9, 0.95}})
                       .status());
   RETURN_IF_ERROR(objective.weights().Save(folder, at::kFloat));
-  return SyncFile(folder / model::kWeightsFile);
+  RETURN_IF_ERROR(SyncFile(folder / model::kWeightsFile));
+  return run::WriteChecksums(folder, folder / run::kChecksumsFile);
+}
+
+absl::Status VerifyModel(const Path& folder) {
+  return run::VerifyChecksums(folder, folder / run::kChecksumsFile);
+}
+
+// Where a copy that was replaced stays, for the campaigns that use it.
+Path SetAside(const Path& folder, const std::string& hash) {
+  return absl::StrCat(folder.string(), ".", hash.substr(0, 16));
+}
+
+// Replaces each file atomically, since runs may be reading a sound copy.
+absl::Status Install(const Path& made, const Path& folder) {
+  // A copy without checksums may be sound, but from another kind of processor.
+  const auto old_hash = model::ContentHash(folder);
+  if (!Exists(folder / run::kChecksumsFile) && old_hash.ok() &&
+      old_hash != model::ContentHash(made)) {
+    const Path aside = SetAside(folder, *old_hash);
+    RETURN_IF_ERROR(MakeFolder(aside));
+    for (const std::string& name : ListFolder(folder)) {
+      RETURN_IF_ERROR(Copy(folder / name, aside / name));
+    }
+  }
+  RETURN_IF_ERROR(MakeFolder(folder));
+  for (const std::string& name : ListFolder(made)) {
+    if (name == run::kChecksumsFile) continue;
+    RETURN_IF_ERROR(Rename(made / name, folder / name));
+  }
+  return Rename(made / run::kChecksumsFile, folder / run::kChecksumsFile);
 }
 
 }  // namespace
 
 absl::StatusOr<Path> EnsurePracticeModel(const Path& cache,
-                                         const ProgressFn& progress) {
+                                         const ProgressFn& progress,
+                                         const std::string& expected_hash) {
   Path folder = cache / kFolderName;
-  if (Exists(folder)) return folder;
+  if (!expected_hash.empty()) {
+    for (const Path& copy : {folder, SetAside(folder, expected_hash)}) {
+      if (model::ContentHash(copy).value_or("") != expected_hash) continue;
+      // The campaign's hash vouches for the files. The cache may be read-only.
+      if (!VerifyModel(copy).ok()) {
+        run::WriteChecksums(copy, copy / run::kChecksumsFile).IgnoreError();
+      }
+      return copy;
+    }
+  }
+  if (VerifyModel(folder).ok()) return folder;
   RETURN_IF_ERROR(MakeFolder(cache));
-  ASSIGN_OR_RETURN(const File lock, LockFolder(cache, /*wait=*/true));
-  if (Exists(folder)) return folder;
-  const Path partial = folder.string() + ".part";
-  RETURN_IF_ERROR(MakeFolder(partial));
+  // The lock only saves work, and some cluster file systems have none.
+  const absl::StatusOr<File> lock = LockFolder(cache, /*wait=*/true);
+  const absl::Status found = VerifyModel(folder);
+  if (found.ok()) return folder;
+  if (Exists(folder)) {
+    absl::FPrintF(stderr, "%s; pretraining again\n", found.message());
+  }
+  ASSIGN_OR_RETURN(const ScratchFolder own, ScratchFolder::In(cache));
   // On one thread the weights do not depend on how many cores there are.
   const int threads = at::get_num_threads();
   at::set_num_threads(1);
-  const absl::Status status = Pretrain(partial, progress);
+  const absl::Status status = Pretrain(own.path(), progress);
   at::set_num_threads(threads);
   RETURN_IF_ERROR(status);
-  RETURN_IF_ERROR(Rename(partial, folder));
+  if (VerifyModel(folder).ok()) return folder;
+  RETURN_IF_ERROR(Install(own.path(), folder));
   return folder;
 }
 

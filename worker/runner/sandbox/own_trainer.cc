@@ -7,7 +7,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/limits.h"
 #include "common/base/progress.h"
@@ -20,6 +19,7 @@
 #include "common/spec/estimate.h"
 #include "worker/runner/model/io/foreign_weights.h"
 #include "worker/runner/model/io/safetensors.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/sandbox/footprint.h"
 #include "worker/runner/sandbox/view.h"
 
@@ -30,6 +30,9 @@ namespace fs = std::filesystem;
 
 constexpr int kMostProcesses = 1024;
 constexpr int64_t kFullDiskBytes = 64 << 20;
+// A longer gap between two looks at a trainer means that the job was suspended,
+// which is not the trainer's time.
+constexpr absl::Duration kLongestLap = absl::Seconds(10);
 constexpr const char* kSaid = "said.txt";
 
 // Copies what the trainer prints into the run's log, which it cannot touch.
@@ -85,20 +88,22 @@ absl::Status Supervise(const std::vector<std::string>& command,
                                       .bare = true}));
   ASSIGN_OR_RETURN(File said, File::Open(folder / kSaid, O_RDONLY));
   Relay relay(std::move(said));
-  const absl::Time start = absl::Now();
+  absl::Duration used;
   std::optional<int> code;
   for (absl::Duration pause = absl::Milliseconds(100); !code;) {
+    const ops::Stopwatch lap;
     code = process->Wait(pause);
     relay.Pass();
-    const absl::Time now = absl::Now();
-    progress({"trainer", absl::ToInt64Seconds(now - start),
+    const ops::Stopwatch monitoring;
+    progress({"trainer", absl::ToInt64Seconds(used),
               absl::ToInt64Seconds(time_limit)});
     RETURN_IF_ERROR(
         CheckLimits(limits, MeasureFootprint(process->pid(), folder)));
+    used += lap.Elapsed() > kLongestLap ? pause : lap.Elapsed();
     // Limit the monitoring to about a fifth of a core.
-    pause = std::clamp(4 * (absl::Now() - now), absl::Milliseconds(100),
+    pause = std::clamp(4 * monitoring.Elapsed(), absl::Milliseconds(100),
                        absl::Seconds(2));
-    if (code || now - start <= time_limit) continue;
+    if (code || used <= time_limit) continue;
     return TrainerError("was stopped at the time limit of " +
                         FormatSeconds(absl::ToDoubleSeconds(time_limit)));
   }

@@ -9,7 +9,6 @@
 
 #include "ATen/Parallel.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/clock.h"
 #include "common/api/version.h"
 #include "common/base/command_line.h"
 #include "common/base/home.h"
@@ -22,6 +21,7 @@
 #include "common/run/selftest_flags.h"
 #include "torch/csrc/api/include/torch/version.h"
 #include "worker/runner/ops/device/gpu.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/report.h"
 #include "worker/runner/stages.h"
@@ -73,7 +73,7 @@ class CheckProcess {
  public:
   static absl::StatusOr<CheckProcess> Start(const Check& check,
                                             const std::string& shape,
-                                            absl::Time deadline) {
+                                            absl::Duration limit) {
     ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::In(CacheFolder()));
     std::vector<std::string> command = {SiblingProgram("temper-runner"),
                                         "selftest",
@@ -86,13 +86,13 @@ class CheckProcess {
                      Subprocess::Start({.command = command,
                                         .output = folder.path() / run::kLogFile,
                                         .keep_tree = true}));
-    return CheckProcess(check, std::move(folder), std::move(process), deadline);
+    return CheckProcess(check, std::move(folder), std::move(process), limit);
   }
 
   // Its rows, once it has ended or is out of time.
   std::optional<Json> Poll() {
     const std::optional<int> code = process_->Wait(absl::Milliseconds(5));
-    if (!code && absl::Now() < deadline_) return std::nullopt;
+    if (!code && stopwatch_.Elapsed() < limit_) return std::nullopt;
     const auto answer = ReadJsonObject(folder_.path() / run::kAnswerFile);
     if (code == 0 && answer.ok()) return answer->at("rows");
     const std::string said =
@@ -105,24 +105,24 @@ class CheckProcess {
 
  private:
   CheckProcess(const Check& check, ScratchFolder folder,
-               std::unique_ptr<Subprocess> process, absl::Time deadline)
+               std::unique_ptr<Subprocess> process, absl::Duration limit)
       : check_(check),
         folder_(std::move(folder)),
         process_(std::move(process)),
-        deadline_(deadline) {}
+        limit_(limit) {}
 
   const Check& check_;
   ScratchFolder folder_;
   std::unique_ptr<Subprocess> process_;
-  absl::Time deadline_;
+  absl::Duration limit_;
+  ops::Stopwatch stopwatch_;
 };
 
 // Gives `take` the checks' rows in order, as they come.
 absl::Status RunChecks(const std::vector<Check>& checks,
                        const std::string& shape, bool on_gpu,
                        const std::function<void(const Json&)>& take) {
-  const absl::Time end =
-      on_gpu ? absl::Now() + kGpuTimeLimit : absl::InfiniteFuture();
+  const ops::Stopwatch stopwatch;
   const size_t at_once = std::min(run::AvailableCores(), kMostAtOnce);
   std::vector<size_t> order(checks.size());
   std::iota(order.begin(), order.end(), 0);
@@ -138,10 +138,11 @@ absl::Status RunChecks(const std::vector<Check>& checks,
     if (StopRequested()) return absl::CancelledError("interrupted");
     if (next != order.end() &&
         running.size() < (checks[*next].exclusive ? 1 : at_once)) {
-      const absl::Time deadline = std::min(
-          end, absl::Now() + (on_gpu ? kGpuCheckLimit : kCpuCheckLimit));
+      const absl::Duration limit =
+          on_gpu ? std::min(kGpuTimeLimit - stopwatch.Elapsed(), kGpuCheckLimit)
+                 : kCpuCheckLimit;
       ASSIGN_OR_RETURN(CheckProcess started,
-                       CheckProcess::Start(checks[*next], shape, deadline));
+                       CheckProcess::Start(checks[*next], shape, limit));
       running.emplace(*next++, std::move(started));
     }
     for (auto& [index, process] : running) {
@@ -182,7 +183,7 @@ absl::StatusOr<std::vector<Check>> ChooseChecks(
 }
 
 absl::Status RunSelfTest(run::SelfTestFlags flags, bool as_json) {
-  const absl::Time start = absl::Now();
+  const ops::Stopwatch stopwatch;
   ASSIGN_OR_RETURN(const std::vector<Check> checks, ChooseChecks(flags.only));
   // Fail on a bad path now, rather than after minutes of GPU time.
   if (!flags.out.empty()) RETURN_IF_ERROR(WriteFile(flags.out, "{}\n"));
@@ -224,7 +225,7 @@ absl::Status RunSelfTest(run::SelfTestFlags flags, bool as_json) {
                             .skipped = true}})[0]);
   }
   RETURN_IF_ERROR(RunChecks(checks, flags.shape, on_gpu, take));
-  const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
+  const double seconds = stopwatch.Seconds();
   report["seconds"] = seconds;
   print(absl::StrFormat("\n%d passed, %d failed and %d skipped, in %.0f s.\n",
                         report["passed"].get<int>(),

@@ -5,7 +5,6 @@
 
 #include "ATen/ops/empty.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/clock.h"
 #include "common/base/home.h"
 #include "common/base/resources.h"
 #include "common/base/status.h"
@@ -15,6 +14,7 @@
 #include "common/spec/estimate.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/run_command.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/synthetic.h"
@@ -116,11 +116,10 @@ absl::StatusOr<Finding> TimeTemper(const CheckContext& context,
   train::LanguageObjective objective(std::move(weights), {}, {{{.at = row_at}}},
                                      work.recipe, /*seed=*/1);
   std::vector<double> seconds;
-  absl::Time last;
+  ops::Stopwatch step;
   const auto note_time = [&](int done) {
-    const absl::Time now = absl::Now();
-    if (done > 0) seconds.push_back(absl::ToDoubleSeconds(now - last));
-    last = now;
+    if (done > 0) seconds.push_back(step.Seconds());
+    step.Restart();
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(train::Train(objective, work.recipe, *ops::SingleRank(),

@@ -1,7 +1,9 @@
 #include "worker/runner/train/checkpoint.h"
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
+#include "common/run/checksums.h"
 #include "common/run/run_folder.h"
 #include "temper/v1/run.pb.h"
 #include "worker/runner/model/io/tensor_file.h"
@@ -12,6 +14,10 @@ namespace {
 
 constexpr std::string_view kPrefix = "step-";
 constexpr std::string_view kPartial = "partial";
+
+std::string CheckpointName(int step) {
+  return absl::StrFormat("%s%09d", kPrefix, step);
+}
 
 // Empty unless the checkpoint has all that `optimizer` needs on this rank.
 model::StoredTensors Index(const Path& checkpoint, const Optimizer& optimizer,
@@ -68,7 +74,10 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
     record.mutable_detail()->mutable_losses()->Assign(losses.begin(),
                                                       losses.end());
     RETURN_IF_ERROR(run::WriteMessage(partial / run::kResultFile, record));
-    const std::string name = absl::StrFormat("%s%09d", kPrefix, losses.size());
+    RETURN_IF_ERROR(
+        run::WriteChecksums(partial, partial / run::kChecksumsFile));
+    RETURN_IF_ERROR(SyncFile(partial / run::kChecksumsFile));
+    const std::string name = CheckpointName(losses.size());
     RemoveAll(folder / name);
     RETURN_IF_ERROR(Rename(partial, folder / name));
     for (const std::string& other : ListFolder(folder)) {
@@ -83,13 +92,20 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
 absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
                                                       Optimizer& optimizer,
                                                       ops::Collective& ranks) {
-  std::string latest(kPartial);
-  for (const std::string& name : ListFolder(folder)) {
-    if (name.starts_with(kPrefix)) latest = name;
+  const std::optional<int> step = LatestCheckpointStep(folder);
+  if (!step) return std::vector<double>();
+  const Path latest = folder / CheckpointName(*step);
+  absl::Status verified;
+  RETURN_IF_ERROR(ranks.OnFirst([&] {
+    verified = run::VerifyChecksums(latest, latest / run::kChecksumsFile);
+    return absl::OkStatus();
+  }));
+  if (!verified.ok()) {
+    absl::FPrintF(stderr, "%s; training from the start\n", verified.message());
   }
-  if (latest == kPartial) return std::vector<double>();
+  if (ranks.Sum(verified.ok() ? 0 : 1) > 0) return std::vector<double>();
   v1::Result record;
-  const model::StoredTensors stored = Index(folder / latest, optimizer, record);
+  const model::StoredTensors stored = Index(latest, optimizer, record);
   if (ranks.Sum(stored.empty() ? 1 : 0) > 0) return std::vector<double>();
   for (const auto& [name, tensor] : optimizer.State()) {
     ASSIGN_OR_RETURN(const at::Tensor saved,
@@ -100,6 +116,24 @@ absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
   optimizer.Publish();
   return std::vector(record.detail().losses().begin(),
                      record.detail().losses().end());
+}
+
+std::optional<int> LatestCheckpointStep(const Path& folder) {
+  std::optional<int> latest;
+  for (const std::string& name : ListFolder(folder)) {
+    int step = 0;
+    if (name.starts_with(kPrefix) &&
+        absl::SimpleAtoi(name.substr(kPrefix.size()), &step)) {
+      latest = step;
+    }
+  }
+  return latest;
+}
+
+void DiscardCheckpoints(const Path& folder) {
+  for (const std::string& name : ListFolder(folder)) {
+    if (name.starts_with(kPrefix)) RemoveAll(folder / name);
+  }
 }
 
 }  // namespace temper::train

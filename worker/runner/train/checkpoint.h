@@ -1,8 +1,9 @@
-// Checkpoints of a run: step-N/ holds a file of tensors from each rank, and the
-// losses so far. All randomness derives from the seed and the step, so no
-// generator state or data position needs saving.
+// Checkpoints of a run: step-N/ holds a file of tensors from each rank, the
+// losses so far, and their checksums. All randomness derives from the seed and
+// the step, so no generator state or data position needs saving.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,9 +20,15 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
 
 // Loads the latest checkpoint, which another number of ranks may have written,
 // and returns its losses. Empty, with nothing changed, if there is none that
-// this trainer can use. Every rank calls it.
+// matches its checksums and that this trainer can use. Every rank calls it.
 absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
                                                       Optimizer& optimizer,
                                                       ops::Collective& ranks);
+
+// The step of the latest checkpoint, sound or not. Nothing if there is none.
+std::optional<int> LatestCheckpointStep(const Path& folder);
+
+// Removes the checkpoints, and leaves whatever else is in `folder`.
+void DiscardCheckpoints(const Path& folder);
 
 }  // namespace temper::train

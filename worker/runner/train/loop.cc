@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "ATen/ops/stack.h"
-#include "absl/time/clock.h"
 #include "common/base/status.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/train/checkpoint.h"
 
 namespace temper::train {
@@ -76,25 +76,24 @@ absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
     report("resume");
   }
   report("train");
-  absl::Time saved = absl::Now();
+  ops::Stopwatch since_saved;
   while (std::ssize(losses) < recipe.steps()) {
-    const absl::Time start = absl::Now();
+    const ops::Stopwatch step;
     ASSIGN_OR_RETURN(const double loss,
                      TakeStep(losses.size(), objective, optimizer, ranks,
                               options.reduce_once));
     losses.push_back(loss);
     tokens_per_second =
-        objective.BatchTokens() /
-        std::max(absl::ToDoubleSeconds(absl::Now() - start), 1e-9);
+        objective.BatchTokens() / std::max(step.Seconds(), 1e-9);
     RETURN_IF_ERROR(options.after_step(losses.size()));
     // The ranks' clocks differ, and they must all decide alike.
     if (!options.checkpoints.empty() && std::ssize(losses) < recipe.steps() &&
-        ranks.Sum(absl::Now() - saved >= options.checkpoint_every ? 1 : 0) >
+        ranks.Sum(since_saved.Elapsed() >= options.checkpoint_every ? 1 : 0) >
             0) {
       report("checkpoint");
       RETURN_IF_ERROR(
           SaveCheckpoint(options.checkpoints, optimizer, losses, ranks));
-      saved = absl::Now();
+      since_saved.Restart();
     }
     report("train");
   }

@@ -1,17 +1,22 @@
 #include "worker/runner/train/transcripts.h"
 
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/base/digest.h"
 #include "common/base/home.h"
 #include "common/base/json_file.h"
 #include "common/base/resources.h"
 #include "common/formats/values.h"
+#include "common/run/checksums.h"
 #include "worker/runner/model/generate.h"
 
 namespace temper::train {
 namespace {
 
 constexpr uint64_t kSeed = 1;
+constexpr std::string_view kTokensFile = "tokens.json";
 
 absl::StatusOr<std::vector<text::Sequence>> ReadAttachment(
     std::string_view canonical, const text::RowEncoder& encoder) {
@@ -55,9 +60,15 @@ absl::StatusOr<std::vector<text::Sequence>> Write(
           .substr(0, 32);
   RETURN_IF_ERROR(MakeFolder(folder));
   progress({"generate"});
-  ASSIGN_OR_RETURN(const File lock, LockFolder(folder, /*wait=*/true));
-  const Path path = folder / "tokens.json";
-  if (!Exists(path)) {
+  // The lock only saves work, and some cluster file systems have none.
+  const absl::StatusOr<File> lock = LockFolder(folder, /*wait=*/true);
+  const Path path = folder / kTokensFile;
+  const Path checksums = folder / run::kChecksumsFile;
+  const absl::Status found = run::VerifyChecksums(folder, checksums);
+  if (!found.ok()) {
+    if (Exists(path) || Exists(checksums)) {
+      absl::FPrintF(stderr, "%s; generating again\n", found.message());
+    }
     const model::Sampling sampling{
         .max_tokens = source.anchor.max_tokens(),
         .seed = kSeed,
@@ -67,10 +78,14 @@ absl::StatusOr<std::vector<text::Sequence>> Write(
     RETURN_IF_ERROR(WriteFile(
         path, DumpJson({{"transcripts", model::Generate(base, prompts, sampling,
                                                         progress)}})));
+    RETURN_IF_ERROR(
+        run::WriteChecksums(folder, checksums, IgnoreProgress, kTokensFile));
   }
-  ASSIGN_OR_RETURN(const Json kept, ReadJsonObject(path));
+  const absl::StatusOr<Json> kept = ReadJsonObject(path);
+  // INVALID_ARGUMENT would blame the recipe.
+  if (!kept.ok()) return absl::DataLossError(kept.status().message());
   transcripts.clear();
-  for (const Json& tokens : kept.at("transcripts")) {
+  for (const Json& tokens : kept->at("transcripts")) {
     transcripts.push_back({tokens});
   }
   return transcripts;

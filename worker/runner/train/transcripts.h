@@ -23,7 +23,8 @@ absl::StatusOr<std::vector<std::string>> GeneralPrompts(
 // The file that the recipe's `replay` or `kl` names, or else the replies of
 // `base`, which must be untrained, to the prompts. Those are sampled with one
 // fixed seed and kept in TEMPER_CACHE, so a machine writes them once for all
-// runs. Every token but the first is a target.
+// runs, and again if they do not match their checksum. Every token but the
+// first is a target.
 absl::StatusOr<std::vector<text::Sequence>> LoadTranscripts(
     const TranscriptSource& source, const model::Weights& base,
     const ProgressFn& progress);

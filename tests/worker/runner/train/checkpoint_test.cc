@@ -1,3 +1,4 @@
+#include "tests/support/damage.h"
 #include "tests/worker/runner/training.h"
 
 namespace temper::train {
@@ -80,6 +81,22 @@ TEST_F(CheckpointTest, AnotherNumberOfRanksCanGoOn) {
   ExpectSame(resumed, Attempt({}, kNever), 1e-4);
 }
 
+TEST_F(CheckpointTest, ADamagedCheckpointIsNotResumed) {
+  const Ending whole = Attempt({}, kNever, 2);
+  for (const FileDamage damage : kEveryFileDamage) {
+    for (const char* file :
+         {"rank-1.safetensors", "result.json", "checksums.json"}) {
+      SCOPED_TRACE(file);
+      const TempFolder folder;
+      Attempt(folder.path(), 4, 2);
+      DamageFile(folder.path() / "step-000000003" / file, damage);
+      const Ending again = Attempt(folder.path(), kNever, 2);
+      EXPECT_EQ(again.first_step, 1);
+      ExpectSame(again, whole);
+    }
+  }
+}
+
 // Lays out what a kill would leave after each file of the checkpoint of step 3.
 TEST_F(CheckpointTest, AKillAfterAnyFileLeavesTheLastWholeCheckpoint) {
   const Ending whole = Attempt({}, kNever, 2);
@@ -87,7 +104,7 @@ TEST_F(CheckpointTest, AKillAfterAnyFileLeavesTheLastWholeCheckpoint) {
   Attempt(later.path(), 4, 2);
   const Path third = later.path() / "step-000000003";
   const std::vector<std::string> files = ListFolder(third);
-  ASSERT_EQ(files.size(), 3U);
+  ASSERT_EQ(files.size(), 4U);
   for (size_t written = 0; written <= files.size() + 1; ++written) {
     SCOPED_TRACE(written);
     const bool renamed = written > files.size();

@@ -7,18 +7,9 @@
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "common/base/progress.h"
+#include "worker/runner/model/io/hub_options.h"
 
 namespace temper::model {
-
-struct HubOptions {
-  // From HF_ENDPOINT, HF_TOKEN, HF_HUB_CACHE, HF_HOME and HF_HUB_OFFLINE.
-  static HubOptions FromEnvironment();
-
-  std::string endpoint;
-  std::string token;
-  Path cache;
-  bool offline = false;
-};
 
 // Which of a model's files are needed. kIdentity is enough for its content
 // hash.
@@ -33,12 +24,20 @@ struct Snapshot {
 // Fetches `name` at `revision`, or at the head of main if that is empty. With
 // kIdentity the weights may be left out, and the content hash is the same. With
 // kConfig there is only config.json, and no hash. Safe to call from several
-// processes. INVALID_ARGUMENT if the model does not exist or access is denied;
-// UNAVAILABLE if the hub is unreachable and the files are not cached.
+// processes.
+//
+// A cached copy whose content hash is `expected_hash` is used as it is.
+// Otherwise each cached file is checked against the hub's checksum, and fetched
+// again if it differs.
+//
+// INVALID_ARGUMENT if the model does not exist or access is denied; UNAVAILABLE
+// if the hub is unreachable and the files are not cached; DATA_LOSS if a file
+// is damaged and cannot be replaced.
 absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
                                       const std::string& name,
                                       const std::string& revision,
                                       ModelFiles need,
-                                      const ProgressFn& progress);
+                                      const ProgressFn& progress,
+                                      const std::string& expected_hash = "");
 
 }  // namespace temper::model

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "common/base/progress.h"
 
 namespace temper::model {
 
@@ -20,9 +21,12 @@ inline constexpr std::string_view kCompanionFiles[] = {
     "temper.prompts.yaml"};
 
 // SHA-256 over the names and digests of the companion files and the weights.
-// `known` has the digests of weights that need not be there.
+// `known` has the digests of weights that need not be there. Every other
+// file is read whole, since a disk can damage one without changing its size or
+// times.
 absl::StatusOr<std::string> ContentHash(
-    const Path& folder, const std::map<std::string, std::string>& known = {});
+    const Path& folder, const std::map<std::string, std::string>& known = {},
+    const ProgressFn& progress = IgnoreProgress);
 
 // Copies the companion files to `to`, for weights stored as `type_name`, such
 // as "float32".

@@ -15,7 +15,6 @@
 #include "ATen/ops/cat.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/random.h"
 #include "common/base/status.h"
@@ -23,6 +22,7 @@
 #include "worker/runner/model/named_tensors.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/ops/tensors.h"
 #include "worker/runner/tasks/ablation/corpus.h"
 #include "worker/runner/tasks/ablation/network.h"
@@ -137,10 +137,10 @@ class AblationObjective final : public train::Objective {
 double TokensPerSecond(Network& network, const Windows& windows) {
   absl::Duration best = absl::InfiniteDuration();
   for (int i = 0; i < kTimedPasses; ++i) {
-    const absl::Time start = absl::Now();
+    const ops::Stopwatch pass;
     Predict(network, windows, Routing::kTop).losses.sum().backward();
     network.tensors()["bytes"].grad().sum().item();  // Waits for a GPU.
-    best = std::min(best, absl::Now() - start);
+    best = std::min(best, pass.Elapsed());
   }
   return std::round(windows.size() * (windows[0].size() - 1) /
                     absl::ToDoubleSeconds(best));

@@ -22,7 +22,7 @@
 namespace temper::tasks::ablation {
 namespace {
 
-constexpr const char* kStoriesFile = "stories.txt";
+constexpr const char* kStoriesFile = "rows.txt";
 constexpr int64_t kTrainingStoryBytes = 4 << 20;
 constexpr int64_t kScoringStoryBytes = 64 << 10;
 constexpr int64_t kMostScoringBytes = 1 << 20;
