@@ -50,14 +50,36 @@ find_promtool() {
   command -v "$folder/usr/bin/promtool"
 }
 
+# Prints the folder of Node modules that has Grafana's own library, of the release
+# that the Compose file starts. It installs them with environment $1's npm.
+find_grafana_library() {
+  local version folder
+  version=$(sed -n 's|.*image: grafana/grafana:||p' "$ROOT/deploy/monitoring/compose.yaml")
+  folder=$TOOLS/grafana-data-$version
+  (
+    flock 9
+    if [[ -f $folder/.complete ]]; then exit; fi
+    say "Installing @grafana/data $version in $folder (150 MB, half a minute)"
+    rm -rf "$folder"
+    mkdir "$folder"
+    PATH=$1/bin:$PATH npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel=error \
+      --save-exact "@grafana/data@$version" jsdom@26.1.0 >&2 || die "npm could not install @grafana/data"
+    touch "$folder/.complete"
+  ) 9>"$folder.lock" || exit
+  echo "$folder/node_modules"
+}
+
 test_web() {
+  local cost="800 MB, about a minute" environment
   build_programs
   build "Building what the web suite needs" temper-puppet temper-seed
   TEMPER_CHROMIUM=${TEMPER_CHROMIUM:-$(system_program chromium chromium fonts-dejavu-core)}
   TEMPER_PROMTOOL=$(find_promtool)
-  export TEMPER_CHROMIUM TEMPER_PROMTOOL
+  environment=$(make_environment web "$cost")
+  NODE_PATH=$(find_grafana_library "$environment")
+  export TEMPER_CHROMIUM TEMPER_PROMTOOL NODE_PATH
   say "Running the web suite (about 2 minutes)"
-  pytest_in web "600 MB, about a minute" "$@"
+  pytest_in web "$cost" "$@"
 }
 
 test_research() {

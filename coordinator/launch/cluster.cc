@@ -1,9 +1,14 @@
 #include "coordinator/launch/cluster.h"
 
+#include <utility>
+#include <vector>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
@@ -25,19 +30,71 @@ std::string TextAt(const formats::Node& node, std::string_view path) {
   return found == nullptr ? "" : found->text;
 }
 
-// The entry `name` of the list of clusters, users or contexts.
-absl::StatusOr<const formats::Node*> Named(const formats::Node& root,
-                                           const std::string& kind,
-                                           const std::string& name) {
-  if (const formats::Node* list = root.Find(kind + "s")) {
-    for (const formats::Node& entry : list->children) {
-      if (TextAt(entry, "name") == name && entry.Find(kind) != nullptr) {
-        return entry.Find(kind);
+std::vector<Path> UsualKubeconfigs() {
+  const std::string list = Env("KUBECONFIG");
+  if (list.empty()) return {ResolvePath({}, "~/.kube/config")};
+  const std::vector<std::string> names =
+      absl::StrSplit(list, ':', absl::SkipEmpty());
+  return {names.begin(), names.end()};
+}
+
+// Kubeconfig files, merged as kubectl merges them: the first file to set the
+// current context wins, and so does the first to name an entry, whole.
+class Kubeconfig {
+ public:
+  struct Entry {
+    const formats::Node* node;
+    Path folder;  // Of its file, where its relative paths start.
+  };
+
+  // Passes over missing files, as long as one exists.
+  static absl::StatusOr<Kubeconfig> Read(const std::vector<Path>& paths) {
+    Kubeconfig config;
+    absl::Status missing;
+    for (const Path& path : paths) {
+      const auto text = ReadFile(path, formats::kMaxDocumentBytes);
+      if (absl::IsNotFound(text.status())) {
+        missing.Update(text.status());
+        continue;
+      }
+      RETURN_IF_ERROR(text.status());
+      ASSIGN_OR_RETURN(formats::Node root,
+                       formats::ParseDocument(path.string(), *text));
+      config.files_.emplace_back(path, std::move(root));
+    }
+    if (!config.files_.empty()) return config;
+    return missing.ok() ? BadInput("KUBECONFIG names no file") : missing;
+  }
+
+  std::string CurrentContext() const {
+    for (const auto& [path, root] : files_) {
+      std::string name = TextAt(root, "current-context");
+      if (!name.empty()) return name;
+    }
+    return "";
+  }
+
+  // The cluster, user or context called `name`. It points into this object.
+  absl::StatusOr<Entry> Find(const std::string& kind,
+                             const std::string& name) const {
+    std::vector<std::string> searched;
+    for (const auto& [path, root] : files_) {
+      searched.push_back(path.string());
+      const formats::Node* list = root.Find(kind + "s");
+      if (list == nullptr) continue;
+      for (const formats::Node& entry : list->children) {
+        if (TextAt(entry, "name") == name && entry.Find(kind) != nullptr) {
+          return Entry{entry.Find(kind), path.parent_path()};
+        }
       }
     }
+    return BadInput(absl::StrJoin(searched, ", "), ": there is no ", kind, " '",
+                    name, "'");
   }
-  return root.Error("there is no ", kind, " '", name, "'");
-}
+
+ private:
+  std::vector<std::pair<Path, formats::Node>> files_;
+};
 
 // From KEY-data, or else from the file that KEY names.
 absl::StatusOr<std::string> PemAt(const formats::Node& node,
@@ -71,41 +128,38 @@ absl::StatusOr<Cluster> Cluster::InPod() {
   return cluster;
 }
 
-absl::StatusOr<Cluster> Cluster::Find(Path kubeconfig,
+absl::StatusOr<Cluster> Cluster::Find(const Path& kubeconfig,
                                       const std::string& context) {
-  if (kubeconfig.empty()) {
-    if (!Env("KUBERNETES_SERVICE_HOST").empty()) return InPod();
-    const std::string files = Env("KUBECONFIG");
-    kubeconfig = files.empty() ? ResolvePath({}, "~/.kube/config")
-                               : Path(files.substr(0, files.find(':')));
+  if (kubeconfig.empty() && !Env("KUBERNETES_SERVICE_HOST").empty()) {
+    return InPod();
   }
-  ASSIGN_OR_RETURN(const std::string text,
-                   ReadFile(kubeconfig, formats::kMaxDocumentBytes));
-  ASSIGN_OR_RETURN(const formats::Node root,
-                   formats::ParseDocument(kubeconfig.string(), text));
-  const Path folder = kubeconfig.parent_path();
   ASSIGN_OR_RETURN(
-      const formats::Node* chosen,
-      Named(root, "context",
-            context.empty() ? TextAt(root, "current-context") : context));
-  ASSIGN_OR_RETURN(const formats::Node* site,
-                   Named(root, "cluster", TextAt(*chosen, "cluster")));
-  ASSIGN_OR_RETURN(const formats::Node* user,
-                   Named(root, "user", TextAt(*chosen, "user")));
+      const Kubeconfig config,
+      Kubeconfig::Read(kubeconfig.empty() ? UsualKubeconfigs()
+                                          : std::vector<Path>{kubeconfig}));
+  ASSIGN_OR_RETURN(
+      const Kubeconfig::Entry chosen,
+      config.Find("context",
+                  context.empty() ? config.CurrentContext() : context));
+  ASSIGN_OR_RETURN(const Kubeconfig::Entry site,
+                   config.Find("cluster", TextAt(*chosen.node, "cluster")));
+  ASSIGN_OR_RETURN(const Kubeconfig::Entry user,
+                   config.Find("user", TextAt(*chosen.node, "user")));
   for (const char* key :
        {"insecure-skip-tls-verify", "proxy-url", "tls-server-name"}) {
-    if (!TextAt(*site, key).empty() && TextAt(*site, key) != "false") {
-      return site->Error(key, " is not supported");
+    if (!TextAt(*site.node, key).empty() &&
+        TextAt(*site.node, key) != "false") {
+      return site.node->Error(key, " is not supported");
     }
   }
   Cluster cluster;
-  cluster.server_ = absl::StripSuffix(TextAt(*site, "server"), "/");
-  if (!TextAt(*chosen, "namespace").empty()) {
-    cluster.namespace_ = TextAt(*chosen, "namespace");
+  cluster.server_ = absl::StripSuffix(TextAt(*site.node, "server"), "/");
+  if (!TextAt(*chosen.node, "namespace").empty()) {
+    cluster.namespace_ = TextAt(*chosen.node, "namespace");
   }
   ASSIGN_OR_RETURN(cluster.tls_.authority,
-                   PemAt(*site, "certificate-authority", folder));
-  RETURN_IF_ERROR(cluster.ReadUser(*user, folder));
+                   PemAt(*site.node, "certificate-authority", site.folder));
+  RETURN_IF_ERROR(cluster.ReadUser(*user.node, user.folder));
   return cluster;
 }
 

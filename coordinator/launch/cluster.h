@@ -17,9 +17,9 @@ namespace temper::coordinator {
 class Cluster {
  public:
   // With an empty `kubeconfig`: a pod's own service account, or else
-  // KUBECONFIG's first file, or else ~/.kube/config. An empty `context` is the
-  // current one.
-  static absl::StatusOr<Cluster> Find(Path kubeconfig,
+  // KUBECONFIG's files, merged as by kubectl, or else ~/.kube/config. An empty
+  // `context` is the current one.
+  static absl::StatusOr<Cluster> Find(const Path& kubeconfig,
                                       const std::string& context);
 
   // NOT_FOUND for 404. Other errors carry the server's message.

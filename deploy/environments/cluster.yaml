@@ -9,3 +9,4 @@ dependencies:
   - kubernetes-client=1.34
   - kubernetes-helm=4
   - openssl=3
+  - openssh=10

@@ -4,8 +4,10 @@ dependencies:
   - python=3.12
   - pytest=9
   - git=2
-  - mcp=1.28
   - jsonschema=4
   - optuna=4.8
   - grpcio-tools=1.78
   - pyyaml=6
+  - pip
+  - pip:
+      - mcp==2.4.1

@@ -6,6 +6,7 @@ dependencies:
   - pyyaml=6
   - prometheus=2.34
   - docker-compose=5
+  - nodejs=24
   - pip
   - pip:
       - grafana-foundation-sdk==1769699379!11.6.0

@@ -36,7 +36,8 @@ class Kube:
         daemons(
             "kube-controller-manager", "--kubeconfig", self.config, "--secure-port", 0,
             "--leader-elect=false",
-            "--controllers", "job,resourcequota,garbagecollector,serviceaccount",
+            "--controllers",
+            "job,resourcequota,garbagecollector,serviceaccount,deployment,replicaset",
         )  # fmt: skip
 
     def write_config(self, name, user):

@@ -15,6 +15,7 @@ EVERYTHING = [
     "--set", "image=temper:test,tls.secretName=tls,launcher.queue=research,cache.claimName=models",
     "--set", "workers.replicas=2,workers.tokenSecret=worker,githubTokenSecret=github",
     "--set", "monitoring.dashboards=true,monitoring.tokenSecret=viewer",
+    "--set", "huggingFaceTokenSecret=hub,sshSecret=ssh,workerPod.runtimeClassName=nvidia",
 ]  # fmt: skip
 
 
@@ -115,6 +116,65 @@ def test_a_kubeconfigs_plugin_a_kueue_queue_and_gpus(fleet, kube, node):
     kube.must("kubectl", "patch", "job", job["metadata"]["name"], "-p", admit)
     assert doctor.wait(120) == 1
     assert "the runner finds 0 of 4" in (fleet.folder / "processes.log").read_text()
+
+
+def write_kubeconfig(path, current="", **entries):
+    """`entries` has the clusters, users and contexts, each a dict by name."""
+    config = {"current-context": current}
+    for kind, named in entries.items():
+        config[kind] = [{"name": name, kind[:-1]: entry} for name, entry in named.items()]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(config))
+    return str(path)
+
+
+def test_kubeconfig_is_a_list_that_is_merged_as_by_kubectl(fleet, kube, node):
+    site = {"server": f"https://127.0.0.1:{kube.port}", "certificate-authority": "ca.crt"}
+    context = {"cluster": "here", "user": "me", "namespace": "lab"}
+    sites, users = fleet.folder / "sites", fleet.folder / "users"
+    files = [
+        "",
+        str(fleet.folder / "missing"),
+        write_kubeconfig(sites / "config", clusters={"here": site}),
+        write_kubeconfig(users / "config", "work", users={"me": {"tokenFile": "token"}}),
+        # Of this file, only the context `work` counts.
+        write_kubeconfig(
+            fleet.folder / "last",
+            "play",
+            contexts={"play": context | {"namespace": "default"}, "work": context},
+            clusters={"here": site | {"tls-server-name": "wrong"}},
+            users={"me": {"token": "wrong"}},
+        ),
+    ]
+    shutil.copy(kube.authority, sites / "ca.crt")
+    (users / "token").write_text(kube.token)
+    fleet.environment |= {"KUBECONFIG": ":".join(files), "KUBERNETES_SERVICE_HOST": ""}
+    node.full = True
+    fleet.start("--launcher", fleet.write("launcher.json", launcher_of(kube)))
+    fleet.spawn("temper", "doctor", "--launcher")
+    (job,) = eventually(lambda: kube.list("jobs"))
+    seen = kube.must("env", f"KUBECONFIG={':'.join(files)}", "kubectl", "get", "jobs", "-o", "name")
+    assert seen == f"job.batch/{job['metadata']['name']}\n"
+
+
+@pytest.mark.parametrize(
+    ("names", "error"),
+    [
+        ("missing:absent", "missing"),
+        ("first:second", "first, second: there is no context 'work'"),
+        ("first:broken", "broken:1"),
+        (":", "KUBECONFIG names no file"),
+    ],
+)
+def test_a_kubeconfig_list_that_will_not_do_is_refused(fleet, kube, monkeypatch, names, error):
+    monkeypatch.chdir(fleet.folder)
+    write_kubeconfig(fleet.folder / "first")
+    write_kubeconfig(fleet.folder / "second", "work")
+    (fleet.folder / "broken").write_text("{")
+    launcher = ["--launcher", fleet.write("launcher.json", launcher_of(kube))]
+    environment = {"KUBECONFIG": names, "KUBERNETES_SERVICE_HOST": ""}
+    assert fleet.spawn("temper-coordinator", *fleet.ports, *launcher, **environment).wait(60) != 0
+    assert error in (fleet.folder / "processes.log").read_text()
 
 
 @pytest.mark.parametrize("forbidden", ["get secrets", "list secrets", "create pods", "patch jobs"])

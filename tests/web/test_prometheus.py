@@ -4,14 +4,12 @@ import json
 import os
 import re
 import subprocess
-import urllib.error
-import urllib.parse
 
 import pytest
 import yaml
 from fleet import BIN, ROOT, eventually, fetch, free_port
+from prometheus_server import MONITORING, scraping
 
-MONITORING = ROOT / "deploy/monitoring"
 DASHBOARDS = {
     path.stem: json.loads(path.read_text()) for path in (ROOT / "dashboards").glob("*.json")
 }
@@ -48,43 +46,8 @@ def card_worker(campaign):
 
 @pytest.fixture(scope="module")
 def query(campaign, card_worker, tmp_path_factory):
-    """Asks a Prometheus that has the shipped configuration, but for ports and haste."""
-    folder = tmp_path_factory.mktemp("prometheus")
-    config = yaml.safe_load((MONITORING / "prometheus.yaml").read_text())
-    config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
-    config["rule_files"] = [str(MONITORING / name) for name in config["rule_files"]]
-    config["scrape_configs"][0]["static_configs"][0]["targets"] = [campaign.url[7:-1]]
-    config["scrape_configs"].append(
-        {"job_name": "temper-workers", "static_configs": [{"targets": [card_worker]}]}
-    )
-    (folder / "config.yaml").write_text(yaml.dump(config))
-    address = f"127.0.0.1:{free_port()}"
-    server = subprocess.Popen(
-        ["prometheus", "--config.file=config.yaml", f"--web.listen-address={address}"],
-        cwd=folder,
-        stderr=subprocess.DEVNULL,
-    )
-
-    def ask(expression):
-        expression = expression.replace("$campaign", "live").replace("$__rate_interval", "1m")
-        reply = fetch(
-            f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
-        )
-        return json.loads(reply)["data"]["result"]
-
-    def ready():
-        campaign.temper("list")  # Calls, for the latency panel.
-        try:
-            return len(ask("count_over_time(up[1m]) > 4 and up == 1")) == 2
-        except urllib.error.URLError:
-            return False
-
-    try:
-        eventually(ready)
-        yield ask
-    finally:
-        server.kill()
-        server.wait()
+    with scraping(campaign, tmp_path_factory.mktemp("prometheus"), [card_worker]) as ask:
+        yield lambda text: ask(text.replace("$campaign", "live").replace("$__rate_interval", "1m"))
 
 
 def test_every_panel_and_variable_has_data(query):
@@ -100,6 +63,8 @@ def test_every_panel_and_variable_has_data(query):
     assert asked > 30
     values = {}
     for variable in DASHBOARDS["leaderboard"]["templating"]["list"]:
+        if variable["type"] == "datasource":
+            continue
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         values[variable["name"]] = {series["metric"][label] for series in query(selector)}
     assert values == {"campaign": {"live"}, "x": {"retention"}, "y": {"test_acc"}}

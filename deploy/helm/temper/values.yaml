@@ -11,9 +11,17 @@ insecure: false
 
 # A Secret whose `token` posts results to GitHub.
 githubTokenSecret: ""
+# A Secret whose `token` is HF_TOKEN, for gated and private models. The coordinator
+# and every worker get it.
+huggingFaceTokenSecret: ""
+# A Secret with `ssh-privatekey` and `known_hosts`, with which the coordinator fetches
+# a campaign's git repository.
+sshSecret: ""
 
 coordinator:
   flags: []
+  # More variables, such as HF_ENDPOINT or HTTPS_PROXY.
+  env: []
   storage: 500Gi
   storageClass: ""
   # Of that storage, for the weights of public runs.
@@ -46,6 +54,16 @@ workerPod:
   nodeSelector: {}
   tolerations: []
   env: []
+  # Such as `nvidia`, where the default runtime gives pods no GPUs.
+  runtimeClassName: ""
+  # Lets recipes bring their own code. Their sandbox needs what a container usually
+  # lacks, so the pod gets its own user namespace, an unmasked /proc, and no seccomp
+  # or AppArmor profile. docs/clusters.md says what the cluster must support.
+  sandbox: false
+  # Your own profiles, such as {type: Localhost, localhostProfile: temper.json}. They
+  # apply with or without `sandbox`.
+  seccompProfile: {}
+  appArmorProfile: {}
 
 monitoring:
   # A Secret whose `token` is a viewer's. With it, and the Prometheus Operator, the

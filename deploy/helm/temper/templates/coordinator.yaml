@@ -60,11 +60,20 @@ spec:
             {{- range .Values.coordinator.flags }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.githubTokenSecret }}
           env:
+            {{- with .Values.githubTokenSecret }}
             - name: TEMPER_GITHUB_TOKEN
               valueFrom: {secretKeyRef: {name: {{ quote . }}, key: token}}
-          {{- end }}
+            {{- end }}
+            {{- if .Values.sshSecret }}
+            - name: GIT_SSH_COMMAND
+              value: >-
+                ssh -i /etc/temper/ssh/ssh-privatekey -o IdentitiesOnly=yes -o BatchMode=yes
+                -o UserKnownHostsFile=/etc/temper/ssh/known_hosts -o StrictHostKeyChecking=yes
+            {{- end }}
+            {{- range concat (include "temper.env" . | fromJsonArray) (.Values.coordinator.env | default list) }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: grpc, containerPort: 7410}
             - {name: http, containerPort: 7411}
@@ -81,6 +90,9 @@ spec:
             {{- if .Values.tls.secretName }}
             - {name: tls, mountPath: /etc/temper/tls}
             {{- end }}
+            {{- if .Values.sshSecret }}
+            - {name: ssh, mountPath: /etc/temper/ssh}
+            {{- end }}
             {{- if .Values.cache.claimName }}
             - {name: hub, mountPath: /data/hub}
             {{- end }}
@@ -90,6 +102,17 @@ spec:
         {{- end }}
         {{- with .Values.tls.secretName }}
         - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.sshSecret }}
+        # The files are root's, and the coordinator reads them through fsGroup. Naming both
+        # keeps the pod from starting, with the reason, if the Secret lacks one.
+        - name: ssh
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 0440
+            items:
+              - {key: ssh-privatekey, path: ssh-privatekey}
+              - {key: known_hosts, path: known_hosts}
         {{- end }}
         {{- with .Values.cache.claimName }}
         - {name: hub, persistentVolumeClaim: {claimName: {{ quote . }}}}

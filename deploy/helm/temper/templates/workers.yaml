@@ -26,6 +26,13 @@ metadata:
   labels: {{- include "temper.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.workers.replicas }}
+  # An old pod must stop first, since a new one may need its GPUs. The default, a quarter
+  # of the pods rounded down, stops none of up to three.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: {{ div .Values.workers.replicas 4 | max 1 }}
   selector:
     matchLabels: {{ toJson $pod.metadata.labels }}
   template: {{- toYaml $pod | nindent 4 }}
