@@ -1,5 +1,6 @@
 // Chooses the view that the address names, and keeps it up to date.
 
+import { address } from "./address.js";
 import { get, hasToken, Refusal, setToken } from "./api.js";
 import { BoardView } from "./board.js";
 import { empty, fill, h } from "./dom.js";
@@ -9,6 +10,7 @@ import { PrView } from "./pr.js";
 import { PrsView } from "./prs.js";
 
 const POLL_MS = 400;
+const TABS = { board: "Board", ideas: "Ideas", prs: "PRs", fleet: "Fleet" };
 
 const part = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const picker = /** @type {HTMLSelectElement} */ (part("campaign"));
@@ -16,6 +18,8 @@ const picker = /** @type {HTMLSelectElement} */ (part("campaign"));
 /** @type {View | null} */
 let view = null;
 let viewKey = "";
+/** Why the coordinator refused the view its data. Shown in its place. */
+let refusal = "";
 /** @type {number | null} The event that the view is up to date with. */
 let cursor = null;
 let campaignName = "";
@@ -26,6 +30,17 @@ let wake = () => {};
 /** @param {HTMLElement} element @returns {View} */
 const still = (element) => ({ element, refresh: async () => {} });
 
+/** @param {string} what @param {string} name @param {[string, string][]} links Label and address. */
+function noSuch(what, name, links) {
+  const choices = links.flatMap(([label, href], i) => [
+    i > 0 && ", ",
+    h("a", { href, class: "strong" }, label),
+  ]);
+  return show(`no ${what} ${name} ${links}`, () =>
+    still(empty(`There is no ${what} “${name}”`, "Choose from ", ...choices)),
+  );
+}
+
 /** @param {string} key @param {() => View} make */
 function show(key, make) {
   if (view && key === viewKey) return view;
@@ -33,6 +48,7 @@ function show(key, make) {
   view?.close?.();
   view = make();
   viewKey = key;
+  refusal = "";
   cursor = null;
   part("view").replaceChildren(view.element);
   if (!first)
@@ -58,12 +74,13 @@ function renderHeader(campaigns, section) {
     picker,
     campaigns.map(({ name }) => h("option", {}, name)),
   );
-  picker.value = campaignName;
+  const named = address().get("campaign");
+  // With none selected, choosing any campaign is a change.
+  picker.value = named && named !== campaignName && section !== "pr" ? named : campaignName;
   picker.hidden = campaigns.length < 2;
-  const tabs = Object.entries({ board: "Board", ideas: "Ideas", prs: "PRs", fleet: "Fleet" });
   fill(
     part("tabs"),
-    tabs.map(([name, label]) =>
+    Object.entries(TABS).map(([name, label]) =>
       h(
         "a",
         {
@@ -74,14 +91,14 @@ function renderHeader(campaigns, section) {
       ),
     ),
   );
-  document.title = [campaignName, "Temper"].filter(Boolean).join(" · ");
 }
 
 /** @param {Status} status */
 function route({ campaigns }) {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const section = address.get("view") ?? "board";
-  const campaign = chooseCampaign(campaigns, address.get("campaign"));
+  const chosen = address();
+  const section = chosen.get("view") ?? "board";
+  const named = chosen.get("campaign");
+  const campaign = chooseCampaign(campaigns, named);
   campaignName = campaign?.name ?? "";
   renderHeader(campaigns, section);
   if (section === "fleet") return show("fleet", () => new FleetView());
@@ -93,7 +110,7 @@ function route({ campaigns }) {
     );
   }
   if (section === "pr") {
-    const number = Number(address.get("pr"));
+    const number = Number(chosen.get("pr"));
     return show(
       `pr ${number}`,
       () =>
@@ -102,11 +119,37 @@ function route({ campaigns }) {
         }),
     );
   }
+  const at = `#campaign=${campaignName}`;
+  if (named && named !== campaignName) {
+    return noSuch(
+      "campaign",
+      named,
+      campaigns.map(({ name }) => [name, `#campaign=${name}`]),
+    );
+  }
+  if (!Object.hasOwn(TABS, section)) {
+    return noSuch(
+      "view",
+      section,
+      Object.entries(TABS).map(([name, label]) => [label, `${at}&view=${name}`]),
+    );
+  }
   if (section === "ideas") return show(`ideas ${campaignName}`, () => new IdeasView(campaign));
-  const before = Number(address.get("before"));
-  if (section === "prs")
-    return show(`prs ${campaignName} ${before}`, () => new PrsView(campaign, before));
-  const split = address.get("split") === "public" ? "public" : "heldout";
+  if (section === "prs") {
+    const before = Number(chosen.get("before"));
+    const state = chosen.get("state") ?? "";
+    return show(
+      `prs ${campaignName} ${before} ${state}`,
+      () => new PrsView(campaign, before, state),
+    );
+  }
+  const split = chosen.get("split") ?? "heldout";
+  if (split !== "heldout" && split !== "public") {
+    return noSuch("board of the split", split, [
+      ["Held-out", at],
+      ["Public", `${at}&split=public`],
+    ]);
+  }
   return show(`board ${campaignName} ${split}`, () => new BoardView(campaign, split));
 }
 
@@ -154,6 +197,22 @@ function renderLink(live) {
   );
 }
 
+/**
+ * A view that asks for what does not exist is kept, and asks again when something has happened.
+ * @param {View} shown @param {Status} status @param {boolean} changed
+ */
+async function refresh(shown, status, changed) {
+  try {
+    await shown.refresh(status, changed);
+    if (refusal) part("view").replaceChildren(shown.element);
+    refusal = "";
+  } catch (error) {
+    if (!(error instanceof Refusal && [400, 404].includes(error.status))) throw error;
+    refusal = error.message;
+    fill(part("view"), empty("Nothing to show", refusal));
+  }
+}
+
 async function poll() {
   try {
     /** @type {Status} */
@@ -161,7 +220,8 @@ async function poll() {
     const shown = route(status);
     const changed = status.cursor !== cursor;
     cursor = status.cursor;
-    await shown.refresh(status, changed);
+    if (changed || !refusal) await refresh(shown, status, changed);
+    document.title = [shown.title, campaignName, "Temper"].filter(Boolean).join(" · ");
     lastHeard = new Date();
     renderLink(true);
   } catch (error) {
@@ -192,7 +252,15 @@ part("theme").addEventListener("click", () => {
   localStorage.setItem("temper-theme", dark ? "light" : "dark");
   setTheme(dark ? "light" : "dark");
 });
-picker.addEventListener("change", () => location.assign(`#campaign=${picker.value}`));
+picker.addEventListener("change", () => {
+  const next = new URLSearchParams({ campaign: picker.value });
+  // A PR, a page of PRs and a filter belong to one campaign.
+  for (const key of ["view", "split"]) {
+    const value = address().get(key);
+    if (value && value !== "pr") next.set(key, value);
+  }
+  location.assign(`#${next}`);
+});
 addEventListener("hashchange", () => {
   scrollTo(0, 0);
   wake();

@@ -1,20 +1,36 @@
 // The leaderboard of one split, with its plots.
 
+import { address, amend } from "./address.js";
 import { get } from "./api.js";
-import { boardColumns, finalTable } from "./board_table.js";
+import { boardColumns } from "./board_table.js";
 import { empty, fill, h, table } from "./dom.js";
+import { finalTable } from "./final.js";
 import { boardPlots, Plots } from "./plots.js";
-import { chip, count, metric, when } from "./words.js";
+import { chip, count, metric, prLink, when } from "./words.js";
 
 const ROWS_AT_A_TIME = 100;
 
-/** @param {Row[]} rows @param {string} text Words that must all appear. "#12" is PR 12. */
+// "PR 12", "pr12", "PR #12" or "#12".
+const PR_NUMBER = /(?:\bpr\s*#?|#)(\d+)\b/gi;
+
+/** @param {string} text */
+const numbersIn = (text) => [...text.matchAll(PR_NUMBER)].map((match) => Number(match[1]));
+
+/** @param {Row[]} rows @param {string} text PRs to choose from, and words that must all appear. */
 function matching(rows, text) {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return rows;
-  return rows.filter((row) => {
-    const own = [row.pr, row.title, row.author, row.group, ...row.notes].join(" ").toLowerCase();
-    return words.every((word) => word === `#${row.pr}` || own.includes(word));
+  const numbers = numbersIn(text);
+  const named = numbers.length ? rows.filter((row) => numbers.includes(row.pr)) : rows;
+  const words = text
+    .replace(PR_NUMBER, " ")
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  if (words.length === 0) return named;
+  return named.filter((row) => {
+    const own = [`PR #${row.pr}`, row.title, row.author, row.group, row.final, ...row.notes]
+      .join(" ")
+      .toLowerCase();
+    return words.every((word) => own.includes(word));
   });
 }
 
@@ -38,8 +54,7 @@ export class BoardView {
     this.split = split;
     /** @type {Board | null} */
     this.board = null;
-    this.order = { name: campaign.group_by ?? "Rank", descending: false };
-    this.limit = ROWS_AT_A_TIME;
+    this.rendered = "";
     this.closed = false;
 
     this.summary = h("div");
@@ -76,7 +91,8 @@ export class BoardView {
       figures,
     );
 
-    this.search.addEventListener("input", () => this.render());
+    this.search.value = this.choices().filter;
+    this.search.addEventListener("input", () => this.choose({ filter: this.search.value }));
     this.rows.addEventListener("click", ({ target }) => {
       if (target instanceof HTMLButtonElement) this.press(target.dataset.key ?? "");
     });
@@ -84,6 +100,7 @@ export class BoardView {
 
   /** @param {Status} status @param {boolean} changed */
   async refresh(status, changed) {
+    if (location.hash !== this.rendered) this.render();
     if (!changed) return;
     this.campaign =
       status.campaigns.find(({ name }) => name === this.campaign.name) ?? this.campaign;
@@ -98,30 +115,54 @@ export class BoardView {
     this.render();
   }
 
-  /** @param {string} key A column's name, or "+" for more rows. */
-  press(key) {
-    if (key === "+") {
-      this.limit += ROWS_AT_A_TIME;
-    } else {
-      const ascends = ["Rank", "Recipe", this.campaign.group_by].includes(key);
-      this.order = {
-        name: key,
-        descending: key === this.order.name ? !this.order.descending : !ascends,
-      };
-    }
+  choices() {
+    const chosen = address();
+    return {
+      filter: chosen.get("filter") ?? "",
+      order: {
+        name: chosen.get("sort") ?? this.campaign.group_by ?? "Rank",
+        descending: chosen.get("order") === "desc",
+      },
+      limit: Math.max(Number(chosen.get("rows")) || 0, ROWS_AT_A_TIME),
+    };
+  }
+
+  /** @param {Record<string, string>} values */
+  choose(values) {
+    amend({ campaign: this.campaign.name, ...values });
     this.render();
   }
 
+  /** @param {string} key A column's name, or "+" for more rows. */
+  press(key) {
+    const { order, limit } = this.choices();
+    if (key === "+") return this.choose({ rows: `${limit + ROWS_AT_A_TIME}` });
+    const ascends = ["Rank", "Recipe", this.campaign.group_by].includes(key);
+    const descending = key === order.name ? !order.descending : !ascends;
+    this.choose({ sort: key, order: descending ? "desc" : "" });
+  }
+
   render() {
-    const { board, campaign, order } = this;
+    const { board, campaign } = this;
     if (!board || this.closed) return;
+    const { filter, order, limit } = this.choices();
+    this.rendered = location.hash;
+    if (this.search.value !== filter) this.search.value = filter;
     this.renderSummary(board);
-    const found = matching(board.rows, this.search.value);
+    const found = matching(board.rows, filter);
     const key = boardColumns(campaign, board, []).find(({ name }) => name === order.name)?.sort;
-    const shown = (key ? sorted(found, key, order.descending) : found).slice(0, this.limit);
+    const shown = (key ? sorted(found, key, order.descending) : found).slice(0, limit);
     const pending = board.pending > 0 ? `, ${board.pending} to come` : "";
     const part = found.length < board.total ? `${found.length.toLocaleString()} of ` : "";
-    fill(this.tally, `${part}${count(board.total, "PR")}${pending}`);
+    const failures = `#campaign=${campaign.name}&view=prs&state=failed`;
+    fill(
+      this.tally,
+      `${part}${count(board.total, "PR")}${pending}`,
+      board.failed > 0 && [
+        " · ",
+        h("a", { href: failures, class: "failures" }, `${board.failed.toLocaleString()} failed`),
+      ],
+    );
     const more = h(
       "p",
       { class: "empty" },
@@ -144,7 +185,12 @@ export class BoardView {
 
   /** @param {Board} board */
   nothing(board) {
-    if (board.rows.length) return empty("No PR matches", "Clear the filter to see them all.");
+    if (board.rows.length) {
+      const [pr] = numbersIn(this.search.value);
+      return pr
+        ? empty("No PR matches", "Only PRs with a score are here. ", prLink(pr, `Open PR ${pr}`))
+        : empty("No PR matches", "Clear the filter to see them all.");
+    }
     if (board.pending) {
       return empty(
         "No score yet",
@@ -156,12 +202,13 @@ export class BoardView {
         ),
       );
     }
+    if (this.campaign.ended) return empty("No PR has a score");
     return empty("No score yet", "Submit a recipe with ", h("code", {}, "temper submit RECIPE"));
   }
 
   /** @param {Board} board */
   renderSummary({ base, conclusions, verdicts, lower_is_better }) {
-    const { name, phase, task, model, deadline } = this.campaign;
+    const { name, phase, task, model, deadline, goal, task_spec } = this.campaign;
     const facts = [
       task,
       model,
@@ -172,18 +219,19 @@ export class BoardView {
     const lines =
       this.split === "public"
         ? [
-            "These are public scores, from the one problem that every author can see. They do not decide the ranking.",
+            `These are public scores, from the ${task_spec.data ?? "one problem"} that every author can see. They do not decide the ranking.`,
           ]
         : [...conclusions];
     if (base?.reason) lines.push(`The base model could not be measured: ${base.reason}`);
     const finals =
       this.split === "public"
         ? []
-        : verdicts.map((verdict) => h("div", { class: "scroll" }, finalTable(verdict)));
+        : verdicts.map((verdict) => finalTable(verdict, lower_is_better));
     fill(
       this.summary,
       h("h1", {}, name, " ", chip(phase)),
       h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+      goal && h("p", { class: "prose" }, h("b", {}, "Goal. "), goal),
       lines.length > 0 &&
         h(
           "div",

@@ -1,7 +1,8 @@
-// The board's columns, and the final's.
+// The board's columns.
 
-import { h, table } from "./dom.js";
-import { chance, chip, metric, prLink } from "./words.js";
+import { h } from "./dom.js";
+import { leads } from "./plots.js";
+import { chance, chip, metric, prLink, rankOf } from "./words.js";
 
 /** @typedef {import("./dom.js").Column<Row>} RowColumn */
 
@@ -9,7 +10,7 @@ import { chance, chip, metric, prLink } from "./words.js";
  * Draws intervals on one scale, so that overlaps show at a glance.
  * @param {{low: number | null, high: number | null}[]} all
  */
-function ranges(all) {
+export function ranges(all) {
   const least = all.reduce((x, { low }) => Math.min(x, low ?? x), Infinity);
   const most = all.reduce((x, { high }) => Math.max(x, high ?? x), -Infinity);
   const share = (/** @type {number} */ length) => `${(100 * length) / (most - least || 1)}%`;
@@ -28,15 +29,15 @@ function ranges(all) {
   };
 }
 
-/** @param {Row[]} shown @returns {RowColumn[]} */
-function fitColumns(shown) {
+/** @param {Row[]} shown @param {Campaign} campaign @returns {RowColumn[]} */
+function fitColumns(shown, { task_spec: task, group_by }) {
   const range = ranges(shown);
   return [
     {
       name: "Estimate",
       style: "number strong",
       sort: (row) => row.estimate,
-      help: "The likeliest true score, allowing for easy topologies and for luck",
+      help: `The likeliest true score, allowing for ${task.data ? "the luck of the training seeds" : "easy topologies and for luck"}`,
       cell: (row) => [
         metric(row.estimate),
         row.high !== null && h("small", {}, `±${metric(row.high - row.estimate)}`),
@@ -45,13 +46,12 @@ function fitColumns(shown) {
     {
       name: "95% interval",
       style: "wide",
-      cell: (row) =>
-        row.low !== null && range(row.low, row.high ?? 0, row.rank === 1 || row.tied === true),
+      cell: (row) => row.low !== null && range(row.low, row.high ?? 0, leads(row)),
     },
     {
       name: "Best",
-      style: "number",
-      help: "Its chance of being the best",
+      style: group_by ? "number wide" : "number",
+      help: "Its chance of being the best, by the held-out runs alone",
       sort: (row) => row.chance_best,
       cell: (row) => chance(row.chance_best),
     },
@@ -64,7 +64,12 @@ export function boardColumns(campaign, board, shown) {
   const { group_by: grouping, task_spec: task } = campaign;
   /** @type {RowColumn[]} */
   const columns = [
-    { name: "Rank", style: "number", sort: (row) => row.rank, cell: (row) => row.rank },
+    {
+      name: "Rank",
+      style: "number",
+      sort: (row) => row.rank,
+      cell: (row) => rankOf(row.rank, row),
+    },
     {
       name: "Recipe",
       style: "title",
@@ -72,12 +77,13 @@ export function boardColumns(campaign, board, shown) {
       cell: (row) => [
         prLink(row.pr, row.title),
         " ",
-        row.tied && chip("ties"),
+        row.final ? chip(row.final) : row.tied && chip("ties"),
+        row.post_hoc && chip("post-hoc"),
         row.own_code && chip("own code"),
         h("small", {}, [`PR ${row.pr}`, row.author, ...row.notes].join(" · ")),
       ],
     },
-    ...(fitted ? fitColumns(shown) : []),
+    ...(fitted ? fitColumns(shown, campaign) : []),
     {
       name: "Score",
       style: fitted ? "number wide" : "number strong",
@@ -95,30 +101,16 @@ export function boardColumns(campaign, board, shown) {
       cell: (row) => metric(row.metrics[name]),
     });
   }
-  if (grouping)
-    columns.unshift({ name: grouping, sort: (row) => row.group, cell: (row) => row.group });
+  if (grouping) {
+    // The coordinator sends the groups in order, with 2 before 16.
+    const groups = [...new Set(board.rows.map((row) => row.group))];
+    const order = new Map(groups.map((group, i) => [group, i]));
+    columns.unshift({
+      name: grouping,
+      style: "group",
+      sort: (row) => order.get(row.group),
+      cell: (row) => row.group,
+    });
+  }
   return columns;
-}
-
-/** @param {Board["verdicts"][number]} verdict */
-export function finalTable({ group, finalists }) {
-  const range = ranges(finalists);
-
-  return table(
-    [
-      {
-        name: group ? `Finalist (${group})` : "Finalist",
-        style: "title",
-        cell: (f) => prLink(f.pr, f.title),
-      },
-      {
-        name: "Sealed mean",
-        style: "number",
-        cell: (f) => `${metric(f.mean)} ±${metric(f.high - f.mean)}`,
-      },
-      { name: "95% interval", style: "wide", cell: (f) => range(f.low, f.high, !f.beaten) },
-      { name: "Result", cell: (f) => [chip(f.result), f.own_code && chip("own code")] },
-    ],
-    finalists,
-  );
 }

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { card, empty, fill, h, table } from "./dom.js";
-import { chip, count, gigabytes, runKind, runOwner, runStatus } from "./words.js";
+import { chip, count, gigabytes, inLocalTime, runKind, runOwner, runStatus } from "./words.js";
 
 const MOST_LINES = 200;
 
@@ -30,7 +30,7 @@ const WORKERS = [
     name: "Doing",
     cell: (w) => [
       ...w.runs.map((run) => h("div", {}, runOwner(run), `, ${runKind(run)}`)),
-      w.reason,
+      w.reason && inLocalTime(w.reason),
     ],
   },
 ];
@@ -57,6 +57,7 @@ function listing(columns, items, total) {
 /** @implements {View} */
 export class FleetView {
   element = h("div");
+  title = "Fleet";
 
   async refresh() {
     /** @type {Fleet} */

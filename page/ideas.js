@@ -2,7 +2,8 @@
 
 import { get } from "./api.js";
 import { card, empty, fill, h, table } from "./dom.js";
-import { chip, count, metric, prLink, when } from "./words.js";
+import { resultChip } from "./final.js";
+import { chip, count, metric, prLink, rankOf, when } from "./words.js";
 
 /** @param {Idea} idea */
 function findings({ setbacks, notes }) {
@@ -22,9 +23,9 @@ function findings({ setbacks, notes }) {
   return items.length > 0 && h("ul", { class: "findings" }, items);
 }
 
-/** @type {import("./dom.js").Column<Idea>[]} */
-const COLUMNS = [
-  { name: "Rank", style: "number", cell: ({ rank }) => rank ?? "–" },
+/** @param {Verdict[]} verdicts @returns {import("./dom.js").Column<Idea>[]} */
+const columns = (verdicts) => [
+  { name: "Rank", style: "number", cell: ({ rank, best }) => rankOf(rank, best) },
   {
     name: "Idea",
     style: "title",
@@ -32,7 +33,8 @@ const COLUMNS = [
       h("span", { class: "strong" }, idea.idea),
       " ",
       idea.group && chip(idea.group),
-      idea.best?.tied && chip("ties"),
+      idea.best && (resultChip(verdicts, idea.best.pr) ?? (idea.best.tied && chip("ties"))),
+      idea.best?.post_hoc && chip("post-hoc"),
       h("small", {}, idea.description),
       findings(idea),
     ],
@@ -64,9 +66,9 @@ const COLUMNS = [
 
 /**
  * An only child stays in its parent's column, so a long line does not drift off the page.
- * @param {Descent[]} prs
+ * @param {Descent[]} prs @param {Verdict[]} verdicts
  */
-function tree(prs) {
+function tree(prs, verdicts) {
   /** @type {Map<number | null, number>} */
   const children = new Map();
   for (const { parent } of prs) children.set(parent, (children.get(parent) ?? 0) + 1);
@@ -83,6 +85,8 @@ function tree(prs) {
       " ",
       estimate === null ? chip(state) : h("b", {}, metric(estimate)),
       " ",
+      resultChip(verdicts, pr),
+      " ",
       idea && h("span", { class: "quiet" }, idea),
     );
     list.append(item);
@@ -97,6 +101,7 @@ function tree(prs) {
 export class IdeasView {
   /** @param {Campaign} campaign */
   constructor(campaign) {
+    this.title = "Ideas";
     this.query = { campaign: campaign.name };
     this.ideas = h("div", { class: "card scroll" });
     this.lineage = h("div", { class: "scroll" });
@@ -112,20 +117,20 @@ export class IdeasView {
   /** @param {Status} _status @param {boolean} changed */
   async refresh(_status, changed) {
     if (!changed) return;
-    /** @type {[{ideas: Idea[]}, {prs: Descent[], total: number}]} */
-    const [{ ideas }, { prs, total }] = await Promise.all([
+    /** @type {[{ideas: Idea[], verdicts: Verdict[]}, {prs: Descent[], total: number}]} */
+    const [{ ideas, verdicts }, { prs, total }] = await Promise.all([
       get("ideas", this.query),
       get("tree", this.query),
     ]);
     fill(
       this.ideas,
       ideas.length
-        ? table(COLUMNS, ideas)
+        ? table(columns(verdicts), ideas)
         : empty("No idea yet", "A recipe names one with ", h("code", {}, "idea: NAME")),
     );
     fill(
       this.lineage,
-      prs.length ? tree(prs) : h("p", { class: "quiet" }, "No PR yet."),
+      prs.length ? tree(prs, verdicts) : h("p", { class: "quiet" }, "No PR yet."),
       total > prs.length &&
         h("p", { class: "quiet" }, `${count(total - prs.length, "more PR")}: see temper tree.`),
     );

@@ -18,28 +18,35 @@ export function paretoFront(points) {
 /** @param {Row} row @param {number} x @param {number} y @returns {Point} */
 const point = (row, x, y) => ({ x, y, pr: row.pr, title: row.title });
 
+/** Whether it is its group's leader, or tied with that. @param {Row} row */
+export const leads = (row) => !row.post_hoc && (row.rank === 1 || row.tied === true);
+
+/** @param {Row} row */
+const won = (row) => row.final?.startsWith("winner") ?? false;
+
 /**
- * The leader and its ties stand out.
+ * The final's winner stands out or, until there is a verdict, the leader and its ties.
+ * @param {Board} board
  * @param {Row[]} rows
  * @param {(row: Row) => Point} place
  * @returns {Series[]}
  */
-function dots(rows, place) {
-  const leads = (/** @type {Row} */ row) => row.rank === 1 || row.tied;
-  return [
-    {
-      label: "leader and ties",
-      kind: "points",
-      colour: "accent",
-      points: rows.filter(leads).map(place),
-    },
-    {
-      label: "other PRs",
-      kind: "points",
-      colour: "plain",
-      points: rows.filter((row) => !leads(row)).map(place),
-    },
+function dots({ verdicts }, rows, place) {
+  const decided = verdicts.length > 0;
+  const label = decided ? "tied in the final" : "leader and ties";
+  /** @type {Series[]} */
+  const series = [
+    { label: "winner", kind: "winner", colour: "accent", points: [] },
+    { label, kind: "points", colour: "accent", points: [] },
+    { label: "other PRs", kind: "points", colour: "plain", points: [] },
+    { label: "post-hoc", kind: "points", colour: "quiet", points: [] },
   ];
+  const [winner, leaders, others, late] = series;
+  for (const row of rows) {
+    const ahead = decided ? row.final === "ties" : leads(row);
+    (won(row) ? winner : ahead ? leaders : row.post_hoc ? late : others).points.push(place(row));
+  }
+  return series;
 }
 
 /** @param {number} score @returns {Series} */
@@ -63,7 +70,7 @@ function tradeOff({ task_spec: { plot } }, board, all) {
     : "Up and to the right is better.";
   /** @type {Series[]} */
   const series = [
-    ...dots(rows, place),
+    ...dots(board, rows, place),
     { label: "Pareto front", kind: "front", colour: "good", points: paretoFront(rows.map(place)) },
     {
       label: "base model",
@@ -86,8 +93,9 @@ function overTime(campaign, board, rows) {
   /** @type {Series[]} */
   const bests = [];
   // Groups are ranked apart, so each has a best of its own.
-  for (const group of new Set(rows.map((row) => row.group))) {
-    const arrivals = rows
+  const entrants = rows.filter((row) => !row.post_hoc);
+  for (const group of new Set(entrants.map((row) => row.group))) {
+    const arrivals = entrants
       .filter((row) => row.group === group)
       .map(place)
       .sort((a, b) => a.x - b.x);
@@ -106,7 +114,7 @@ function overTime(campaign, board, rows) {
       : "Each PR at its public score.",
     x: `${unit === 1 ? "minutes" : "hours"} since the campaign opened`,
     y: held ? "estimate" : "public score",
-    series: [...dots(rows, place), ...bests],
+    series: [...dots(board, rows, place), ...bests],
   };
 }
 
@@ -115,6 +123,7 @@ function acrossSplits(board, all) {
   const rows = all.filter((row) => row.public_score !== null);
   const place = (/** @type {Row} */ row) => point(row, row.public_score ?? 0, row.score);
   const values = rows.flatMap((row) => [row.public_score ?? 0, row.score]).sort((a, b) => a - b);
+  const stray = (/** @type {Row} */ row) => row.disagrees && !won(row);
   const ends = values.length ? [values[0], values[values.length - 1]] : [];
   return {
     title: "Held-out against public",
@@ -126,10 +135,11 @@ function acrossSplits(board, all) {
         label: "beyond the noise",
         kind: "points",
         colour: "bad",
-        points: rows.filter((row) => row.disagrees).map(place),
+        points: rows.filter(stray).map(place),
       },
       ...dots(
-        rows.filter((row) => !row.disagrees),
+        board,
+        rows.filter((row) => !stray(row)),
         place,
       ),
       { label: "", kind: "guide", colour: "quiet", points: ends.map((x) => ({ x, y: x })) },
@@ -158,7 +168,7 @@ function colour(name, alpha = 1) {
 
 /** @param {Series} series */
 function dataset({ label, kind, colour: name, points }) {
-  const dot = kind === "points" || kind === "mark";
+  const dot = ["points", "winner", "mark"].includes(kind);
   const crowded = points.length > 300;
   const radius = crowded ? 1.5 : 4;
   return {
@@ -167,11 +177,13 @@ function dataset({ label, kind, colour: name, points }) {
     showLine: !dot,
     stepped: { steps: "before", front: "after" }[/** @type {string} */ (kind)] ?? false,
     borderDash: kind === "guide" ? [2, 4] : [],
-    borderWidth: { points: 0, guide: 1 }[/** @type {string} */ (kind)] ?? 2,
+    borderWidth: { points: 0, winner: 0, guide: 1 }[/** @type {string} */ (kind)] ?? 2,
     borderColor: colour(name, kind === "guide" ? 0.7 : 1),
     backgroundColor: colour(name, crowded ? 0.4 : 0.85),
-    pointStyle: { points: "circle", mark: "crossRot" }[/** @type {string} */ (kind)] ?? "line",
-    pointRadius: dot ? radius + (kind === "mark" ? 3 : 0) : 0,
+    pointStyle:
+      { points: "circle", winner: "rectRot", mark: "crossRot" }[/** @type {string} */ (kind)] ??
+      "line",
+    pointRadius: dot ? radius + (kind === "points" ? 0 : 3) : 0,
     pointHoverRadius: dot ? 7 : 0,
     pointHitRadius: kind === "guide" ? 0 : 6,
     clip: false,

@@ -2,7 +2,9 @@
 
 import { get } from "./api.js";
 import { card, fill, h, table } from "./dom.js";
+import { resultChip, verdictOn } from "./final.js";
 import { Plots } from "./plots.js";
+import { scores } from "./scores.js";
 import {
   chance,
   chip,
@@ -12,6 +14,7 @@ import {
   prLink,
   runKind,
   runStatus,
+  stateChip,
   when,
 } from "./words.js";
 
@@ -45,36 +48,6 @@ function recipe({ settings, changes, parent }) {
   );
 }
 
-/** @param {PrDetail} pr @param {Campaign["task_spec"]} task */
-function diagnostics({ row, runs: [open] }, task) {
-  if (open.score === null) return null;
-  /** @type {Metrics} */
-  const ours = { score: open.score, ...open.metrics };
-  /** @type {Metrics} */
-  const held = row ? { score: row.score, ...row.metrics } : {};
-  const notes = new Set([
-    ...(row?.notes ?? []),
-    ...open.notes.map((code) => task.notes[code] ?? code),
-  ]);
-  const metrics = table(
-    [
-      { name: "Metric", cell: (name) => name },
-      { name: "Public", style: "number", cell: (name) => metric(ours[name]) },
-      {
-        name: `Held-out, ${count(row?.runs ?? 0, "run")}`,
-        style: "number",
-        cell: (name) => metric(held[name]),
-      },
-    ],
-    ["score", ...task.metrics].filter((name) => name in ours || name in held),
-  );
-  return card(
-    "Scores and diagnostics",
-    [...notes].map((note) => h("p", {}, chip("note"), ` ${note}`)),
-    h("div", { class: "scroll" }, metrics),
-  );
-}
-
 /** @param {PrDetail} pr */
 function lineage({ pr, title, ancestors, descendants }) {
   if (ancestors.length + descendants.length === 0) return null;
@@ -101,8 +74,8 @@ function runs(pr) {
   /** @type {import("./dom.js").Column<Run>[]} */
   const columns = [
     { name: "Run", cell: runKind },
-    { name: "State", cell: (run) => chip(run.state) },
-    { name: "Status", cell: runStatus },
+    { name: "State", cell: (run) => stateChip(run.state, [run]) },
+    { name: "Status", style: "text", cell: runStatus },
     {
       name: "Worker",
       style: "wide quiet",
@@ -122,10 +95,11 @@ function taskTable({ title, columns, rows, total }) {
   const cells = columns.map((name, i) => ({
     name,
     style: "text",
-    cell: (/** @type {string[]} */ row) => row[i],
+    cell: (/** @type {string[]} */ row) =>
+      row[i]?.trim() ? row[i] : h("i", { class: "quiet" }, "(empty)"),
   }));
   return card(
-    title,
+    `${title} (${total.toLocaleString()})`,
     rows.length === 0
       ? h("p", { class: "quiet" }, "None.")
       : h("div", { class: "scroll tall", tabindex: "0" }, table(cells, rows)),
@@ -179,29 +153,39 @@ function curves({ losses, curve }, metrics) {
   return plots;
 }
 
-/** @param {PrDetail} pr */
-function heading(pr) {
+/** @param {PrDetail} pr @param {Campaign["task_spec"]} task */
+function heading(pr, task) {
   const { row, recipe: prose } = pr;
   const place =
     row &&
-    `Rank ${row.rank}${row.tied ? ", tied with the leader" : ""}. ${
+    `${row.post_hoc ? "Not ranked: it came after the close, and cannot win" : `Rank ${row.rank}${row.tied ? ", tied with the leader" : ""}`}. ${
       row.low === null
         ? `Held-out score ${metric(row.score)}, from ${count(row.runs, "run")}; the noise is not known yet.`
-        : `Estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)})${row.chance_best === null ? "" : `, with a ${chance(row.chance_best)} chance of being the best`}.`
+        : `Held-out estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)})${row.chance_best === null ? "" : `, with a ${chance(row.chance_best)} chance of being the best`}.`
     }`;
-  const held = pr.runs.find((run) => run.origin === "submitted" && run.state !== "scored");
+  const held =
+    pr.runs.find((run) => run.origin === "submitted" && run.state !== "scored") ??
+    pr.runs.find((run) => run.blew_up);
   return [
-    h("h1", {}, pr.title, " ", chip(pr.state), pr.post_hoc && chip("post-hoc")),
+    h(
+      "h1",
+      {},
+      pr.title,
+      " ",
+      resultChip(pr.verdicts, pr.pr) ?? stateChip(pr.state, pr.runs),
+      pr.post_hoc && chip("post-hoc"),
+    ),
     h(
       "p",
       { class: "quiet" },
       [`PR ${pr.pr} of ${pr.campaign}`, pr.author, when(pr.created), pr.hash].join(" · "),
     ),
+    verdictOn(pr, task.lower_is_better),
     h(
       "div",
       { class: "card lead" },
-      place && h("p", {}, place),
       held && h("p", {}, `Its ${runKind(held)} run: `, runStatus(held)),
+      place && h("p", {}, place),
       prose.hypothesis && h("p", { class: "prose" }, h("b", {}, "Hypothesis. "), prose.hypothesis),
       prose.idea && h("p", {}, h("b", {}, "Idea. "), prose.idea),
       pr.commit &&
@@ -227,7 +211,9 @@ export class PrView {
   constructor(number, belongsTo) {
     this.number = number;
     this.belongsTo = belongsTo;
+    this.title = `PR ${number}`;
     this.active = false;
+    this.closed = false;
     this.top = h("div");
     this.tables = h("div");
     this.runs = h("div");
@@ -236,7 +222,7 @@ export class PrView {
     this.plots = new Plots(figures);
     this.element = h(
       "div",
-      {},
+      { hidden: "" },
       this.top,
       figures,
       this.tables,
@@ -254,13 +240,15 @@ export class PrView {
       get("log", { pr: this.number }),
     ]);
     const task = status.campaigns.find(({ name }) => name === pr.campaign)?.task_spec;
-    if (!task || !this.element.isConnected) return;
+    if (!task || this.closed) return;
+    this.element.hidden = false;
+    this.title = `PR ${pr.pr}: ${pr.title}`;
     this.belongsTo(pr.campaign);
     this.active = pr.runs.some(({ state }) => state === "running" || state === "queued");
     fill(
       this.top,
-      heading(pr),
-      h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), diagnostics(pr, task)),
+      heading(pr, task),
+      h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), scores(pr, task)),
     );
     // Drawn once, so that a reader keeps their place while other runs go on.
     if (!this.tables.hasChildNodes()) fill(this.tables, pr.tables.map(taskTable));
@@ -276,6 +264,7 @@ export class PrView {
   }
 
   close() {
+    this.closed = true;
     this.plots.draw([]);
   }
 }

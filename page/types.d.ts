@@ -7,6 +7,8 @@ type Metrics = Record<string, number>;
 interface Campaign {
   name: string;
   phase: string;
+  ended: boolean;
+  goal: string;
   task: string;
   model: string | null;
   group_by: string | null;
@@ -17,6 +19,8 @@ interface Campaign {
     metrics: string[];
     board_metrics: string[];
     notes: Record<string, string>;
+    /** What the campaign's files hold, or null if the task draws topologies. */
+    data: string | null;
     plot: { x: string; y: string; score_is_product: boolean } | null;
   };
 }
@@ -44,6 +48,8 @@ interface Row {
   post_hoc: boolean;
   own_code: boolean;
   scored: string;
+  /** Its result in the final. Only in a board's rows. */
+  final?: string | null;
   metrics: Metrics;
   notes: string[];
 }
@@ -59,13 +65,22 @@ interface Finalist {
   own_code: boolean;
 }
 
+interface Verdict {
+  group: string | null;
+  winner: number | null;
+  finalists: Finalist[];
+  /** Not in a board, which has `conclusions`. */
+  conclusion?: string;
+}
+
 interface Board {
   split: string;
   lower_is_better: boolean;
   conclusions: string[];
-  verdicts: { group: string | null; winner: number | null; finalists: Finalist[] }[];
+  verdicts: Verdict[];
   base: { score: number | null; metrics: Metrics; reason: string | null } | null;
   pending: number;
+  failed: number;
   total: number;
   rows: Row[];
 }
@@ -87,6 +102,7 @@ interface Run {
   metrics: Metrics;
   notes: string[];
   reason: string | null;
+  blew_up: boolean;
   seconds: number;
 }
 
@@ -110,8 +126,13 @@ interface Pr extends Relative {
   runs: Run[];
 }
 
-interface PrDetail extends Pr {
+interface ListedPr extends Pr {
   row: Row | null;
+}
+
+interface PrDetail extends ListedPr {
+  verdicts: Verdict[];
+  parent_scores: { public: { score: number | null; metrics: Metrics }; row: Row | null } | null;
   settings: Record<string, string>;
   changes: { key: string; from: string; to: string }[];
   losses: number[];
@@ -141,6 +162,8 @@ interface Fleet {
 /** One screen. `refresh` is called often; `changed` says if anything has happened. */
 interface View {
   element: HTMLElement;
+  /** For the browser's tab. */
+  title?: string;
   refresh(status: Status, changed: boolean): Promise<void>;
   close?(): void;
 }
@@ -154,7 +177,7 @@ interface Point {
 
 interface Series {
   label: string;
-  kind: "points" | "line" | "steps" | "front" | "guide" | "mark";
+  kind: "points" | "winner" | "line" | "steps" | "front" | "guide" | "mark";
   /** One of the style sheet's colours. */
   colour: string;
   points: Point[];

@@ -20,14 +20,28 @@ const TONES = {
   "own code": "accent",
   "winner, selected": "good",
   negative: "bad",
+  "blew up": "bad",
 };
 
 /** @param {string} word */
 export const chip = (word) => h("span", { class: `chip ${TONES[word] ?? ""}` }, word);
 
+/**
+ * A score from training that blew up is no success, so it gets no green chip.
+ * @param {string} state @param {Run[]} runs
+ */
+export const stateChip = (state, runs) =>
+  chip(state === "scored" && runs.some((run) => run.blew_up) ? "blew up" : state);
+
 /** @param {number | null | undefined} value */
-export const metric = (value) =>
-  value == null ? "–" : value.toFixed(Math.abs(value) < 1000 ? 3 : 0);
+export function metric(value) {
+  if (value == null) return "–";
+  if (Math.abs(value) >= 1e6) return value.toExponential(2);
+  return value.toFixed(Math.abs(value) < 1000 ? 3 : 0);
+}
+
+/** A post-hoc PR does not compete. @param {number | null} rank @param {Row | null} row */
+export const rankOf = (rank, row) => (rank === null || row?.post_hoc ? "–" : rank);
 
 /** @param {number | null} share */
 export function chance(share) {
@@ -49,6 +63,9 @@ export const gigabytes = (bytes) => `${Math.round(bytes / 1e9)} GB`;
 export const when = (time) =>
   new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+/** The coordinator's sentences give times in UTC. @param {string} text */
+export const inLocalTime = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, when);
+
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -68,13 +85,20 @@ export function runKind(run) {
  * Its progress, or why it waits or failed.
  * @param {Run} run
  */
-export function runStatus({ state, score, reason, waiting_for, wait_seconds, progress }) {
-  if (reason) return [reason];
+export function runStatus(run) {
+  const { state, score, reason, waiting_for, wait_seconds, progress } = run;
+  if (reason) return [inLocalTime(reason)];
   if (waiting_for)
     return [
-      `waiting for ${waiting_for}`,
+      `waiting for ${inLocalTime(waiting_for)}`,
       wait_seconds !== null && `, about ${duration(wait_seconds)}`,
     ];
+  if (run.blew_up) {
+    const drift = metric(run.metrics.weight_drift);
+    return [
+      `training blew up: the weights moved by ${drift} times their own norm, and scored ${metric(score)}`,
+    ];
+  }
   if (state === "scored")
     return [score === null ? "sealed until the final ends" : `scored ${metric(score)}`];
   if (!progress) return [state];

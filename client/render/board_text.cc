@@ -4,8 +4,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/render/finalists.h"
 #include "client/render/live.h"
 #include "client/render/table.h"
+#include "common/api/blow_up.h"
 #include "common/api/conclusion.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -49,7 +51,9 @@ std::string RowsText(const v1::Board& board) {
     const bool base = row.pr() == 0;
     std::vector<std::string> cells = {
         row.group(),
-        base ? "" : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
+        base             ? ""
+        : row.post_hoc() ? "-"
+                         : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
         base ? "" : absl::StrCat(row.pr()), row.title()};
     if (row.has_interval()) {
       cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),
@@ -84,7 +88,9 @@ std::string FinalText(const v1::Board& board) {
   Table table({board.campaign().group_by(), ">PR", "finalist", ">sealed mean",
                "95% interval", ""});
   for (const v1::Verdict& verdict : board.verdicts()) {
-    for (const v1::Verdict::Finalist& f : verdict.finalists()) {
+    for (const v1::Verdict::Finalist& f : BestFirst(
+             verdict.finalists(), board.campaign().task().lower_is_better(),
+             [](const auto& own) { return own.mean(); })) {
       table.Add({verdict.group(), absl::StrCat(f.pr()), f.title(),
                  FormatMetric(f.mean()), api::FormatInterval(f.interval()),
                  api::ResultOf(verdict, f)});
@@ -102,8 +108,11 @@ std::string BoardText(const v1::Board& board) {
                                          : api::Name(board.split()),
       board.campaign().task().lower_is_better() ? "lower" : "higher");
   text += !board.rows().empty() ? RowsText(board)
-          : board.split() == v1::SPLIT_SEALED
+          : board.split() == v1::SPLIT_SEALED &&
+                  !board.campaign().final().has_end_time()
               ? "Sealed scores are shown once the final has ended.\n"
+          : board.campaign().final().has_end_time()
+              ? "No PR has a score.\n"
               : "No PR has a score yet.\n";
   std::string notes;
   if (board.total() > board.rows_size()) {
@@ -165,7 +174,10 @@ std::string RunKind(const v1::Run& run) {
 
 std::string RunStatus(const v1::Run& run, bool with_progress) {
   const v1::Outcome& outcome = run.outcome();
-  if (outcome.has_score()) return "scored " + FormatMetric(outcome.score());
+  if (outcome.has_score()) {
+    return absl::StrCat("scored ", FormatMetric(outcome.score()),
+                        api::BlewUp(outcome) ? ", but training blew up" : "");
+  }
   if (!outcome.reason().empty()) {
     return (run.state() == v1::RUN_STATE_CANCELLED ? "stopped: " : "failed: ") +
            outcome.reason();

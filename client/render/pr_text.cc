@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "client/render/board_text.h"
 #include "client/render/table.h"
+#include "common/api/blow_up.h"
 #include "common/api/conclusion.h"
 #include "common/api/names.h"
 #include "common/base/clock.h"
@@ -81,13 +82,15 @@ std::string StandingText(const v1::GetPrResponse& reply) {
   const v1::Board::Row& row = reply.row();
   std::string text;
   if (row.has_interval()) {
-    text = absl::StrFormat(
-        "  rank %d%s: estimate %.3f (95%% interval %s)%s\n", row.rank(),
-        row.tied() ? ", tied with the leader" : "", row.estimate(),
-        api::FormatInterval(row.interval()),
-        row.has_chance_best() ? ", " + api::FormatChance(row.chance_best()) +
-                                    " chance of being the best"
-                              : "");
+    text = absl::StrFormat("  %s%s: estimate %.3f (95%% interval %s)%s\n",
+                           row.post_hoc() ? "post-hoc, so not ranked"
+                                          : absl::StrCat("rank ", row.rank()),
+                           row.tied() ? ", tied with the leader" : "",
+                           row.estimate(), api::FormatInterval(row.interval()),
+                           row.has_chance_best()
+                               ? ", " + api::FormatChance(row.chance_best()) +
+                                     " chance of being the best"
+                               : "");
   }
   std::map<v1::Split, std::vector<std::string>> scores;
   std::string unscored;
@@ -130,6 +133,9 @@ std::string OutcomesText(
     for (const std::string& code : outcome.notes()) {
       notes.insert(api::ExplainNote(task, code));
     }
+  }
+  if (!columns.empty() && api::BlewUp(columns[0].second)) {
+    notes.emplace(api::kBlewUp);
   }
   Table table(headings);
   table.Add(scores);

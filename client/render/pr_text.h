@@ -12,7 +12,7 @@ namespace temper::client {
 std::string RecipeText(const v1::Recipe& recipe);
 
 // A column for each outcome under its heading, a line for each of the task's
-// metrics, and then the notes.
+// metrics, and then the notes, which say if the first one's training blew up.
 std::string OutcomesText(
     const v1::TaskSpec& task,
     const std::vector<std::pair<std::string, v1::Outcome>>& columns);

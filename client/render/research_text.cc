@@ -59,8 +59,9 @@ std::string IdeasText(const v1::ListIdeasResponse& reply, int each) {
             : "";
     table.Add(
         {idea.group(),
-         idea.has_best() ? absl::StrCat(best.tied() ? "≈ " : "", idea.rank())
-                         : "-",
+         idea.has_best() && !best.post_hoc()
+             ? absl::StrCat(best.tied() ? "≈ " : "", idea.rank())
+             : "-",
          idea.name(), idea.has_best() ? absl::StrCat(best.pr()) : "-",
          idea.has_best() ? FormatMetric(best.estimate()) + half_width : "-",
          absl::StrCat(idea.attempts(),

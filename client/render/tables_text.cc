@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/render/table.h"
 #include "common/base/text.h"
@@ -22,6 +23,15 @@ bool IsCompact(const v1::Detail::Table& table) {
   });
 }
 
+// A model's empty reply is a result, and must not look like a missing one.
+std::vector<std::string> CellsOf(const v1::Detail::Texts& row) {
+  std::vector<std::string> cells(row.cells().begin(), row.cells().end());
+  for (std::string& cell : cells) {
+    if (absl::StripAsciiWhitespace(cell).empty()) cell = "(empty)";
+  }
+  return cells;
+}
+
 }  // namespace
 
 std::string TablesText(const v1::Detail& detail) {
@@ -35,17 +45,18 @@ std::string TablesText(const v1::Detail& detail) {
         table.total() == 0 ? ": none"
         : shown < table.total()
             ? absl::StrCat(": ", table.total(), ", of which the first ", shown)
-            : "",
+            : ": " + temper::Count(table.total(), "row"),
         "\n");
     if (shown == 0) continue;
     Table lines(
         compact ? std::vector(table.columns().begin(), table.columns().end())
                 : std::vector<std::string>(2));
     for (int i = 0; i < shown; ++i) {
-      const auto& cells = table.rows(i).cells();
-      if (compact) lines.Add({cells.begin(), cells.end()});
+      const std::vector<std::string> cells = CellsOf(table.rows(i));
+      if (compact) lines.Add(cells);
       for (int j = 0;
-           !compact && j < std::min(cells.size(), table.columns_size()); ++j) {
+           !compact && j < std::min<int>(cells.size(), table.columns_size());
+           ++j) {
         lines.Add({(j == 0 ? "" : "  ") + table.columns(j), cells[j]});
       }
     }

@@ -4,6 +4,7 @@
 
 #include "client/render/board_text.h"
 #include "client/study/evidence.h"
+#include "common/api/blow_up.h"
 #include "common/api/names.h"
 #include "common/api/records_json.h"
 #include "common/api/research_json.h"
@@ -20,7 +21,7 @@ namespace {
 std::string ReasonOf(const v1::Pr& pr) {
   for (const v1::Run& run : pr.runs()) {
     if (run.origin() == v1::ORIGIN_UNSPECIFIED &&
-        run.state() != v1::RUN_STATE_SCORED) {
+        (run.state() != v1::RUN_STATE_SCORED || api::BlewUp(run.outcome()))) {
       return absl::StrCat(api::Name(run.split()), " run ",
                           RunStatus(run, false));
     }

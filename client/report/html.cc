@@ -37,10 +37,12 @@ class HtmlDocument final : public Document {
       const bool first = &row == rows.data();
       html_ += "<tr>";
       for (size_t i = 0; i < row.size(); ++i) {
+        const std::string heading = Escaped(absl::StripPrefix(rows[0][i], ">"));
+        // On a phone, the style sheet puts each cell beside its label.
         absl::StrAppend(
-            &html_, first ? "<th" : "<td",
+            &html_, first ? "<th" : "<td data-label=\"" + heading + "\"",
             rows[0][i].starts_with('>') ? " class=\"number\">" : ">",
-            Escaped(first ? absl::StripPrefix(row[i], ">") : row[i]));
+            first ? heading : Escaped(row[i]), first ? "</th>" : "</td>");
       }
       html_ += "\n";
     }

@@ -33,9 +33,14 @@ struct Point {
   double x;
   double y;
   int rank;
+  bool post_hoc;
 };
 
-// Each point is drawn as its rank, or as a dot from the tenth on.
+char MarkOf(const Point& point) {
+  if (point.post_hoc) return '+';
+  return point.rank < 10 ? '0' + point.rank : '.';
+}
+
 std::string Scatter(const std::string& title, const std::string& x_name,
                     std::vector<Point> points) {
   constexpr int kColumns = 60;
@@ -50,8 +55,8 @@ std::string Scatter(const std::string& title, const std::string& x_name,
   std::vector<std::string> lines(kLines, std::string(kColumns, ' '));
   std::ranges::stable_sort(points, std::greater(), &Point::rank);
   for (const Point& p : points) {
-    lines[kLines - 1 - cell(p.y, bottom.y, top.y, kLines)][cell(
-        p.x, left.x, right.x, kColumns)] = p.rank < 10 ? '0' + p.rank : '.';
+    lines[kLines - 1 - cell(p.y, bottom.y, top.y, kLines)]
+         [cell(p.x, left.x, right.x, kColumns)] = MarkOf(p);
   }
   std::string text = title + "\n";
   for (int i = 0; i < kLines; ++i) {
@@ -124,15 +129,18 @@ class MarkdownDocument final : public Document {
     for (const Json& row : board["rows"]) {
       const Json& metrics = row["metrics"];
       if (metrics.contains(x) && metrics.contains(y)) {
-        terms.push_back({metrics[x], metrics[y], row["rank"]});
+        terms.push_back({metrics[x], metrics[y], row["rank"], row["post_hoc"]});
       }
       times.push_back({Hours(row["scored"]) - Hours(campaign["created"]),
-                       row["estimate"], row["rank"]});
+                       row["estimate"], row["rank"], row["post_hoc"]});
       if (!row["public_score"].is_null()) {
-        splits.push_back({row["public_score"], row["score"], row["rank"]});
+        splits.push_back(
+            {row["public_score"], row["score"], row["rank"], row["post_hoc"]});
       }
     }
-    Paragraph("Each PR is drawn as its rank, or as a dot from the tenth on.");
+    Paragraph(
+        "Each PR is drawn as its rank, or as a dot from the tenth on. A "
+        "post-hoc PR is a plus.");
     Code(Scatter(y + " against " + x, x, terms) +
          Scatter("estimate over time", "hours", times) +
          Scatter("held-out against public", "public score", splits));

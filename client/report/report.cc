@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/render/finalists.h"
 #include "client/render/research_text.h"
 #include "client/render/table.h"
 #include "client/report/document.h"
@@ -47,15 +48,17 @@ void WriteConclusion(const Json& facts, Document& out) {
   out.Heading("Conclusion");
   for (const Json& line : board["conclusions"]) out.Paragraph(line);
   if (board["conclusions"].empty()) {
-    out.Paragraph("No PR has a held-out score.");
+    out.Paragraph("No PR that can win has a held-out score.");
   }
-  if (board["verdicts"].empty()) {
+  if (campaign["ended"] == false) {
     out.Paragraph("No final has ended, so this is provisional.");
   }
   for (const Json& verdict : board["verdicts"]) {
     std::vector<Cells> rows = {
         {">PR", "finalist", ">sealed mean", ">95% interval", "result"}};
-    for (const Json& f : verdict["finalists"]) {
+    for (const Json& f :
+         BestFirst(verdict["finalists"], board["lower_is_better"].get<bool>(),
+                   [](const Json& own) { return own["mean"].get<double>(); })) {
       rows.push_back({Text(f["pr"]), f["title"], Metric(f["mean"]), Range(f),
                       f["result"]});
     }
@@ -76,8 +79,9 @@ void WriteBoard(const Json& facts, Document& out) {
   if (!group_by.is_null()) rows[0].insert(rows[0].begin(), group_by);
   for (const Json& row : board["rows"]) {
     Cells& cells = rows.emplace_back(Cells{
-        Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""), Text(row["pr"]),
-        row["title"], Metric(row["estimate"]), Range(row),
+        row["post_hoc"] ? "–"
+                        : Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""),
+        Text(row["pr"]), row["title"], Metric(row["estimate"]), Range(row),
         row["chance_best"].is_null() ? ""
                                      : api::FormatChance(row["chance_best"]),
         Metric(row["score"]), Text(row["runs"])});
@@ -89,8 +93,14 @@ void WriteBoard(const Json& facts, Document& out) {
   }
   out.Heading("The held-out board");
   out.Paragraph(absl::StrCat(
-      "The score is a PR's plain mean. The estimate also allows for easy "
-      "topologies and for luck. ≈ marks a tie with the leader.",
+      "The score is a PR's plain mean. The estimate also allows for ",
+      facts["campaign"]["task_spec"]["data"].is_null()
+          ? "easy topologies and for luck"
+          : "the luck of the training seeds",
+      ". ≈ marks a tie with the leader.",
+      board["verdicts"].empty() ? ""
+                                : " The finalists that no one beat come first, "
+                                  "whatever their estimates.",
       Member(board["base"], "score").is_null()
           ? ""
           : " The base model scores " + Metric(board["base"]["score"]) + "."));
@@ -109,7 +119,8 @@ void WriteIdeas(const Json& ideas, Document& out) {
     const std::string name =
         Text(idea["idea"]) +
         (idea["group"].is_null() ? "" : " (" + Text(idea["group"]) + ")");
-    rows.push_back({Text(idea["rank"]), name, Text(Member(best, "pr")),
+    rows.push_back({Member(best, "post_hoc") == true ? "–" : Text(idea["rank"]),
+                    name, Text(Member(best, "pr")),
                     Metric(Member(best, "estimate")),
                     best.is_null() ? "" : Range(best), Text(idea["attempts"]),
                     Text(idea["negative"])});
@@ -170,14 +181,16 @@ void WriteCompute(const Json& compute, Document& out) {
 }
 
 void WriteReproduction(const Json& how, const Json& campaign, Document& out) {
+  const Json& data = campaign["task_spec"]["data"];
   out.Heading("To reproduce PR " + Text(how["pr"]));
   out.Paragraph(absl::StrFormat(
       "Save these as recipe.json and campaign.json, beside any data files that "
       "they name. The run should score %s on the "
-      "public topology (seed %s) with trainer %s and scorer %s, give or take "
+      "public %s (seed %s) with trainer %s and scorer %s, give or take "
       "another machine's rounding.",
-      Metric(how["public_score"]), Text(how["public_seed"]),
-      Text(how["trainer_version"]), Text(how["scorer_version"])));
+      Metric(how["public_score"]), data.is_null() ? "topology" : Text(data),
+      Text(how["public_seed"]), Text(how["trainer_version"]),
+      Text(how["scorer_version"])));
   out.Code(DumpJson(how["recipe"], 2));
   out.Code(DumpJson(how["campaign"], 2));
   out.Code(absl::StrCat(

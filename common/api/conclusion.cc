@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/api/task_words.h"
 #include "common/base/text.h"
 
 namespace temper::api {
@@ -35,11 +36,21 @@ std::string ReadItFirst(int pr) {
       pr, pr);
 }
 
-std::string VerdictText(const v1::Verdict& verdict, int topologies) {
+std::string OnSealed(const v1::Campaign& campaign) {
+  const std::string_view data = DataNoun(campaign.task());
+  if (data.empty()) {
+    return absl::StrCat(" on ", campaign.sealed_runs(), " sealed topologies");
+  }
+  return absl::StrCat(" in ", Count(campaign.sealed_runs(), "run"),
+                      " on the sealed ", data);
+}
+
+std::string VerdictText(const v1::Verdict& verdict,
+                        const v1::Campaign& campaign) {
   const Finalist& leader = verdict.finalists(0);
   const std::string headline =
       absl::StrCat(Named(leader.pr(), leader.title()), " scored ",
-                   Sealed(leader), " on ", topologies, " sealed topologies");
+                   Sealed(leader), OnSealed(campaign));
   if (verdict.finalists_size() == 1) return headline + ". It had no rival.";
   if (verdict.winner() == leader.pr()) {
     return headline + ", and is the clear winner.";
@@ -99,7 +110,7 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
   if (board.split() == v1::SPLIT_PUBLIC) return lines;
   for (const v1::Verdict& verdict : board.verdicts()) {
     lines.push_back(InGroup(board, verdict.group()) +
-                    VerdictText(verdict, board.campaign().sealed_runs()));
+                    VerdictText(verdict, board.campaign()));
     for (const Finalist& f : verdict.finalists()) {
       if (f.own_code() && !f.beaten()) lines.back() += ReadItFirst(f.pr());
       if (f.forfeited() == 0) continue;
@@ -109,6 +120,13 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
     }
   }
   if (!lines.empty()) return lines;
+  if (board.campaign().final().has_end_time()) {
+    return {
+        "The campaign ended with no finalist, and so no winner: when its final "
+        "was due, no PR that could win had a held-out score. A campaign gets "
+        "one final, so to search again, open another with `temper campaign "
+        "create FILE`."};
+  }
   for (const v1::Board::Lead& lead : board.leads()) {
     lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead) +
                     (lead.own_code() ? ReadItFirst(lead.pr()) : ""));

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "common/api/blow_up.h"
 #include "common/api/conclusion.h"
 #include "common/api/names.h"
+#include "common/api/task_words.h"
 #include "common/base/clock.h"
 #include "common/base/sorted.h"
 #include "common/spec/compute.h"
@@ -25,6 +28,7 @@ Json TaskJson(const v1::Campaign& campaign) {
                {"metrics", Json::array()},
                {"board_metrics", Json::array()},
                {"notes", Sorted(task.notes())},
+               {"data", If(!DataNoun(task).empty(), DataNoun(task))},
                {"plot", nullptr}};
   for (const v1::MetricSpec& metric : task.metrics()) {
     json["metrics"].push_back(metric.name());
@@ -85,6 +89,7 @@ Json ToJson(const v1::Outcome& outcome) {
   return {{"score", If(outcome.has_score(), outcome.score())},
           {"metrics", Sorted(outcome.metrics())},
           {"notes", Texts(outcome.notes())},
+          {"blew_up", BlewUp(outcome)},
           {"failure", If(failed, Name(outcome.failure()))},
           {"reason", If(failed, outcome.reason())},
           {"seconds", outcome.seconds()},
@@ -177,6 +182,7 @@ Json ToJson(const v1::Campaign& campaign) {
       {"name", campaign.name()},
       {"state", campaign.closed() ? "closed" : "open"},
       {"phase", PhaseOf(campaign)},
+      {"ended", campaign.final().has_end_time()},
       {"unsealed", campaign.unsealed()},
       {"task", campaign.task().name()},
       {"model", If(campaign.has_model(), model.name())},
@@ -249,10 +255,18 @@ Json ToJson(const v1::Board& board) {
          {"chance_best", If(lead.has_chance_best(), lead.chance_best())},
          {"may_be_luck", lead.may_be_luck()}});
   }
+  std::map<int, std::string> results;
   for (const v1::Verdict& verdict : board.verdicts()) {
     json["verdicts"].push_back(VerdictJson(verdict));
+    for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
+      results[finalist.pr()] = ResultOf(verdict, finalist);
+    }
   }
   json["rows"] = ToJsonList(board.rows());
+  for (Json& row : json["rows"]) {
+    const auto result = results.find(row["pr"].get<int>());
+    row["final"] = result == results.end() ? Json() : Json(result->second);
+  }
   return json;
 }
 

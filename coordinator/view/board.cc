@@ -1,8 +1,13 @@
 #include "coordinator/view/board.h"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <vector>
 
+#include "absl/strings/charconv.h"
 #include "absl/strings/str_cat.h"
+#include "common/api/blow_up.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "coordinator/ranking/verdict.h"
@@ -70,6 +75,7 @@ v1::Board::Row Summary(const View& view, const v1::Campaign& campaign, int pr,
     for (const auto& code : outcome.notes()) {
       notes.insert(api::ExplainNote(task, code));
     }
+    if (api::BlewUp(outcome)) notes.emplace(api::kBlewUp);
     if (outcome.has_score()) continue;
     notes.emplace(api::Explain(outcome.failure()));
     for (const std::string& name : {task.plot_x(), task.plot_y()}) {
@@ -117,20 +123,21 @@ void AddRows(int rows, Page page, v1::Board& board, Add add) {
   board.set_total(board.total() + rows);
 }
 
-// (score, PR), in any order.
-using Scored = std::vector<std::pair<double, int>>;
+// (post-hoc, score, PR), in any order.
+using Scored = std::vector<std::tuple<bool, double, int>>;
 
 void AddPlainRows(const View& view, Scored scored, Page page,
                   v1::Board& board) {
   if (!board.campaign().task().lower_is_better()) {
-    for (auto& [score, pr] : scored) score = -score;
+    for (auto& [post_hoc, score, pr] : scored) score = -score;
   }
   std::ranges::sort(scored);
   AddRows(scored.size(), page, board, [&](int i) {
+    const auto [post_hoc, score, pr] = scored[i];
     v1::Board::Row row =
-        PlainRow(view, view.state().prs().at(scored[i].second), board.split());
+        PlainRow(view, view.state().prs().at(pr), board.split());
     row.set_rank(
-        std::ranges::lower_bound(scored, std::pair(scored[i].first, 0)) -
+        std::ranges::lower_bound(scored, std::tuple(post_hoc, score, 0)) -
         scored.begin() + 1);
     return row;
   });
@@ -139,7 +146,8 @@ void AddPlainRows(const View& view, Scored scored, Page page,
 Scored PublicScores(const Contest& contest) {
   Scored scored;
   for (const Entry& entry : contest.entries()) {
-    if (entry.public_score) scored.emplace_back(*entry.public_score, entry.pr);
+    if (!entry.public_score) continue;
+    scored.emplace_back(entry.post_hoc, *entry.public_score, entry.pr);
   }
   return scored;
 }
@@ -179,6 +187,14 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
         CountSealed(view, campaign, finalist.pr(), IsForfeited));
   }
   return verdict;
+}
+
+std::vector<std::string> GroupsOf(const CampaignIndex& index) {
+  std::vector<std::string> groups;
+  groups.reserve(index.contests.size());
+  for (const auto& [group, contest] : index.contests) groups.push_back(group);
+  std::ranges::sort(groups, GroupBefore);
+  return groups;
 }
 
 void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
@@ -223,12 +239,33 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
   return row;
 }
 
-v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
-  const Standing& standing = contest.standing();
-  const Entry& entry = contest.entries()[standing.entry(place)];
+bool GroupBefore(const std::string& a, const std::string& b) {
+  const auto key = [](std::string_view group) {
+    double number = NAN;
+    absl::from_chars(group.data(), group.data() + group.size(), number);
+    return std::pair(std::isnan(number) ? HUGE_VAL : number, group);
+  };
+  return key(a) < key(b);
+}
+
+BoardOrder OrderOf(const View& view, const v1::Campaign& campaign,
+                   const std::string& group) {
+  const auto& heats = campaign.final().heats();
+  const auto heat = std::ranges::find(heats, group, &v1::Final::Heat::group);
+  return {view.state().index(campaign.name()).contests.at(group),
+          campaign.final().has_end_time() && heat != heats.end()
+              ? VerdictOf(view, campaign, *heat)
+              : v1::Verdict()};
+}
+
+v1::Board::Row HeldOutRow(const View& view, const BoardOrder& order, int line) {
+  const Standing& standing = order.contest().standing();
+  const Entry& entry = order.entry(line);
+  const int place = order.place(line);
   v1::Board::Row row =
       PlainRow(view, view.state().prs().at(entry.pr), v1::SPLIT_HELDOUT);
-  row.set_rank(standing.Rank(place));
+  row.set_rank(order.Rank(line));
+  if (entry.pr == order.winner()) row.add_notes("won the final");
   row.set_estimate(standing.Estimate(place));
   if (entry.public_score) row.set_public_score(*entry.public_score);
   if (!standing.noise()) return row;
@@ -238,7 +275,7 @@ v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place) {
   if (const auto chance = standing.ChanceOfBest(place)) {
     row.set_chance_best(*chance);
   }
-  row.set_tied(standing.TiesWithLeader(place));
+  row.set_tied(order.TiesWithLeader(line));
   row.set_disagrees(entry.public_score &&
                     standing.Disagrees(place, *entry.public_score));
   if (row.disagrees()) {
@@ -256,20 +293,25 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
   board.set_split(split);
   board.set_pending(index.meter.active_prs);
   AddBase(view, campaign, board);
-  for (const auto& [group, contest] : index.contests) {
+  for (const std::string& group : GroupsOf(index)) {
+    const Contest& contest = index.contests.at(group);
     if (split == v1::SPLIT_PUBLIC) {
       AddPlainRows(view, PublicScores(contest), page, board);
     }
     if (split != v1::SPLIT_HELDOUT || contest.standing().size() == 0) continue;
-    AddRows(contest.standing().size(), page, board,
-            [&](int place) { return HeldOutRow(view, contest, place); });
+    const BoardOrder order = OrderOf(view, campaign, group);
+    AddRows(order.size(), page, board,
+            [&](int line) { return HeldOutRow(view, order, line); });
     if (contest.standing().entrants() > 0) {
       v1::Board::Lead& lead = *board.add_leads() = LeadOf(group, contest);
       lead.set_own_code(
           view.state().prs().at(lead.pr()).recipe().has_trainer());
     }
   }
-  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+  if (!campaign.has_final()) return board;
+  auto& heats = *board.mutable_campaign()->mutable_final()->mutable_heats();
+  std::ranges::sort(heats, GroupBefore, &v1::Final::Heat::group);
+  for (const v1::Final::Heat& heat : heats) {
     for (const int pr : heat.prs()) {
       if (CountSealed(view, campaign, pr, api::IsParked) > 0) {
         board.add_stranded(pr);
@@ -277,29 +319,40 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
     }
   }
   if (!campaign.final().has_end_time()) return board;
-  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+  for (const v1::Final::Heat& heat : heats) {
     const v1::Verdict& verdict = *board.add_verdicts() =
         VerdictOf(view, campaign, heat);
     if (split != v1::SPLIT_SEALED) continue;
     Scored scored;
     for (const auto& finalist : verdict.finalists()) {
-      scored.emplace_back(finalist.mean(), finalist.pr());
+      scored.emplace_back(false, finalist.mean(), finalist.pr());
     }
     AddPlainRows(view, scored, page, board);
   }
   return board;
 }
 
-std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr) {
-  const Contest& contest =
-      view.state().index(pr.campaign()).contests.at(pr.group());
-  const Standing& standing = contest.standing();
-  for (int place = 0; place < standing.size(); ++place) {
-    if (contest.entries()[standing.entry(place)].pr == pr.number()) {
-      return HeldOutRow(view, contest, place);
+std::map<int, v1::Board::Row> RowsOf(const View& view,
+                                     const v1::Campaign& campaign,
+                                     const std::set<int>& prs) {
+  std::set<std::string> groups;
+  for (const int pr : prs) groups.insert(view.state().prs().at(pr).group());
+  std::map<int, v1::Board::Row> rows;
+  for (const std::string& group : groups) {
+    const BoardOrder order = OrderOf(view, campaign, group);
+    for (int line = 0; line < order.size(); ++line) {
+      const int pr = order.entry(line).pr;
+      if (prs.contains(pr)) rows[pr] = HeldOutRow(view, order, line);
     }
   }
-  return std::nullopt;
+  return rows;
+}
+
+std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr) {
+  auto rows =
+      RowsOf(view, view.state().campaigns().at(pr.campaign()), {pr.number()});
+  if (rows.empty()) return std::nullopt;
+  return std::move(rows.begin()->second);
 }
 
 }  // namespace temper::coordinator

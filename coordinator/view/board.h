@@ -2,9 +2,12 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
+#include <set>
+#include <string>
 
-#include "coordinator/ranking/contest.h"
+#include "coordinator/view/board_order.h"
 #include "coordinator/view/view.h"
 #include "temper/v1/board.pb.h"
 
@@ -17,17 +20,29 @@ struct Page {
 };
 
 // Ranks the campaign's PRs, from what `view` shows and nothing else: on the
-// held-out split by their estimates, and on another by their mean scores. A run
-// that failed by its recipe's fault counts with the task's failure score; any
-// other failure does not count.
+// held-out split as BoardOrder says, and on another by their mean scores, with
+// post-hoc PRs last. A run that failed by its recipe's fault counts with the
+// task's failure score; any other failure does not count.
 v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
                     v1::Split split, Page page = {});
 
 // The PR's means and notes on one split, without a rank.
 v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split);
 
-// The row in that place of the held-out board.
-v1::Board::Row HeldOutRow(const View& view, const Contest& contest, int place);
+// Whether group `a` is shown before `b`: 2 before 16, and numbers before words.
+bool GroupBefore(const std::string& a, const std::string& b);
+
+// The order of one group, which must have a PR, on the held-out board.
+BoardOrder OrderOf(const View& view, const v1::Campaign& campaign,
+                   const std::string& group);
+
+// The row on that line of the held-out board.
+v1::Board::Row HeldOutRow(const View& view, const BoardOrder& order, int line);
+
+// The held-out rows of those of the campaign's `prs` that have one.
+std::map<int, v1::Board::Row> RowsOf(const View& view,
+                                     const v1::Campaign& campaign,
+                                     const std::set<int>& prs);
 
 // The PR's row on the held-out board, if it has one.
 std::optional<v1::Board::Row> RowOf(const View& view, const v1::Pr& pr);

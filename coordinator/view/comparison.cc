@@ -80,7 +80,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
   if (a.campaign() != b.campaign()) {
     return BadInput("PR ", a.number(), " is in ", a.campaign(), " and PR ",
                     b.number(), " in ", b.campaign(),
-                    ", so they share no topology");
+                    ", so their scores cannot be paired");
   }
   if (a.number() == b.number()) return BadInput("name two different PRs");
   RETURN_IF_ERROR(stats::CheckMargin(margin));
@@ -101,7 +101,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
   }
   if (differences.empty()) {
     return absl::FailedPreconditionError(
-        "they have no held-out scores on the same topology yet");
+        "they have no pair of held-out runs with the same seeds yet");
   }
   ASSIGN_OR_RETURN(const auto first, ItemsOf(view.state().runs().at(last.first),
                                              campaign, store));
@@ -112,8 +112,8 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     return PublicPart(stats::CompareItems(first, second, options));
   }
   return absl::FailedPreconditionError(
-      "they share one topology, with no per-item results to pair; give both "
-      "more runs with `temper replicate`");
+      "they have one pair of held-out runs, with no per-item results; give "
+      "both more runs with `temper replicate`");
 }
 
 }  // namespace temper::coordinator

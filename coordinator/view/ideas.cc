@@ -22,7 +22,7 @@ constexpr int kMostSetbacks = 10;
 constexpr int kMostNotes = 20;
 constexpr int kPrsAPage = 5000;
 
-// Each PR's place on its own board.
+// Each PR's place in its own contest's standing.
 std::map<int, int> PlacesIn(const CampaignIndex& index) {
   std::map<int, int> places;
   for (const auto& [group, contest] : index.contests) {
@@ -47,6 +47,13 @@ class Tally {
         places_(PlacesIn(index_)),
         base_(
             MakeBoard(view, campaign, v1::SPLIT_HELDOUT, {.limit = 0}).base()) {
+    for (const auto& [group, contest] : index_.contests) {
+      const BoardOrder& order =
+          orders_.emplace(group, OrderOf(view, campaign, group)).first->second;
+      for (int line = 0; line < order.size(); ++line) {
+        lines_[order.entry(line).pr] = line;
+      }
+    }
   }
 
   void Add(const v1::Pr& pr) {
@@ -61,8 +68,8 @@ class Tally {
     if (state == v1::PR_STATE_QUEUED || state == v1::PR_STATE_RUNNING) {
       idea.set_pending(idea.pending() + 1);
     }
-    if (places_.contains(pr.number()) && places_.at(pr.number()) < item.place) {
-      item.place = places_.at(pr.number());
+    if (lines_.contains(pr.number())) {
+      item.line = std::min(item.line, lines_.at(pr.number()));
     }
     if (std::string why = SetbackOf(pr); !why.empty()) {
       idea.set_negative(idea.negative() + 1);
@@ -85,9 +92,12 @@ class Tally {
     for (auto& [key, groups] : items_) {
       for (auto& [group, item] : groups) order.push_back(&item);
     }
-    std::ranges::stable_sort(order, {}, [](const Item* item) {
-      return std::tuple(item->place == kNoPlace, item->idea.group(),
-                        item->place);
+    std::ranges::stable_sort(order, [](const Item* a, const Item* b) {
+      if (a->idea.group() == b->idea.group() ||
+          (a->line == kNoLine) != (b->line == kNoLine)) {
+        return a->line < b->line;
+      }
+      return GroupBefore(a->idea.group(), b->idea.group());
     });
     v1::ListIdeasResponse reply;
     reply.set_total(order.size());
@@ -95,19 +105,19 @@ class Tally {
     for (Item* item : order | std::views::take(kMostIdeas)) {
       v1::IdeaStanding& idea = *reply.add_ideas() = std::move(item->idea);
       KeepLast(*idea.mutable_setbacks(), kMostSetbacks);
-      if (item->place == kNoPlace) continue;
+      if (item->line == kNoLine) continue;
       idea.set_rank(++ranked[idea.group()]);
       *idea.mutable_best() =
-          HeldOutRow(view_, index_.contests.at(idea.group()), item->place);
+          HeldOutRow(view_, orders_.at(idea.group()), item->line);
     }
     return reply;
   }
 
  private:
-  static constexpr int kNoPlace = std::numeric_limits<int>::max();
+  static constexpr int kNoLine = std::numeric_limits<int>::max();
   struct Item {
     v1::IdeaStanding idea;
-    int place = kNoPlace;  // Of its best PR.
+    int line = kNoLine;  // Of its best PR, on the board.
   };
 
   Item& ItemFor(const std::string& name, const std::string& group) {
@@ -161,6 +171,8 @@ class Tally {
   const CampaignIndex& index_;
   const std::map<int, int> places_;
   const v1::Outcome base_;
+  std::map<std::string, BoardOrder> orders_;  // By group.
+  std::map<int, int> lines_;                  // By PR.
   std::map<std::string, std::map<std::string, Item>>
       items_;  // By key and group.
 };

@@ -1,6 +1,10 @@
 #include "coordinator/web/api.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "common/api/names.h"
@@ -8,6 +12,8 @@
 #include "common/api/research_json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/view/board.h"
+#include "coordinator/web/abridge.h"
 
 namespace temper::coordinator {
 namespace {
@@ -40,10 +46,34 @@ absl::StatusOr<v1::GetPrResponse> GetPr(const Call& call, int number,
   return Ask<v1::GetPrResponse>(call, request);
 }
 
-Json Brief(const v1::Pr& pr) {
+Json Brief(const State& state, const v1::Pr& pr) {
   return {{"pr", pr.number()},
           {"title", pr.recipe().title()},
-          {"state", api::Name(pr.state())}};
+          {"state", api::Name(StateOfPr(state, pr))}};
+}
+
+bool HasFailed(const State& state, int pr) {
+  return StateOfPr(state, state.prs().at(pr)) == v1::PR_STATE_FAILED;
+}
+
+int CountFailed(const State& state, const v1::Campaign& campaign) {
+  return std::ranges::count_if(state.index(campaign.name()).prs,
+                               [&](int pr) { return HasFailed(state, pr); });
+}
+
+// Adds the board's `verdicts`, each with its `conclusion`.
+absl::Status AddVerdicts(const Call& call, const std::string& name,
+                         Json& json) {
+  return call.LookAtCampaign(name, [&](const View& view,
+                                       const v1::Campaign& campaign) {
+    Json board =
+        api::ToJson(MakeBoard(view, campaign, v1::SPLIT_SEALED, {.limit = 0}));
+    for (size_t i = 0; i < board["verdicts"].size(); ++i) {
+      board["verdicts"][i]["conclusion"] = board["conclusions"][i];
+    }
+    json["verdicts"] = std::move(board["verdicts"]);
+    return absl::OkStatus();
+  });
 }
 
 // Cheap enough to poll twice a second. A new cursor means that data changed.
@@ -53,7 +83,7 @@ absl::StatusOr<Json> Status(const Call& call,
   ASSIGN_OR_RETURN(const auto list, Ask<v1::ListCampaignsResponse>(
                                         call, v1::ListCampaignsRequest()));
   return Json{{"cursor", cursor},
-              {"campaigns", api::ToJsonList(list.campaigns())}};
+              {"campaigns", AbridgedList(api::ToJsonList(list.campaigns()))}};
 }
 
 absl::StatusOr<Json> Board(const Call& call, const net::HttpRequest& request) {
@@ -69,47 +99,87 @@ absl::StatusOr<Json> Board(const Call& call, const net::HttpRequest& request) {
   ask.set_offset(offset);
   ask.set_limit(limit);
   ASSIGN_OR_RETURN(const auto reply, Ask<v1::GetBoardResponse>(call, ask));
-  return api::ToJson(reply.board());
+  Json json = api::ToJson(reply.board());
+  json["rows"] = AbridgedList(std::move(json["rows"]));
+  RETURN_IF_ERROR(call.LookAtCampaign(
+      reply.board().campaign().name(),
+      [&](const View& view, const v1::Campaign& campaign) {
+        json["failed"] = CountFailed(view.state(), campaign);
+        return absl::OkStatus();
+      }));
+  return json;
 }
 
 // Newest first, from below the number `before`.
 absl::StatusOr<Json> Prs(const Call& call, const net::HttpRequest& request) {
   ASSIGN_OR_RETURN(const int before, Number(request, "before"));
+  const std::string state = request.Parameter("state");
+  if (!state.empty() && state != "failed") {
+    return BadInput("state must be 'failed', or be left out");
+  }
   std::vector<v1::Pr> prs;
+  std::map<int, v1::Board::Row> rows;
   bool more = false;
   RETURN_IF_ERROR(call.LookAtCampaign(
       request.Parameter("campaign"),
       [&](const View& view, const v1::Campaign& campaign) {
-        const std::vector<int>& numbers =
-            view.state().index(campaign.name()).prs;
-        auto at = before == 0 ? numbers.end()
-                              : std::ranges::lower_bound(numbers, before);
-        while (at != numbers.begin() && prs.size() < kPrsAPage) {
-          prs.push_back(view.Of(view.state().prs().at(*--at)));
+        std::set<int> listed;
+        for (const int pr :
+             std::views::reverse(view.state().index(campaign.name()).prs)) {
+          if (before != 0 && pr >= before) continue;
+          if (!state.empty() && !HasFailed(view.state(), pr)) continue;
+          more = prs.size() == kPrsAPage;
+          if (more) break;
+          prs.push_back(view.Of(view.state().prs().at(pr)));
+          listed.insert(pr);
         }
-        more = at != numbers.begin();
+        rows = RowsOf(view, campaign, listed);
         return absl::OkStatus();
       }));
-  return Json{{"prs", api::ToJsonList(prs)}, {"more", more}};
+  Json json = {{"prs", Json::array()}, {"more", more}};
+  for (const v1::Pr& pr : prs) {
+    Json record = api::ToJson(pr);
+    const auto row = rows.find(pr.number());
+    record["row"] = row == rows.end() ? Json() : api::ToJson(row->second);
+    json["prs"].push_back(Abridged(std::move(record)));
+  }
+  RETURN_IF_ERROR(AddVerdicts(call, request.Parameter("campaign"), json));
+  return json;
+}
+
+// Its public run's outcome, and its held-out row.
+Json ScoresOf(const View& view, const v1::Pr& shown) {
+  const auto row = RowOf(view, shown);
+  return {{"public", api::ToJson(shown.runs(0).outcome())},
+          {"row", row ? api::ToJson(*row) : Json()}};
 }
 
 absl::StatusOr<Json> Pr(const Call& call, const net::HttpRequest& request) {
   ASSIGN_OR_RETURN(const int number, Number(request, "pr"));
   ASSIGN_OR_RETURN(const auto reply, GetPr(call, number, true));
-  std::vector<v1::Pr> ancestors;
-  for (int parent = reply.pr().parent();
-       parent != 0 && ancestors.size() < kMostAncestors;) {
-    ASSIGN_OR_RETURN(const auto older, GetPr(call, parent, false));
-    parent = ancestors.emplace_back(older.pr()).parent();
-  }
-  Json json =
-      api::ToJson(reply, ancestors.empty() ? nullptr : ancestors.data());
-  json["ancestors"] = json["descendants"] = Json::array();
-  for (const v1::Pr& pr : ancestors) json["ancestors"].push_back(Brief(pr));
-  for (const int child : reply.children()) {
-    ASSIGN_OR_RETURN(const auto younger, GetPr(call, child, false));
-    json["descendants"].push_back(Brief(younger.pr()));
-  }
+  v1::Pr parent;
+  Json family = {{"parent_scores", nullptr},
+                 {"ancestors", Json::array()},
+                 {"descendants", Json::array()}};
+  RETURN_IF_ERROR(call.Look([&](const View& view) {
+    const State& state = view.state();
+    for (int older = reply.pr().parent();
+         older != 0 && family["ancestors"].size() < kMostAncestors;
+         older = state.prs().at(older).parent()) {
+      family["ancestors"].push_back(Brief(state, state.prs().at(older)));
+    }
+    for (const int child : reply.children()) {
+      family["descendants"].push_back(Brief(state, state.prs().at(child)));
+    }
+    if (reply.pr().parent() != 0) {
+      parent = view.Of(state.prs().at(reply.pr().parent()));
+      family["parent_scores"] = ScoresOf(view, parent);
+    }
+    return absl::OkStatus();
+  }));
+  Json json = api::ToJson(reply, parent.number() == 0 ? nullptr : &parent);
+  json.update(family);
+  RETURN_IF_ERROR(AddVerdicts(call, reply.pr().campaign(), json));
   return json;
 }
 
@@ -132,8 +202,8 @@ absl::StatusOr<Json> Fleet(const Call& call,
                    Ask<v1::ListQueueResponse>(call, v1::ListQueueRequest()));
   ASSIGN_OR_RETURN(const auto list, Ask<v1::ListWorkersResponse>(
                                         call, v1::ListWorkersRequest()));
-  return Json{{"workers", api::ToJsonList(list.workers())},
-              {"runs", api::ToJsonList(queue.runs())},
+  return Json{{"workers", AbridgedList(api::ToJsonList(list.workers()))},
+              {"runs", AbridgedList(api::ToJsonList(queue.runs()))},
               {"total", queue.total()}};
 }
 
@@ -141,7 +211,10 @@ absl::StatusOr<Json> Ideas(const Call& call, const net::HttpRequest& request) {
   v1::ListIdeasRequest ask;
   ask.set_campaign(request.Parameter("campaign"));
   ASSIGN_OR_RETURN(const auto reply, Ask<v1::ListIdeasResponse>(call, ask));
-  return api::IdeasJson(reply);
+  Json json = api::IdeasJson(reply);
+  json["ideas"] = AbridgedList(std::move(json["ideas"]));
+  RETURN_IF_ERROR(AddVerdicts(call, ask.campaign(), json));
+  return json;
 }
 
 absl::StatusOr<Json> Tree(const Call& call, const net::HttpRequest& request) {

@@ -2,16 +2,23 @@
 #include <cmath>
 
 #include "client/render/board_text.h"
+#include "client/render/pr_text.h"
+#include "client/render/tables_text.h"
+#include "client/report/report.h"
+#include "common/api/blow_up.h"
 #include "common/api/records_json.h"
 #include "common/run/runner_process.h"
 #include "common/spec/campaign_file.h"
+#include "coordinator/schedule/campaign.h"
 #include "coordinator/state/state.h"
 #include "coordinator/view/ideas.h"
+#include "coordinator/web/abridge.h"
 #include "tests/coordinator/bench.h"
 
 namespace temper::coordinator {
 namespace {
 
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -34,6 +41,54 @@ class BoardTest : public Bench {
       rows.emplace_back(row.rank(), row.pr());
     }
     return rows;
+  }
+
+  // Closes the campaign and holds its final, in which PR n scores about
+  // `sealed[n - 1]`.
+  void End(const std::vector<double>& sealed) {
+    ASSERT_OK(ledger_->Update([](Decision& decision) {
+      CloseCampaign(decision.state.campaigns().at("c"), decision);
+      return absl::OkStatus();
+    }));
+    for (int i = 0; i < 100 && !CampaignNow().final().has_end_time(); ++i) {
+      ASSERT_OK(ledger_->Tick());
+      Work([&](const v1::Run& run) {
+        return Scored(sealed.at(run.pr() - 1) +
+                      0.01 * ((run.pr() + run.replicate()) % 2));
+      });
+    }
+    ASSERT_TRUE(CampaignNow().final().has_end_time());
+  }
+
+  void OpenBare(const std::string& group_by = "") {
+    v1::Campaign campaign = WithoutBase();
+    campaign.set_replicate_share(0);
+    campaign.set_group_by(group_by);
+    Open(campaign);
+  }
+
+  v1::ListIdeasResponse Ideas() const {
+    return ledger_->Read([&](const State& state) {
+      return RankIdeas(View(state, v1::ROLE_SUBMITTER, clock_.Now()),
+                       state.campaigns().at("c"));
+    });
+  }
+
+  // The report's conclusion and board.
+  std::string Report() const {
+    const v1::Board board = BoardOf(v1::SPLIT_HELDOUT);
+    Json facts = {
+        {"campaign", api::ToJson(board.campaign())},
+        {"board", api::ToJson(board)},
+        {"written", ""},
+        {"version", ""},
+        {"compute",
+         {{"device", ""}, {"device_seconds", 0}, {"purposes", Json::array()}}}};
+    for (const char* key :
+         {"hypotheses", "ideas", "lineage", "prs", "reproduce"}) {
+      facts[key] = Json::array();
+    }
+    return client::ReportMarkdown(facts);
   }
 
   int steps_ = 0;
@@ -93,6 +148,149 @@ TEST_F(BoardTest, GroupsAreRankedApart) {
   Add(Scored(0.3), "options: {sentences: 2}");
   EXPECT_THAT(RanksAndPrs(), ElementsAre(Pair(1, 3), Pair(2, 2), Pair(1, 1)));
   EXPECT_EQ(BoardOf(v1::SPLIT_HELDOUT).rows(2).group(), "8");
+}
+
+TEST_F(BoardTest, GroupsAreInNumericOrderEverywhere) {
+  OpenBare("lora.rank");
+  for (const char* lora :
+       {"lora: {rank: 16}", "", "lora: {rank: 4}", "lora: {rank: 2}"}) {
+    Add(Scored(0.5), absl::StrCat("idea: any, ", lora));
+  }
+  End({0.5, 0.5, 0.5, 0.5});
+  const auto groups = [](const auto& records) {
+    std::string text;
+    for (const auto& record : records) text += record.group() + " ";
+    return text;
+  };
+  for (const auto split :
+       {v1::SPLIT_PUBLIC, v1::SPLIT_HELDOUT, v1::SPLIT_SEALED}) {
+    EXPECT_EQ(groups(BoardOf(split).rows()), "2 4 16 none ");
+  }
+  EXPECT_EQ(groups(BoardOf(v1::SPLIT_HELDOUT).leads()), "2 4 16 none ");
+  EXPECT_EQ(groups(BoardOf(v1::SPLIT_HELDOUT).verdicts()), "2 4 16 none ");
+  EXPECT_EQ(groups(Ideas().ideas()), "2 4 16 none ");
+  EXPECT_TRUE(GroupBefore("3e-05", "0.001") && GroupBefore("2-5", "10-13"));
+}
+
+TEST_F(BoardTest, TheWinnerComesFirstAndABetterLateComerLast) {
+  OpenBare();
+  Add(Scored(0.7), "title: Leader, idea: lead");
+  Add(Scored(0.6), "title: Middle");
+  Add(Scored(0.5), "title: Underdog, idea: upset");
+  End({0.3, 0.4, 0.8});
+  ASSERT_OK(Submit("{lr: 2, steps: 1, title: Late, idea: late}"));
+  Complete(Scored(0.99));
+  Complete(Scored(0.99));
+
+  EXPECT_THAT(RanksAndPrs(),
+              ElementsAre(Pair(1, 3), Pair(2, 1), Pair(3, 2), Pair(4, 4)));
+  EXPECT_EQ(BoardOf(v1::SPLIT_PUBLIC).rows(3).pr(), 4);
+  EXPECT_EQ(Ideas().ideas(0).name(), "upset");
+  EXPECT_EQ(Ideas().ideas(2).name(), "late");
+  const v1::Board board = BoardOf(v1::SPLIT_HELDOUT);
+  EXPECT_THAT(board.rows(0).notes(), ElementsAre("won the final"));
+  const Json rows = api::ToJson(board)["rows"];
+  EXPECT_EQ(rows[0]["final"], "winner, selected");
+  EXPECT_EQ(rows[1]["final"], "beaten");
+  EXPECT_TRUE(rows[3]["final"].is_null());
+  EXPECT_THAT(client::BoardText(board),
+              ContainsRegex("1 +3 +Underdog.*- +4 +Late.*The sealed final.*"
+                            "Underdog +0.80.*Middle +0.40.*Leader +0.30"));
+  EXPECT_THAT(Report(),
+              ContainsRegex("Underdog . 0.80.*Middle . 0.40.*Leader . 0.30.*"
+                            "1 . 3 . Underdog.*– . 4 . Late"));
+}
+
+TEST_F(BoardTest, AfterTheFinalOnlyItsTiesAreTies) {
+  OpenBare();
+  for (const double score : {0.5, 0.51, 0.52, 0.49}) Add(Scored(score));
+  ASSERT_OK(ledger_->Update([](Decision& decision) {
+    for (int run = 0; run < 8; ++run) {
+      decision.Queue("c", 1 + run % 4, v1::SPLIT_HELDOUT, 1 + run / 4,
+                     v1::ORIGIN_ASKED);
+    }
+    return absl::OkStatus();
+  }));
+  for (const double score : {0.6, 0.5, 0.55, 0.4, 0.45, 0.55, 0.5, 0.55}) {
+    Complete(Scored(score));
+  }
+  const auto ties = [&] {
+    const v1::Board board = BoardOf(v1::SPLIT_HELDOUT);
+    return std::ranges::count_if(board.rows(), &v1::Board::Row::tied);
+  };
+  ASSERT_EQ(ties(), 3);
+  End({0.7, 0.7, 0.2, 0.2});
+  Add(Scored(0.52));
+  EXPECT_EQ(ties(), 1);
+  EXPECT_TRUE(BoardOf(v1::SPLIT_HELDOUT).rows(1).tied());
+  EXPECT_EQ(BoardOf(v1::SPLIT_HELDOUT).rows(2).pr(), 3);
+}
+
+TEST_F(BoardTest, ACampaignThatEndedWithNoFinalistSaysSo) {
+  OpenBare();
+  EXPECT_THAT(Report(), HasSubstr("provisional"));
+  End({});
+  for (const std::string& text :
+       {Report(), client::BoardText(BoardOf(v1::SPLIT_HELDOUT)),
+        client::BoardText(BoardOf(v1::SPLIT_SEALED))}) {
+    EXPECT_THAT(text, HasSubstr("ended with no finalist"));
+    EXPECT_THAT(text, HasSubstr("temper campaign create"));
+    EXPECT_THAT(text, Not(ContainsRegex("provisional|yet|once the final")));
+  }
+}
+
+TEST_F(BoardTest, TrainingThatBlewUpIsNotedThoughItHasAScore) {
+  OpenBare();
+  for (const double drift : {2.0, 6e7}) {
+    v1::Result result = Scored(0.25);
+    (*result.mutable_outcome()->mutable_metrics())["weight_drift"] = drift;
+    Add(result);
+  }
+  const v1::Board board = BoardOf(v1::SPLIT_HELDOUT);
+  EXPECT_THAT(board.rows(0).notes(), ElementsAre());
+  EXPECT_THAT(board.rows(1).notes(), ElementsAre(api::kBlewUp));
+  const v1::Run run = Shown(2).runs(1);
+  EXPECT_EQ(client::RunStatus(run, false),
+            "scored 0.250, but training blew up");
+  EXPECT_THAT(
+      client::OutcomesText(board.campaign().task(), {{"run", run.outcome()}}),
+      HasSubstr("blew up"));
+}
+
+TEST(TablesTextTest, ATableHasItsCountAndAnEmptyReplySaysSo) {
+  v1::Detail detail;
+  v1::Detail::Table& table = *detail.add_tables();
+  table.set_title("Lost");
+  table.set_total(1);
+  table.add_columns("after");
+  table.add_rows()->add_cells(" ");
+  EXPECT_EQ(client::TablesText(detail), "\nLost: 1 row\n  after\n  (empty)\n");
+}
+
+TEST(AbridgeTest, OnlyOversizeValuesGoAndEachIsNamed) {
+  std::string text = "x";
+  Json record = {{"title", "short"}};
+  for (int i = 0; i < 2000; ++i) {
+    text += "茶";
+    record["files"][absl::StrCat("file-", i)] = "digest";
+    record["replay"]["prompts"].push_back("Tea?");
+  }
+  record["replay"]["share"] = 0.1;
+  Json runs = Json::array();
+  for (int i = 0; i < 500; ++i) runs.push_back({{"reason", "none"}});
+  EXPECT_EQ(Abridged({{"runs", runs}}), Json({{"runs", runs}}));
+  runs[7]["reason"] = "y" + text;
+  record["runs"] = runs;
+
+  const Json cut = Abridged(record);
+  EXPECT_EQ(cut["abridged"],
+            Json({"files", "replay.prompts", "runs.7.reason"}));
+  EXPECT_EQ(cut["title"], "short");
+  EXPECT_EQ(cut["files"], Json::object());
+  EXPECT_EQ(cut["replay"], Json({{"prompts", Json::array()}, {"share", 0.1}}));
+  EXPECT_THAT(cut["runs"][7]["reason"].get<std::string>(),
+              testing::AllOf(testing::EndsWith("茶…"),
+                             testing::SizeIs(testing::Lt(1100))));
 }
 
 TEST_F(BoardTest, ASealedScoreAndTheSecretAreInNoView) {

@@ -215,7 +215,8 @@ TEST_F(RankingTest, TheFinalFreezesItsFieldAndShowsNothingUntilAllAreIn) {
   Close();
   Settle();
   const v1::Board board = HeldOut();
-  EXPECT_TRUE(board.rows(0).pr() == late && board.rows(0).post_hoc());
+  EXPECT_EQ(board.rows(0).pr(), 1);
+  EXPECT_TRUE(board.rows(4).pr() == late && board.rows(4).post_hoc());
   EXPECT_EQ(board.leads(0).pr(), 1);
   EXPECT_EQ(board.verdicts(0).finalists(1).mean(), 0);
   EXPECT_THAT(

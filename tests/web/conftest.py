@@ -2,7 +2,9 @@ import os
 
 import pytest
 from fleet import HOSTILE, Fleet
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -33,6 +35,29 @@ def campaign(tmp_path_factory):
         )
         own.submit(title="Far too hot", lr=1e3, steps=200, clip=0, weight_decay=1)
         own.temper("wait", 1, 2, 3, 4)
+        yield own
+    finally:
+        own.stop()
+
+
+@pytest.fixture(scope="session")
+def ended(tmp_path_factory):
+    """The campaign "done", which PR 2 won before the better PR 6 came, and an empty "other"."""
+    own = Fleet(tmp_path_factory.mktemp("ended"))
+    try:
+        own.start()
+        own.open(name="done", goal="Learn the game, and keep the tastes.", sealed_runs=3)
+        own.puppet()
+        noisy = {"steps": 1, "weight_decay": 0.01}
+        own.submit("--runs", 3, title="Second best", idea="small", lr=0.4, **noisy)
+        own.submit("--runs", 3, "--parent", 1, title="Champion", idea="large", lr=0.6, **noisy)
+        own.submit("--runs", 3, title="Third of 4", idea="small", lr=0.3, **noisy)
+        own.submit("--runs", 3, title="Straggler", lr=0.1, **noisy)
+        own.submit(title="Broken", idea="diverge", lr=0.2, **noisy)
+        own.temper("wait", 1, 2, 3, 4, 5)
+        own.temper("campaign", "close", "--wait")
+        own.submit("--runs", 3, "--wait", title="Latecomer", idea="late", lr=0.8, **noisy)
+        own.open(name="other")
         yield own
     finally:
         own.stop()

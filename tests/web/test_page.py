@@ -4,24 +4,7 @@ import time
 
 from fleet import HOSTILE, ROOT, eventually
 from playwright.sync_api import expect
-
-expect.set_options(timeout=30_000)
-
-TITLES = "#board tbody .title a"
-
-
-def column(page, name):
-    index = page.locator("#board th").all_inner_texts().index(name) + 1
-    return [
-        cell.split()[0]
-        for cell in page.locator(f"#board tbody td:nth-child({index})").all_inner_texts()
-    ]
-
-
-def datasets(page, plot):
-    script = """(i) => Chart.getChart(document.querySelectorAll('canvas')[i])
-        .data.datasets.map((d) => [d.label, d.data])"""
-    return page.evaluate(script, plot)
+from reading import TITLES, column, datasets
 
 
 def test_the_board_is_the_command_lines_and_sorts_and_filters(page, campaign):
@@ -97,11 +80,12 @@ def test_every_view_fits_a_phone_and_the_theme_switches(page, campaign):
     expect(page.locator("body")).not_to_have_css("background-color", light)
 
 
-def test_ideas_and_a_tasks_tables_are_shown(page, fleet):
+def test_a_questions_campaign_has_ideas_tables_and_its_own_words(page, fleet, tmp_path):
     fleet.start()
     data = ROOT / "examples/questions/practice"
     options = {"train": str(data / "train.jsonl"), "questions": str(data / "questions.csv")}
-    fleet.open(task="questions", options=options | {"panel_items": 10}, ideas={"whole": "All."})
+    options["panel_items"] = 10
+    fleet.open(task="questions", options=options, ideas={"whole": "All."}, sealed_runs=2)
     fleet.spawn("temper-worker")
     fleet.submit("--wait", title="Plain", idea="whole", lr=3e-3, steps=60)
     fleet.temper("note", HOSTILE, "--idea", "whole")
@@ -111,10 +95,33 @@ def test_ideas_and_a_tasks_tables_are_shown(page, fleet):
     assert page.locator("img").count() == 0
     page.get_by_role("link", name="Plain").first.click()
     for table in fleet.temper("show", 1)["tables"]:
-        card = page.locator(".card", has=page.get_by_role("heading", name=table["title"]))
-        expect(card.locator("td")).to_have_text([cell for row in table["rows"] for cell in row])
+        heading = page.get_by_role("heading", name=f"{table['title']} ({table['total']})")
+        expect(heading).to_be_visible()
+        cells = [cell.strip() or "(empty)" for row in table["rows"] for cell in row]
+        expect(page.locator(".card", has=heading).locator("td")).to_have_text(cells)
     assert page.locator("td.text").count() > 50
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    def silence(route):
+        reply = route.fetch().json()
+        reply["tables"] = [reply["tables"][0] | {"rows": [["Why?", "", " "]], "total": 1}]
+        route.fulfill(json=reply)
+
+    page.route("**/api/pr?*", silence)
+    page.reload()
+    expect(page.get_by_role("row", name="Why?")).to_have_text("Why?(empty)(empty)")
+
+    fleet.temper("campaign", "close", "--wait")
+    fleet.temper("report", tmp_path / "report.html")
+    for url, words in [
+        (fleet.url + "#split=heldout", "in 2 runs on the sealed questions"),
+        (fleet.url + "#split=public", "from the questions that every author can see"),
+        ((tmp_path / "report.html").as_uri(), "on the public questions"),
+    ]:
+        page.goto(url)
+        expect(page.get_by_text(words)).to_be_visible()
+        assert "topolog" not in page.locator("main").inner_text()
+    assert "topolog" not in fleet.run("board").stdout
 
 
 def test_the_report_needs_no_server(page, campaign, tmp_path):
