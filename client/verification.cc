@@ -8,6 +8,7 @@
 #include "common/base/tool.h"
 #include "common/run/data_files.h"
 #include "common/run/run_folder.h"
+#include "common/run/cache_check.h"
 
 namespace temper::client {
 namespace {
@@ -73,6 +74,9 @@ VerifiedPart VerifyCache() {
   for (const Path& path : run::DamagedData(CacheFolder())) {
     part.damage.push_back(path.string() +
                           " is damaged; it is fetched again when next needed");
+  }
+  for (const std::string& line : run::DamagedCacheFiles(CacheFolder())) {
+    part.damage.push_back(line + "; it is made again when next needed");
   }
   return part;
 }

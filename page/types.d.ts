@@ -119,6 +119,7 @@ interface Pr extends Relative {
   created: string;
   hash: string;
   post_hoc: boolean;
+  post_hoc_reason: string | null;
   commit: { repository: string; ref: string; sha: string; fetched: boolean } | null;
   superseded_by: number | null;
   proposal: { plan: string; reason: string } | null;

@@ -42,8 +42,10 @@ temper_program(temper-line-runner line_task/main.cc temper_runner temper_support
 temper_program(temper-puppet puppet/main.cc ${common})
 temper_program(temper-probe reference/probe.cc temper_runner)
 
-temper_test_library(simulator temper_coordinator temper_support)
-temper_program(temper-simulator simulator/main.cc temper_simulator)
+temper_test_library(simulator temper_coordinator temper_daemon temper_support)
+# Its checks run after every step, so here the test's own code is what takes the time.
+target_compile_options(temper_simulator PRIVATE -O1)
+temper_program(temper-simulator simulator/main.cc temper_simulator temper_cli11)
 add_test(NAME Simulator COMMAND temper-simulator --seeds 1000)
 
 # Those that need no libtorch, and so can run under the sanitizers.

@@ -198,7 +198,7 @@ const Command kBackupCommand({"backup",
 
 // A home remembers its own revocations, but not those of the home that it
 // replaces.
-std::string TokensText(const Json& tokens) {
+std::string RestoredTokensText(const Json& tokens) {
   if (tokens.is_array() && tokens.empty()) return "";
   return absl::StrCat(
       "The backup has ",
@@ -255,7 +255,7 @@ absl::Status Restore(const RestoreFlags& flags) {
       absl::StrCat(
           "Restored ", home.string(), ". Serve it with `temper up`.\n",
           aside.empty() ? "" : "What was there is in " + aside.string() + ".\n",
-          TokensText(tokens)));
+          RestoredTokensText(tokens)));
 }
 
 const Command kRestoreCommand({"restore", "Restore a backup into TEMPER_HOME",

@@ -160,7 +160,12 @@ std::string SubmittedText(const v1::SubmitResponse& reply) {
   if (reply.duplicate()) {
     return absl::StrCat("PR ", pr.number(), ", by ", pr.author(),
                         ", already has this recipe, and is ",
-                        api::Name(pr.state()), "\n");
+                        api::Name(pr.state()),
+                        pr.state() == v1::PR_STATE_CANCELLED
+                            ? absl::StrCat("; `temper retry ", pr.number(),
+                                           "` runs it again")
+                            : "",
+                        "\n");
   }
   return absl::StrCat("Submitted PR ", pr.number(), " to ", pr.campaign(),
                       pr.post_hoc()
@@ -178,6 +183,9 @@ std::string PrText(const v1::GetPrResponse& reply,
       api::Name(pr.state()) + (pr.post_hoc() ? ", post-hoc" : ""),
       pr.campaign(), OrDash(Printable(pr.author())),
       FormatTime(pr.create_time()), pr.hash());
+  if (pr.post_hoc()) {
+    absl::StrAppend(&text, "It cannot win: ", api::PostHocReason(pr), ".\n");
+  }
   text += OriginText(pr);
   if (!recipe.hypothesis().empty()) {
     absl::StrAppend(

@@ -163,6 +163,7 @@ Json ToJson(const v1::Pr& pr) {
           {"hash", pr.hash()},
           {"priority", pr.priority()},
           {"post_hoc", pr.post_hoc()},
+          {"post_hoc_reason", pr.post_hoc() ? Json(PostHocReason(pr)) : Json()},
           {"commit", If(pr.has_commit(), {{"repository", commit.repository()},
                                           {"ref", commit.ref()},
                                           {"sha", commit.sha()},

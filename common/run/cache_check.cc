@@ -1,6 +1,6 @@
 #include "common/run/cache_check.h"
 
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 
 namespace temper::run {
 namespace {

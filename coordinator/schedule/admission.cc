@@ -130,6 +130,8 @@ absl::StatusOr<bool> CheckTiming(const RunRequest& request,
       in_time.message(), "; --post-hoc runs it outside the contest"));
 }
 
+}  // namespace
+
 bool IsInContest(const State& state, const v1::Pr& pr) {
   return state.HasHeldOutScore(pr) ||
          std::ranges::any_of(state.RunsOf(pr.campaign(), pr.number()),
@@ -137,8 +139,6 @@ bool IsInContest(const State& state, const v1::Pr& pr) {
                                return api::IsActive(*run) && !run->late();
                              });
 }
-
-}  // namespace
 
 absl::StatusOr<bool> Admit(const RunRequest& request, Decision& decision) {
   const State& state = decision.state;

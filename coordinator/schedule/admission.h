@@ -34,4 +34,8 @@ inline constexpr const char* kCannotFinish = "it cannot finish in time";
 //   FAILED_PRECONDITION  the deadline is too near, or a newer PR has the recipe
 absl::StatusOr<bool> Admit(const RunRequest& request, Decision& decision);
 
+// Whether the PR has a held-out score, or a run that was asked for in time and
+// may still bring one.
+bool IsInContest(const State& state, const v1::Pr& pr);
+
 }  // namespace temper::coordinator

@@ -11,6 +11,7 @@
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/schedule/replicates.h"
+#include "coordinator/schedule/admission.h"
 
 namespace temper::coordinator {
 namespace {
@@ -175,6 +176,10 @@ void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
   }
   run.set_device_seconds(run.device_seconds() + RunningDeviceSeconds(run));
   *run.mutable_outcome() = outcome;
+  if (const v1::Pr& pr = decision.state.PrOf(run);
+      run.late() && run.pr() != 0 && !IsInContest(decision.state, pr)) {
+    decision.MakePostHoc(pr, "its first score was asked for after the close");
+  }
   if (!outcome.has_score()) {
     decision.Put(Failed(run, outcome.failure(), outcome.reason()));
     return;

@@ -43,6 +43,23 @@ TEST_F(BackupTest, ABackupOfABusyCoordinatorRestoresAndGoesOn) {
               testing::EndsWith("0.700"));
 }
 
+TEST_F(BackupTest, ARestoreUndoesNoRevocationAndNamesTheTokens) {
+  Start();
+  const std::string leaked = Token("leaked");
+  const std::string kept = Token("kept");
+  const Path backup = folder_.path() / "backup";
+  ASSERT_EQ(Temper({"backup", backup}).code, 0);
+  ASSERT_EQ(Temper({"token", "revoke", "leaked"}).code, 0);
+  KillCoordinator();
+  EXPECT_THAT(Temper({"restore", backup, "--force"}).out,
+              testing::AllOf(HasSubstr("leaked"), HasSubstr("kept")));
+  StartCoordinator();
+  token_ = kept;
+  EXPECT_EQ(Temper({"list"}).code, 0);
+  token_ = leaked;
+  EXPECT_THAT(Temper({"list"}).errors, HasSubstr("revoked"));
+}
+
 // Whether `found` has everything that `expected` has. It may have more fields.
 void ExpectAllOf(const Json& expected, const Json& found,
                  const std::string& where) {

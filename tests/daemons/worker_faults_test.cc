@@ -1,4 +1,5 @@
 // Workers that die, pause, misbehave or are told to leave.
+#include "common/run/runner_process.h"
 #include "tests/daemons/puppet_fleet.h"
 
 namespace temper {
@@ -234,6 +235,73 @@ TEST_F(WorkerFaults, ARunPastTheTimeLimitIsStoppedAndNotRetried) {
   EXPECT_THAT(Temper({"wait", Submit(kGated)}).errors,
               HasSubstr("stopped at the time limit of 1 s"));
   EXPECT_EQ(PrNow(1).runs(0).attempt().number(), 1);
+}
+
+TEST_F(WorkerFaults, APausedRunnerIsNeitherOverItsTimeLimitNorCharged) {
+  Start("{time_limit: 4s, replicate_share: 0}");
+  CloseGate();
+  const auto worker = StartWorker();
+  Submit(kGated);
+  ASSERT_TRUE(IsAtGate(1));
+  ASSERT_TRUE(Eventually([&] { return Exists(home() / "runner-pid"); }));
+  const int runner = std::stoi(*ReadFile(home() / "runner-pid"));
+  kill(runner, SIGSTOP);
+  OpenGate();
+  absl::SleepFor(absl::Seconds(5));
+  kill(runner, SIGCONT);
+  ASSERT_TRUE(Eventually([&] { return PrNow(1).runs(0).has_outcome(); }));
+  EXPECT_EQ(PrNow(1).runs(0).state(), v1::RUN_STATE_SCORED);
+  EXPECT_LT(PrNow(1).runs(0).device_seconds(), 4);
+}
+
+TEST_F(WorkerFaults, AStepOfTheWorkersClockDoesNotUseUpTheTimeLimit) {
+  FakeClock clock;
+  CloseGate();
+  v1::Job job;
+  job.mutable_recipe()->set_idea("gate");
+  const Path program = folder_.Write(
+      "runner", absl::StrCat("#!/bin/sh\nTEMPER_HOME='", home().string(),
+                             "' exec '",
+                             SiblingProgram("temper-puppet").string(),
+                             "' \"$@\"\n"));
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  auto runner = run::RunnerProcess::Start({.program = program,
+                                           .folder = folder_.path(),
+                                           .time_limit_seconds = 1800,
+                                           .clock = &clock},
+                                          job);
+  ASSERT_TRUE(Eventually([&] { return runner->progress().done() == 5; }));
+  clock.Step(absl::Hours(1));
+  EXPECT_FALSE(runner->Wait({}));
+  clock.Advance(absl::Hours(1));
+  EXPECT_EQ(runner->Wait({}).value_or(v1::Result()).outcome().failure(),
+            v1::FAILURE_TIME_LIMIT);
+}
+
+TEST_F(WorkerFaults, ARecipeThatAlwaysStallsIsBlamedAndItsWorkerGoesOn) {
+  Start("replicate_share: 0", {"--backoff=0"});
+  CloseGate();
+  const auto worker = StartWorker("w", {}, {"--stall-seconds=1"});
+  EXPECT_THAT(Temper({"wait", Submit(kGated)}).errors,
+              HasSubstr("make each step smaller"));
+  EXPECT_GT(PrNow(1).runs(0).device_seconds(), 3);
+  EXPECT_EQ(Temper({"wait", Submit("{lr: 1, steps: 1}")}).code, 0);
+}
+
+TEST_F(WorkerFaults, ARunThatOutlastsItsQuotaShowsInTheBriefAndIsStopped) {
+  Start("{quota: {hours: 0.001}, replicate_share: 0}");
+  CloseGate();
+  const auto worker = StartWorker();
+  token_ = Token("agent");
+  Submit(kGated);
+  EXPECT_TRUE(Eventually([&] {
+    return testing::Value(Temper({"brief"}).out,
+                          testing::ContainsRegex("You have [0-3] s"));
+  }));
+  const Output waited = Temper({"wait", "1"});
+  EXPECT_EQ(waited.code, 1);
+  EXPECT_THAT(waited.errors, HasSubstr("and the quota is"));
+  EXPECT_TRUE(Eventually([&] { return ProcessesIn(home()).empty(); }));
 }
 
 TEST_F(WorkerFaults, AWorkersOwnMetricsLeaveOutASecretRunsSpeed) {

@@ -128,6 +128,34 @@ TEST_F(QuestionsTest, FilesTravelOnceAndSecretQuestionsReachNoSubmitter) {
   EXPECT_THAT(seen, Not(HasSubstr(kMarker)));
 }
 
+TEST_F(QuestionsTest, ACachedFileThatWasCutShortChangesNoScore) {
+  const auto coordinator = Spawn(
+      {"temper-coordinator", "--port", "0", "--http-port", "0"}, "coordinator");
+  ASSERT_TRUE(Eventually([&] { return Exists(home() / kAddressFile); }));
+  ASSERT_EQ(Temper({"campaign", "create",
+                    Campaign("train: train.jsonl, questions: questions.csv")})
+                .code,
+            0);
+  const auto worker = StartWorker("w", "heldout-worker");
+  Submit("{lr: 3e-3, steps: 20}", {"--wait"});
+  const std::string whole = KeptBy("w");
+  const Path cache = folder_.path() / "w/data";
+  for (const std::string& file : ListFolder(cache)) {
+    const std::string text = ReadFile(cache / file).value();
+    ASSERT_OK(WriteFile(cache / file,
+                        text.substr(0, text.find('\n', text.size() / 20) + 1)));
+  }
+  // Another hash, and the same training.
+  Submit("{lr: 3e-3, steps: 20, eval_at: [10]}", {"--wait"});
+  const Json first = Temper({"show", "1", "--json"}).json();
+  const Json second = Temper({"show", "2", "--json"}).json();
+  for (const int run : {0, 1}) {
+    ASSERT_EQ(second["runs"][run]["state"], "scored");
+    EXPECT_EQ(second["runs"][run]["metrics"], first["runs"][run]["metrics"]);
+  }
+  EXPECT_EQ(KeptBy("w"), whole);
+}
+
 TEST_F(QuestionsTest, SplitsThatOverlapAreRefusedWithTheCount) {
   const auto refusal = [&](const std::string& options) {
     return Temper({"run", folder_.Write("r.yaml", "steps: 0"), "--campaign",

@@ -14,6 +14,11 @@ namespace temper::coordinator {
   if (const bool holds = (condition); !holds) \
   return absl::InternalError(absl::StrCat(__VA_ARGS__))
 
+const v1::Run& Promise::Before(int id) const {
+  const auto found = before_.find(id);
+  return found == before_.end() ? v1::Run::default_instance() : found->second;
+}
+
 absl::Status Promise::CheckReply(const Caller& caller,
                                  const v1::SyncRequest& request,
                                  const v1::SyncResponse& reply) const {
@@ -26,7 +31,7 @@ absl::Status Promise::CheckReply(const Caller& caller,
   }
   for (const v1::Report& report : request.reports()) {
     const v1::AttemptId& id = report.attempt();
-    const v1::Run& run = before_.at(id.run());
+    const v1::Run& run = Before(id.run());
     if (run.attempt().number() == id.number() && api::IsActive(run)) continue;
     REQUIRE(std::ranges::any_of(reply.drop(),
                                 [&](const auto& d) {
@@ -43,8 +48,7 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
                                const v1::Run& run, bool uncertain) const {
   const int id = run.id();
   const int attempt = run.attempt().number();
-  const v1::Run& was =
-      before_.contains(id) ? before_.at(id) : v1::Run::default_instance();
+  const v1::Run& was = Before(id);
   REQUIRE(attempt >= was.attempt().number(), "run ", id, " forgot an attempt");
   if (run.state() == was.state() && attempt == was.attempt().number() &&
       run.outcome().score() == was.outcome().score()) {
@@ -59,13 +63,17 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
                 (run.pr() == 0 && !may_revive_.empty()),
             "run ", id, " came back unasked");
   }
+  if (was.cancelled_by_admin() && was.origin() == v1::ORIGIN_UNSPECIFIED) {
+    REQUIRE(uncertain || (caller_ && caller_->is_admin()), "run ", id,
+            " came back, though an admin had cancelled it");
+  }
   if (attempt > was.attempt().number() && !uncertain) {
     REQUIRE(!state.campaigns().at(run.campaign()).paused(), "run ", id,
             " started while its campaign was paused");
   }
   if (run.state() == v1::RUN_STATE_SCORED) {
     REQUIRE(run.outcome().score() == ScoreOf(id, attempt), "run ", id,
-            " has another attempt's score");
+            " has a score that its attempt did not earn");
     const auto log =
         ledger.store().ReadLog(id, run.attempt().log_start(), 1000);
     REQUIRE(log.value_or("") == LogOf(id, attempt), "run ", id,
@@ -90,18 +98,21 @@ absl::Status Promise::CheckPr(const State& state, const v1::Pr& pr) const {
   const int number = pr.number();
   const std::vector<const v1::Run*> runs = state.RunsOf(pr.campaign(), number);
   std::set<std::pair<v1::Split, int>> topologies;
-  size_t asked = 0;
+  int asked = 0;
+  bool active = false;
   for (const v1::Run* run : runs) {
     REQUIRE(topologies.emplace(run->split(), run->replicate()).second, "PR ",
             number, " has two runs on one topology");
     if (run->origin() == v1::ORIGIN_ASKED) ++asked;
+    active = active || api::IsActive(*run);
   }
-  REQUIRE(!runs.empty() && state.PrWithHash(pr.campaign(), pr.hash()) == &pr,
-          "PR ", number, " has no run, or has a twin");
+  REQUIRE(!runs.empty(), "PR ", number, " has no run");
+  REQUIRE(!active || state.PrWithHash(pr.campaign(), pr.hash()) == &pr, "PR ",
+          number, " runs beside a newer PR of the same recipe");
   REQUIRE(runs[0]->state() != v1::RUN_STATE_SCORED ||
               topologies.contains({v1::SPLIT_HELDOUT, 0}),
           "PR ", number, " got no held-out run");
-  REQUIRE(asked <= (asked_.contains(number) ? asked_.at(number).size() : 0),
+  REQUIRE(asked <= (asked_.contains(number) ? asked_.at(number) : 0),
           "a repeated request gave PR ", number, " another replicate");
   return absl::OkStatus();
 }
@@ -124,7 +135,8 @@ absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
               run.attempt().worker(), " has two runs on one CPU");
       v1::Run& was = before_[id];
       if (was.state() != run.state() ||
-          was.attempt().number() != run.attempt().number()) {
+          was.attempt().number() != run.attempt().number() ||
+          was.cancelled_by_admin() != run.cancelled_by_admin()) {
         was = run;
       }
     }
@@ -135,7 +147,7 @@ absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
       RETURN_IF_ERROR(CheckPr(state, pr));
     }
     may_revive_.clear();
-    return absl::OkStatus();
+    return entrants_.Check(state, std::exchange(caller_, {}).has_value());
   });
 }
 

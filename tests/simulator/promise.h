@@ -1,14 +1,17 @@
-// The promise, as checks: every accepted PR ends with a score or a stated
-// reason, and nothing of a secret run but its published metrics gets out.
+// The promise, as checks: every accepted PR ends with its own score or a stated
+// reason, nothing that comes after the close can win, and nothing of a secret
+// run but its published metrics gets out.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "coordinator/state/caller.h"
 #include "coordinator/store/ledger.h"
 #include "temper/v1/worker_service.pb.h"
+#include "tests/simulator/entrants.h"
 
 namespace temper::coordinator {
 
@@ -16,12 +19,14 @@ namespace temper::coordinator {
 class Promise {
  public:
   void NoteAccepted(int pr, const std::string& hash) { accepted_[pr] = hash; }
-  // Someone has asked for these, whether or not they got an answer.
-  void NoteReplicateAsked(int pr, const std::string& request) {
-    asked_[pr].insert(request);
+  // Someone has asked for one, whether or not they got an answer.
+  void NoteReplicateAsked(int pr) { ++asked_[pr]; }
+  // This step is a client's call, which may bring back the cancelled and parked
+  // runs of the PRs in `revives`.
+  void NoteCall(const Caller& caller, const std::vector<int>& revives) {
+    caller_ = caller;
+    may_revive_.insert(revives.begin(), revives.end());
   }
-  // Until the next Check, the PR's cancelled and parked runs may come back.
-  void AllowRevival(int pr) { may_revive_.insert(pr); }
 
   // Call it before the Check of the step that made `reply`.
   absl::Status CheckReply(const Caller& caller, const v1::SyncRequest& request,
@@ -34,14 +39,18 @@ class Promise {
   static bool IsKept(const State& state);
 
  private:
+  // The run as the last Check saw it.
+  const v1::Run& Before(int id) const;
   absl::Status CheckRun(const Ledger& ledger, const State& state,
                         const v1::Run& run, bool uncertain) const;
   absl::Status CheckPr(const State& state, const v1::Pr& pr) const;
 
   std::map<int, std::string> accepted_;
-  std::map<int, std::set<std::string>> asked_;
+  std::map<int, int> asked_;
+  std::optional<Caller> caller_;
   std::set<int> may_revive_;
   std::map<int, v1::Run> before_;
+  Entrants entrants_;
 };
 
 }  // namespace temper::coordinator

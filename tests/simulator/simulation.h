@@ -1,6 +1,4 @@
-// One seeded history of a fleet. The scheduler, the desks, the ledger and the
-// store are the real ones; the clock, the disk, the network and the callers are
-// not. The same seed gives the same history.
+// One seeded history of a fleet. The same seed gives the same history.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,7 @@ tests:
     input_series:
       - {series: 'up{job="temper"}', values: 1x10 0x30}
       - {series: temper_store_writable, values: 1x10 0x30}
+      - {series: temper_weights_writable, values: 1x10 0x30}
       - {series: temper_run_stillest_seconds, values: 800x10 1000x30}
       - {series: temper_idle_with_work_seconds_total, values: 0+6x10 120+60x30}
       - {series: 'temper_queue_oldest_wait_seconds{split="heldout"}', values: 3000x10 4000x30}
@@ -24,6 +25,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="TemperCoordinatorDown"}', value: 1}
           - {labels: '{alertname="TemperStoreUnwritable"}', value: 1}
+          - {labels: '{alertname="TemperWeightsUnwritable"}', value: 1}
           - {labels: '{alertname="TemperRunStalled"}', value: 1}
           - {labels: '{alertname="TemperIdleWithQueue"}', value: 1}
           - {labels: '{alertname="TemperHeldOutBacklog"}', value: 1}

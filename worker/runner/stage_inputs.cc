@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/train/checkpoint.h"
 

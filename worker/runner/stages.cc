@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"

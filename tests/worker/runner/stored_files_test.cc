@@ -4,7 +4,7 @@
 
 #include "ATen/Parallel.h"
 #include "common/run/cache_check.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "tests/support/damage.h"
 #include "tests/worker/runner/scoped_variable.h"

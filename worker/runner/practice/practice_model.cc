@@ -9,7 +9,7 @@
 #include "common/base/json_file.h"
 #include "common/base/resources.h"
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "common/spec/recipe_identity.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/practice/corpus.h"

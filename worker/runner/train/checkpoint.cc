@@ -3,7 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "temper/v1/run.pb.h"
 #include "worker/runner/model/io/tensor_file.h"

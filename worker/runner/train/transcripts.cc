@@ -9,7 +9,7 @@
 #include "common/base/json_file.h"
 #include "common/base/resources.h"
 #include "common/formats/values.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "worker/runner/model/generate.h"
 
 namespace temper::train {

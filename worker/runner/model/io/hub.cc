@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "worker/runner/model/config.h"
 #include "worker/runner/model/io/hub_blob.h"
 #include "worker/runner/model/io/hub_repository.h"

@@ -9,7 +9,7 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/net/http_client.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 
 namespace temper::model {
 namespace {

@@ -3,7 +3,7 @@
 #include "common/base/digest.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 #include "worker/runner/model/io/safetensors.h"
 
 namespace temper::model {

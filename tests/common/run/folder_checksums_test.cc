@@ -1,4 +1,4 @@
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 
 #include "common/base/digest.h"
 #include "common/run/cache_check.h"

@@ -1,4 +1,4 @@
-#include "common/run/checksums.h"
+#include "common/run/folder_checksums.h"
 
 #include <fcntl.h>
 

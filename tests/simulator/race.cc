@@ -1,0 +1,112 @@
+#include "tests/simulator/race.h"
+
+#include "absl/strings/str_format.h"
+#include "tests/simulator/clients.h"
+
+namespace temper::coordinator {
+namespace {
+
+// A campaign with no limits, which shares the fleet.
+constexpr const char* kNeighbour = "other";
+constexpr int kSecondsAfterTheFinal = 15;
+
+class Race {
+ public:
+  explicit Race(World& world) : world_(world) {}
+
+  absl::Status Run() {
+    v1::Campaign campaign;
+    campaign.set_name(kNeighbour);
+    if (has_neighbour_) RETURN_IF_ERROR(world_.Open(campaign));
+    campaign.set_name(kContested);
+    *campaign.mutable_deadline() = ToTimestamp(deadline_);
+    campaign.set_quota_hours(quota_seconds_ / 3600);
+    RETURN_IF_ERROR(world_.Open(campaign));
+    while (!Final().has_end_time()) {
+      if (world_.clock.Now() >= deadline_) {
+        return world_.Checked(
+            absl::InternalError("the final missed the deadline"));
+      }
+      RETURN_IF_ERROR(Second());
+    }
+    world_.Note(Final().heats().empty() ? "final in time, with no finalist"
+                                        : "final in time");
+    for (int i = 0; i < kSecondsAfterTheFinal; ++i) RETURN_IF_ERROR(Second());
+    return absl::OkStatus();
+  }
+
+ private:
+  v1::Final Final() {
+    return world_.ledger().Read([](const State& state) {
+      return state.campaigns().at(kContested).final();
+    });
+  }
+
+  // A step takes a second.
+  std::string Recipe() {
+    const int lr = 1 + random_.Below(20);
+    const int kind = random_.Below(12);
+    if (kind == 0) {
+      world_.Note("stalling recipe");
+      return absl::StrFormat("{lr: %d, steps: 7, idea: %s}", lr, kStalls);
+    }
+    if (kind < 5) world_.Note(kind < 3 ? "endless recipe" : "slow recipe");
+    return absl::StrFormat("{lr: %d, steps: %d}", lr,
+                           kind < 3   ? 1'000'000
+                           : kind < 5 ? 10 + random_.Below(50)
+                                      : 2 + random_.Below(5));
+  }
+
+  absl::Status Act() {
+    const int kind = random_.Below(400);
+    if (kind < 50) return clients_.Submit(kContested, Recipe())(true);
+    if (kind < 55 && has_neighbour_) {
+      return clients_.Submit(kNeighbour, Recipe())(true);
+    }
+    if (kind < 140) return clients_.Meddle()(true);
+    if (kind < 141) return clients_.Close()(true);
+    // Only back: a step forward brings the deadline nearer than was planned.
+    if (kind < 143) {
+      world_.Note("clock stepped");
+      world_.clock.Step(-absl::Seconds(random_.Below(20)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckQuota(const State& state) const {
+    for (const v1::Run* run : state.Running(kContested)) {
+      if (quota_seconds_ > 0 && run->split() == v1::SPLIT_PUBLIC &&
+          run->attempt().seconds() > 1.25 * quota_seconds_ + 2) {
+        return absl::InternalError(
+            absl::StrCat("run ", run->id(), " went on past its quota"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Second() {
+    RETURN_IF_ERROR(world_.Checked(Act()));
+    world_.clock.Advance(absl::Seconds(1));
+    for (SimWorker& worker : world_.workers) {
+      RETURN_IF_ERROR(
+          world_.Checked(world_.SyncOf(worker, worker.NextSecond())(true)));
+    }
+    RETURN_IF_ERROR(world_.ledger().Tick());
+    return world_.Checked(world_.ledger().Read(
+        [&](const State& state) { return CheckQuota(state); }));
+  }
+
+  World& world_;
+  Random& random_ = world_.random;
+  Clients clients_{world_};
+  const bool has_neighbour_ = world_.OneIn(2);
+  const double quota_seconds_ = world_.OneIn(2) ? 0 : 30 + random_.Below(90);
+  const absl::Time deadline_ =
+      world_.clock.Now() + absl::Seconds(120 + random_.Below(180));
+};
+
+}  // namespace
+
+absl::Status RunRace(World& world) { return Race(world).Run(); }
+
+}  // namespace temper::coordinator
