@@ -6,9 +6,9 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/tool.h"
+#include "common/run/cache_check.h"
 #include "common/run/data_files.h"
 #include "common/run/run_folder.h"
-#include "common/run/cache_check.h"
 
 namespace temper::client {
 namespace {

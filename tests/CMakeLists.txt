@@ -44,7 +44,8 @@ temper_program(temper-probe reference/probe.cc temper_runner)
 
 temper_test_library(simulator temper_coordinator temper_daemon temper_support)
 # Its checks run after every step, so here the test's own code is what takes the time.
-target_compile_options(temper_simulator PRIVATE -O1)
+target_compile_options(temper_simulator PUBLIC -O2)
+set_target_properties(temper_simulator PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 temper_program(temper-simulator simulator/main.cc temper_simulator temper_cli11)
 add_test(NAME Simulator COMMAND temper-simulator --seeds 1000)
 

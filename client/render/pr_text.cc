@@ -158,14 +158,13 @@ std::string OutcomesText(
 std::string SubmittedText(const v1::SubmitResponse& reply) {
   const v1::Pr& pr = reply.pr();
   if (reply.duplicate()) {
-    return absl::StrCat("PR ", pr.number(), ", by ", pr.author(),
-                        ", already has this recipe, and is ",
-                        api::Name(pr.state()),
-                        pr.state() == v1::PR_STATE_CANCELLED
-                            ? absl::StrCat("; `temper retry ", pr.number(),
-                                           "` runs it again")
-                            : "",
-                        "\n");
+    return absl::StrCat(
+        "PR ", pr.number(), ", by ", pr.author(),
+        ", already has this recipe, and is ", api::Name(pr.state()),
+        pr.state() == v1::PR_STATE_CANCELLED
+            ? absl::StrCat("; `temper retry ", pr.number(), "` runs it again")
+            : "",
+        "\n");
   }
   return absl::StrCat("Submitted PR ", pr.number(), " to ", pr.campaign(),
                       pr.post_hoc()

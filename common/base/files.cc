@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <memory>
 
 #include "common/base/digest.h"
 #include "common/base/status.h"
@@ -53,10 +54,10 @@ absl::StatusOr<size_t> File::Read(void* into, size_t size) {
 }
 
 absl::StatusOr<std::string> File::Read(size_t size) {
-  std::string bytes(size, '\0');
-  ASSIGN_OR_RETURN(size, Read(bytes.data(), size));
-  bytes.resize(size);
-  return bytes;
+  // Callers ask for megabytes of files that may be tiny, so nothing is zeroed.
+  const auto buffer = std::make_unique_for_overwrite<char[]>(size);
+  ASSIGN_OR_RETURN(size, Read(buffer.get(), size));
+  return std::string(buffer.get(), size);
 }
 
 absl::Status File::Seek(int64_t offset) {

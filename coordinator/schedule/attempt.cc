@@ -8,10 +8,10 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
+#include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
 #include "coordinator/schedule/replicates.h"
-#include "coordinator/schedule/admission.h"
 
 namespace temper::coordinator {
 namespace {

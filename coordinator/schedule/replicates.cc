@@ -112,7 +112,12 @@ v1::Run& QueueHeldOut(const std::string& campaign, int pr, int topology,
 
 void QueueFirstHeldOutRuns(const v1::Run& scored, Decision& decision) {
   const v1::Pr& pr = decision.state.PrOf(scored);
-  QueueNext(pr.campaign(), pr.number(), std::max(1, pr.heldout_runs()),
+  // A hypothesis can put a PR on the board early, and so get it its first run.
+  const auto runs = HeldOutRuns(decision.state, pr.campaign(), pr.number());
+  const bool has_first =
+      runs.contains(0) && runs.at(0)->state() != v1::RUN_STATE_CANCELLED;
+  QueueNext(pr.campaign(), pr.number(),
+            std::max(1, pr.heldout_runs()) - (has_first ? 1 : 0),
             v1::ORIGIN_ASKED, scored.late(), decision);
 }
 

@@ -219,8 +219,8 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
   row.set_group(pr.group());
   row.set_post_hoc(pr.post_hoc());
   if (pr.post_hoc()) {
-    row.add_notes(absl::StrCat("post-hoc: ", api::PostHocReason(pr),
-                               ", and cannot win"));
+    row.add_notes(
+        absl::StrCat("post-hoc: ", api::PostHocReason(pr), ", and cannot win"));
   }
   row.set_own_code(pr.recipe().has_trainer());
   if (row.own_code()) {

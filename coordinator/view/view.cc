@@ -130,9 +130,9 @@ v1::Worker View::Of(const v1::Worker& worker) const {
     *shown.add_runs() = Of(*run);
   }
   const Readiness readiness = ReadinessOf(worker, now_);
-  shown.set_state(!readiness.ready()     ? readiness.state
-                  : shown.runs().empty() ? "idle"
-                                         : "busy");
+  shown.set_state(readiness.ready() && !shown.runs().empty() ? "busy"
+                  : readiness.state.empty()                  ? "idle"
+                                                             : readiness.state);
   shown.set_reason(readiness.reason);
   return shown;
 }

@@ -79,8 +79,9 @@ TEST_F(AdmissionTest, ARetryAfterTheFinalIsPostHocForEveryRole) {
   WorkAll();
   ASSERT_TRUE(CampaignNow().final().has_end_time());
   ASSERT_OK(Change(RetryPr, 2));
-  ASSERT_OK(ledger_->Update(
-      [](Decision& d) { return UnsealCampaign(d.state.campaigns().at("c"), d); }));
+  ASSERT_OK(ledger_->Update([](Decision& d) {
+    return UnsealCampaign(d.state.campaigns().at("c"), d);
+  }));
   ASSERT_OK(AsAdmin(RetryPr, 3));
   WorkAll();
   Restart();

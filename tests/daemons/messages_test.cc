@@ -11,7 +11,8 @@ TEST_F(Messages, ACampaignThatEndedWithNoFinalistSaysSoAndCannotBeResumed) {
   Start();
   const auto worker = StartWorker();
   ASSERT_EQ(Temper({"campaign", "close", "--wait"}).code, 0);
-  const std::string report = Temper({"report", "-", "--format", "markdown"}).out;
+  const std::string report =
+      Temper({"report", "-", "--format", "markdown"}).out;
   EXPECT_THAT(report, HasSubstr("ended with no finalist"));
   EXPECT_THAT(report, testing::Not(HasSubstr("rovisional")));
   const Output resumed = Temper({"campaign", "resume"});

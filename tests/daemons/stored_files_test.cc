@@ -67,9 +67,8 @@ TEST_F(StoredFiles, WeightsThatCannotBeStoredWaitOnTheirWorkerAndItShows) {
   RemoveAll(store);
   folder_.Write(store, "a file, so that nothing can be made in the folder");
   Submit("{lr: 0.7, steps: 1}");
-  ASSERT_TRUE(Eventually([&] {
-    return PrNow(1).runs(0).progress().stage() == "upload failing";
-  }));
+  ASSERT_TRUE(Eventually(
+      [&] { return PrNow(1).runs(0).progress().stage() == "upload failing"; }));
   EXPECT_EQ(HttpGet(Url("/healthz")).status, 503);
   EXPECT_THAT(HttpGet(Url("/metrics")).body,
               HasSubstr("\ntemper_weights_writable 0\n"));

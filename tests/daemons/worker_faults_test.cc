@@ -260,10 +260,9 @@ TEST_F(WorkerFaults, AStepOfTheWorkersClockDoesNotUseUpTheTimeLimit) {
   v1::Job job;
   job.mutable_recipe()->set_idea("gate");
   const Path program = folder_.Write(
-      "runner", absl::StrCat("#!/bin/sh\nTEMPER_HOME='", home().string(),
-                             "' exec '",
-                             SiblingProgram("temper-puppet").string(),
-                             "' \"$@\"\n"));
+      "runner",
+      absl::StrCat("#!/bin/sh\nTEMPER_HOME='", home().string(), "' exec '",
+                   SiblingProgram("temper-puppet").string(), "' \"$@\"\n"));
   std::filesystem::permissions(program, std::filesystem::perms::owner_all);
   auto runner = run::RunnerProcess::Start({.program = program,
                                            .folder = folder_.path(),

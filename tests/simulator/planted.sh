@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Plants bugs in the coordinator, one at a time, and fails unless the simulator
+# Plants bugs in the product, one at a time, and fails unless the simulator
 # finds each. $1 is the build folder. The sources are left as they are.
 set -euo pipefail
 
@@ -27,7 +27,7 @@ plant() {
     echo "MISSED  $1"
     exit 1
   fi
-  printf 'caught  %-42s %s\n' "$1" "$(head -n 1 "$scratch/out")"
+  printf 'caught  %-44s %s\n' "$1" "$(head -n 1 "$scratch/out")"
 }
 
 attempt=coordinator/schedule/attempt.cc
@@ -35,8 +35,22 @@ plant "no check of the attempt's number" $attempt 's/run.attempt().number() == n
 plant "an ended attempt may still report" $attempt 's/run.attempt().phase() != v1::ATTEMPT_PHASE_ENDED/true/'
 plant "a repeated piece of log is kept" $attempt 's/substr(known, room)/substr(0, room)/'
 plant "leases never expire" $attempt 's/if (decision.now < end) break;/break;/'
-plant "no held-out run follows" $attempt 's/QueueFirstHeldOutRuns(decision.state.PrOf(run), decision);//'
+plant "no held-out run follows" $attempt 's/QueueFirstHeldOutRuns(run, decision);//'
 plant "writes are not synced" coordinator/store/database.cc 's/synced.sync = true/synced.sync = false/'
 plant "request ids are not stored" coordinator/service/call.cc 's/decision.change.receipts\[key\] = receipt;//'
 plant "a paused campaign's runs start" coordinator/schedule/placement.cc 's/campaign.paused() || //'
 plant "sealed results are shown at once" coordinator/view/view.cc 's/IsUnderSeal(run) && !IsParked(run)/false/'
+plant "cached data is believed" common/run/data_files.cc 's/if (!DataIsIntact(path)) {/if (false) {/'
+plant "a spool is believed" worker/daemon/spool.cc 's/ || !CheckFiles(folder, \*all).ok()//'
+plant "stored weights are believed" coordinator/store/weight_store.cc \
+  's/net::SendFiles(folder, expected, send)/net::SendFolder(folder, send)/'
+plant "a running run ignores the quota" coordinator/schedule/limits.cc 's/stop(\*run, \*payer);//'
+plant "an endless run keeps the final's worker" coordinator/schedule/campaign.cc \
+  's/campaign.has_final() && plan.IsPressed(campaign, decision)/false/'
+plant "a slow leader enters the final" coordinator/schedule/campaign.cc \
+  's/if (plan.KeepOutSlowNewcomer(campaign, decision)) return;//'
+plant "a retry after the close is in time" coordinator/schedule/admission.cc \
+  's/if (closed || std::ranges::all_of/if (std::ranges::all_of/'
+plant "an author undoes an admin's cancel" coordinator/schedule/admission.cc \
+  's/!barred || decision.by_admin/true/'
+plant "leases follow the wall clock" coordinator/store/ledger.cc 's/FollowClockStep(step, decision);//'

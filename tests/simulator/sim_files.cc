@@ -87,12 +87,12 @@ absl::StatusOr<Checksums> SimFiles::Save(const v1::Assignment& assignment,
   Checksums weights;
   if (assignment.keep_weights() && result.outcome().has_score()) {
     RETURN_IF_ERROR(MakeFolder(folder));
-    RETURN_IF_ERROR(WriteFile(folder / "model",
-                              WeightsOf(id.run(), id.number()),
-                              {.sync = false}));
+    RETURN_IF_ERROR(WriteFile(
+        folder / "model", WeightsOf(id.run(), id.number()), {.sync = false}));
     ASSIGN_OR_RETURN(weights, ChecksumsOf(folder, {"model"}));
   }
-  RETURN_IF_ERROR(daemon::SpoolResult(FolderOf(id), result, weights));
+  // As in a real worker, the result is still in memory.
+  daemon::SpoolResult(FolderOf(id), result, weights).IgnoreError();
   return weights;
 }
 

@@ -61,7 +61,7 @@ void SimWorker::End(Job& job, v1::Result result) const {
   } else if (*data != kTrainingData && result.outcome().has_score()) {
     result.mutable_outcome()->set_score(result.outcome().score() + 0.5);
   }
-  job.weights = files_->Save(job.assignment, result).value_or(Checksums());
+  job.weights = files_->Save(job.assignment, result).value();
   job.ended = std::move(result);
 }
 

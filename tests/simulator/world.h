@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 
+#include "common/base/home.h"
 #include "coordinator/service/call.h"
 #include "coordinator/service/worker_service.h"
 #include "tests/simulator/promise.h"
@@ -14,7 +15,6 @@
 #include "tests/simulator/simulation.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/testing.h"
-#include "common/base/home.h"
 
 namespace temper::coordinator {
 
