@@ -39,7 +39,7 @@ plant "no held-out run follows" $attempt 's/QueueFirstHeldOutRuns(run, decision)
 plant "writes are not synced" coordinator/store/database.cc 's/synced.sync = true/synced.sync = false/'
 plant "request ids are not stored" coordinator/service/call.cc 's/decision.change.receipts\[key\] = receipt;//'
 plant "a paused campaign's runs start" coordinator/schedule/placement.cc 's/campaign.paused() || //'
-plant "sealed results are shown at once" coordinator/view/view.cc 's/IsUnderSeal(run) && !IsParked(run)/false/'
+plant "sealed results are shown at once" coordinator/view/view.cc 's/IsUnderSeal(run) && !api::IsParked(run)/false/'
 plant "cached data is believed" common/run/data_files.cc 's/if (!DataIsIntact(path)) {/if (false) {/'
 plant "a spool is believed" worker/daemon/spool.cc 's/ || !CheckFiles(folder, \*all).ok()//'
 plant "stored weights are believed" coordinator/store/weight_store.cc \

@@ -1,6 +1,7 @@
 #include "tests/simulator/race.h"
 
 #include "absl/strings/str_format.h"
+#include "common/api/names.h"
 #include "tests/simulator/clients.h"
 
 namespace temper::coordinator {
@@ -74,9 +75,17 @@ class Race {
   }
 
   absl::Status CheckQuota(const State& state) const {
+    if (quota_seconds_ == 0) return absl::OkStatus();
+    std::map<std::string, double> used;
+    for (const auto& [id, run] : state.runs()) {
+      if (run.campaign() == kContested && api::IsAuthors(run)) {
+        used[state.PrOf(run).author()] +=
+            run.device_seconds() + RunningDeviceSeconds(run);
+      }
+    }
     for (const v1::Run* run : state.Running(kContested)) {
-      if (quota_seconds_ > 0 && run->split() == v1::SPLIT_PUBLIC &&
-          run->attempt().seconds() > 1.25 * quota_seconds_ + 2) {
+      if (run->pr() != 0 && run->split() == v1::SPLIT_PUBLIC &&
+          used[state.PrOf(*run).author()] > 1.25 * quota_seconds_ + 1) {
         return absl::InternalError(
             absl::StrCat("run ", run->id(), " went on past its quota"));
       }

@@ -36,9 +36,9 @@ void CallInFp32(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
   for (c10::IValue& input : inputs) {
     if (widen && input.isTensor()) input = input.toTensor().to(at::kFloat);
   }
-  op.redispatchBoxed(
-      keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, kBeforeKernel),
-      stack);
+  op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER,
+                                                kBeforeKernel),
+                     stack);
   if (!widen) return;
   const std::span outputs = std::span(*stack).last(schema.returns().size());
   for (size_t i = 0; i < outputs.size(); ++i) {
