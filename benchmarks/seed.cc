@@ -13,6 +13,7 @@
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/replicates.h"
 #include "coordinator/schedule/submission.h"
 #include "coordinator/store/store.h"
 
@@ -59,7 +60,7 @@ class Seeder {
 
   absl::Status Replicate() {
     RETURN_IF_ERROR(Do([&](coordinator::Decision& d) {
-      coordinator::AdvanceCampaign(state_.campaigns().begin()->second, 1, d);
+      coordinator::PlanReplicates(state_.campaigns().begin()->second, d);
       return absl::OkStatus();
     }));
     RETURN_IF_ERROR(Work());

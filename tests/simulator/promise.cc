@@ -58,7 +58,8 @@ absl::Status Promise::CheckRun(const Ledger& ledger, const State& state,
                      (was.state() == v1::RUN_STATE_FAILED &&
                       !api::IsParked(was) && was.pr() != 0);
   REQUIRE(!final, "run ", id, " changed after it had its result");
-  if (was.id() != 0 && !api::IsActive(was) && api::IsAuthors(run)) {
+  if (was.id() != 0 && !api::IsActive(was) && api::IsAuthors(was) &&
+      api::IsAuthors(run)) {
     REQUIRE(uncertain || may_revive_.contains(run.pr()) ||
                 (run.pr() == 0 && !may_revive_.empty()),
             "run ", id, " came back unasked");

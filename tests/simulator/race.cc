@@ -109,7 +109,7 @@ class Race {
   Random& random_ = world_.random;
   Clients clients_{world_};
   const bool has_neighbour_ = world_.OneIn(2);
-  const double quota_seconds_ = world_.OneIn(2) ? 0 : 30 + random_.Below(90);
+  const double quota_seconds_ = world_.OneIn(2) ? 0 : 10 + random_.Below(60);
   const absl::Time deadline_ =
       world_.clock.Now() + absl::Seconds(120 + random_.Below(180));
 };

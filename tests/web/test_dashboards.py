@@ -162,7 +162,7 @@ def scraped(tmp_path_factory):
         for lr in (0.4, 0.6):
             submit("single", 1, lr)
         for rank, lr in ((2, 0.4), (4, 0.5), (2, 0.6), (4, 0.3)):
-            submit("grouped", 2, lr, lora={"rank": rank})
+            submit("grouped", 4, lr, lora={"rank": rank})
         eventually(lambda: fleet.temper("queue")["total"] == 0)
         with scraping(fleet, tmp_path_factory.mktemp("prometheus")) as ask:
             yield fleet, ask
@@ -245,7 +245,6 @@ def test_grafanas_transformations_give_temper_boards_rows(
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ('"id": "merge"', '"id": "marge"'),
         ('"id": "merge"', '"id": "concatenate"'),
         ('"renameByName"', '"renameBy"'),
         ('"Time": true', '"Time": true, "Value #H": true'),

@@ -10,7 +10,7 @@ PROMPTS = [f"{i} {'tea ' * 975}" for i in range(250)]
 
 def test_large_recipes_make_small_lists(page, fleet):
     fleet.start()
-    fleet.open(name="fixed", fixed={"kl.prompts": PROMPTS, "kl.weight": 1})
+    fleet.open(name="fixed", fixed={"kl": {"prompts": PROMPTS, "weight": 1}})
     fleet.open(name="bulky")
     fleet.puppet()
     flags = ["--campaign", "bulky", "--wait"]

@@ -85,7 +85,7 @@ def test_a_questions_campaign_has_ideas_tables_and_its_own_words(page, fleet, tm
     data = ROOT / "examples/questions/practice"
     options = {"train": str(data / "train.jsonl"), "questions": str(data / "questions.csv")}
     options["panel_items"] = 10
-    fleet.open(task="questions", options=options, ideas={"whole": "All."}, sealed_runs=2)
+    fleet.open(task="questions", options=options, ideas={"whole": "All."}, sealed_runs=3)
     fleet.spawn("temper-worker")
     fleet.submit("--wait", title="Plain", idea="whole", lr=3e-3, steps=60)
     fleet.temper("note", HOSTILE, "--idea", "whole")
