@@ -187,7 +187,8 @@ absl::Status GitHubReporter::Announce(const v1::Campaign& campaign,
   }
   const absl::Time start = ledger_.clock().Steady();
   auto unposted = ledger_.Read([&](const State& state) {
-    return Unposted(View(state, v1::ROLE_VIEWER, start), campaign.name());
+    return Unposted(View(state, v1::ROLE_VIEWER, ledger_.clock().Now()),
+                    campaign.name());
   });
   absl::Status trouble;
   for (auto& [head, head_status] : unposted) {

@@ -164,5 +164,30 @@ TEST_F(AdmissionTest, AnothersHypothesesLeaveAnAuthorAllOfTheirOwnRuns) {
   EXPECT_OK(Replicate(1, kMaxHeldOutRuns - 4));
 }
 
+TEST_F(AdmissionTest, APrThatGotItsFirstHeldOutRunEarlyPaysForNoSecond) {
+  Open(WithoutBase());
+  ASSERT_OK(Submit("{lr: 1, steps: 1}", By("a")));
+  const v1::AttemptId slow = Grant("slow");
+  ASSERT_OK(Submit("{lr: 1, steps: 2}", By("b")));
+  ASSERT_OK(Hypothesize("b", 1, 2));
+  for (int round = 0; round < 20; ++round) {
+    ASSERT_OK(ledger_->Tick());
+    Work([](const v1::Run& run) { return Scored(run.id() % 3 / 10.0); });
+  }
+  const auto first_or_asked = [&] {
+    return ledger_->Read([](const State& state) {
+      return std::ranges::count_if(HeldOutRuns(state, "c", 1), [](auto entry) {
+        return entry.first == 0 || entry.second->origin() == v1::ORIGIN_ASKED;
+      });
+    });
+  };
+  ASSERT_EQ(first_or_asked(), 1);
+  v1::Report report;
+  *report.mutable_result() = Scored(0.1);
+  Report("slow", slow, report);
+  ASSERT_EQ(RunOf(slow.run()).state(), v1::RUN_STATE_SCORED);
+  EXPECT_EQ(first_or_asked(), 1);
+}
+
 }  // namespace
 }  // namespace temper::coordinator
