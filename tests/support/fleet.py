@@ -42,7 +42,7 @@ class Fleet:
         self.environment.update(
             TEMPER_HOME=str(self.home), TEMPER_CACHE=str(BIN.parent / "test-cache")
         )
-#Runners share the cores here, so their idle threads must not spin.
+        # Runners share the cores here, so their idle threads must not spin.
         self.environment["KMP_BLOCKTIME"] = "0"
         self.processes = []
         self.wrapper = ["temper-coordinator"]

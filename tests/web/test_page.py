@@ -114,7 +114,7 @@ def test_a_questions_campaign_has_ideas_tables_and_its_own_words(page, fleet, tm
     fleet.temper("campaign", "close", "--wait")
     fleet.temper("report", tmp_path / "report.html")
     for url, words in [
-        (fleet.url + "#split=heldout", "in 2 runs on the sealed questions"),
+        (fleet.url + "#split=heldout", "in 3 runs on the sealed questions"),
         (fleet.url + "#split=public", "from the questions that every author can see"),
         ((tmp_path / "report.html").as_uri(), "on the public questions"),
     ]:
