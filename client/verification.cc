@@ -26,8 +26,9 @@ VerifiedPart VerifyStore() {
     return {"store", "there is none in " + HomeFolder().string()};
   }
   const absl::StatusOr<Json> found = AskCoordinatorToVerify();
-  if (!found.ok())
+  if (!found.ok()) {
     return {"store", "", {std::string(found.status().message())}};
+  }
   const auto weights_of = [&](const char* key, const char* verdict) {
     const int count = found->at(key);
     return count == 0 ? ""

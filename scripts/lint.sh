@@ -39,9 +39,9 @@ lint() {
   cargo-fmt --check --manifest-path "$crate"
   cargo-clippy clippy --quiet --release --manifest-path "$crate" -- --deny warnings
   export TIDY_CACHE=$TOOLS/tidy
-  say "Each source alone, and its mutexes (the first time, about 6 minutes; then only what changed)"
+  say "Each source alone, and its mutexes (the first time, about 13 minutes; then only what changed)"
   sources '*.cc' | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh alone
-  say "clang-tidy (likewise)"
+  say "clang-tidy (the first time, about 7 minutes; then only what changed)"
   sources '*.cc' | xargs scripts/units.sh build | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh tidy
   say "Lint is clean"
 }

@@ -4,7 +4,7 @@
 test_programs() {
   build_programs
   build "Building the tests (the first time, about 3 minutes)" tests
-  say "Running the tests (about 5 minutes)"
+  say "Running the tests (about 7 minutes)"
   ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel 2 "$@"
 }
 

@@ -96,8 +96,9 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
           return connection.GetWeights(run.pr(), /*accept_adapter=*/true, take);
         });
     if (absl::IsDataLoss(fetched)) damage.emplace_back(fetched.message());
-    if (absl::IsFailedPrecondition(fetched) || absl::IsDataLoss(fetched))
+    if (absl::IsFailedPrecondition(fetched) || absl::IsDataLoss(fetched)) {
       continue;
+    }
     RETURN_IF_ERROR(fetched);
     ++count;
   }

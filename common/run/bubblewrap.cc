@@ -55,7 +55,7 @@ std::string Remedy(const Path& program, std::string_view complaint) {
       !absl::StrContains(complaint, "namespace")) {
     return "";
   }
-  const std::string lead =
+  std::string lead =
       ". In a container, see docs/clusters.md for what it must allow";
   if (Sysctl("user/max_user_namespaces") == "0") {
     return lead +

@@ -65,8 +65,9 @@ void EnforceQuota(const v1::Campaign& campaign, Decision& decision) {
     }
   }
   for (const auto& [lane, ids] : state.queue()) {
-    if (lane.campaign != campaign.name() || used_by(lane.payer) < quota)
+    if (lane.campaign != campaign.name() || used_by(lane.payer) < quota) {
       continue;
+    }
     for (const int id : ids) {
       const v1::Run& run = state.runs().at(id);
       if (PayerOf(run, state.PrOf(run)) != nullptr && !IsFirstHeldOut(run)) {

@@ -66,8 +66,9 @@ void FreeJob(const v1::Run& run, std::vector<Offer>& offers,
       continue;
     }
     // With no victims, this job is already on its way out.
-    for (const v1::Run* victim : offer.victims)
+    for (const v1::Run* victim : offer.victims) {
       decision.Put(Preempted(*victim));
+    }
     return;
   }
 }
@@ -109,8 +110,9 @@ void Preempt(const std::string& campaign, Tier urgent, Tier last,
     if (lane.campaign != campaign || lane.tier > urgent) continue;
     for (const int id : ids) {
       const v1::Run& run = state.runs().at(id);
-      if (!IsDue(state, run) || decision.now < ToTime(run.retry_time()))
+      if (!IsDue(state, run) || decision.now < ToTime(run.retry_time())) {
         continue;
+      }
       const auto book = [&](bool may_preempt) {
         return std::ranges::any_of(offers, [&](Offer& offer) {
           return BookDevices(run, may_preempt, offer, decision);

@@ -46,8 +46,9 @@ v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
 std::string WaitingFor(const State& state, const v1::Run& run, absl::Time now) {
   if (auto job = LaunchWait(state, run, now)) return *job;
   if (auto obstacle = ObstacleTo(state, run, now)) return *obstacle;
-  if (run.preempted())
+  if (run.preempted()) {
     return "a free worker, after giving way to a more urgent run";
+  }
   if (run.lost_attempts() == 0) return "a free worker";
   return absl::StrCat(
       now < ToTime(run.retry_time()) ? "a pause to pass" : "a free worker",

@@ -360,7 +360,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
     }
     return absl::InternalError("that command takes no job");
   };
-  if (const absl::Status status = carry_out(); !status.ok()) {
+  if (absl::Status status = carry_out(); !status.ok()) {
     // A damaged file can pass for a bad recipe.
     if (FailureOf(status) != v1::FAILURE_INFRASTRUCTURE) {
       RETURN_IF_ERROR(inputs.Verify());
