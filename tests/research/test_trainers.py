@@ -114,6 +114,9 @@ def test_torchrun_and_what_triton_calls_work_in_the_sandbox(fleet):
         "dist.all_reduce(total := torch.ones(1))\n"
         "assert total.item() == 2\n"
         "if dist.get_rank() == 0: shutil.copy('/model/model.safetensors', '/out')\n"
+        # Without these, Gloo's threads can abort a rank as Python exits.
+        "dist.barrier()\n"
+        "dist.destroy_process_group()\n"
     )
     script = "/sbin/ldconfig -p >/dev/null && "
     script += "test -f /usr/include/stdio.h && " * Path("/usr/include/stdio.h").exists()
