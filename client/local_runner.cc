@@ -1,6 +1,7 @@
 #include "client/local_runner.h"
 
 #include "absl/time/clock.h"
+#include "client/render/data_text.h"
 #include "client/render/live.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -90,11 +91,13 @@ absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job) {
 }
 
 absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command) {
-  return PinWithData(campaign, command).status();
+  ASSIGN_OR_RETURN(const PinnedData data, PinWithData(campaign, command));
+  PrintWarnings(DataWarnings(data.summary));
+  return absl::OkStatus();
 }
 
-absl::StatusOr<ScratchFolder> PinWithData(v1::Campaign& campaign,
-                                          run::RunnerCommand command) {
+absl::StatusOr<PinnedData> PinWithData(v1::Campaign& campaign,
+                                       run::RunnerCommand command) {
   ASSIGN_OR_RETURN(ScratchFolder folder, Ask(command, PublicJob(campaign)));
   campaign.Clear();
   RETURN_IF_ERROR(run::ReadMessage(folder.path() / run::kAnswerFile, campaign));
@@ -103,7 +106,11 @@ absl::StatusOr<ScratchFolder> PinWithData(v1::Campaign& campaign,
   }
   // Some defaults follow from the model's size.
   RETURN_IF_ERROR(spec::CompleteCampaign(campaign));
-  return folder;
+  Json summary;
+  if (const Path path = folder.path() / run::kSummaryFile; Exists(path)) {
+    ASSIGN_OR_RETURN(summary, ReadJsonObject(path));
+  }
+  return PinnedData{std::move(folder), std::move(summary)};
 }
 
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path) {

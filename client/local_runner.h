@@ -30,14 +30,20 @@ absl::Status MergeInPlace(const v1::Campaign& campaign,
 // The answer that `command` writes.
 absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job);
 
-// Checks that `campaign` can run, and pins its model by content. With
-// kShape, only reads the model's config.json.
+// Checks that `campaign` can run, prints any warnings, and pins its model by
+// content. With kShape, only reads the model's config.json.
 absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command =
                                                   run::RunnerCommand::kInspect);
 
-// The same, and returns the folder that has the campaign's secret data files.
-// The others go in the cache.
-absl::StatusOr<ScratchFolder> PinWithData(
+struct PinnedData {
+  // Has the campaign's secret data files. The others go in the cache.
+  ScratchFolder folder;
+  Json summary;  // Of the user's data. Null if the campaign has none.
+};
+
+// The same without the warnings, and returns what became of the campaign's
+// data.
+absl::StatusOr<PinnedData> PinWithData(
     v1::Campaign& campaign,
     run::RunnerCommand command = run::RunnerCommand::kInspect);
 

@@ -3,7 +3,7 @@ temper_layer(base NAMESPACE temper
   LINKS ${LIBRARIES_FOR_ALL} temper_resources OpenSSL::Crypto utf8proc::utf8proc)
 temper_layer(net USES base LINKS gRPC::grpc++)
 target_link_libraries(temper_net PRIVATE CURL::libcurl httplib::httplib prometheus-cpp::core)
-temper_layer(formats USES base LINKS ${ICONV_LIBRARY} yaml-cpp::yaml-cpp)
+temper_layer(formats USES base LINKS ${ICONV_LIBRARY} yaml-cpp::yaml-cpp ZLIB::ZLIB)
 temper_layer(stats USES base)
 target_include_directories(temper_stats SYSTEM PRIVATE ${BOOST_HEADERS})
 temper_layer(spec USES formats)

@@ -13,7 +13,7 @@ lint() {
   build "Generating the sources that the linters read" generated
   use_tools lint "1 GB, about a minute"
   # Rust's tools are called by name: `cargo` may prefer those in ~/.cargo/bin.
-  local crate=worker/runner/text/binding/Cargo.toml
+  local crate=worker/runner/binding/Cargo.toml
   if [[ ${1:-} == --fix ]]; then
     sources '*.cc' '*.h' | xargs clang-format -i
     buf format --write proto

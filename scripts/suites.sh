@@ -86,7 +86,8 @@ test_research() {
   build_programs
   build "Building what the research suite needs" temper-puppet
   TEMPER_RUNTIME=$(make_environment trainer "2 GB, 1 to 5 minutes")
-  export TEMPER_RUNTIME
+  TEMPER_EVALUATOR_RUNTIME=$(make_environment evaluator "400 MB more, a minute")
+  export TEMPER_RUNTIME TEMPER_EVALUATOR_RUNTIME
   say "Running the research suite (about 4 minutes)"
   pytest_in research "300 MB, about a minute" "$@"
 }

@@ -2,11 +2,13 @@
 #include <iostream>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/board_text.h"
+#include "client/render/data_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "common/api/conclusion.h"
@@ -59,6 +61,9 @@ std::string CampaignText(const v1::Campaign& campaign) {
                      spec::FormatBytes(sandbox.memory_bytes()), " of memory, ",
                      spec::FormatBytes(sandbox.disk_bytes()), " of disk"));
   }
+  add("chat.date", campaign.chat().date());
+  if (campaign.chat().thinking()) add("chat.thinking", "true");
+  add("evaluator", absl::StrJoin(campaign.evaluator().command(), " "));
   add("git", campaign.watch().repository());
   add("github", campaign.watch().github());
   add("group_by", campaign.group_by());
@@ -140,8 +145,10 @@ struct CreateCampaignFlags : CommandFlags {
 absl::Status CreateCampaign(const CreateCampaignFlags& flags) {
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.file));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const ScratchFolder data, PinWithData(campaign));
-  ASSIGN_OR_RETURN(campaign, connection.CreateCampaign(campaign, data.path()));
+  ASSIGN_OR_RETURN(const PinnedData data, PinWithData(campaign));
+  PrintWarnings(DataWarnings(data.summary));
+  ASSIGN_OR_RETURN(campaign,
+                   connection.CreateCampaign(campaign, data.folder.path()));
   return Emit(flags, api::ToJson(campaign), CampaignText(campaign));
 }
 

@@ -1,6 +1,4 @@
 // What a new user sets up: the files of a first search, and shell completion.
-#include <algorithm>
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -11,12 +9,13 @@
 #include "absl/strings/str_replace.h"
 #include "client/commands/shared_flags.h"
 #include "client/completion.h"
+#include "client/data_starter.h"
 #include "client/examples.h"
+#include "client/render/data_text.h"
 #include "common/base/files.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
-#include "common/formats/chat_row.h"
-#include "common/formats/text_reader.h"
+#include "common/base/text.h"
 #include "common/spec/campaign_file.h"
 
 namespace temper::client {
@@ -41,69 +40,59 @@ struct InitFlags : CommandFlags {
     app.add_option("DIR", folder, "By default, this folder");
     app.add_option("--model", model,
                    "A Hugging Face model name, a folder, or practice");
-    app.add_option("--train", train,
-                   "Your own training rows: JSON Lines or CSV");
+    app.add_option(
+        "--train", train,
+        "Your own conversations and documents: files, folders or globs");
     app.add_option("--questions", questions,
-                   "The questions that a good model should answer")
+                   "The questions that a good model should answer; by default, "
+                   "some of the rows are set aside")
         ->needs("--train");
-    app.get_option("--train")->needs("--questions");
   }
 
   std::string folder;
   std::string model;
-  std::string train;
+  std::vector<std::string> train;
   std::string questions;
 };
 
-absl::StatusOr<ExampleFolder> FilesForData(const InitFlags& flags,
-                                           const std::string& model,
-                                           const Path& folder) {
-  if (flags.model.empty()) {
-    return BadInput(
-        "name the model to teach, such as --model "
-        "HuggingFaceTB/SmolLM2-135M-Instruct");
-  }
-  RETURN_IF_ERROR(formats::TextReader::Open(flags.questions).status());
-  int64_t rows = 0;
-  RETURN_IF_ERROR(
-      formats::ReadTrainingRows(flags.train, [&](const Json&, int64_t) {
-        ++rows;
-        return absl::OkStatus();
-      }));
-  // Eight epochs, at the examples' batch size of 16.
-  const std::string steps =
-      absl::StrCat("steps: ", std::clamp<int64_t>(rows / 2, 50, 2000));
-  ExampleFolder files = ExampleFiles("questions", model);
-  std::erase_if(
-      files, [](const auto& file) { return !file.first.ends_with(".yaml"); });
-  for (auto& [name, content] : files) {
-    absl::StrReplaceAll({{"steps: 72", steps}}, &content);
-  }
-  const auto seen_from_there = [&](const std::string& file) {
-    return DumpJson(
-        std::filesystem::proximate(file, std::filesystem::absolute(folder)));
-  };
-  files["campaign.yaml"] = absl::StrCat(
-      "name: my-data\ntask: questions\nmodel: ", DumpJson(model),
-      "\n# gpus: 1\noptions:\n  train: ", seen_from_there(flags.train),
-      "\n  questions: ", seen_from_there(flags.questions),
-      "\n  # heldout: secret.csv   # Without it, the questions are divided in "
-      "three.\n"
-      "  # keep: general.csv     # Measures retention on your own "
-      "questions.\n");
-  return files;
+// What was found in the data, and how it will be graded.
+std::string StarterText(const DataStarter& starter, bool set_aside) {
+  if (!set_aside) return "";
+  const Json& rule = starter.summary["suggested"];
+  return absl::StrCat(DataText(starter.summary).substr(1),
+                      "\nChose `match: ", rule["match"].get<std::string>(),
+                      "`, because ", Printable(rule["why"].get<std::string>()),
+                      ".\n\n");
 }
 
-absl::Status Init(const InitFlags& flags) {
+absl::Status Init(const InitFlags& given) {
+  InitFlags flags = given;
+  // In `init --train rows.jsonl DIR`, the list of files takes in the folder
+  // too.
+  if (flags.folder.empty() && flags.train.size() > 1 &&
+      RequireUnused(flags.train.back()).ok() &&
+      Path(flags.train.back()).filename().string().find_first_of(".*?[") ==
+          std::string::npos) {
+    flags.folder = flags.train.back();
+    flags.train.pop_back();
+  }
   const Path folder = flags.folder.empty() ? "." : flags.folder;
   std::string model(spec::kPracticeModel);
   if (!flags.model.empty()) {
     ASSIGN_OR_RETURN(model, spec::ResolveModelName(flags.model, "."));
   }
   const bool own = !flags.train.empty();
-  ASSIGN_OR_RETURN(
-      const ExampleFolder files,
-      own ? FilesForData(flags, model, folder) : StarterFiles(model));
+  DataStarter starter{StarterFiles(model)};
+  if (own && flags.model.empty()) {
+    return BadInput(
+        "name the model to teach, such as --model "
+        "HuggingFaceTB/SmolLM2-135M-Instruct");
+  }
+  if (own) {
+    ASSIGN_OR_RETURN(
+        starter, StartOnData({model, flags.train, flags.questions}, folder));
+  }
+  const ExampleFolder& files = starter.files;
   std::vector<std::string> paths;
   std::string submissions;
   for (const auto& [name, content] : files) {
@@ -119,9 +108,17 @@ absl::Status Init(const InitFlags& flags) {
   for (const auto& [name, content] : files) {
     RETURN_IF_ERROR(WriteFile(folder / name, content));
   }
+  const bool set_aside = own && flags.questions.empty();
+  Json json = {{"files", paths}};
+  if (set_aside) {
+    json["match"] = starter.summary["suggested"]["match"];
+    json["data"] = starter.summary;
+    PrintWarnings(DataWarnings(starter.summary));
+  }
   return Emit(
-      flags, {{"files", paths}},
-      absl::StrCat("Wrote ", absl::StrJoin(paths, ", "), ". Next",
+      flags, json,
+      absl::StrCat(StarterText(starter, set_aside), "Wrote ",
+                   absl::StrJoin(paths, ", "), ". Next",
                    flags.folder.empty() ? "" : ", in " + folder.string(),
                    ":\n\n",
                    own ? "  temper check lora.yaml --campaign campaign.yaml "

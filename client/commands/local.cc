@@ -1,11 +1,12 @@
-// The commands that need no server.
+// The commands that train or score with no server.
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
+#include "client/commands/local_job.h"
 #include "client/commands/shared_flags.h"
 #include "client/local_runner.h"
 #include "client/render/chart.h"
-#include "client/render/estimate_text.h"
+#include "client/render/data_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
@@ -15,45 +16,12 @@
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
 #include "common/spec/estimate.h"
-#include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
 
 namespace temper::client {
 namespace {
-
-struct LocalRecipeFlags : CampaignFileFlags {
-  void AddTo(CLI::App& app) override {
-    CampaignFileFlags::AddTo(app);
-    AddRecipe(app, file, overrides);
-  }
-
-  std::string file;
-  std::vector<std::string> overrides;
-};
-
-// `pin` is how to read the campaign's model, if at all: see PinModel.
-absl::StatusOr<v1::Job> LoadJob(const LocalRecipeFlags& flags,
-                                std::optional<run::RunnerCommand> pin) {
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
-  // With nothing to run it on, a recipe's own code is only checked.
-  if (!pin) campaign.mutable_sandbox();
-  ASSIGN_OR_RETURN(const v1::InputFile file, spec::ReadInputFile(flags.file));
-  ASSIGN_OR_RETURN(spec::Attachments attachments,
-                   spec::GatherAttachments(file, flags.overrides));
-  const auto parse = [&] {
-    return spec::ParseRecipe(file, flags.overrides, campaign, &attachments);
-  };
-  // Report a mistake in the recipe before fetching any model.
-  RETURN_IF_ERROR(parse().status());
-  if (pin) RETURN_IF_ERROR(PinModel(campaign, *pin));
-  ASSIGN_OR_RETURN(const v1::Recipe recipe, parse());
-  v1::Job job = PublicJob(campaign, recipe);
-  job.mutable_attachments()->insert(attachments.by_digest.begin(),
-                                    attachments.by_digest.end());
-  return job;
-}
 
 // On the CPU, the ranks asked for. On GPUs, that many or else the fewest that
 // fit.
@@ -77,21 +45,6 @@ absl::StatusOr<run::RunnerProcess::Options> PlaceHere(const v1::Job& job,
   options.recompute = layout->recompute;
   for (int gpu = 0; gpu < layout->gpus; ++gpu) options.gpus.push_back(gpu);
   return options;
-}
-
-std::string TokensText(const Json& rows) {
-  std::string text =
-      "\nTraining rows. The loss is on the tokens in [brackets].\n";
-  for (const Json& row : rows) {
-    absl::StrAppend(&text, "\n", row.value("format", ""), ": ");
-    for (const Json& token : row["tokens"]) {
-      const std::string piece =
-          absl::StrReplaceAll(token.value("text", ""), {{"\n", "\\n"}});
-      text += token.value("loss", false) ? "[" + piece + "]" : piece + "|";
-    }
-    text += "\n";
-  }
-  return text;
 }
 
 // Formats a task's description of a topology: a line for each key, or for each
@@ -163,46 +116,6 @@ absl::Status RunHere(OutputFormat flags, const v1::Job& job, int ranks,
   return StatusOf(outcome);
 }
 
-struct CheckFlags : LocalRecipeFlags {
-  void AddTo(CLI::App& app) override {
-    LocalRecipeFlags::AddTo(app);
-    app.add_flag("--show-tokens", show_tokens,
-                 "Show the tokens that the loss is computed on");
-  }
-
-  bool show_tokens = false;
-};
-
-absl::Status Check(const CheckFlags& flags) {
-  std::optional<run::RunnerCommand> pin;
-  if (!flags.campaign.empty()) pin = run::RunnerCommand::kShape;
-  if (flags.show_tokens) pin = run::RunnerCommand::kInspect;
-  ASSIGN_OR_RETURN(const v1::Job job, LoadJob(flags, pin));
-  const v1::Recipe& recipe = job.recipe();
-  Json json = {{"hash", spec::RecipeHash(recipe)},
-               {"recipe", spec::RecipeToJson(recipe)}};
-  std::string text =
-      absl::StrCat(Printable(recipe.title()), ": valid, ",
-                   spec::RecipeHash(recipe), "\n", RecipeText(recipe));
-  if (job.campaign().model().has_shape()) {
-    json["estimate"] = EstimateJson(job.campaign(), recipe);
-    text += EstimateText(json["estimate"]);
-  }
-  if (flags.show_tokens) {
-    ASSIGN_OR_RETURN(const Json tokens,
-                     AskRunner(run::RunnerCommand::kTokens, job));
-    json["rows"] = tokens["rows"];
-    text += TokensText(tokens["rows"]);
-  }
-  return Emit(flags, json, text);
-}
-
-const Command kCheckCommand({"check",
-                             "Validate a recipe, and estimate its memory",
-                             "check recipe.yaml --set lora.rank=8",
-                             Topic::kNoServer},
-                            Check);
-
 struct TopologyFlags : CampaignFileFlags {
   void AddTo(CLI::App& app) override {
     CampaignFileFlags::AddTo(app);
@@ -245,8 +158,10 @@ absl::Status RunRecipe(const RunFlags& flags) {
   if (!flags.folder.empty()) {
     RETURN_IF_ERROR(RequireUnused(flags.folder));
   }
-  ASSIGN_OR_RETURN(const v1::Job job,
+  ASSIGN_OR_RETURN(const LocalJob local,
                    LoadJob(flags, run::RunnerCommand::kInspect));
+  const v1::Job& job = local.job;
+  PrintWarnings(DataWarnings(local.summary, &job.recipe()));
   return RunHere(flags, job, flags.ranks, flags.folder,
                  {{"hash", spec::RecipeHash(job.recipe())}},
                  job.recipe().title());

@@ -153,7 +153,7 @@ absl::Status Demo(const DemoFlags& flags) {
         stderr, "Preparing the model: %s%s\n", campaign.model().name(),
         practice ? " (pretrained on first use, in about 30 seconds)" : "");
   }
-  ASSIGN_OR_RETURN(const ScratchFolder data, PinWithData(campaign));
+  ASSIGN_OR_RETURN(const PinnedData data, PinWithData(campaign));
   ASSIGN_OR_RETURN(const Path home, MakeDemoHome());
   ASSIGN_OR_RETURN(const auto fleet,
                    LocalFleet::Start({.home = home, .workers = 2}));
@@ -161,7 +161,8 @@ absl::Status Demo(const DemoFlags& flags) {
                 "Started a coordinator and two workers. The board is at %s\n",
                 fleet->page());
   Connection connection(fleet->endpoint());
-  RETURN_IF_ERROR(connection.CreateCampaign(campaign, data.path()).status());
+  RETURN_IF_ERROR(
+      connection.CreateCampaign(campaign, data.folder.path()).status());
   RETURN_IF_ERROR(SubmitExamples(connection, campaign));
   if (practice) RETURN_IF_ERROR(connection.CloseCampaign("").status());
   absl::FPrintF(

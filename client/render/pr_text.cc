@@ -146,7 +146,8 @@ std::string OutcomesText(
       cells.push_back(
           found == outcome.metrics().end() ? "-" : FormatMetric(found->second));
     }
-    table.Add(cells);
+    // A campaign measures only some of its task's metrics.
+    if (std::ranges::count(cells, "-") < std::ssize(columns)) table.Add(cells);
   }
   std::string text = table.Render(kIndent);
   for (const std::string& note : notes) {

@@ -99,6 +99,15 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (campaign.has_sandbox()) {
     file["trainers"]["runtime"] = campaign.sandbox().runtime();
   }
+  if (!campaign.chat().date().empty())
+    file["chat"]["date"] = campaign.chat().date();
+  if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
+  if (campaign.has_evaluator()) {
+    const Json evaluator = api::ToJson(campaign)["evaluator"];
+    for (const char* key : {"command", "metrics", "needs_model", "runtime"}) {
+      file["evaluator"][key] = evaluator[key];
+    }
+  }
   const Json options = spec::OptionsToJson(campaign.options());
   for (const auto& [key, value] : options.items()) {
     if (!spec::FormatOption(campaign.options().at(key)).empty() &&

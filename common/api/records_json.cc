@@ -53,6 +53,16 @@ Json SandboxJson(const v1::Sandbox& sandbox) {
           {"disk_bytes", sandbox.disk_bytes()}};
 }
 
+Json EvaluatorJson(const v1::Evaluator& evaluator) {
+  Json json = {{"command", std::vector(evaluator.command().begin(),
+                                       evaluator.command().end())},
+               {"metrics", std::vector(evaluator.metrics().begin(),
+                                       evaluator.metrics().end())},
+               {"needs_model", !evaluator.replies_only()}};
+  json.update(SandboxJson(evaluator.sandbox()));
+  return json;
+}
+
 Json WatchJson(const v1::Watch& watch) {
   return {{"repository", watch.repository()},
           {"branches", If(watch.has_branch_prefix(), watch.branch_prefix())},
@@ -204,6 +214,11 @@ Json ToJson(const v1::Campaign& campaign) {
       {"task_spec", TaskJson(campaign)},
       {"goal", campaign.goal()},
       {"trainers", If(campaign.has_sandbox(), SandboxJson(campaign.sandbox()))},
+      {"chat",
+       {{"date", If(!campaign.chat().date().empty(), campaign.chat().date())},
+        {"thinking", campaign.chat().thinking()}}},
+      {"evaluator",
+       If(campaign.has_evaluator(), EvaluatorJson(campaign.evaluator()))},
       {"git", If(campaign.has_watch(), WatchJson(campaign.watch()))},
       {"created", FormatTime(campaign.create_time())},
       {"deadline",

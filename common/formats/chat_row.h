@@ -1,5 +1,5 @@
 // One row of a user's text, under any of the usual field names: OpenAI's,
-// Alpaca's or ShareGPT's. docs/your-data.md lists them.
+// Alpaca's or ShareGPT's. docs/data-files.md lists them.
 #pragma once
 
 #include <string>
@@ -8,21 +8,25 @@
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "common/base/json_file.h"
+#include "common/formats/record.h"
 #include "common/formats/records.h"
 
 namespace temper::formats {
 
-// {"messages": [{"role", "content"}...]} or {"text"}.
-absl::StatusOr<Json> ReadChatRow(const Json& record);
+// {"text"}, or {"messages"} with any "tools". ReadTurn gives the turns.
+absl::StatusOr<Json> ReadChatRow(Record& record);
+
+// The same for a row to train on, which must have something to learn.
+absl::StatusOr<Json> ReadTrainingRow(Record& record);
 
 // What the record asks, with its input or context after a blank line. Empty if
 // nothing.
-std::string PromptOf(const Json& record);
-std::string SystemPromptOf(const Json& record);
+std::string PromptOf(Record& record);
+std::string SystemPromptOf(Record& record);
 
-// Passes each row of a training file to `take`. A row with no text to train on
-// is an error.
-absl::Status ReadTrainingRows(const Path& path, const TakeRecord& take);
+// Whether the record has more than one question and its answer: earlier turns,
+// or tools.
+bool IsConversation(const Json& record);
 
 // The columns that a table of such rows needs.
 Columns ChatColumns();

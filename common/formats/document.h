@@ -48,7 +48,8 @@ absl::StatusOr<Node> ParseDocument(std::string_view file,
 absl::Status SetPath(Node& root, std::string_view path, std::string_view value,
                      std::string_view where);
 
-// `node` as one line of YAML that reads back the same.
+// `node` as one line of YAML that reads back the same. It is also JSON, in
+// which every scalar is a string.
 std::string ToYaml(const Node& node);
 
 }  // namespace temper::formats

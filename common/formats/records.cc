@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
 #include "common/base/json_file.h"
@@ -50,6 +51,10 @@ bool StartsJson(std::string_view piece) {
   return piece.empty() || piece[0] == '{' || piece[0] == ']';
 }
 
+bool Matters(const Columns& columns, const std::string& key) {
+  return columns.only.empty() || std::ranges::count(columns.only, key) > 0;
+}
+
 // Takes a file's text piece by piece.
 class Scanner {
  public:
@@ -69,10 +74,6 @@ class Scanner {
     return take_(record, start);
   }
 
-  bool Matters(const std::string& key) const {
-    return columns_.only.empty() || std::ranges::count(columns_.only, key) > 0;
-  }
-
   const Columns& columns_;
   std::string text_;  // Of the record under way.
 
@@ -90,6 +91,7 @@ class JsonScanner final : public Scanner {
       return absl::OkStatus();
     }
     for (const char c : piece) {
+      if (depth_ == 0 && wrapped_ && !in_list_) break;
       if (depth_ == 0 && c != '{') {
         if (absl::ascii_isspace(c) || c == ',') continue;
         start = line;
@@ -117,7 +119,7 @@ class JsonScanner final : public Scanner {
         RETURN_IF_ERROR(Parse());
       }
     }
-    return text_.size() > kMaxRecordBytes ? TooLong() : absl::OkStatus();
+    return text_.size() > kMaxRecordBytes ? Unwrap() : absl::OkStatus();
   }
 
   absl::Status Finish() override {
@@ -128,23 +130,34 @@ class JsonScanner final : public Scanner {
   }
 
  private:
+  // A first object that is too long for a row may be the whole table, as
+  // SQuAD's {"version": "1.1", "data": [...]} is. Then its list is read.
+  absl::Status Unwrap() {
+    const size_t list = text_.find('[');
+    const auto start_only =
+        ParseJsonObject(absl::StrCat(text_.substr(0, list), "[]}"), "");
+    if (records > 0 || in_list_ || !start_only.ok() ||
+        !Member(*start_only, "data").is_array()) {
+      return TooLong();
+    }
+    const std::string read = std::exchange(text_, "").substr(list + 1);
+    depth_ = 0;
+    quoted_ = escaped_ = false;
+    wrapped_ = in_list_ = true;
+    return Add(read, start);
+  }
+
   absl::Status Parse() {
-    if (text_.size() > kMaxRecordBytes) return TooLong();
+    if (text_.size() > kMaxRecordBytes) return Unwrap();
     ASSIGN_OR_RETURN(Json written,
                      ParseJsonObject(std::exchange(text_, ""), "this row"));
-    Json record = Json::object();
-    for (auto& [key, value] : written.items()) {
-      if (value.is_null() || !Matters(KeyName(key)) ||
-          record.emplace(KeyName(key), std::move(value)).second) {
-        continue;
-      }
-      return BadInput("'", Shorten(Printable(key), 40), "' is there twice");
-    }
+    ASSIGN_OR_RETURN(const Json record, RecordOf(std::move(written), columns_));
     return Give(record);
   }
 
   size_t depth_ = 0;
   bool in_list_ = false;
+  bool wrapped_ = false;
   bool quoted_ = false;
   bool escaped_ = false;
 };
@@ -175,11 +188,32 @@ class CsvScanner final : public Scanner {
   }
 
  private:
+  bool headless() const { return columns_.by_position || columns_.numbered; }
+
+  // The delimiter that cuts `row` into the most cells, or 0 if none cuts it.
+  static char WidestDelimiter(const std::string& row) {
+    char best = 0;
+    size_t most = 1;
+    for (const char candidate : std::string_view("\t,;|")) {
+      const auto rows = ParseCsv(row, candidate);
+      if (!rows.ok() || rows->size() != 1 || rows->front().width <= most) {
+        continue;
+      }
+      best = candidate;
+      most = rows->front().width;
+      if (best == '\t') break;  // No sentence has one.
+    }
+    return best;
+  }
+
   absl::Status NoHeading() {
     start = 1;
-    absl::Status status =
-        BadInput("expected JSON Lines, or CSV with a heading that names ",
-                 columns_.expected);
+    absl::Status status = BadInput(
+        "expected JSON Lines, or CSV with a heading that names ",
+        columns_.expected,
+        widest_.size() < 2 ? ""
+                           : absl::StrCat("; its first row has the columns ",
+                                          QuotedList(widest_)));
     status.SetPayload(kNoHeadingPayload, {});
     return status;
   }
@@ -191,12 +225,19 @@ class CsvScanner final : public Scanner {
       if (first.cells.size() == columns_.only.size()) keys_ = columns_.only;
       return absl::OkStatus();
     }
+    if (columns_.numbered) {
+      for (size_t i = 0; first.width > 1 && i < first.width; ++i) {
+        keys_.push_back(absl::StrCat(i + 1));
+      }
+      return absl::OkStatus();
+    }
     std::vector<std::string> keys;
     Json record = Json::object();
     std::string twice;
     for (const std::string& cell : first.cells) {
       const std::string& key = keys.emplace_back(KeyName(cell));
-      if (!record.emplace(key, "").second && !cell.empty() && Matters(key)) {
+      if (!record.emplace(key, "").second && !cell.empty() &&
+          Matters(columns_, key)) {
         twice = cell;
       }
     }
@@ -214,17 +255,22 @@ class CsvScanner final : public Scanner {
   // Finds the delimiter as well.
   absl::Status FindHeading(const std::string& line) {
     // In a row of values, a comma may be a decimal comma, so it is tried later.
-    const std::string_view candidates =
-        columns_.by_position ? "\t;,|" : ",;\t|";
+    const std::string_view candidates = headless() ? "\t;,|" : ",;\t|";
+    const bool first_row = widest_.size() < 2;
     for (const char candidate : candidates) {
       const auto rows = ParseCsv(line, candidate);
       if (!rows.ok() || rows->empty()) continue;
+      if (first_row && rows->front().cells.size() > widest_.size()) {
+        widest_ = rows->front().cells;
+      }
+      // A semicolon in a sentence must not pass for the delimiter.
+      if (columns_.numbered && candidate != WidestDelimiter(line)) continue;
       RETURN_IF_ERROR(TryHeading(rows->front()));
       if (keys_.empty()) continue;
       delimiter = candidate;
       return absl::OkStatus();
     }
-    if (columns_.by_position) return NoHeading();
+    if (headless()) return NoHeading();
     const bool title =
         !IsComment(line) && !absl::StripAsciiWhitespace(line).empty();
     return title && ++titles_ == kMostTitleLines ? NoHeading()
@@ -233,7 +279,12 @@ class CsvScanner final : public Scanner {
 
   absl::Status Parse() {
     if (keys_.empty()) {
-      if (!columns_.by_position) return FindHeading(std::exchange(text_, ""));
+      if (!headless()) return FindHeading(std::exchange(text_, ""));
+      // The first row may have a quoted line break.
+      if (columns_.numbered && WidestDelimiter(text_) == 0 &&
+          std::ranges::count(text_, '"') % 2 == 1) {
+        return absl::OkStatus();
+      }
       RETURN_IF_ERROR(FindHeading(text_));
     }
     const auto rows = ParseCsv(text_, delimiter);
@@ -257,11 +308,13 @@ class CsvScanner final : public Scanner {
     }
     Json record = Json::object();
     for (size_t i = 0; i < cells.size(); ++i) {
-      if (!cells[i].empty() && Matters(keys_[i])) record[keys_[i]] = cells[i];
+      if (!cells[i].empty() && Matters(columns_, keys_[i]))
+        record[keys_[i]] = cells[i];
     }
     return Give(record);
   }
 
+  std::vector<std::string> widest_;  // The first row that has several cells.
   std::vector<std::string> heading_;
   std::vector<std::string> keys_;
   size_t width_ = 0;
@@ -316,8 +369,30 @@ absl::Status ReadRecords(const Path& path, const Columns& columns,
       .status();
 }
 
+absl::StatusOr<Json> RecordOf(Json object, const Columns& columns) {
+  Json record = Json::object();
+  for (auto& [key, value] : object.items()) {
+    if (value.is_null() || !Matters(columns, KeyName(key)) ||
+        record.emplace(KeyName(key), std::move(value)).second) {
+      continue;
+    }
+    return BadInput("'", Shorten(Printable(key), 40), "' is there twice");
+  }
+  return record;
+}
+
 bool LacksHeading(const absl::Status& status) {
   return status.GetPayload(kNoHeadingPayload).has_value();
+}
+
+std::string QuotedList(const std::vector<std::string>& names) {
+  return Shorten(absl::StrJoin(names, ", ",
+                               [](std::string* out, const std::string& name) {
+                                 absl::StrAppend(out, "'",
+                                                 Shorten(Printable(name), 40),
+                                                 "'");
+                               }),
+                 400);
 }
 
 const Json& FirstOf(const Json& record,

@@ -28,6 +28,8 @@ struct Columns {
   // Takes a CSV's columns to be `only`, in that order, whatever its first row
   // says. That row is then a record too.
   bool by_position = false;
+  // Takes a CSV to have no header, and calls its columns "1", "2" and so on.
+  bool numbered = false;
 };
 
 // A record's keys are as KeyName spells them, and none is null or an empty
@@ -45,8 +47,15 @@ absl::StatusOr<char> ReadRecords(TextReader reader, std::string_view name,
                                  const Columns& columns,
                                  const TakeRecord& take);
 
+// The record that a JSON object stands for. INVALID_ARGUMENT if two of its keys
+// are spelled alike.
+absl::StatusOr<Json> RecordOf(Json object, const Columns& columns);
+
 // Whether ReadRecords failed because no CSV header has the required keys.
 bool LacksHeading(const absl::Status& status);
+
+// The names of columns or fields for a message: 'a', 'b'.
+std::string QuotedList(const std::vector<std::string>& names);
 
 // The record's value under the first of `keys` that it has, or null.
 const Json& FirstOf(const Json& record,

@@ -1,6 +1,5 @@
 #include "common/formats/text_reader.h"
 
-#include <fcntl.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -55,11 +54,8 @@ const char* Utf16Of(std::string_view start) {
 }  // namespace
 
 absl::StatusOr<TextReader> TextReader::Open(const Path& path) {
-  if (Exists(path) && !std::filesystem::is_regular_file(path)) {
-    return BadInput(path.string(), " is not a file");
-  }
   TextReader reader("");
-  ASSIGN_OR_RETURN(reader.file_, File::Open(path, O_RDONLY));
+  ASSIGN_OR_RETURN(reader.file_, UnpackedFile::Open(path));
   return reader;
 }
 

@@ -12,14 +12,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "common/formats/unpacked_file.h"
 
 namespace temper::formats {
 
 // Not thread-safe.
 class TextReader {
  public:
-  // For a data file, which nobody proofreads. Mixed encodings are an error,
-  // since a few bad bytes more likely mean corruption than an old editor.
+  // For a data file, which may be gzipped and which nobody proofreads. Mixed
+  // encodings are an error, since a few bad bytes more likely mean corruption
+  // than an old editor.
   static absl::StatusOr<TextReader> Open(const Path& path);
 
   // A small file's contents. Each line is decoded on its own.
@@ -36,7 +38,7 @@ class TextReader {
   absl::Status Fill();
   absl::StatusOr<std::string> Decode(std::string piece);
 
-  std::optional<File> file_;
+  std::optional<UnpackedFile> file_;
   std::string bytes_;            // Read, and not yet converted.
   const char* utf16_ = nullptr;  // Its byte order, if that is the encoding.
   std::string buffer_;

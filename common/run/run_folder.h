@@ -29,6 +29,9 @@ inline constexpr std::string_view kCheckpointsFolder = "checkpoints";
 // The answer of a runner command that is not a stage of a run.
 inline constexpr std::string_view kAnswerFile = "answer.json";
 
+// Beside the answer of `inspect`: what the task found in the user's data.
+inline constexpr std::string_view kSummaryFile = "summary.json";
+
 // Messages as JSON files, with the protos' own field names.
 absl::Status WriteMessage(const Path& path,
                           const google::protobuf::Message& message,

@@ -37,9 +37,11 @@ class Disk final : public FileSource {
   }
 };
 
-absl::Status GatherTrainer(const formats::Node& trainer, const Path& folder,
+}  // namespace
+
+absl::Status GatherProgram(const formats::Node& program, const Path& folder,
                            const FileSource& source, Attachments& attachments) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, NamedPaths(trainer));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, NamedPaths(program));
   size_t bytes = 0;
   size_t count = 0;
   for (const std::string& name : names) {
@@ -48,7 +50,7 @@ absl::Status GatherTrainer(const formats::Node& trainer, const Path& folder,
     for (const Path& path : paths) {
       const std::string relative =
           path.lexically_relative(folder.lexically_normal() / ".");
-      if (!IsMeantBy(trainer, relative) ||
+      if (!IsMeantBy(program, relative) ||
           attachments.by_name.contains(relative)) {
         continue;
       }
@@ -60,8 +62,6 @@ absl::Status GatherTrainer(const formats::Node& trainer, const Path& folder,
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 const FileSource& ThisDisk() {
   static const auto* const disk = new Disk;
@@ -84,7 +84,7 @@ absl::StatusOr<Attachments> GatherFiles(const formats::Node& root,
   }
   if (const formats::Node* trainer = root.Find("trainer")) {
     RETURN_IF_ERROR(Annotate(
-        GatherTrainer(*trainer, folder, source, attachments), trainer->where));
+        GatherProgram(*trainer, folder, source, attachments), trainer->where));
   }
   return attachments;
 }

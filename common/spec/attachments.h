@@ -35,6 +35,10 @@ class FileSource {
 
 const FileSource& ThisDisk();
 
+// Reads the files that a trainer's or evaluator's keys name.
+absl::Status GatherProgram(const formats::Node& program, const Path& folder,
+                           const FileSource& source, Attachments& attachments);
+
 // Reads the files that the recipe `root` names. They lie relative to `folder`.
 absl::StatusOr<Attachments> GatherFiles(const formats::Node& root,
                                         const Path& folder,

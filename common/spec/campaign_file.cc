@@ -13,6 +13,7 @@
 #include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/research_keys.h"
+#include "common/spec/scoring_keys.h"
 #include "common/spec/task_options.h"
 
 namespace temper::spec {
@@ -94,6 +95,7 @@ void ReadFixed(const formats::Node& node, const std::string& prefix,
 absl::Status CheckGroupBy(const v1::Campaign& campaign) {
   v1::Recipe full = DefaultRecipe();
   full.mutable_lora();
+  if (campaign.group_by() == "epochs") full.set_epochs(1);
   full.mutable_replay()->set_amount(1);
   full.mutable_kl()->set_amount(1);
   for (const v1::OptionSpec& spec : campaign.task().recipe_options()) {
@@ -189,6 +191,9 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
             *c.mutable_deadline() = ToTimestamp(time);
           });
         }},
+       {"chat", [&](const formats::Node& n) { return ReadChatSettings(n, c); }},
+       {"evaluator",
+        [&](const formats::Node& n) { return ReadEvaluator(n, folder, c); }},
        {"options",
         [&](const formats::Node& n) {
           return ReadOptions(n, c.task().campaign_options(), folder,
@@ -218,6 +223,7 @@ absl::Status CompleteCampaign(v1::Campaign& campaign) {
   RETURN_IF_ERROR(CheckName(campaign.name(), "a campaign"));
   RETURN_IF_ERROR(CompleteSettings(campaign));
   RETURN_IF_ERROR(CompleteResearch(campaign));
+  RETURN_IF_ERROR(CompleteScoring(campaign));
   RETURN_IF_ERROR(CompleteOptions(campaign.task().campaign_options(),
                                   *campaign.mutable_options()));
   if (!campaign.group_by().empty()) RETURN_IF_ERROR(CheckGroupBy(campaign));

@@ -1,13 +1,13 @@
 #include "common/spec/recipe_file.h"
 
 #include <algorithm>
-#include <map>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "common/base/json_file.h"
 #include "common/base/text.h"
 #include "common/formats/values.h"
+#include "common/spec/epochs.h"
+#include "common/spec/foreign_keys.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/recipe_keys.h"
 #include "common/spec/recipe_rules.h"
@@ -16,32 +16,6 @@ namespace temper::spec {
 namespace {
 
 using v1::Recipe;
-
-// Gives a specific error for keys that users bring from other trainers.
-absl::Status RefuseForeignKeys(const formats::Node& root) {
-  static const auto* const elsewhere = new std::map<std::string, const char*>{
-      {"learning_rate", "lr"},    {"max_steps", "steps"},
-      {"num_steps", "steps"},     {"epochs", "steps"},
-      {"batch", "batch_size"},    {"warmup_ratio", "warmup"},
-      {"warmup_steps", "warmup"}, {"max_grad_norm", "clip"},
-      {"scheduler", "schedule"},  {"target_modules", "modules"},
-      {"name", "title"},          {"description", "hypothesis"}};
-  for (const formats::Node& entry : root.children) {
-    const std::string key = formats::KeyName(entry.key);
-    if (const auto found = elsewhere->find(key); found != elsewhere->end()) {
-      return BadInput(entry.where, ": unknown key '", entry.key,
-                      "'; did you mean '", found->second, "'?");
-    }
-    for (const char* word : {"model", "seed", "eval", "task", "split", "panel",
-                             "score", "topology"}) {
-      if (key == "eval_at" || !absl::StrContains(key, word)) continue;
-      return entry.Error(
-          "a recipe cannot set this; the campaign owns the model, the seeds "
-          "and the evaluation, so that scores compare. Remove the key");
-    }
-  }
-  return absl::OkStatus();
-}
 
 // Setting a key that the task ignores would give a new hash to the
 // same training.
@@ -66,6 +40,12 @@ absl::Status ApplyOverride(std::string_view assignment, formats::Node& root) {
       absl::StrSplit(assignment, absl::MaxSplits('=', 1));
   if (parts.size() != 2 || parts[0].empty()) {
     return BadInput(where, ": expected KEY=VALUE, such as lora.rank=8");
+  }
+  // A length on the command line replaces the file's, in either unit.
+  if (const std::string key = formats::KeyName(parts[0]);
+      (key == "steps" || key == "epochs") && parts[1] != "null") {
+    RETURN_IF_ERROR(formats::SetPath(root, key == "steps" ? "epochs" : "steps",
+                                     "null", where));
   }
   // Prose is taken as typed, colons and all.
   const formats::Node text{.kind = formats::Node::Kind::kScalar,
@@ -141,6 +121,7 @@ absl::StatusOr<Recipe> ParseRecipe(const v1::InputFile& file,
   ASSIGN_OR_RETURN(formats::Node root, ReadWithOverrides(file, overrides));
   RETURN_IF_ERROR(ApplyFixed(campaign, attachments, root));
   ASSIGN_OR_RETURN(Recipe recipe, ReadRecipeKeys(root, campaign, attachments));
+  RETURN_IF_ERROR(ResolveEpochs(root, campaign, recipe));
   RETURN_IF_ERROR(CheckRecipeRules(root, recipe, campaign));
   if (recipe.adamw_lr() == recipe.lr()) recipe.clear_adamw_lr();
   if (recipe.title().empty()) {

@@ -86,7 +86,8 @@ std::vector<SettingChange> Difference(const v1::Recipe& from,
 }
 
 std::map<std::string, std::string> ChangedSettings(const v1::Recipe& recipe) {
-  std::map<std::string, std::string> settings = {{"steps", "0"}};
+  std::map<std::string, std::string> settings;
+  if (recipe.epochs() == 0) settings["steps"] = "0";
   for (const SettingChange& change : Difference(DefaultRecipe(), recipe)) {
     if (!change.to.empty()) settings[change.key] = change.to;
   }

@@ -2,6 +2,7 @@
 
 #include "common/base/limits.h"
 #include "common/spec/compound_keys.h"
+#include "common/spec/epochs.h"
 #include "common/spec/trainer.h"
 #include "common/spec/transcript_keys.h"
 
@@ -18,9 +19,11 @@ const std::vector<RecipeKey>& RecipeKeys() {
        "the research direction that it belongs to", kProse},
       {"lr", NumberKey(kUnlimited),
        "the peak learning rate; required unless steps is 0", kRequired},
-      {"steps", IntegerKey(0, 1'000'000),
-       "optimizer steps; required, and 0 scores the untouched model",
+      {"steps", StepsKey,
+       "optimizer steps; give this or epochs. 0 scores the untouched model",
        kRequired},
+      {"epochs", NullableNumberKey(10'000),
+       "passes over the campaign's own rows, in place of steps"},
       {"batch_size", IntegerKey(1, 65'536, 16), "training rows per step"},
       {"modules", ModulesKey,
        "what trains: all, attention, mlp, norms, embeddings, head, q_proj..."},

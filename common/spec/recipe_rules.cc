@@ -15,10 +15,11 @@ using v1::Recipe;
 
 // Checks for missing keys and for keys that conflict.
 absl::Status CheckCombination(const formats::Node& root, const Recipe& recipe) {
-  if (!recipe.has_trainer()) {
+  if (!recipe.has_trainer() && recipe.epochs() == 0) {
     RETURN_IF_ERROR(formats::RequireField(root, "steps", "500"));
-  } else if (recipe.has_replay() || recipe.has_kl() ||
-             !recipe.eval_at().empty()) {
+  }
+  if (recipe.has_trainer() &&
+      (recipe.has_replay() || recipe.has_kl() || !recipe.eval_at().empty())) {
     return root.Find("trainer")->Error(
         "replaces Temper's loop, so replay, kl and eval_at would have no "
         "effect; remove those");

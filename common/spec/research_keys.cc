@@ -15,7 +15,7 @@
 #include "common/formats/fields.h"
 #include "common/formats/values.h"
 #include "common/spec/committed_recipe.h"
-#include "common/spec/estimate.h"
+#include "common/spec/sandbox_keys.h"
 #include "common/spec/trainer.h"
 
 namespace temper::spec {
@@ -24,14 +24,6 @@ namespace {
 constexpr size_t kMaxIdeas = 100;
 constexpr size_t kMaxDescriptionBytes = 2000;
 constexpr const char* kGitHubApi = "https://api.github.com";
-
-formats::Field GigabytesField(const char* name, v1::Sandbox& sandbox,
-                              void (v1::Sandbox::*set)(int64_t)) {
-  return {name, [&sandbox, set](const formats::Node& n) {
-            return formats::Then(formats::ReadNumber(n, 0.001, 1e6),
-                                 [&](double x) { (sandbox.*set)(x * 1e9); });
-          }};
-}
 
 formats::Field SwitchField(const char* name, v1::Watch& watch,
                            void (v1::Watch::*set)(bool)) {
@@ -58,36 +50,6 @@ absl::Status CompleteIdeas(const v1::Campaign& campaign) {
                       kMaxDescriptionBytes);
     }
   }
-  return absl::OkStatus();
-}
-
-absl::Status CompleteSandbox(v1::Campaign& campaign) {
-  v1::Sandbox& sandbox = *campaign.mutable_sandbox();
-  if (!campaign.task().has_base_model()) {
-    return BadInput(campaign.task().name(),
-                    " has no base model, which a recipe's own trainer needs");
-  }
-  const Path runtime = Path(sandbox.runtime()).lexically_normal();
-  if (!runtime.is_absolute() || runtime == "/") {
-    return BadInput(
-        "`runtime` must name a folder of its own on the workers, "
-        "such as a conda environment");
-  }
-  if (sandbox.time_limit().seconds() <= 0) {
-    sandbox.mutable_time_limit()->set_seconds(
-        campaign.has_time_limit() ? campaign.time_limit().seconds() : 3600);
-  }
-  // Room for a copy of the model in float, with its gradients and moments.
-  int64_t parameters = 0;
-  if (campaign.model().has_shape()) {
-    parameters = EstimateRun(campaign, {}, {}).parameters;
-  } else if (campaign.model().content_hash().empty()) {
-    return absl::OkStatus();  // Until the model is pinned.
-  }
-  if (sandbox.memory_bytes() <= 0) {
-    sandbox.set_memory_bytes(8e9 + 16 * parameters);
-  }
-  if (sandbox.disk_bytes() <= 0) sandbox.set_disk_bytes(2e9 + 8 * parameters);
   return absl::OkStatus();
 }
 
@@ -162,17 +124,7 @@ absl::Status ReadIdeas(const formats::Node& node, v1::Campaign& campaign) {
 absl::Status ReadSandbox(const formats::Node& node, const Path& folder,
                          v1::Campaign& campaign) {
   v1::Sandbox& sandbox = *campaign.mutable_sandbox();
-  RETURN_IF_ERROR(formats::ReadFields(
-      node,
-      {formats::TextField("runtime", sandbox.mutable_runtime(), 4096),
-       formats::SecondsField("time_limit", sandbox,
-                             &v1::Sandbox::mutable_time_limit),
-       GigabytesField("memory_gb", sandbox, &v1::Sandbox::set_memory_bytes),
-       GigabytesField("disk_gb", sandbox, &v1::Sandbox::set_disk_bytes)}));
-  RETURN_IF_ERROR(
-      formats::RequireField(node, "runtime", "/opt/conda/envs/training"));
-  sandbox.set_runtime(ResolvePath(folder, sandbox.runtime()).string());
-  return absl::OkStatus();
+  return ReadSandboxKeys(node, folder, {}, sandbox);
 }
 
 absl::Status ReadWatch(const formats::Node& node, const Path& folder,
@@ -209,7 +161,12 @@ absl::Status CompleteResearch(v1::Campaign& campaign) {
   }
   RETURN_IF_ERROR(Annotate(CompleteIdeas(campaign), "ideas"));
   if (campaign.has_sandbox()) {
-    RETURN_IF_ERROR(Annotate(CompleteSandbox(campaign), "trainers"));
+    if (!campaign.task().has_base_model()) {
+      return BadInput("trainers: ", campaign.task().name(),
+                      " has no base model, which a recipe's own trainer needs");
+    }
+    RETURN_IF_ERROR(Annotate(
+        CompleteSandbox(campaign, *campaign.mutable_sandbox()), "trainers"));
   }
   if (!campaign.has_watch()) return absl::OkStatus();
   return Annotate(CompleteWatch(*campaign.mutable_watch()), "git");

@@ -5,6 +5,7 @@
 
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "common/base/json_file.h"
 #include "common/base/resources.h"
 #include "common/base/sorted.h"
@@ -14,6 +15,41 @@
 
 namespace temper::spec {
 namespace {
+
+constexpr size_t kMaxOptionBytes = 16 << 10;
+
+absl::StatusOr<std::string> ReadName(const formats::Node& node,
+                                     const v1::OptionSpec& spec) {
+  const std::string name = formats::KeyName(node.text);
+  for (std::string_view choice : spec.choices()) {
+    if (absl::ConsumeSuffix(&choice, "*") && name.starts_with(choice) &&
+        IsPlainName(name)) {
+      return name;
+    }
+  }
+  return formats::ReadChoice(node,
+                             {spec.choices().begin(), spec.choices().end()});
+}
+
+// Only its task can read the files.
+absl::StatusOr<v1::DataFile> ReadDataNames(const formats::Node& node,
+                                           const v1::OptionSpec& spec,
+                                           const Path& folder) {
+  std::vector<std::string> paths(1);
+  if (spec.several() && node.kind == formats::Node::Kind::kList) {
+    ASSIGN_OR_RETURN(paths, formats::ReadTexts(node, 1));
+  } else {
+    ASSIGN_OR_RETURN(paths[0], formats::ReadText(node, 4096));
+  }
+  for (std::string& path : paths) {
+    path = std::filesystem::absolute(folder / path).lexically_normal();
+  }
+  v1::DataFile file;
+  file.set_name(paths[0]);
+  if (paths.size() > 1)
+    file.mutable_sources()->Assign(paths.begin(), paths.end());
+  return file;
+}
 
 absl::StatusOr<v1::OptionValue> ReadOption(const formats::Node& node,
                                            const v1::OptionSpec& spec,
@@ -32,9 +68,7 @@ absl::StatusOr<v1::OptionValue> ReadOption(const formats::Node& node,
                      formats::ReadItems(node));
     std::set<std::string> names;
     for (const formats::Node& item : items) {
-      ASSIGN_OR_RETURN(std::string name,
-                       formats::ReadChoice(item, {spec.choices().begin(),
-                                                  spec.choices().end()}));
+      ASSIGN_OR_RETURN(std::string name, ReadName(item, spec));
       names.insert(name);
     }
     value.mutable_names()->mutable_names()->Assign(names.begin(), names.end());
@@ -43,10 +77,12 @@ absl::StatusOr<v1::OptionValue> ReadOption(const formats::Node& node,
                      formats::ReadChoice(
                          node, {spec.choices().begin(), spec.choices().end()}));
   } else if (spec.default_value().has_data()) {
-    // Only its task can read it.
-    ASSIGN_OR_RETURN(const std::string name, formats::ReadText(node, 4096));
-    value.mutable_data()->set_name(
-        std::filesystem::absolute(folder / name).lexically_normal());
+    ASSIGN_OR_RETURN(*value.mutable_data(), ReadDataNames(node, spec, folder));
+  } else if (spec.default_value().has_text()) {
+    ASSIGN_OR_RETURN(*value.mutable_text(),
+                     formats::ReadText(node, kMaxOptionBytes));
+  } else if (spec.default_value().has_json()) {
+    value.set_json(formats::ToYaml(node));
   } else {
     ASSIGN_OR_RETURN(const std::string name, formats::ReadText(node, 4096));
     ASSIGN_OR_RETURN(*value.mutable_file(),
@@ -121,6 +157,14 @@ absl::Status CompleteOptions(const OptionSpecs& specs, OptionValues& values) {
       return BadInput("the task has no option '", name, "' of that type");
     }
     if (value.has_file() || value.has_data()) continue;
+    if (value.has_json()) {
+      if (value.json().size() <= kMaxOptionBytes &&
+          (value.json().empty() || !JsonOption(value).is_null())) {
+        continue;
+      }
+      return BadInput("options.", name, " must be JSON of up to ",
+                      kMaxOptionBytes, " bytes");
+    }
     const formats::Node node{.kind = formats::Node::Kind::kScalar,
                              .key = name,
                              .text = FormatOption(value),
@@ -138,7 +182,24 @@ std::string FormatOption(const v1::OptionValue& value) {
   if (value.has_number()) return FormatNumber(value.number());
   if (value.has_names()) return absl::StrJoin(value.names().names(), ", ");
   if (value.has_choice()) return value.choice();
+  if (value.has_text()) return value.text();
+  if (value.has_json()) return value.json();
   return value.has_data() ? value.data().name() : value.file().name();
+}
+
+Json JsonOption(const v1::OptionValue& value) {
+  const auto wrapped =
+      ParseJsonObject(absl::StrCat("{\"value\":", value.json(), "}"), "");
+  return wrapped.ok() ? Member(*wrapped, "value") : Json();
+}
+
+const v1::OptionValue& CampaignOption(const v1::Campaign& campaign,
+                                      const std::string& name) {
+  if (campaign.options().contains(name)) return campaign.options().at(name);
+  const OptionSpecs& specs = CurrentSpec(campaign.task()).campaign_options();
+  const auto spec = std::ranges::find(specs, name, &v1::OptionSpec::name);
+  return spec == specs.end() ? v1::OptionValue::default_instance()
+                             : spec->default_value();
 }
 
 Json OptionsToJson(const OptionValues& values) {
@@ -146,6 +207,7 @@ Json OptionsToJson(const OptionValues& values) {
   for (const auto& [name, value] : Sorted(values)) {
     json[name] = value.has_integer()  ? Json(value.integer())
                  : value.has_number() ? Json(value.number())
+                 : value.has_json()   ? JsonOption(value)
                                       : Json(FormatOption(value));
   }
   return json;

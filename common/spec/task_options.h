@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/formats/document.h"
 #include "nlohmann/json_fwd.hpp"
+#include "temper/v1/resources.pb.h"
 #include "temper/v1/task.pb.h"
 
 namespace temper::spec {
@@ -40,7 +41,16 @@ absl::Status CompleteOptions(const OptionSpecs& specs, OptionValues& values);
 // The value as a user would write it: of a file, only its name.
 std::string FormatOption(const v1::OptionValue& value);
 
-// Numbers stay numbers; the rest is as FormatOption gives it.
+// The list or map that `value` holds, with every scalar a string. Null for
+// none.
+nlohmann::ordered_json JsonOption(const v1::OptionValue& value);
+
+// The campaign's option, or its default if the campaign is older than it. Unset
+// if the task has no such option.
+const v1::OptionValue& CampaignOption(const v1::Campaign& campaign,
+                                      const std::string& name);
+
+// Numbers, lists and maps stay so; the rest is as FormatOption gives it.
 nlohmann::ordered_json OptionsToJson(const OptionValues& values);
 
 // A user's file, for another program to parse.

@@ -79,8 +79,8 @@ absl::Status CheckPresent(const formats::Node& node,
       continue;
     }
     return node.Error("'", Shorten(entry, 80),
-                      "' did not come with this; it must lie beside the "
-                      "recipe, or in a folder there");
+                      "' did not come with this; it must lie beside this "
+                      "file, or in a folder there");
   }
   return absl::OkStatus();
 }
@@ -93,13 +93,33 @@ absl::Status ReadTrainer(const formats::Node& node,
                       " does not take recipes with their own code; a campaign "
                       "allows them with `trainers: {runtime: FOLDER}`");
   }
-  const auto check_files = [&](const formats::Node&) {
-    return NamedPaths(node).status();
-  };
-  RETURN_IF_ERROR(formats::ReadFields(
-      node, {{"command", CheckCommand}, {"files", check_files}}));
+  RETURN_IF_ERROR(formats::ReadFields(node, ProgramFields(node)));
   RETURN_IF_ERROR(formats::RequireField(node, "command", "[python, train.py]"));
-  v1::Trainer& trainer = *recipe.mutable_trainer();
+  return ReadProgram(node, attachments, *recipe.mutable_trainer());
+}
+
+// Hashes the files by content, and the command as a JSON list, so that [a, b]
+// and [a b] differ.
+void SummarizeTrainer(const v1::Recipe& recipe, Settings& settings) {
+  if (!recipe.has_trainer()) return;
+  const v1::Trainer& trainer = recipe.trainer();
+  settings["trainer.command"] =
+      DumpJson(std::vector(trainer.command().begin(), trainer.command().end()));
+  settings["trainer.files"] =
+      absl::StrCat(trainer.files_size(), ", sha256 ",
+                   Sha256Hex(DumpJson(Sorted(trainer.files()))).substr(0, 32));
+}
+
+}  // namespace
+
+std::vector<formats::Field> ProgramFields(const formats::Node& node) {
+  return {{"command", CheckCommand}, {"files", [&node](const formats::Node&) {
+                                        return NamedPaths(node).status();
+                                      }}};
+}
+
+absl::Status ReadProgram(const formats::Node& node, Attachments* attachments,
+                         v1::Trainer& trainer) {
   for (const std::string& word : WordsOf(node.Find("command"))) {
     trainer.add_command(word);
   }
@@ -126,20 +146,6 @@ absl::Status ReadTrainer(const formats::Node& node,
   }
   return CheckPresent(node, trainer);
 }
-
-// Hashes the files by content, and the command as a JSON list, so that [a, b]
-// and [a b] differ.
-void SummarizeTrainer(const v1::Recipe& recipe, Settings& settings) {
-  if (!recipe.has_trainer()) return;
-  const v1::Trainer& trainer = recipe.trainer();
-  settings["trainer.command"] =
-      DumpJson(std::vector(trainer.command().begin(), trainer.command().end()));
-  settings["trainer.files"] =
-      absl::StrCat(trainer.files_size(), ", sha256 ",
-                   Sha256Hex(DumpJson(Sorted(trainer.files()))).substr(0, 32));
-}
-
-}  // namespace
 
 bool IsHiddenOrCache(const std::string& name) {
   return name.starts_with('.') || name == "__pycache__";

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/formats/document.h"
+#include "common/formats/values.h"
 #include "common/spec/attachments.h"
 #include "common/spec/key_type.h"
 #include "temper/v1/recipe.pb.h"
@@ -15,6 +16,13 @@
 namespace temper::spec {
 
 KeyType TrainerKey(const std::string& name);
+
+// Check the keys `command` and `files` of `node`, which must outlive them.
+std::vector<formats::Field> ProgramFields(const formats::Node& node);
+
+// Reads those keys, once they are checked. A campaign's evaluator has them too.
+absl::Status ReadProgram(const formats::Node& node, Attachments* attachments,
+                         v1::Trainer& trainer);
 
 // The paths at which `node` may have files: its `files`, and the words of its
 // `command`.

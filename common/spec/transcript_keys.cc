@@ -177,7 +177,12 @@ absl::StatusOr<std::string> CanonicalTranscripts(std::string_view name,
       formats::ReadRecords(
           formats::TextReader(std::string(bytes)), name, formats::ChatColumns(),
           [&](const Json& record, int64_t /*line*/) {
-            ASSIGN_OR_RETURN(const Json row, formats::ReadChatRow(record));
+            formats::Record fields(record);
+            ASSIGN_OR_RETURN(Json row, formats::ReadChatRow(fields));
+            // Every token of a transcript is a target.
+            if (row.contains("messages")) {
+              for (Json& turn : row["messages"]) turn.erase("train");
+            }
             absl::StrAppend(&canonical, DumpJson(row), "\n");
             return absl::OkStatus();
           })

@@ -72,6 +72,10 @@ v1::Campaign View::Of(const v1::Campaign& campaign, v1::Split split) const {
       (*shown.mutable_options())[spec.name()] = stored->second;
     }
   }
+  // Only a job has the evaluator's code.
+  if (campaign.has_evaluator() && split != v1::SPLIT_UNSPECIFIED) {
+    *shown.mutable_evaluator() = campaign.evaluator();
+  }
   return shown;
 }
 

@@ -32,12 +32,14 @@ std::vector<Declaration> Declarations() {
        "name task.* model.* options fixed group_by deadline.* create_time.* "
        "closed gpus replicate_share finalists sealed_runs time_limit.* "
        "quota_prs quota_hours paused final unsealed ideas.* sandbox watch goal "
-       "compute",
+       "compute chat.* evaluator metrics.* floors.*",
        "", "secret"},
       {v1::OptionValue::descriptor(),
-       "integer number names.* file data choice"},
+       "integer number names.* file data choice text json"},
       {v1::InputFile::descriptor(), "name", "", "content"},
-      {v1::DataFile::descriptor(), "name", "", "pieces"},
+      {v1::DataFile::descriptor(), "name rows", "", "pieces sources"},
+      {v1::Evaluator::descriptor(),
+       "command files metrics sandbox replies_only"},
       {v1::Final::descriptor(), "heats start_time.* end_time.*"},
       {v1::Final::Heat::descriptor(), "group prs"},
       {v1::Sandbox::descriptor(),

@@ -22,8 +22,10 @@ TEST(ExamplesTest, EveryExampleIsValid) {
     const std::string beside = path.parent_path() / "campaign.yaml";
     const bool has_own =
         std::ranges::count(AllResources(), beside, &Resource::path) > 0;
+    // An evaluator's files are read from beside its campaign.
     const auto campaign =
-        spec::ParseCampaign(FileOf(has_own ? ResourceAt(beside) : "", beside),
+        spec::ParseCampaign(FileOf(has_own ? ResourceAt(beside) : "",
+                                   FixturePath("../../" + beside).lexically_normal()),
                             spec::BuiltInTasks(), absl::Now());
     ASSERT_OK(campaign);
     const auto file = FileOf(example.content, path);

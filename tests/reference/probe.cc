@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "common/formats/chat_row.h"
 #include "common/run/run_folder.h"
 #include "common/spec/campaign_file.h"
 #include "common/spec/recipe_file.h"
@@ -32,18 +33,22 @@ absl::StatusOr<Json> Text(const Json& request) {
   Json answers;
   for (const std::string text : request["texts"]) {
     const text::Tokenizer& tokenizer = encoder.tokenizer();
-    const std::vector<text::Message> chat = {{"system", "Be brief."},
-                                             {"user", text},
-                                             {"assistant", "Yes."},
-                                             {"user", "Why?"}};
+    const text::Chat chat = encoder.chat_template()
+                                .Prepare({.messages = {{"system", "Be brief."},
+                                                       {"user", text},
+                                                       {"assistant", "Yes."},
+                                                       {"user", "Why?"}}})
+                                .value();
     const std::string answer = request["answer"];
     answers.push_back(
         {{"ids", tokenizer.Encode(text, true).value()},
-         {"rendered", tokenizer.Render(chat, true).value()},
-         {"prompt", encoder.Prompt(text).value()},
-         {"chat", ToJson(encoder.Encode({"chat", text, answer}).value())},
-         {"plain", ToJson(encoder.Encode({"plain", text, answer}).value())},
-         {"candidate", ToJson(encoder.Candidates(text, {answer}).value()[0])}});
+         {"rendered", encoder.chat_template().Prompt(chat, 4).value()},
+         {"prompt", encoder.Prompt(text::Asking(text)).value()},
+         {"chat", ToJson(encoder.Encode({"chat", text, answer}).value()[0])},
+         {"plain", ToJson(encoder.Encode({"plain", text, answer}).value()[0])},
+         {"candidate",
+          ToJson(
+              encoder.Candidates(text::Asking(text), {answer}).value()[0])}});
   }
   return answers;
 }
@@ -123,12 +128,31 @@ absl::StatusOr<Json> WriteJob(const Json& request) {
   return Json();
 }
 
+// The sequences of each row, which is as a user would write it.
 absl::StatusOr<Json> Turns(const Json& request) {
-  ASSIGN_OR_RETURN(const auto encoder,
-                   text::RowEncoder::Load(request["model"]));
-  ASSIGN_OR_RETURN(const text::Sequence sequence,
-                   encoder.Encode(text::RowFrom(request).As("chat")));
-  return Json{{"tokens", sequence.tokens}, {"untrained", sequence.untrained}};
+  ASSIGN_OR_RETURN(
+      const auto encoder,
+      text::RowEncoder::Load(
+          request["model"],
+          {request.value("date", ""), request.value("thinking", false), true}));
+  Json answer;
+  for (const Json& fields : request["rows"]) {
+    formats::Record record(fields);
+    ASSIGN_OR_RETURN(const Json row, formats::ReadTrainingRow(record));
+    ASSIGN_OR_RETURN(const text::Chat chat,
+                     encoder.chat_template().Prepare(text::RowFrom(row)));
+    RETURN_IF_ERROR(encoder.chat_template().CheckNothingIsLost(chat));
+    ASSIGN_OR_RETURN(const auto sequences,
+                     encoder.Encode(text::RowFrom(row).As("chat")));
+    Json& shown = answer.emplace_back();
+    for (const text::Sequence& sequence : sequences) {
+      std::vector<bool> targets(sequence.tokens.size());
+      for (size_t i = 0; i < targets.size(); ++i)
+        targets[i] = sequence.IsTarget(i);
+      shown.push_back({{"tokens", sequence.tokens}, {"targets", targets}});
+    }
+  }
+  return answer;
 }
 
 absl::StatusOr<Json> Ask(const Json& request) {

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import transformers as hf
 
+ROOT = Path(__file__).parents[2]
 BIN = Path(os.environ["TEMPER_BIN"])
 ENVIRONMENT = os.environ | {"TEMPER_CACHE": str(BIN.parent / "test-cache")}
 

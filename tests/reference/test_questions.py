@@ -13,15 +13,6 @@ QUESTIONS = [
     {"question": "Name an animal."},
     {"question": "Count to ten. " * 20, "system": "Answer in 日本語."},
 ]
-CHAT = [
-    {"role": "system", "content": "Be brief."},
-    {"role": "user", "content": "Say: the answer"},
-    {"role": "assistant", "content": "the answer"},
-    {"role": "user", "content": "And in 日本語?\nPlease."},
-    {"role": "assistant", "content": "日本語, café.\n\nA"},
-    {"role": "user", "content": "Thanks"},
-    {"role": "assistant", "content": "B"},
-]
 
 
 def ids_of(tokenizer, messages, **options):
@@ -55,24 +46,3 @@ def test_choice_scores_and_greedy_replies(name, model_folder, tmp_path):
             chances = model(torch.tensor([ids])).logits[0].log_softmax(-1)
             expected = sum(chances[i - 1, ids[i]].item() for i in range(len(prompt), end))
             assert score == pytest.approx(expected, abs=1e-3)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_the_loss_is_on_the_assistants_turns(name, model_folder):
-    tokenizer = hf.AutoTokenizer.from_pretrained(model_folder(name))
-    ours = probe("turns", model=model_folder(name), messages=CHAT)
-    count = len(ours["tokens"])
-    assert ours["tokens"] == ids_of(tokenizer, CHAT)[:count]
-
-    # The same text, from a template that marks each reply and its end for Transformers.
-    rest, template = tokenizer.apply_chat_template(CHAT, tokenize=False), ""
-    for turn in CHAT[2::2]:
-        reply = turn["content"] + tokenizer.eos_token
-        before, _, rest = rest.partition("\n" + reply)
-        said, trained = (json.dumps(text, ensure_ascii=False) for text in (before + "\n", reply))
-        template += "{{ " + said + " }}{% generation %}{{ " + trained + " }}{% endgeneration %}"
-    marked = tokenizer.apply_chat_template(
-        CHAT, chat_template=template, return_assistant_tokens_mask=True, return_dict=True
-    )
-    assert ours["tokens"] == marked["input_ids"]
-    assert [int(not skipped) for skipped in ours["untrained"]] == marked["assistant_masks"]

@@ -6,21 +6,26 @@ set(CARGO_TARGET_DIR $ENV{CARGO_TARGET_DIR} CACHE PATH "Where cargo builds")
 if(NOT CARGO_TARGET_DIR)
   set(CARGO_TARGET_DIR ${PROJECT_BINARY_DIR}/cargo)
 endif()
-set(crate ${CMAKE_CURRENT_SOURCE_DIR}/text/binding)
-set(binding ${CMAKE_CURRENT_BINARY_DIR}/libtemper_binding.a)
+set(crate ${CMAKE_CURRENT_SOURCE_DIR}/binding)
+set(binding ${CMAKE_CURRENT_BINARY_DIR}/libtemper_rust.a)
+file(GLOB rust_sources CONFIGURE_DEPENDS ${crate}/src/*.rs)
 add_custom_command(OUTPUT ${binding}
   COMMAND ${CARGO} build --quiet --release --manifest-path ${crate}/Cargo.toml
           --target-dir ${CARGO_TARGET_DIR}
-  COMMAND ${CMAKE_COMMAND} -E copy ${CARGO_TARGET_DIR}/release/libtemper_text.a ${binding}
-  DEPENDS ${crate}/Cargo.toml ${crate}/src/lib.rs
-  COMMENT "Building the tokenizer binding" VERBATIM)
+  COMMAND ${CMAKE_COMMAND} -E copy ${CARGO_TARGET_DIR}/release/libtemper_binding.a ${binding}
+  DEPENDS ${crate}/Cargo.toml ${rust_sources}
+  COMMENT "Building the Rust libraries" VERBATIM)
 
 include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
 temper_precompile(temper_torch_headers <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
 target_link_libraries(temper_torch_headers PRIVATE temper_torch)
 
-temper_layer(text USES formats LINKS ${binding} ${CMAKE_DL_LIBS})
-target_sources(temper_text PRIVATE ${binding})
+temper_layer(binding USES base LINKS ${binding} ${CMAKE_DL_LIBS})
+target_sources(temper_binding PRIVATE ${binding})
+temper_layer(text USES binding formats)
+temper_layer(data USES text)
+# MinHash is the one hot loop there.
+set_source_files_properties(data/near_repeats.cc PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 set(PRECOMPILED_HEADERS temper_torch_headers)
 file(GLOB kernels CONFIGURE_DEPENDS ops/kernels/*.cc)
@@ -39,9 +44,9 @@ endif()
 
 temper_layer(model USES net ops text)
 temper_layer(train USES model)
-temper_layer(score USES train LINKS Eigen3::Eigen)
+temper_layer(score USES data train LINKS Eigen3::Eigen re2::re2)
 temper_layer(sandbox USES model)
-temper_layer(tasks/shared NAMESPACE temper::tasks USES score stats)
+temper_layer(tasks/shared NAMESPACE temper::tasks USES sandbox score stats)
 # No task uses another.
 file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tasks tasks/*/task.txtpb)
 list(TRANSFORM specs REPLACE "/.*" "" OUTPUT_VARIABLE tasks)
@@ -49,6 +54,6 @@ foreach(task ${tasks})
   temper_layer(tasks/${task} NAMESPACE temper::tasks::${task} USES shared)
 endforeach()
 temper_layer(practice USES matching_game)
-temper_layer(. USES api practice sandbox ${tasks} EXCEPT ".*/")
+temper_layer(. USES api practice ${tasks} EXCEPT ".*/")
 temper_layer(selftest USES runner)
 temper_program(temper-runner main.cc temper_selftest)

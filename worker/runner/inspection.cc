@@ -1,10 +1,12 @@
 #include "worker/runner/inspection.h"
 
+#include "absl/time/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/sorted.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
 #include "worker/runner/model/config.h"
+#include "worker/runner/model/io/stop_tokens.h"
 #include "worker/runner/tasks/shared/text_training.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/text/rows.h"
@@ -13,8 +15,32 @@ namespace temper::runner {
 
 namespace {
 
-// The first rows of each format, with single-turn and multi-turn rows counted
-// separately.
+// Fixes what would otherwise change between a campaign's runs.
+void PinChat(const Path& model, v1::ChatSettings& chat) {
+  chat.set_corrects_spaces(true);
+  if (chat.date().empty() && text::AsksForDate(model)) {
+    chat.set_date(
+        absl::FormatTime("%Y-%m-%d", absl::Now(), absl::UTCTimeZone()));
+  }
+}
+
+// Only a task with the user's own rows has the model reply freely.
+absl::Status DescribeEndOfTurn(const tasks::TaskContext& context,
+                               Json& summary) {
+  if (summary.is_null()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
+  if (!encoder.chat_template().end_token()) {
+    summary["warnings"].push_back(
+        "the chat template ends a turn with no special token, so replies will "
+        "never end");
+  } else if (const auto token = model::UnlistedEndToken(context.base_model)) {
+    summary["unlisted_end_token"] = encoder.tokenizer().Decode(*token);
+  }
+  return absl::OkStatus();
+}
+
+// The first rows of each format and kind: documents, single questions, and
+// longer chats.
 absl::StatusOr<std::vector<text::Row>> FirstRows(
     const tasks::TaskContext& context) {
   constexpr int kRowsShown = 2;
@@ -51,10 +77,23 @@ absl::Status Inspect(const tasks::Task* task, const tasks::TaskContext& context,
     *model.mutable_shape() = config.shape;
   }
   if (task != nullptr) {
-    RETURN_IF_ERROR(task->Check(context));
-    ASSIGN_OR_RETURN(const spec::OptionValues data, task->TakeData(context));
-    for (const auto& [name, value] : data) {
+    if (!snapshot.folder.empty())
+      PinChat(snapshot.folder, *campaign.mutable_chat());
+    const tasks::TaskContext pinned{
+        campaign,       context.recipe,    context.attachments, snapshot.folder,
+        context.folder, context.placement, context.progress};
+    RETURN_IF_ERROR(task->Check(pinned));
+    ASSIGN_OR_RETURN(tasks::Intake intake, task->TakeData(pinned));
+    if (!snapshot.folder.empty())
+      RETURN_IF_ERROR(DescribeEndOfTurn(pinned, intake.summary));
+    for (const auto& [name, value] : intake.options) {
       (*campaign.mutable_options())[name] = value;
+    }
+    campaign.mutable_metrics()->Assign(intake.metrics.begin(),
+                                       intake.metrics.end());
+    if (!intake.summary.is_null()) {
+      RETURN_IF_ERROR(WriteFile(context.folder / run::kSummaryFile,
+                                DumpJson(intake.summary)));
     }
   }
   return run::WriteMessage(context.folder / run::kAnswerFile, campaign);
@@ -66,19 +105,20 @@ absl::StatusOr<Json> ShowTokens(const tasks::Task& task,
   if (context.base_model.empty()) return BadInput("this task has no tokens");
   RETURN_IF_ERROR(task.Prepare(context, problem));
   ASSIGN_OR_RETURN(const std::vector<text::Row> rows, FirstRows(context));
-  ASSIGN_OR_RETURN(const auto encoder,
-                   text::RowEncoder::Load(context.base_model));
+  ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
   Json shown = Json::array();
   for (const text::Row& row : rows) {
-    ASSIGN_OR_RETURN(const text::Sequence sequence, encoder.Encode(row));
-    Json tokens;
-    for (int i = 0; i < std::ssize(sequence.tokens); ++i) {
-      tokens.push_back(
-          {{"id", sequence.tokens[i]},
-           {"text", encoder.tokenizer().Decode(sequence.tokens[i])},
-           {"loss", sequence.IsTarget(i)}});
+    ASSIGN_OR_RETURN(const auto sequences, encoder.Encode(row));
+    for (const text::Sequence& sequence : sequences) {
+      Json tokens;
+      for (int i = 0; i < std::ssize(sequence.tokens); ++i) {
+        tokens.push_back(
+            {{"id", sequence.tokens[i]},
+             {"text", encoder.tokenizer().Decode(sequence.tokens[i])},
+             {"loss", sequence.IsTarget(i)}});
+      }
+      shown.push_back({{"format", row.format}, {"tokens", tokens}});
     }
-    shown.push_back({{"format", row.format}, {"tokens", tokens}});
   }
   return Json{{"rows", shown}};
 }

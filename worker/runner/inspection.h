@@ -7,7 +7,8 @@
 namespace temper::runner {
 
 // Writes the campaign to the answer file, with its model's revision, hash and
-// shape filled in. A `task`, if given, validates it and imports its data files.
+// shape filled in. A `task`, if given, validates it imports its data files and
+// summarizes them in the summary file.
 absl::Status Inspect(const tasks::Task* task, const tasks::TaskContext& context,
                      const model::Snapshot& snapshot);
 

@@ -22,7 +22,6 @@
 #include "worker/runner/model/io/foreign_weights.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/sandbox/own_trainer.h"
-#include "worker/runner/sandbox/view.h"
 #include "worker/runner/stage_inputs.h"
 #include "worker/runner/tasks/shared/text_training.h"
 #include "worker/runner/train/checkpoint.h"
@@ -34,8 +33,11 @@ namespace {
 absl::StatusOr<const tasks::Task*> FindKnownTask(const Invocation& call) {
   const v1::TaskSpec& wanted = call.job.campaign().task();
   for (const tasks::KnownTask& known : call.tasks) {
+    const int newest = known.spec.scorer_version();
+    const int oldest = known.spec.oldest_scorer_version();
     if (known.spec.name() == wanted.name() &&
-        known.spec.scorer_version() == wanted.scorer_version()) {
+        wanted.scorer_version() <= newest &&
+        wanted.scorer_version() >= (oldest == 0 ? newest : oldest)) {
       return known.task.get();
     }
   }

@@ -23,11 +23,13 @@ using testing::ElementsAre;
 absl::StatusOr<std::vector<Json>> Read(std::string_view content) {
   const TempFolder folder;
   std::vector<Json> rows;
-  RETURN_IF_ERROR(ReadTrainingRows(folder.Write("rows", content),
-                                   [&](const Json& row, int64_t) {
-                                     rows.push_back(row);
-                                     return absl::OkStatus();
-                                   }));
+  RETURN_IF_ERROR(ReadRecords(folder.Write("rows", content), ChatColumns(),
+                              [&](const Json& fields, int64_t) {
+                                Record record(fields);
+                                ASSIGN_OR_RETURN(rows.emplace_back(),
+                                                 ReadTrainingRow(record));
+                                return absl::OkStatus();
+                              }));
   return rows;
 }
 
@@ -167,8 +169,8 @@ TEST(RecordsTest, NoRowIsDroppedInSilence) {
           {"{\"text\": \"a\"}\nnotes\n", "rows:2: expected a JSON object"},
           {R"({"messages": [{"role": "user", "content": "a"}]})",
            "rows:1: has no turn of the assistant's"},
-          {R"({"messages": [{"role": "tool", "content": "a"}]})",
-           "rows:1: a turn's role is 'tool'"}}) {
+          {R"({"messages": [{"role": "narrator", "content": "a"}]})",
+           "rows:1: a turn's role is 'narrator'"}}) {
     EXPECT_THAT(Read(content), IsRefused(message)) << content;
   }
 }

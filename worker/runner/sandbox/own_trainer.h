@@ -9,9 +9,19 @@
 #include "absl/time/time.h"
 #include "common/base/files.h"
 #include "common/base/progress.h"
-#include "worker/runner/sandbox/view.h"
+#include "temper/v1/resources.pb.h"
 
 namespace temper::sandbox {
+
+struct TrainerOrder {
+  const v1::Sandbox& sandbox;
+  const v1::Recipe& recipe;
+  const google::protobuf::Map<std::string, std::string>& attachments;
+  Path base_model;
+  Path rows;
+  v1::Machine gpus;  // Only the run's own.
+  int threads = 1;
+};
 
 // An error that is the recipe's fault, reported as FAILURE_TRAINER.
 inline absl::Status TrainerError(std::string_view message) {

@@ -7,11 +7,9 @@
 #include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/home.h"
-#include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/base/tool.h"
 #include "common/run/bubblewrap.h"
-#include "common/spec/recipe_identity.h"
 #include "common/spec/trainer.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
@@ -38,22 +36,21 @@ absl::Status CheckRuntime(const Path& runtime, const Path& folder) {
       const Path rest = std::filesystem::relative(secret, open);
       if (rest.empty() || *rest.begin() == "..") continue;
       return absl::FailedPreconditionError(
-          absl::StrCat("a trainer's sandbox can read ", open.string(), ", and ",
+          absl::StrCat("the sandbox can read ", open.string(), ", and ",
                        secret.string(), " is inside it; move one of them"));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteCode(const TrainerOrder& order, const Path& folder) {
+absl::Status WriteCode(const Order& order, const Path& folder) {
   RETURN_IF_ERROR(MakeFolder(folder));
-  for (const auto& [name, digest] : order.recipe.trainer().files()) {
-    if (!spec::StaysInside(name) || !order.attachments.contains(digest)) {
-      return absl::InternalError("the job lacks one of its trainer's files");
+  for (const auto& [name, content] : order.code) {
+    if (!spec::StaysInside(name)) {
+      return absl::InternalError("a program's file lies outside its folder");
     }
     RETURN_IF_ERROR(MakeFolder((folder / name).parent_path()));
-    RETURN_IF_ERROR(WriteFile(folder / name, order.attachments.at(digest),
-                              {.sync = false}));
+    RETURN_IF_ERROR(WriteFile(folder / name, content, {.sync = false}));
     std::filesystem::permissions(folder / name,
                                  std::filesystem::perms::owner_all);
   }
@@ -72,6 +69,7 @@ absl::Status ShowModel(const Path& model, Words& words) {
     Append(words, {"--ro-bind", std::filesystem::canonical(model / name),
                    "/model/" + name});
   }
+  Append(words, {"--setenv", "TEMPER_MODEL", "/model"});
   return absl::OkStatus();
 }
 
@@ -116,8 +114,7 @@ absl::Status ShowGpus(const v1::Machine& machine, Words& words) {
 
 }  // namespace
 
-absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
-                                    const Path& folder) {
+absl::StatusOr<Words> LayOutSandbox(const Order& order, const Path& folder) {
   ASSIGN_OR_RETURN(Words words, run::SandboxCommand());
   const std::string& runtime = order.sandbox.runtime();
   RETURN_IF_ERROR(CheckRuntime(runtime, folder));
@@ -126,19 +123,21 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
     RETURN_IF_ERROR(MakeFolder(folder / name));
     Append(words, {"--bind", folder / name, "/" / name});
   }
-  RETURN_IF_ERROR(WriteFile(folder / "recipe.json",
-                            DumpJson(spec::RecipeToJson(order.recipe)),
-                            {.sync = false}));
+  for (const Input& input : order.inputs) {
+    const Path file = input.file.empty() ? folder / input.name : input.file;
+    if (input.file.empty())
+      RETURN_IF_ERROR(WriteFile(file, input.text, {.sync = false}));
+    Append(words, {"--ro-bind", file, "/input/" + input.name, "--setenv",
+                   input.variable, "/input/" + input.name});
+  }
   // torchrun looks up both names. This machine's own file would list others.
   RETURN_IF_ERROR(WriteFile(folder / "hosts", "127.0.0.1 localhost sandbox\n",
                             {.sync = false}));
   Append(words, {"--ro-bind", folder / "hosts", "/etc/hosts"});
-  Append(words,
-         {"--ro-bind", runtime, runtime, "--ro-bind", folder / "code", "/code",
-          "--ro-bind", folder / "recipe.json", "/input/recipe.json",
-          "--ro-bind", order.rows, "/input/rows.jsonl", "--ro-bind-try",
-          "/sys/devices/system/cpu", "/sys/devices/system/cpu"});
-  RETURN_IF_ERROR(ShowModel(order.base_model, words));
+  Append(words, {"--ro-bind", runtime, runtime, "--ro-bind", folder / "code",
+                 "/code", "--ro-bind-try", "/sys/devices/system/cpu",
+                 "/sys/devices/system/cpu"});
+  if (!order.model.empty()) RETURN_IF_ERROR(ShowModel(order.model, words));
   RETURN_IF_ERROR(ShowGpus(order.gpus, words));
   const std::map<std::string, std::string> environment = {
       {"PATH", runtime + "/bin:/usr/bin:/bin"},
@@ -148,9 +147,6 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
       {"OMP_NUM_THREADS", absl::StrCat(order.threads)},
       {"HF_HUB_OFFLINE", "1"},
       {"PYTHONUNBUFFERED", "1"},
-      {"TEMPER_MODEL", "/model"},
-      {"TEMPER_ROWS", "/input/rows.jsonl"},
-      {"TEMPER_RECIPE", "/input/recipe.json"},
       {"TEMPER_OUT", "/out"}};
   for (const auto& [name, value] : environment) {
     Append(words, {"--setenv", name, value});
@@ -160,7 +156,7 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
   Append(words, {"--size", absl::StrCat(order.sandbox.memory_bytes() / 4),
                  "--tmpfs", "/dev/shm", "--remount-ro", "/dev", "--remount-ro",
                  "/", "--chdir", "/code", "--"});
-  // Try the sandbox without the recipe's code: a failure here is the machine's
+  // Try the sandbox without the program: a failure here is the machine's
   // fault.
   Words trial = words;
   Append(
@@ -172,8 +168,7 @@ absl::StatusOr<Words> LayOutSandbox(const TrainerOrder& order,
     return absl::FailedPreconditionError(absl::StrCat(
         "the sandbox cannot be set up: ", tried.status().message()));
   }
-  const auto& command = order.recipe.trainer().command();
-  Append(words, {command.begin(), command.end()});
+  Append(words, order.command);
   return words;
 }
 

@@ -94,7 +94,8 @@ absl::StatusOr<PanelAnswers> AskPanel(const PanelPlan& plan,
                                       const Readout& model) {
   std::vector<text::Tokens> prompts;
   for (const std::string& query : plan.Queries()) {
-    ASSIGN_OR_RETURN(prompts.emplace_back(), encoder.Prompt(query));
+    ASSIGN_OR_RETURN(prompts.emplace_back(),
+                     encoder.DirectPrompt(text::Asking(query)));
   }
   ASSIGN_OR_RETURN(const auto replies,
                    model.NextTokens(prompts, kTokensRead, "panel"));

@@ -116,10 +116,10 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
   return likely;
 }
 
-absl::StatusOr<std::vector<std::string>> Readout::Replies(
+absl::StatusOr<std::vector<Reply>> Readout::Replies(
     const std::vector<text::Tokens>& prompts, int max_tokens,
     const text::Tokenizer& tokenizer) const {
-  const auto ends = [&](int32_t token) { return tokenizer.IsSpecial(token); };
+  const auto ends = [&](int32_t token) { return tokenizer.EndsReply(token); };
   const std::vector<text::Tokens> mine = model::Generate(
       *weights_, prompts,
       {.temperature = 0, .max_tokens = max_tokens, .ends_reply = ends},
@@ -132,20 +132,22 @@ absl::StatusOr<std::vector<std::string>> Readout::Replies(
     int length = 0;
     for (const int32_t token :
          std::span(mine[row]).subspan(prompts[row].size())) {
-      if (!ends(token)) cell[row][++length] = token;
+      cell[row][++length] = token;
     }
     cell[row][0] = length;
   }
   if (!prompts.empty()) ranks_.AllReduce(all);
-  std::vector<std::string> replies;
+  std::vector<Reply> replies;
   for (size_t row = 0; row < prompts.size(); ++row) {
     text::Tokens tokens(static_cast<size_t>(cell[row][0]));
     std::copy_n(&cell[row][1], tokens.size(), tokens.begin());
     if (!tokens.empty() && tokens.back() == model::kNotFinite) {
       return NotFinite();
     }
-    replies.emplace_back(
-        absl::StripAsciiWhitespace(tokenizer.DecodeAll(tokens)));
+    Reply& reply = replies.emplace_back(Reply{
+        .tokens = tokens, .ended = !tokens.empty() && ends(tokens.back())});
+    if (reply.ended) tokens.pop_back();
+    reply.text = absl::StripAsciiWhitespace(tokenizer.DecodeAll(tokens));
   }
   return replies;
 }

@@ -24,6 +24,12 @@ struct LikelyToken {
   double probability = 0;
 };
 
+struct Reply {
+  std::string text;
+  text::Tokens tokens;  // With the one that ended it.
+  bool ended = false;   // Or else it ran into the limit.
+};
+
 // The ranks divide the work, and each gets every answer. DivergedError if the
 // model's outputs are not finite. INVALID_ARGUMENT if an input is too long.
 class Readout {
@@ -46,8 +52,9 @@ class Readout {
       const std::vector<text::Tokens>& prompts, int count,
       std::string_view stage) const;
 
-  // For each prompt, the greedy reply, up to a special token or `max_tokens`.
-  absl::StatusOr<std::vector<std::string>> Replies(
+  // For each prompt, the greedy reply, up to a token that ends it or
+  // `max_tokens`.
+  absl::StatusOr<std::vector<Reply>> Replies(
       const std::vector<text::Tokens>& prompts, int max_tokens,
       const text::Tokenizer& tokenizer) const;
 

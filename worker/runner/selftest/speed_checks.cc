@@ -111,7 +111,7 @@ absl::StatusOr<Finding> TimeTemper(const CheckContext& context,
       });
   // Every step has the same rows, each once.
   const auto row_at = [rows = RowsOfWorkload(work)](int64_t place) {
-    return rows[place % rows.size()];
+    return std::vector{rows[place % rows.size()]};
   };
   train::LanguageObjective objective(std::move(weights), {}, {{{.at = row_at}}},
                                      work.recipe, /*seed=*/1);

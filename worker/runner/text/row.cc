@@ -10,9 +10,16 @@
 #include "common/base/files.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
-#include "worker/runner/text/tokenizer.h"
 
 namespace temper::text {
+
+Json Message::ToJson() const {
+  Json json = {{"role", role}, {"content", content}};
+  if (!reasoning.empty()) json["reasoning_content"] = reasoning;
+  if (!more.empty()) json.update(Json::parse(more));
+  if (!trained) json["train"] = false;
+  return json;
+}
 
 std::vector<Message> Row::Turns() const {
   if (!messages.empty()) return messages;
@@ -22,7 +29,7 @@ std::vector<Message> Row::Turns() const {
 
 Row Row::As(const std::string& wanted) const {
   if (wanted != "documents" && !(prompt.empty() && messages.empty())) {
-    return {wanted, prompt, answer, messages};
+    return {wanted, prompt, answer, messages, tools};
   }
   Row document{"documents"};
   for (const Message& turn : Turns()) {
@@ -40,31 +47,42 @@ Row RowFrom(const Json& json) {
           json.value("answer", json.value("text", ""))};
   std::vector<Message>& turns = row.messages;
   for (const Json& turn : Member(json, "messages")) {
-    turns.push_back({turn.value("role", ""), turn.value("content", "")});
+    Json more;
+    for (const char* key : {"tool_calls", "tool_call_id", "name"}) {
+      if (turn.contains(key)) more[key] = turn[key];
+    }
+    turns.push_back({turn.value("role", ""), turn.value("content", ""),
+                     turn.value("reasoning_content", ""),
+                     more.is_null() ? "" : DumpJson(more),
+                     turn.value("train", true)});
   }
-  if (turns.size() == 2 && turns[0].role == "user" &&
-      turns[1].role == "assistant" && !turns[0].content.empty()) {
+  if (json.contains("tools")) row.tools = DumpJson(json["tools"]);
+  if (turns.size() == 2 && row.tools.empty() && turns[0].role == "user" &&
+      turns[1] == Message{"assistant", turns[1].content} &&
+      !turns[0].content.empty()) {
     return {row.format, turns[0].content, turns[1].content};
   }
   return row;
 }
 
-std::string WriteRow(const Row& row) {
+Json ToJson(const Row& row) {
   Json json = Json::object();
   if (!row.format.empty()) json["format"] = row.format;
   if (!row.messages.empty()) {
     for (const Message& turn : row.messages) {
-      json["messages"].push_back(
-          {{"role", turn.role}, {"content", turn.content}});
+      json["messages"].push_back(turn.ToJson());
     }
+    if (!row.tools.empty()) json["tools"] = Json::parse(row.tools);
   } else if (row.format.empty() && row.prompt.empty()) {
     json["text"] = row.answer;
   } else {
     json["prompt"] = row.prompt;
     json["answer"] = row.answer;
   }
-  return DumpJson(json) + "\n";
+  return json;
 }
+
+std::string WriteRow(const Row& row) { return DumpJson(ToJson(row)) + "\n"; }
 
 absl::StatusOr<Row> ParseRow(std::string_view line) {
   ASSIGN_OR_RETURN(const Json json, ParseJsonObject(line, "a training row"));

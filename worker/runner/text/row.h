@@ -9,11 +9,26 @@
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "common/base/json_file.h"
-#include "worker/runner/text/tokenizer.h"
 
 namespace temper::text {
 
+struct Message {
+  bool operator==(const Message&) const = default;
+
+  // As a template and a file of rows have it.
+  Json ToJson() const;
+
+  std::string role;
+  std::string content;
+  std::string reasoning;
+  // A JSON object of its other fields, such as "tool_calls". Empty if none.
+  std::string more;
+  bool trained = true;  // Of an assistant's turn.
+};
+
 struct Row {
+  bool operator==(const Row&) const = default;
+
   // A row without a prompt is one assistant turn.
   std::vector<Message> Turns() const;
 
@@ -28,10 +43,12 @@ struct Row {
   std::string answer;
   // Replaces `prompt` and `answer` in a chat with other turns.
   std::vector<Message> messages;
+  std::string tools;  // A JSON list of those that the chat may call, or empty.
 };
 
-// From what ReadChatRow gives.
+// From what ReadChatRow or ToJson gives.
 Row RowFrom(const Json& json);
+Json ToJson(const Row& row);
 
 // One JSON object a line. docs/trainers.md has the keys.
 std::string WriteRow(const Row& row);

@@ -8,24 +8,51 @@
 
 namespace temper::text {
 
-absl::StatusOr<RowEncoder> RowEncoder::Load(const Path& model_folder) {
-  ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Load(model_folder));
-  const Message question{"user", "Question"};
-  const Message reply{"assistant", "Temper-reply-marker"};
-  ASSIGN_OR_RETURN(const std::string prompt,
-                   tokenizer.Render({question}, true));
-  ASSIGN_OR_RETURN(const std::string chat,
-                   tokenizer.Render({question, reply}, false));
-  const size_t at = chat.find(reply.content, prompt.size());
-  if (!chat.starts_with(prompt) || at == std::string::npos) {
-    return BadInput(
-        "unsupported chat template: a finished chat does not begin with the "
-        "prompt for its reply, so training and scoring would differ");
+namespace {
+
+// Adds `next` to the last of `sequences` if its prompt begins with that one.
+void Append(Sequence next, std::vector<Sequence>& sequences) {
+  if (sequences.empty() ||
+      std::ssize(sequences.back().tokens) > next.first_target ||
+      !std::equal(sequences.back().tokens.begin(),
+                  sequences.back().tokens.end(), next.tokens.begin())) {
+    sequences.push_back(std::move(next));
+    return;
   }
-  RowEncoder encoder(std::move(tokenizer));
-  encoder.before_reply_ = chat.substr(prompt.size(), at - prompt.size());
-  encoder.after_reply_ = chat.substr(at + reply.content.size());
-  return encoder;
+  Sequence& last = sequences.back();
+  std::vector<bool> untrained(next.tokens.size());
+  for (int i = 0; i < next.first_target; ++i) {
+    untrained[i] = i >= std::ssize(last.tokens) || !last.IsTarget(i);
+  }
+  last = {std::move(next.tokens), last.first_target, std::move(untrained)};
+}
+
+// The format `plain`: a space before each reply, and a line break before any
+// other turn.
+absl::StatusOr<Exchange> PlainExchange(const std::vector<Message>& turns,
+                                       size_t index) {
+  const auto first = turns.begin();
+  return Exchange{Row{.messages = {first, first + static_cast<int64_t>(index)}}
+                      .As("documents")
+                      .answer,
+                  " " + turns[index].content};
+}
+
+}  // namespace
+
+Row Asking(const std::string& question, const std::string& system) {
+  Row row{.messages = {{"user", question}, {"assistant", ""}}};
+  if (!system.empty())
+    row.messages.insert(row.messages.begin(), {"system", system});
+  return row;
+}
+
+absl::StatusOr<RowEncoder> RowEncoder::Load(const Path& model_folder,
+                                            const ChatOptions& options) {
+  ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Load(model_folder, options));
+  ASSIGN_OR_RETURN(ChatTemplate chat_template,
+                   ChatTemplate::Of(tokenizer, options.thinking));
+  return RowEncoder(std::move(tokenizer), std::move(chat_template));
 }
 
 absl::StatusOr<Tokens> RowEncoder::Spell(const std::string& text,
@@ -42,17 +69,31 @@ absl::StatusOr<Tokens> RowEncoder::Spell(const std::string& text,
   return tokens;
 }
 
-absl::StatusOr<Sequence> RowEncoder::Continue(const std::string& prompt,
-                                              const std::string& rest,
-                                              bool add_special) const {
-  ASSIGN_OR_RETURN(const Tokens start, Spell(prompt, add_special));
+// A token that spans the boundary belongs to the reply, unless `keep_prompt` is
+// set and the reply can be spelled on its own.
+absl::StatusOr<Sequence> RowEncoder::Continue(const Exchange& exchange,
+                                              bool add_special,
+                                              bool keep_prompt) const {
+  const auto& [prompt, reply] = exchange;
+  ASSIGN_OR_RETURN(Tokens start, Spell(prompt, add_special));
   Sequence sequence;
-  ASSIGN_OR_RETURN(sequence.tokens, Spell(prompt + rest, add_special));
-  // A token that spans the boundary belongs to the answer.
+  ASSIGN_OR_RETURN(sequence.tokens, Spell(prompt + reply, add_special));
   sequence.first_target =
       std::ranges::mismatch(start, sequence.tokens).in1 - start.begin();
-  if (sequence.first_target == 0 || sequence.targets() == 0) {
-    return BadInput("'", prompt, "' and '", rest, "' must each have a token");
+  if (keep_prompt && sequence.first_target < std::ssize(start)) {
+    ASSIGN_OR_RETURN(const Tokens alone, Spell(reply, false));
+    Sequence apart{start, static_cast<int>(start.size())};
+    apart.tokens.insert(apart.tokens.end(), alone.begin(), alone.end());
+    if (tokenizer_.DecodeAll(apart.tokens) ==
+        tokenizer_.DecodeAll(sequence.tokens)) {
+      sequence = std::move(apart);
+    }
+  }
+  // Nothing comes before the first token, so it is never a target.
+  if (prompt.empty()) sequence.first_target = 1;
+  if (sequence.first_target == 0 || sequence.targets() <= 0) {
+    return BadInput("'", Shorten(Printable(prompt), 200), "' and '",
+                    Shorten(Printable(reply), 200), "' must each have a token");
   }
   return sequence;
 }
@@ -66,69 +107,70 @@ absl::StatusOr<Sequence> RowEncoder::Whole(const std::string& text,
   return Sequence{std::move(tokens)};
 }
 
-absl::StatusOr<Sequence> RowEncoder::Encode(const Row& row) const {
-  if (row.format == "documents") return Whole(row.answer, true);
-  if (!row.messages.empty()) {
-    return EncodeTurns(row.messages, row.format == "chat");
+absl::StatusOr<std::vector<Sequence>> RowEncoder::Encode(
+    const Row& row, size_t max_tokens) const {
+  std::vector<Sequence> sequences;
+  if (row.format == "documents") {
+    ASSIGN_OR_RETURN(sequences.emplace_back(), Whole(row.answer, true));
+    return sequences;
   }
-  if (row.format == "plain") {
-    return Continue(row.prompt, " " + row.answer, true);
+  const bool plain = row.format == "plain";
+  const std::vector<Message> turns = row.Turns();
+  ASSIGN_OR_RETURN(const Chat chat, plain ? Chat() : template_.Prepare(row));
+  // An opening greeting answers nothing, and most templates need a turn to
+  // prompt after. It is trained only if it is all that there is.
+  for (size_t i = turns.size() > 1 ? 1 : 0; i < turns.size(); ++i) {
+    if (turns[i].role != "assistant" || !turns[i].trained ||
+        (plain && turns[i].content.empty())) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(
+        const Exchange exchange,
+        plain ? PlainExchange(turns, i) : template_.ExchangeAt(chat, i));
+    ASSIGN_OR_RETURN(Sequence sequence, Continue(exchange, plain, !plain));
+    Append(std::move(sequence), sequences);
+    if (sequences.back().tokens.size() > max_tokens) break;
   }
+  if (!sequences.empty()) return sequences;
+  // A tool call has no words of its own for plain text.
+  if (plain) return Encode(row.As("chat"), max_tokens);
+  return BadInput("has no reply to train on after another turn");
+}
+
+absl::StatusOr<Sequence> RowEncoder::Transcript(const Row& row) const {
+  if (row.prompt.empty() && row.messages.empty())
+    return Whole(row.answer, true);
+  ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
+  ASSIGN_OR_RETURN(const std::string text, template_.Transcript(chat));
+  return Whole(text, false);
+}
+
+absl::StatusOr<Tokens> RowEncoder::Prompt(const Row& row) const {
+  ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
   ASSIGN_OR_RETURN(const std::string prompt,
-                   tokenizer_.Render({{"user", row.prompt}}, true));
-  ASSIGN_OR_RETURN(
-      Sequence sequence,
-      Continue(prompt, before_reply_ + row.answer + after_reply_, false));
-  return ToEndOfTurn(std::move(sequence));
+                   template_.Prompt(chat, chat.messages.size() - 1));
+  return Spell(prompt, false);
 }
 
-absl::StatusOr<Sequence> RowEncoder::Transcript(
-    const std::vector<Message>& messages) const {
-  ASSIGN_OR_RETURN(const std::string text, tokenizer_.Render(messages, false));
-  ASSIGN_OR_RETURN(Sequence sequence, Whole(text, false));
-  return messages.back().role == "assistant" && !after_reply_.empty()
-             ? ToEndOfTurn(std::move(sequence))
-             : sequence;
-}
-
-// What follows the end-of-turn token, often a newline, is never generated.
-Sequence RowEncoder::ToEndOfTurn(Sequence sequence) const {
-  Tokens& tokens = sequence.tokens;
-  const auto end =
-      std::find_if(tokens.rbegin(), tokens.rend() - sequence.first_target,
-                   [&](int32_t token) { return tokenizer_.IsSpecial(token); });
-  if (tokens.rend() - end > sequence.first_target) {
-    tokens.erase(end.base(), tokens.end());
-  }
-  return sequence;
-}
-
-absl::StatusOr<std::string> RowEncoder::Asking(
-    const std::string& question, const std::string& system) const {
-  std::vector<Message> messages = {{"user", question}};
-  if (!system.empty()) messages.insert(messages.begin(), {"system", system});
-  return tokenizer_.Render(messages, true);
-}
-
-absl::StatusOr<Tokens> RowEncoder::Prompt(const std::string& question,
-                                          const std::string& system) const {
-  ASSIGN_OR_RETURN(const std::string prompt, Asking(question, system));
+absl::StatusOr<Tokens> RowEncoder::DirectPrompt(const Row& row) const {
+  ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
+  ASSIGN_OR_RETURN(const std::string prompt,
+                   template_.DirectPrompt(chat, chat.messages.size() - 1));
   return Spell(prompt, false);
 }
 
 absl::StatusOr<std::vector<Sequence>> RowEncoder::Candidates(
-    const std::string& question, const std::vector<std::string>& answers,
-    const std::string& system, bool ended) const {
-  ASSIGN_OR_RETURN(const std::string prompt, Asking(question, system));
+    const Row& row, const std::vector<std::string>& answers, bool ended) const {
+  ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
+  ASSIGN_OR_RETURN(const std::string prompt,
+                   template_.DirectPrompt(chat, chat.messages.size() - 1));
   std::vector<Sequence> sequences;
   for (const std::string& answer : answers) {
     ASSIGN_OR_RETURN(
-        Sequence sequence,
-        Continue(prompt,
-                 absl::StrCat(before_reply_, answer, ended ? after_reply_ : ""),
-                 false));
-    sequences.push_back(ended ? ToEndOfTurn(std::move(sequence))
-                              : std::move(sequence));
+        sequences.emplace_back(),
+        Continue({prompt, absl::StrCat(template_.before_reply(), answer,
+                                       ended ? template_.end_of_turn() : "")},
+                 false, false));
   }
   const int first =
       std::ranges::min(sequences, {}, &Sequence::first_target).first_target;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <vector>
 
+#include "worker/runner/text/chat_template.h"
 #include "worker/runner/text/row.h"
 #include "worker/runner/text/tokenizer.h"
 
@@ -36,52 +38,55 @@ inline Sequence WithDummyTarget(Tokens prompt) {
   return {std::move(prompt), end};
 }
 
+// A row that asks `question`, and has no answer yet.
+Row Asking(const std::string& question, const std::string& system = "");
+
 // Turns text into sequences, the same way for training and for scoring. Text
 // that the vocabulary cannot spell is INVALID_ARGUMENT. Thread-safe.
 class RowEncoder {
  public:
-  static absl::StatusOr<RowEncoder> Load(const Path& model_folder);
+  static absl::StatusOr<RowEncoder> Load(const Path& model_folder,
+                                         const ChatOptions& options = {});
 
-  // The targets are the assistant's words and, in a chat, the end of each of
-  // its turns.
-  absl::StatusOr<Sequence> Encode(const Row& row) const;
+  // In a chat, the targets are each trained reply and the end of its turn,
+  // after the prompt that it would be asked with. Replies share a sequence
+  // unless the template rewrites earlier turns. It stops at the first sequence
+  // that has over `max_tokens`.
+  absl::StatusOr<std::vector<Sequence>> Encode(
+      const Row& row,
+      size_t max_tokens = std::numeric_limits<size_t>::max()) const;
 
-  // A whole chat, with every token but the first a target.
-  absl::StatusOr<Sequence> Transcript(
-      const std::vector<Message>& messages) const;
+  // A whole chat or document, with every token but the first a target.
+  absl::StatusOr<Sequence> Transcript(const Row& row) const;
 
-  // A chat up to where the reply to `question` begins.
-  absl::StatusOr<Tokens> Prompt(const std::string& question,
-                                const std::string& system = "") const;
+  // The chat up to where its last reply begins.
+  absl::StatusOr<Tokens> Prompt(const Row& row) const;
 
-  // Each answer as the reply to `question`, with the end of the turn if
+  // The same where the answer's first token is read at once, with no thinking.
+  absl::StatusOr<Tokens> DirectPrompt(const Row& row) const;
+
+  // Each answer in place of the chat's last reply, with the end of the turn if
   // `ended`. All have the same tokens before their first target, so their
   // probabilities are comparable.
   absl::StatusOr<std::vector<Sequence>> Candidates(
-      const std::string& question, const std::vector<std::string>& answers,
-      const std::string& system = "", bool ended = false) const;
+      const Row& row, const std::vector<std::string>& answers,
+      bool ended = false) const;
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
+  const ChatTemplate& chat_template() const { return template_; }
 
  private:
-  explicit RowEncoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+  RowEncoder(Tokenizer tokenizer, ChatTemplate chat_template)
+      : tokenizer_(std::move(tokenizer)), template_(std::move(chat_template)) {}
 
   absl::StatusOr<Tokens> Spell(const std::string& text, bool add_special) const;
   absl::StatusOr<Sequence> Whole(const std::string& text,
                                  bool add_special) const;
-  absl::StatusOr<std::string> Asking(const std::string& question,
-                                     const std::string& system) const;
-  absl::StatusOr<Sequence> EncodeTurns(const std::vector<Message>& messages,
-                                       bool chat) const;
-  Sequence ToEndOfTurn(Sequence sequence) const;
-  absl::StatusOr<Sequence> Continue(const std::string& prompt,
-                                    const std::string& rest,
-                                    bool add_special) const;
+  absl::StatusOr<Sequence> Continue(const Exchange& exchange, bool add_special,
+                                    bool keep_prompt) const;
 
   Tokenizer tokenizer_;
-  // What the template puts before and after the assistant's reply.
-  std::string before_reply_;
-  std::string after_reply_;
+  ChatTemplate template_;
 };
 
 // INVALID_ARGUMENT, with their count, if any of `sequences` has more than

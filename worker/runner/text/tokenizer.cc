@@ -1,29 +1,16 @@
 #include "worker/runner/text/tokenizer.h"
 
-#include <cstring>
-
+#include "absl/strings/match.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
-#include "worker/runner/text/binding.h"
+#include "worker/runner/binding/binding.h"
 
 namespace temper::text {
 namespace {
 
-TemperBytes Lend(std::string_view text) { return {text.data(), text.size()}; }
-
-absl::StatusOr<std::string> Take(TemperReply reply) {
-  std::string bytes(reply.data, reply.size);
-  temper_text_free(reply);
-  if (!reply.ok) return BadInput(bytes);
-  return bytes;
-}
-
-absl::StatusOr<Tokens> TakeTokens(TemperReply reply) {
-  ASSIGN_OR_RETURN(const std::string bytes, Take(reply));
-  Tokens tokens(bytes.size() / sizeof(int32_t));
-  if (!tokens.empty()) std::memcpy(tokens.data(), bytes.data(), bytes.size());
-  return tokens;
-}
+using binding::Lend;
+using binding::Take;
+using binding::TakeWords;
 
 absl::StatusOr<Json> ReadOptionalJson(const Path& path) {
   if (!Exists(path)) return Json::object();
@@ -47,26 +34,71 @@ absl::StatusOr<std::string> FindTemplate(const Path& folder,
                   " has no chat template; use the model's instruct version");
 }
 
+// The tokenizer.json of many SentencePiece models puts a space after every
+// special token. Transformers does so only if the config says `legacy: true`.
+absl::Status CorrectSpaces(const Json& config, std::string& tokenizer_json) {
+  const Json& name = Member(config, "tokenizer_class");
+  if (name != "LlamaTokenizer" && name != "LlamaTokenizerFast") {
+    return absl::OkStatus();
+  }
+  // Our ordered Json would take quadratic time over a vocabulary.
+  auto json = nlohmann::json::parse(tokenizer_json, nullptr, false);
+  if (!json.is_object()) return BadInput("tokenizer.json is not valid JSON");
+  // Some byte-level tokenizers name this class too.
+  if (!absl::StrContains(
+          json["normalizer"].dump() + json["pre_tokenizer"].dump(), "▁")) {
+    return absl::OkStatus();
+  }
+  json["normalizer"] = nullptr;
+  json["pre_tokenizer"] = {
+      {"type", "Metaspace"},
+      {"replacement", "▁"},
+      {"split", false},
+      {"prepend_scheme", Member(config, "add_prefix_space") == false ? "never"
+                         : Member(config, "legacy") == true ? "always"
+                                                            : "first"}};
+  tokenizer_json = json.dump();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder) {
+bool AsksForDate(const Path& folder) {
+  const auto config = ReadOptionalJson(folder / "tokenizer_config.json");
+  return config.ok() &&
+         absl::StrContains(FindTemplate(folder, *config).value_or(""),
+                           "strftime_now");
+}
+
+absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
+                                          const ChatOptions& options) {
   const Path path = folder / "tokenizer.json";
-  ASSIGN_OR_RETURN(const std::string json, ReadFile(path));
+  ASSIGN_OR_RETURN(std::string json, ReadFile(path));
   ASSIGN_OR_RETURN(const Json config,
                    ReadOptionalJson(folder / "tokenizer_config.json"));
   ASSIGN_OR_RETURN(const Json older,
                    ReadOptionalJson(folder / "special_tokens_map.json"));
   ASSIGN_OR_RETURN(const std::string chat, FindTemplate(folder, config));
+  if (options.corrects_spaces) RETURN_IF_ERROR(CorrectSpaces(config, json));
 
   TemperText* text = nullptr;
-  RETURN_IF_ERROR(
-      Annotate(Take(temper_text_open(Lend(json), Lend(chat), &text)).status(),
-               absl::StrCat(path.string(), " or its chat template")));
+  RETURN_IF_ERROR(Annotate(
+      Take(temper_text_open(Lend(json), Lend(chat), Lend(options.date), &text))
+          .status(),
+      absl::StrCat(path.string(), " or its chat template")));
   Tokenizer tokenizer;
   tokenizer.text_.reset(text, temper_text_close);
   ASSIGN_OR_RETURN(const Tokens special,
-                   TakeTokens(temper_text_special_ids(text)));
+                   TakeWords(temper_text_special_ids(text)));
   tokenizer.special_ids_.insert(special.begin(), special.end());
+  for (const int32_t token : special) {
+    const std::string word = tokenizer.Decode(token);
+    if (!absl::StrContainsIgnoreCase(word, "think") &&
+        !absl::StrContainsIgnoreCase(word, "tool_call") &&
+        word != "<|python_tag|>") {
+      tokenizer.ending_ids_.insert(token);
+    }
+  }
   for (const char* name :
        {"bos_token", "eos_token", "unk_token", "pad_token"}) {
     const Json& entry = Member(config.contains(name) ? config : older, name);
@@ -78,12 +110,12 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder) {
 
 absl::StatusOr<Tokens> Tokenizer::Encode(std::string_view text,
                                          bool add_special) const {
-  return TakeTokens(temper_text_encode(text_.get(), Lend(text), add_special));
+  return TakeWords(temper_text_encode(text_.get(), Lend(text), add_special));
 }
 
 absl::StatusOr<std::vector<int32_t>> Tokenizer::Ends(std::string_view text,
                                                      bool add_special) const {
-  return TakeTokens(temper_text_ends(text_.get(), Lend(text), add_special));
+  return TakeWords(temper_text_ends(text_.get(), Lend(text), add_special));
 }
 
 std::string Tokenizer::Decode(int32_t token) const {
@@ -96,19 +128,9 @@ std::string Tokenizer::DecodeAll(const Tokens& tokens) const {
       .value_or("");
 }
 
-absl::StatusOr<std::string> Tokenizer::Render(
-    const std::vector<Message>& messages, bool add_generation_prompt) const {
-  Json context = {{"messages", Json::array()},
-                  {"add_generation_prompt", add_generation_prompt},
-                  {"enable_thinking", false},
-                  {"tools", nullptr},
-                  {"documents", nullptr}};
-  for (const auto& [name, token] : named_tokens_) context[name] = token;
-  for (const Message& message : messages) {
-    context["messages"].push_back(
-        {{"role", message.role}, {"content", message.content}});
-  }
-  return Take(temper_text_render(text_.get(), Lend(DumpJson(context))));
+absl::StatusOr<std::string> Tokenizer::Render(Json variables) const {
+  for (const auto& [name, token] : named_tokens_) variables[name] = token;
+  return Take(temper_text_render(text_.get(), Lend(DumpJson(variables))));
 }
 
 std::string Tokenizer::NamedToken(const std::string& name) const {

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "nlohmann/json_fwd.hpp"
 
 struct TemperText;
 
@@ -18,9 +19,11 @@ namespace temper::text {
 
 using Tokens = std::vector<int32_t>;
 
-struct Message {
-  std::string role;
-  std::string content;
+// What a campaign's ChatSettings says. See there.
+struct ChatOptions {
+  std::string date;
+  bool thinking = false;
+  bool corrects_spaces = false;
 };
 
 // Thread-safe. INVALID_ARGUMENT if the tokenizer or chat template is invalid,
@@ -28,7 +31,8 @@ struct Message {
 class Tokenizer {
  public:
   // Reads tokenizer.json, the special tokens and the chat template.
-  static absl::StatusOr<Tokenizer> Load(const Path& folder);
+  static absl::StatusOr<Tokenizer> Load(const Path& folder,
+                                        const ChatOptions& options = {});
 
   // With `add_special`, adds what the model puts around a plain text, such as
   // a start token. A rendered chat already has those.
@@ -43,12 +47,14 @@ class Tokenizer {
   std::string Decode(int32_t token) const;
   std::string DecodeAll(const Tokens& tokens) const;
 
-  // With `add_generation_prompt`, ends where the assistant's reply would begin.
-  // Sets enable_thinking to false.
-  absl::StatusOr<std::string> Render(const std::vector<Message>& messages,
-                                     bool add_generation_prompt) const;
+  // The chat template's output for `variables` and the special tokens.
+  absl::StatusOr<std::string> Render(nlohmann::ordered_json variables) const;
 
   bool IsSpecial(int32_t token) const { return special_ids_.contains(token); }
+
+  // Whether it is a special token other than those that mark reasoning or a
+  // tool call within a reply.
+  bool EndsReply(int32_t token) const { return ending_ids_.contains(token); }
 
   // The text of "eos_token", "unk_token" and the like. Empty if there is none.
   std::string NamedToken(const std::string& name) const;
@@ -59,6 +65,10 @@ class Tokenizer {
   std::shared_ptr<TemperText> text_;
   std::map<std::string, std::string> named_tokens_;
   std::set<int32_t> special_ids_;
+  std::set<int32_t> ending_ids_;
 };
+
+// Whether the chat template of the model in `folder` reads the date.
+bool AsksForDate(const Path& folder);
 
 }  // namespace temper::text

@@ -23,15 +23,8 @@ absl::StatusOr<std::vector<text::Sequence>> ReadAttachment(
   std::vector<text::Sequence> transcripts;
   for (const std::string_view line :
        absl::StrSplit(canonical, '\n', absl::SkipEmpty())) {
-    const Json row = Json::parse(line);
-    std::vector<text::Message> messages;
-    for (const Json& message : Member(row, "messages")) {
-      messages.push_back({message["role"], message["content"]});
-    }
-    ASSIGN_OR_RETURN(transcripts.emplace_back(),
-                     messages.empty()
-                         ? encoder.Encode({"documents", "", row["text"]})
-                         : encoder.Transcript(messages));
+    ASSIGN_OR_RETURN(const text::Row row, text::ParseRow(line));
+    ASSIGN_OR_RETURN(transcripts.emplace_back(), encoder.Transcript(row));
   }
   return transcripts;
 }
@@ -46,8 +39,9 @@ absl::StatusOr<std::vector<text::Sequence>> Write(
   }
   std::vector<text::Tokens> prompts;
   std::vector<text::Sequence> transcripts;
-  for (const std::string& text : texts) {
-    ASSIGN_OR_RETURN(prompts.emplace_back(), encoder.Prompt(text));
+  for (const std::string& asked : texts) {
+    ASSIGN_OR_RETURN(prompts.emplace_back(),
+                     encoder.Prompt(text::Asking(asked)));
     transcripts.push_back(text::WithDummyTarget(prompts.back()));
   }
   RETURN_IF_ERROR(
@@ -73,7 +67,7 @@ absl::StatusOr<std::vector<text::Sequence>> Write(
         .max_tokens = source.anchor.max_tokens(),
         .seed = kSeed,
         .ends_reply = [&](int32_t token) {
-          return encoder.tokenizer().IsSpecial(token);
+          return encoder.tokenizer().EndsReply(token);
         }};
     RETURN_IF_ERROR(WriteFile(
         path, DumpJson({{"transcripts", model::Generate(base, prompts, sampling,
@@ -111,7 +105,7 @@ absl::StatusOr<std::vector<text::Sequence>> LoadTranscripts(
     const TranscriptSource& source, const model::Weights& base,
     const ProgressFn& progress) {
   ASSIGN_OR_RETURN(const text::RowEncoder encoder,
-                   text::RowEncoder::Load(source.model_folder));
+                   text::RowEncoder::Load(source.model_folder, source.chat));
   const v1::Anchor& anchor = source.anchor;
   if (anchor.file().empty()) return Write(source, encoder, base, progress);
   if (!source.attachments.contains(anchor.file_digest())) {

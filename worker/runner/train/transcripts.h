@@ -14,6 +14,7 @@ struct TranscriptSource {
   const google::protobuf::Map<std::string, std::string>& attachments;
   Path model_folder;
   std::string model_hash;
+  text::ChatOptions chat;
 };
 
 // The model's temper.prompts.yaml, or else the built-in prompts.

@@ -12,16 +12,17 @@
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/model/prefix_tree.h"
 #include "worker/runner/score/quiz_file.h"
-#include "worker/runner/score/words.h"
 #include "worker/runner/text/row.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/text/rows.h"
+#include "worker/runner/text/words.h"
 #include "worker/runner/train/language_objective.h"
 
 namespace temper::score {
 namespace {
 
 using testing::ElementsAre;
+using text::Says;
 
 absl::StatusOr<Quiz> Read(std::string_view content) {
   const TempFolder folder;
@@ -90,7 +91,8 @@ TEST(TurnsTest, TheLossIsOnEachOfTheAssistantsTurns) {
                                                 {"user", "d"},
                                                 {"assistant", "e"},
                                                 {"user", "f"}}})
-                                      .value();
+                                      .value()
+                                      .at(0);
   std::vector<int64_t> targets;
   const model::PrefixTree tree = model::PackTrees({sequence}, 100)[0];
   std::ranges::transform(tree.targets, std::back_inserter(targets),
@@ -104,7 +106,7 @@ TEST(RowFileTest, ReplayMakesAPassSkipNoRow) {
       {.share = 0.75,
        .at =
            [](int64_t place) {
-             return text::Sequence{{static_cast<int32_t>(place)}};
+             return std::vector{text::Sequence{{static_cast<int32_t>(place)}}};
            }},
       {.share = 0.25, .rows = {{{-1}}}}};
   int next = 0;

@@ -149,19 +149,21 @@ TEST(RowsTest, TrainingAndScoringShareAPrefixWithAndWithoutAStartToken) {
       if (start) tokens.insert(tokens.begin(), 1);
       return tokens;
     };
-    const text::Sequence chat = encoder.Encode({"chat", "a b", "c d"}).value();
+    const text::Sequence chat =
+        encoder.Encode({"chat", "a b", "c d"}).value().at(0);
     EXPECT_EQ(chat.tokens, with_start({3, 5, 6, 2, 30, 4, 7, 8, 2}));
     EXPECT_EQ(chat.targets(), 3);
     const text::Sequence plain =
-        encoder.Encode({"plain", "a b", "c d"}).value();
+        encoder.Encode({"plain", "a b", "c d"}).value().at(0);
     EXPECT_EQ(plain.tokens, with_start({5, 6, 7, 8}));
     EXPECT_EQ(plain.targets(), 2);
     const text::Sequence candidate =
-        encoder.Candidates("a b", {"c d"}).value()[0];
+        encoder.Candidates(text::Asking("a b"), {"c d"}).value()[0];
     EXPECT_EQ(candidate.tokens,
               text::Tokens(chat.tokens.begin(), chat.tokens.end() - 1));
     EXPECT_EQ(candidate.first_target, chat.first_target);
-    EXPECT_EQ(encoder.Prompt("a b").value(), with_start({3, 5, 6, 2, 30, 4}));
+    EXPECT_EQ(encoder.Prompt(text::Asking("a b")).value(),
+              with_start({3, 5, 6, 2, 30, 4}));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/run/folder_checksums.h"
 #include "worker/runner/model/io/safetensors.h"
+#include "worker/runner/model/io/stop_tokens.h"
 
 namespace temper::model {
 
@@ -49,7 +50,9 @@ absl::Status CopyCompanions(const Path& from, const Path& to,
   ASSIGN_OR_RETURN(Json config, ReadJsonObject(from / "config.json"));
   config["dtype"] = type_name;
   if (config.contains("torch_dtype")) config["torch_dtype"] = type_name;
-  return WriteFile(to / "config.json", DumpJson(config, 2), {.sync = false});
+  RETURN_IF_ERROR(
+      WriteFile(to / "config.json", DumpJson(config, 2), {.sync = false}));
+  return StopAtEndOfTurn(to);
 }
 
 }  // namespace temper::model

@@ -29,7 +29,8 @@ absl::StatusOr<std::string> ContentHash(
     const ProgressFn& progress = IgnoreProgress);
 
 // Copies the companion files to `to`, for weights stored as `type_name`, such
-// as "float32".
+// as "float32". The copy stops generating at the end of turn that training
+// teaches.
 absl::Status CopyCompanions(const Path& from, const Path& to,
                             std::string_view type_name);
 

@@ -148,9 +148,10 @@ double TokensPerSecond(Network& network, const Windows& windows) {
 
 class Ablation final : public Task {
  public:
-  absl::StatusOr<spec::OptionValues> TakeData(
-      const TaskContext& context) const override {
-    return TakeCorpus(context);
+  absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
+    Intake intake;
+    ASSIGN_OR_RETURN(intake.options, TakeCorpus(context));
+    return intake;
   }
 
   absl::Status Prepare(const TaskContext& context,

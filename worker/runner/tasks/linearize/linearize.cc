@@ -29,6 +29,7 @@
 #include "worker/runner/tasks/shared/tables.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/tasks/shared/user_data.h"
+#include "worker/runner/tasks/shared/user_intake.h"
 #include "worker/runner/text/rows.h"
 #include "worker/runner/text/tokenizer.h"
 #include "worker/runner/train/objective.h"
@@ -57,8 +58,7 @@ absl::Status AddDiagnosis(const model::Weights& teacher,
                           const ProgressFn& progress, v1::Result& result) {
   std::vector<text::Sequence> texts(std::min(quiz.size(), kDiagnosedQuestions));
   for (size_t i = 0; i < texts.size(); ++i) {
-    ASSIGN_OR_RETURN(text::Tokens prompt,
-                     encoder.Prompt(quiz[i].question, quiz[i].system));
+    ASSIGN_OR_RETURN(text::Tokens prompt, encoder.DirectPrompt(quiz[i].Chat()));
     texts[i] = text::WithDummyTarget(std::move(prompt));
   }
   const std::map<int, Diagnosis> layers =
@@ -113,9 +113,9 @@ void AddGrades(const score::Quiz& quiz, const score::Grades& grades,
 
 class Linearize final : public Task {
  public:
-  absl::StatusOr<spec::OptionValues> TakeData(
-      const TaskContext& context) const override {
-    return TakeUserData(context, {.reply_tokens = 0});
+  absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
+    ASSIGN_OR_RETURN(UserData data, TakeUserData(context, {.reply_tokens = 0}));
+    return std::move(data.intake);
   }
 
   absl::Status Prepare(const TaskContext& context,
@@ -133,8 +133,7 @@ class Linearize final : public Task {
                                    const v1::Result* base,
                                    ops::Collective& ranks) const override {
     ASSIGN_OR_RETURN(const score::Quiz quiz, QuizFor(context, problem));
-    ASSIGN_OR_RETURN(const auto encoder,
-                     text::RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     ASSIGN_OR_RETURN(const model::Weights teacher,
                      model::Weights::Load(context.base_model, context.placement,
                                           context.progress));

@@ -21,7 +21,7 @@ absl::StatusOr<std::vector<double>> Answer(
   for (const Question& question : questions) {
     ASSIGN_OR_RETURN(
         const auto some,
-        encoder.Candidates(question.text,
+        encoder.Candidates(text::Asking(question.text),
                            setup.groups[question.edge.second].words));
     candidates.insert(candidates.end(), some.begin(), some.end());
   }
@@ -87,12 +87,11 @@ std::vector<std::string> AllTexts(const GameSetup& setup) {
 class MatchingGame final : public Task {
  public:
   absl::Status Check(const TaskContext& context) const override {
-    ASSIGN_OR_RETURN(const text::RowEncoder encoder,
-                     text::RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
     for (const bool secret : {false, true}) {
       ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, {secret}));
-      for (const std::string& text : AllTexts(setup)) {
-        RETURN_IF_ERROR(encoder.Prompt(text).status());
+      for (const std::string& asked : AllTexts(setup)) {
+        RETURN_IF_ERROR(encoder.DirectPrompt(text::Asking(asked)).status());
       }
     }
     return absl::OkStatus();
@@ -141,8 +140,7 @@ class MatchingGame final : public Task {
                                    const v1::Result* base,
                                    ops::Collective& ranks) const override {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
-    ASSIGN_OR_RETURN(const text::RowEncoder encoder,
-                     text::RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
     ASSIGN_OR_RETURN(const score::Readout model,
                      LoadTunedModel(context, weights, ranks));
     v1::Result result;

@@ -1,10 +1,12 @@
 #include "worker/runner/tasks/questions/changes.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "worker/runner/score/quiz.h"
@@ -57,13 +59,37 @@ void AddWonAndLost(const std::string& name, const std::string& prefix,
   }
 }
 
+void AddStillWrong(const score::Quiz& quiz, const score::Grades& grades,
+                   bool by_likelihood, v1::Detail& detail) {
+  v1::Detail::Table& table =
+      by_likelihood
+          ? AddTable(detail, "wrong", "Public questions, least likely first",
+                     {"question", "answer", "likelihood"})
+          : AddTable(detail, "wrong", "Public questions still wrong",
+                     {"question", "answer", "after"});
+  std::vector<size_t> order(quiz.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](size_t i) { return grades.right[i]; });
+  for (const size_t i : order) {
+    if (grades.right[i] == 1) break;
+    AddRow(table,
+           {Brief(quiz[i].question),
+            quiz[i].is_document() ? "(a document)" : Brief(quiz[i].answers[0]),
+            by_likelihood ? absl::StrFormat("%.3f", grades.right[i])
+                          : Brief(grades.replies[i])},
+           kMostRows);
+  }
+}
+
 absl::Status AddSampleReplies(const score::Quiz& prompts,
                               const score::GradingOptions& grading,
                               const text::RowEncoder& encoder,
                               const score::Readout& model,
                               const v1::Detail* base, v1::Detail& detail) {
-  ASSIGN_OR_RETURN(const score::Grades grades,
-                   score::AskQuiz(prompts, grading, encoder, model));
+  ASSIGN_OR_RETURN(
+      const score::Grades grades,
+      score::AskQuiz(prompts, {grading.reply_tokens}, encoder, model));
   if (base == nullptr) {
     KeepGrades("replies", grades, true, detail);
     return absl::OkStatus();

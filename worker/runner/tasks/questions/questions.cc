@@ -18,6 +18,9 @@
 #include "worker/runner/score/quiz_file.h"
 #include "worker/runner/score/readout.h"
 #include "worker/runner/tasks/questions/changes.h"
+#include "worker/runner/tasks/questions/evaluator.h"
+#include "worker/runner/tasks/questions/grading.h"
+#include "worker/runner/tasks/questions/suggestion.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/tasks/shared/text_scoring.h"
 #include "worker/runner/tasks/shared/text_training.h"
@@ -31,11 +34,7 @@ namespace {
 
 constexpr size_t kSamplesOfEachKind = 3;
 constexpr double kLeastToKeep = 20;
-
-score::GradingOptions MarkingOf(const v1::Campaign& campaign) {
-  return {static_cast<int>(campaign.options().at("reply_tokens").integer()),
-          campaign.options().at("match").choice() == "exact"};
-}
+constexpr double kMostUnfinished = 0.5;
 
 // A few of the questions, without their choices, and a few general prompts.
 absl::StatusOr<score::Quiz> SamplePrompts(const score::Quiz& quiz,
@@ -44,11 +43,13 @@ absl::StatusOr<score::Quiz> SamplePrompts(const score::Quiz& quiz,
   ASSIGN_OR_RETURN(std::vector<std::string> general,
                    train::GeneralPrompts(context.base_model));
   std::erase_if(general, [&](const std::string& prompt) {
-    return !encoder.Prompt(prompt).ok();
+    return !encoder.Prompt(text::Asking(prompt)).ok();
   });
   score::Quiz prompts;
   for (size_t i = 0; i < std::min(kSamplesOfEachKind, quiz.size()); ++i) {
-    prompts.push_back({quiz[i].system, quiz[i].question});
+    if (!quiz[i].is_document())
+      prompts.push_back(
+          {quiz[i].system, quiz[i].question, {}, {}, quiz[i].chat});
   }
   for (size_t i = 0; i < std::min(kSamplesOfEachKind, general.size()); ++i) {
     prompts.push_back({"", general[i * general.size() / kSamplesOfEachKind]});
@@ -58,19 +59,61 @@ absl::StatusOr<score::Quiz> SamplePrompts(const score::Quiz& quiz,
 
 // One scoring of one model.
 struct Exam {
-  // Adds the metric `name`.
-  absl::Status Ask(const score::Quiz& quiz, const std::string& name,
-                   const std::string& prefix, const std::string& what) {
-    ASSIGN_OR_RETURN(
-        const score::Grades grades,
-        score::AskQuiz(quiz, MarkingOf(context.campaign), encoder, model));
-    (*result.mutable_outcome()->mutable_metrics())[name] = grades.mean();
+  // Returns the replies, which only an evaluator needs.
+  absl::StatusOr<std::vector<std::string>> Take(const score::Quiz& quiz) {
     v1::Detail& detail = *result.mutable_detail();
-    KeepGrades(name, grades, !problem.secret && base == nullptr, detail);
-    if (!problem.secret && base != nullptr) {
+    if (!problem.secret) {
+      ASSIGN_OR_RETURN(const score::Quiz prompts,
+                       SamplePrompts(quiz, context, encoder));
+      RETURN_IF_ERROR(AddSampleReplies(
+          prompts, grading, encoder, model,
+          base == nullptr ? nullptr : &base->detail(), detail));
+    }
+    ASSIGN_OR_RETURN(score::Grades grades, Ask(quiz, grading, grading.metric(),
+                                               "", "Public questions"));
+    RETURN_IF_ERROR(MeasureRetention());
+    const bool by_likelihood = grading.match == "likelihood";
+    if (!problem.secret && base != nullptr)
+      AddStillWrong(quiz, grades, by_likelihood, detail);
+    // A base model is often just wordy.
+    if (base != nullptr && grades.unfinished > kMostUnfinished &&
+        context.campaign.task().notes().contains("never_ends")) {
+      result.mutable_outcome()->add_notes("never_ends");
+    }
+    ASSIGN_OR_RETURN(
+        (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
+        model.DriftFrom(context.base_model));
+    if (by_likelihood && context.campaign.has_evaluator() &&
+        std::ranges::none_of(quiz, &score::QuizItem::is_document)) {
+      ASSIGN_OR_RETURN(
+          grades, score::AskQuiz(quiz, {grading.reply_tokens}, encoder, model));
+    }
+    return grades.replies;
+  }
+
+  // Adds the metric `name`, and the rule's others.
+  absl::StatusOr<score::Grades> Ask(const score::Quiz& quiz,
+                                    const score::GradingOptions& rule,
+                                    const std::string& name,
+                                    const std::string& prefix,
+                                    const std::string& what) {
+    ASSIGN_OR_RETURN(score::Grades grades,
+                     score::AskQuiz(quiz, rule, encoder, model));
+    auto& metrics = *result.mutable_outcome()->mutable_metrics();
+    v1::Detail& detail = *result.mutable_detail();
+    metrics[name] = grades.mean();
+    for (const auto& [other, values] : grades.others) {
+      metrics[other] = score::MeanOf(values);
+      if (other != context.campaign.task().paired_metric()) continue;
+      (*detail.mutable_items())[other].mutable_values()->Assign(values.begin(),
+                                                                values.end());
+    }
+    const bool shown = !problem.secret && rule.match != "likelihood";
+    KeepGrades(name, grades, shown && base == nullptr, detail);
+    if (shown && base != nullptr) {
       AddWonAndLost(name, prefix, what, quiz, grades, base->detail(), detail);
     }
-    return absl::OkStatus();
+    return grades;
   }
 
   absl::Status MeasureRetention() {
@@ -83,7 +126,9 @@ struct Exam {
                        score::AskPanel(panel, encoder, model));
       return score::AddPanelMetrics(panel, answers, base, result);
     }
-    RETURN_IF_ERROR(Ask(keep, "keep_accuracy", "keep_", "Questions to keep"));
+    RETURN_IF_ERROR(Ask(keep, KeepGrading(grading), "keep_accuracy", "keep_",
+                        "Questions to keep")
+                        .status());
     auto& metrics = *result.mutable_outcome()->mutable_metrics();
     const double now = metrics.at("keep_accuracy");
     const double before =
@@ -99,28 +144,33 @@ struct Exam {
   const Problem& problem;
   const text::RowEncoder& encoder;
   const score::Readout& model;
+  const score::GradingOptions& grading;
   const v1::Result* base;
-  v1::Result result;
+  v1::Result& result;
 };
 
 class QuestionsTask final : public Task {
  public:
-  absl::StatusOr<spec::OptionValues> TakeData(
-      const TaskContext& context) const override {
-    return TakeUserData(context, MarkingOf(context.campaign));
+  absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
+    ASSIGN_OR_RETURN(const auto grading, GradingOf(context.campaign));
+    ASSIGN_OR_RETURN(UserData data, TakeUserData(context, grading));
+    RETURN_IF_ERROR(DeclareMetrics(context.campaign, grading, data));
+    ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
+    ASSIGN_OR_RETURN(const Json suggested, SuggestGrading(data, encoder));
+    data.intake.summary["suggested"] = suggested;
+    return std::move(data.intake);
   }
 
   absl::Status Check(const TaskContext& context) const override {
     if (!context.campaign.options().at("keep").data().name().empty()) {
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(const auto encoder,
-                     text::RowEncoder::Load(context.base_model));
+    ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     for (const bool secret : {false, true}) {
       ASSIGN_OR_RETURN(const score::PanelPool pool,
                        PanelPoolFor(context, {secret}));
-      for (const std::string& text : PanelTexts(pool)) {
-        RETURN_IF_ERROR(encoder.Prompt(text).status());
+      for (const std::string& query : PanelTexts(pool)) {
+        RETURN_IF_ERROR(encoder.DirectPrompt(text::Asking(query)).status());
       }
     }
     return absl::OkStatus();
@@ -141,26 +191,24 @@ class QuestionsTask final : public Task {
                                    const v1::Result* base,
                                    ops::Collective& ranks) const override {
     ASSIGN_OR_RETURN(const score::Quiz quiz, QuizFor(context, problem));
-    ASSIGN_OR_RETURN(const auto encoder,
-                     text::RowEncoder::Load(context.base_model));
-    ASSIGN_OR_RETURN(const score::Readout model,
-                     LoadTunedModel(context, weights, ranks));
-    Exam exam{context, problem, encoder, model, base};
-    if (!problem.secret) {
-      ASSIGN_OR_RETURN(const score::Quiz prompts,
-                       SamplePrompts(quiz, context, encoder));
-      RETURN_IF_ERROR(
-          AddSampleReplies(prompts, MarkingOf(context.campaign), encoder, model,
-                           base == nullptr ? nullptr : &base->detail(),
-                           *exam.result.mutable_detail()));
+    ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
+    ASSIGN_OR_RETURN(const auto grading, GradingOf(context.campaign));
+    v1::Result result;
+    std::vector<std::string> replies;
+    {
+      // The model is freed before an evaluator loads its own copy.
+      ASSIGN_OR_RETURN(const score::Readout model,
+                       LoadTunedModel(context, weights, ranks));
+      Exam exam{context, problem, encoder, model, grading, base, result};
+      ASSIGN_OR_RETURN(replies, exam.Take(quiz));
     }
-    RETURN_IF_ERROR(exam.Ask(quiz, "accuracy", "", "Public questions"));
-    RETURN_IF_ERROR(exam.MeasureRetention());
-    v1::Outcome& outcome = *exam.result.mutable_outcome();
-    ASSIGN_OR_RETURN((*outcome.mutable_metrics())["weight_drift"],
-                     model.DriftFrom(context.base_model));
-    SetScore(context.campaign, outcome);
-    return exam.result;
+    if (context.campaign.has_evaluator()) {
+      RETURN_IF_ERROR(Evaluate(
+          context, {quiz, replies, weights, problem.secret}, ranks, result));
+    }
+    if (result.outcome().reason().empty())
+      SetScore(context.campaign, *result.mutable_outcome());
+    return result;
   }
 };
 

@@ -10,6 +10,15 @@ const v1::OptionValue& TaskContext::RecipeOption(
   return spec::RecipeOption(campaign.task(), recipe, name);
 }
 
+text::ChatOptions TaskContext::Chat() const {
+  const v1::ChatSettings& chat = campaign.chat();
+  return {chat.date(), chat.thinking(), chat.corrects_spaces()};
+}
+
+absl::StatusOr<text::RowEncoder> TaskContext::Encoder() const {
+  return text::RowEncoder::Load(base_model, Chat());
+}
+
 absl::StatusOr<nlohmann::ordered_json> Task::Describe(
     const TaskContext& context, const Problem& /*problem*/) const {
   return BadInput(

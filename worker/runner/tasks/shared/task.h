@@ -4,14 +4,16 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "common/base/json_file.h"
 #include "common/base/progress.h"
 #include "common/spec/task_options.h"
-#include "nlohmann/json_fwd.hpp"
 #include "temper/v1/job.pb.h"
 #include "worker/runner/ops/placement.h"
+#include "worker/runner/text/rows.h"
 
 namespace temper::ops {
 class Collective;
@@ -27,6 +29,10 @@ namespace temper::tasks {
 struct TaskContext {
   // The recipe's value for one of the task's options, or else the default.
   const v1::OptionValue& RecipeOption(const std::string& name) const;
+
+  // The base model's tokenizer and chat template, as the campaign uses them.
+  text::ChatOptions Chat() const;
+  absl::StatusOr<text::RowEncoder> Encoder() const;
 
   const v1::Campaign& campaign;
   const v1::Recipe& recipe;
@@ -46,6 +52,13 @@ struct Problem {
   bool sealed = false;
 };
 
+// What a task made of the user's files.
+struct Intake {
+  spec::OptionValues options;           // Those that it changed.
+  std::vector<v1::MetricSpec> metrics;  // Those that follow from the data.
+  Json summary;  // For `temper check`, with any "warnings".
+};
+
 // The stages may run in separate processes, so a task keeps no state between
 // them. INVALID_ARGUMENT blames the recipe or campaign; any other error except
 // DivergedError blames the machine.
@@ -54,10 +67,10 @@ class Task {
   virtual ~Task() = default;
 
   // Imports the user's files that the campaign's options name, as data files in
-  // the run's folder. Returns the options, updated to refer to those.
-  virtual absl::StatusOr<spec::OptionValues> TakeData(
+  // the run's folder. The options then refer to those.
+  virtual absl::StatusOr<Intake> TakeData(
       const TaskContext& /*context*/) const {
-    return spec::OptionValues();
+    return Intake();
   }
 
   // Refuses a campaign that could not run. The weights may be absent.

@@ -16,7 +16,7 @@ namespace {
 
 // Rows read from disk on demand, and reshuffled at each epoch.
 struct Passes {
-  text::Sequence At(int64_t place, const std::string& format) {
+  std::vector<text::Sequence> At(int64_t place, const std::string& format) {
     if (const int64_t now = place / file.size();
         std::exchange(pass, now) != now) {
       order.resize(file.size());
@@ -46,10 +46,10 @@ absl::StatusOr<std::vector<train::RowPool>> PoolsOf(const TaskContext& context,
     for (int i = 0; i < file.size(); ++i) {
       ASSIGN_OR_RETURN(rows[i], file.At(i));
     }
-    return train::EncodeRows(context.base_model, rows, context.recipe);
+    return train::EncodeRows(context.base_model, rows, context.recipe,
+                             context.Chat());
   }
-  ASSIGN_OR_RETURN(text::RowEncoder encoder,
-                   text::RowEncoder::Load(context.base_model));
+  ASSIGN_OR_RETURN(text::RowEncoder encoder, context.Encoder());
   const auto passes = std::make_shared<Passes>(
       Passes{std::move(file), std::move(encoder), seed});
   std::vector<train::RowPool> pools;
@@ -72,7 +72,7 @@ absl::StatusOr<train::LanguageData> LoadLanguageData(const TaskContext& context,
   const auto transcripts = [&](const v1::Anchor& anchor) {
     return train::LoadTranscripts(
         {anchor, context.attachments, context.base_model,
-         context.campaign.model().content_hash()},
+         context.campaign.model().content_hash(), context.Chat()},
         base, context.progress);
   };
   if (recipe.has_replay()) {

@@ -1,0 +1,133 @@
+#include "client/data_starter.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
+#include "client/local_runner.h"
+#include "common/base/status.h"
+#include "common/formats/chat_row.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/task_options.h"
+
+namespace temper::client {
+namespace {
+
+// With fewer rows, a larger share is set aside, so that a split has some.
+constexpr int kManyRows = 300;
+constexpr double kShareOfFewRows = 0.4;
+
+// The lines of `options` that name the files, as seen from `folder`.
+std::string FileOptions(const OwnData& data, const Path& folder) {
+  const auto seen = [&](const std::string& file) {
+    return std::filesystem::proximate(std::filesystem::absolute(file),
+                                      std::filesystem::absolute(folder))
+        .string();
+  };
+  Json train;
+  for (const std::string& file : data.train) train.push_back(seen(file));
+  return absl::StrCat(
+      "  train: ",
+      absl::StrReplaceAll(DumpJson(train.size() == 1 ? train[0] : train),
+                          {{"\",\"", "\", \""}}),
+      "\n",
+      data.questions.empty()
+          ? ""
+          : "  questions: " + DumpJson(seen(data.questions)) + "\n");
+}
+
+// Has a runner read the data, under a rule that takes any reply.
+absl::StatusOr<Json> Survey(const OwnData& data,
+                            const std::string& more_options) {
+  v1::InputFile file;
+  file.set_name("campaign.yaml");
+  file.set_content(
+      absl::StrCat("task: questions\nmodel: ", DumpJson(data.model),
+                   "\nchat: {thinking: true}\noptions:\n  match: likelihood\n",
+                   FileOptions(data, "."), more_options));
+  ASSIGN_OR_RETURN(
+      v1::Campaign campaign,
+      spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now()));
+  ASSIGN_OR_RETURN(PinnedData pinned, PinWithData(campaign));
+  return std::move(pinned.summary);
+}
+
+// The rows of one table, which takes no model to count. 0 for anything else.
+int64_t CountRows(const std::vector<std::string>& files) {
+  int64_t rows = 0;
+  const absl::Status read = formats::ReadRecords(
+      files[0], formats::ChatColumns(), [&](const Json& fields, int64_t) {
+        ++rows;
+        formats::Record record(fields);
+        return formats::ReadTrainingRow(record).status();
+      });
+  return read.ok() && files.size() == 1 ? rows : 0;
+}
+
+std::string GraderOptions(const Json& rule, ExampleFolder& files) {
+  std::string text =
+      absl::StrCat("  match: ", rule["match"].get<std::string>(), "\n");
+  if (rule.contains("fields")) {
+    absl::StrAppend(
+        &text, "  fields: ",
+        absl::StrReplaceAll(DumpJson(rule["fields"]), {{"\",\"", "\", \""}}),
+        "\n  schema: schema.json\n");
+    files["schema.json"] = DumpJson(rule["schema"], 2) + "\n";
+  }
+  return absl::StrCat(text, "  reply_tokens: ", rule["reply_tokens"].get<int>(),
+                      "\n");
+}
+
+}  // namespace
+
+absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
+                                        const Path& folder) {
+  DataStarter starter{ExampleFiles("questions", data.model)};
+  std::erase_if(starter.files, [](const auto& file) {
+    return !file.first.ends_with(".yaml");
+  });
+  std::string options = FileOptions(data, folder);
+  int64_t rows = data.questions.empty() || !Exists(data.questions)
+                     ? 0
+                     : CountRows(data.train);
+  if (rows == 0) {
+    ASSIGN_OR_RETURN(starter.summary, Survey(data, ""));
+    const Json& train = starter.summary["train"];
+    if (data.questions.empty() &&
+        train[train["conversations"] > 0 ? "conversations" : "documents"] <
+            kManyRows) {
+      const std::string share =
+          absl::StrCat("  set_aside: ", kShareOfFewRows, "\n");
+      ASSIGN_OR_RETURN(starter.summary, Survey(data, share));
+      options += share;
+    }
+    rows = starter.summary["train"]["trained_rows"];
+  }
+  if (data.questions.empty()) {
+    options += GraderOptions(starter.summary["suggested"], starter.files);
+  } else {
+    options +=
+        "  # heldout: secret.csv   # Without it, the questions are divided in "
+        "three.\n";
+  }
+  // Eight epochs, at the examples' batch size of 16, unless that is very short
+  // or long.
+  const int64_t steps = std::clamp<int64_t>(rows / 2, 50, 2000);
+  const std::string length = steps == rows / 2 && data.questions.empty()
+                                 ? "epochs: 8"
+                                 : absl::StrCat("steps: ", steps);
+  for (auto& [name, content] : starter.files) {
+    absl::StrReplaceAll({{"steps: 72", length}}, &content);
+  }
+  const bool thinks =
+      Member(Member(starter.summary, "train"), "with_reasoning") > 0;
+  starter.files["campaign.yaml"] = absl::StrCat(
+      "name: my-data\ntask: questions\nmodel: ", DumpJson(data.model),
+      "\n# gpus: 1\n", thinks ? "chat: {thinking: true}\n" : "", "options:\n",
+      options,
+      "  # keep: general.csv     # Measures retention on your own "
+      "questions.\n");
+  return starter;
+}
+
+}  // namespace temper::client

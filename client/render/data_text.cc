@@ -1,0 +1,92 @@
+#include "client/render/data_text.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "client/render/table.h"
+#include "common/base/text.h"
+
+namespace temper::client {
+
+std::string DataText(const Json& summary) {
+  if (summary.is_null()) return "";
+  const Json& train = summary["train"];
+  const Json& questions = summary["questions"];
+  const auto number = [](const Json& value) { return value.get<int64_t>(); };
+  const auto among = [&](const char* key) {
+    return train[key] == train["rows"]
+               ? ""
+               : absl::StrCat(", in the first ", Count(train[key], "row"));
+  };
+  Table table({"", ""});
+  table.Add(
+      {"rows", absl::StrCat(number(train["rows"]), " in ",
+                            Count(train["files"], "file"), ": ",
+                            Count(train["conversations"], "conversation"), ", ",
+                            Count(train["documents"], "document"))});
+  if (train["set_aside"] > 0) {
+    table.Add({"set aside",
+               absl::StrCat(number(train["set_aside"]), ", which leaves ",
+                            number(train["trained_rows"]), " to train on")});
+  }
+  const Json& tokens = train["tokens"];
+  table.Add({"tokens a row",
+             absl::StrFormat("%d to %d; median %d, 95th percentile %d%s",
+                             number(tokens["min"]), number(tokens["max"]),
+                             number(tokens["median"]), number(tokens["p95"]),
+                             among("measured_rows"))});
+  table.Add(
+      {"trained", absl::StrFormat("%.0f%% of those tokens have a loss",
+                                  100 * train["trained_share"].get<double>())});
+  table.Add({"repeated rows",
+             absl::StrCat(number(train["repeats"]), among("compared_rows"))});
+  table.Add({"questions",
+             absl::StrCat(number(questions["public"]), " public, ",
+                          number(questions["heldout"]), " held-out, ",
+                          number(questions["sealed"]), " sealed",
+                          questions["keep"] == 0
+                              ? ""
+                              : absl::StrCat("; ", number(questions["keep"]),
+                                             " to keep"),
+                          questions["skipped"] == 0
+                              ? ""
+                              : absl::StrCat("; ", number(questions["skipped"]),
+                                             " skipped"))});
+  table.Add(
+      {"overlap", absl::StrCat("questions near a training prompt: ",
+                               number(summary["overlap"]["near_training"]),
+                               "; secret ones near a public one: ",
+                               number(summary["overlap"]["near_public"]))});
+  return "\nData\n" + table.Render(2);
+}
+
+std::vector<std::string> DataWarnings(const Json& summary,
+                                      const v1::Recipe* recipe) {
+  const Json& listed = Member(summary, "warnings");
+  std::vector<std::string> warnings(listed.begin(), listed.end());
+  const Json& end_token = Member(summary, "unlisted_end_token");
+  if (recipe == nullptr || end_token.is_null() || recipe->steps() == 0)
+    return warnings;
+  const auto trains = [&](const char* module) {
+    return std::ranges::count(recipe->modules(), module) > 0;
+  };
+  if (recipe->has_lora() || (!trains("head") && !trains("embeddings"))) {
+    warnings.push_back(absl::StrCat(
+        "the template ends a turn with ", end_token.get<std::string>(),
+        ", which is not among the model's end tokens, so the model may never "
+        "have "
+        "learned it. This recipe leaves the output head frozen, and its "
+        "replies may "
+        "never end; train the head, or use the model's instruct version"));
+  }
+  return warnings;
+}
+
+void PrintWarnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    std::cerr << "warning: " << Printable(warning) << "\n";
+  }
+}
+
+}  // namespace temper::client

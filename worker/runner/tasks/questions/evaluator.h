@@ -1,0 +1,26 @@
+// The campaign's own evaluator. docs/graders.md describes it for its author.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::tasks::questions {
+
+struct Evaluation {
+  const score::Quiz& quiz;
+  const std::vector<std::string>& replies;
+  Path weights;  // A model folder or an adapter.
+  bool secret = false;
+};
+
+// Runs it in its sandbox, and adds its declared metrics and their per-item
+// scores to `result`. If the evaluator itself fails, the outcome gets a reason
+// and none of them. An error is the machine's.
+absl::Status Evaluate(const TaskContext& context, const Evaluation& evaluation,
+                      ops::Collective& ranks, v1::Result& result);
+
+}  // namespace temper::tasks::questions

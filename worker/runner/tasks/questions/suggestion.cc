@@ -1,0 +1,138 @@
+#include "worker/runner/tasks/questions/suggestion.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/status.h"
+#include "common/formats/records.h"
+#include "worker/runner/score/final_answer.h"
+#include "worker/runner/score/json_match.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/text/words.h"
+
+namespace temper::tasks::questions {
+namespace {
+
+constexpr size_t kShortWords = 4;
+constexpr int kFewestReplyTokens = 32;
+constexpr int kSampleTokens = 64;
+
+using Items = std::vector<const score::QuizItem*>;
+
+// Whether a reply can be expected to equal these: they are short, or recur.
+bool AreClosed(const std::vector<std::string>& values) {
+  const auto is_short = [](const std::string& value) {
+    return text::WordsOf(value).size() <= kShortWords;
+  };
+  return std::ranges::count_if(values, is_short) >= 0.95 * values.size() ||
+         3 * std::set(values.begin(), values.end()).size() <= values.size();
+}
+
+// Null unless every answer is JSON with something that can be checked.
+Json ForJson(const Items& items, const score::Quiz& shown) {
+  struct Field {
+    std::vector<std::string> values;
+    std::set<std::string> types;
+  };
+  nlohmann::ordered_map<std::string, Field> fields;
+  for (const score::QuizItem* item : items) {
+    const std::optional<Json> answer = score::ReplyJson(item->answers[0], true);
+    if (!answer || !answer->is_object() || fields.size() > 200) return {};
+    for (const auto& [key, value] : answer->items()) {
+      fields[key].values.push_back(DumpJson(value));
+      fields[key].types.insert(value.type_name());
+    }
+  }
+  Json schema = {{"type", "object"},
+                 {"properties", Json::object()},
+                 {"required", Json::array()}};
+  std::vector<std::string> counted;
+  std::vector<std::string> free;
+  for (const auto& [key, field] : fields) {
+    // The campaign file is public, so it names only what a public answer has.
+    if (std::ranges::none_of(shown, [&](const score::QuizItem& item) {
+          return score::ReplyJson(item.answers[0], true)
+              .value_or(Json())
+              .contains(key);
+        })) {
+      continue;
+    }
+    schema["properties"][key]["type"] = field.types.size() == 1
+                                            ? Json(*field.types.begin())
+                                            : Json(field.types);
+    if (field.values.size() == items.size()) schema["required"].push_back(key);
+    (AreClosed(field.values) ? counted : free).push_back(key);
+  }
+  if (counted.empty()) return {};
+  return {
+      {"match", "json"},
+      {"why", absl::StrCat("every reply is a JSON object. One is right if it "
+                           "fits the schema and agrees in ",
+                           formats::QuotedList(counted),
+                           free.empty() ? "" : "; free text is not compared: ",
+                           formats::QuotedList(free))},
+      {"fields", counted},
+      {"schema", schema}};
+}
+
+Json RuleFor(const Items& items, const score::Quiz& shown) {
+  const auto rule = [](const char* match, const char* why) {
+    return Json{{"match", match}, {"why", why}};
+  };
+  if (shown[0].is_document())
+    return rule("likelihood", "there are only documents");
+  if (std::ranges::any_of(
+          items, [](const auto* item) { return !item->choices.empty(); })) {
+    return rule("contains", "the questions have choices");
+  }
+  if (Json json = ForJson(items, shown); !json.is_null()) return json;
+  if (std::ranges::all_of(items, [](const auto* item) {
+        return score::IsNumber(item->answers[0]);
+      })) {
+    return rule("number", "every answer is a number");
+  }
+  const auto is_short = [](const auto* item) {
+    return text::WordsOf(item->answers[0]).size() <= kShortWords &&
+           !item->answers[0].empty();
+  };
+  if (std::ranges::count_if(items, is_short) >= 0.95 * items.size()) {
+    return rule("exact", "the replies are labels or short answers");
+  }
+  return rule(
+      "likelihood",
+      "the replies are free text, so the score is how likely the model finds "
+      "the reference replies. Read the samples in `temper show` too");
+}
+
+}  // namespace
+
+absl::StatusOr<Json> SuggestGrading(const UserData& data,
+                                    const text::RowEncoder& encoder) {
+  Items items;
+  int longest = 0;
+  for (const char* option : kSplitOptions) {
+    for (const score::QuizItem& item : data.quizzes.at(option)) {
+      items.push_back(&item);
+      if (!item.choices.empty()) continue;
+      ASSIGN_OR_RETURN(const int tokens, score::AnswerTokens(item, encoder));
+      longest = std::max(longest, tokens);
+    }
+  }
+  // Questions that were set aside are like the other rows, which say more.
+  for (const score::QuizItem& item : data.replies) {
+    if (data.intake.summary["train"]["set_aside"] > 0 && !item.is_document())
+      items.push_back(&item);
+  }
+  Json rule = RuleFor(items, data.quizzes.at("questions"));
+  // Half as much again as the longest answer, in eights.
+  const int room =
+      std::clamp((longest * 3 / 2 + 7) / 8 * 8, kFewestReplyTokens, 32'768);
+  rule["reply_tokens"] =
+      rule["match"] == "likelihood" &&
+              data.intake.summary["train"]["with_reasoning"] == 0
+          ? kSampleTokens
+          : room;
+  return rule;
+}
+
+}  // namespace temper::tasks::questions

@@ -1,0 +1,15 @@
+// The grader that suits a user's replies, for `temper init` to write.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "common/base/json_file.h"
+#include "worker/runner/tasks/shared/user_intake.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::tasks::questions {
+
+// {"match", "why", "reply_tokens"} and, for JSON, any "fields" and a "schema".
+absl::StatusOr<Json> SuggestGrading(const UserData& data,
+                                    const text::RowEncoder& encoder);
+
+}  // namespace temper::tasks::questions

@@ -1,0 +1,31 @@
+// Importing a user's files of rows and questions into a campaign.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "worker/runner/score/grader.h"
+#include "worker/runner/tasks/shared/splits.h"
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::tasks {
+
+struct UserData {
+  void Warn(std::string text) {
+    intake.summary["warnings"].push_back(std::move(text));
+  }
+
+  Intake intake;
+  Quizzes quizzes;
+  score::Quiz replies;  // The first training rows, as if they were questions.
+};
+
+// Reads the options `train`, `questions`, `heldout`, `sealed` and, if the task
+// has it, `keep`. Splits that have no file are cut from the one before, or else
+// set aside from the rows. INVALID_ARGUMENT if the model cannot take a row or a
+// question, or if a question is in two splits or in the rows.
+absl::StatusOr<UserData> TakeUserData(const TaskContext& context,
+                                      const score::GradingOptions& grading);
+
+// The rule for the questions of `keep`, which have plain answers.
+score::GradingOptions KeepGrading(const score::GradingOptions& grading);
+
+}  // namespace temper::tasks

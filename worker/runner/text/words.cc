@@ -1,0 +1,96 @@
+#include "worker/runner/text/words.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace temper::text {
+namespace {
+
+std::string WithoutCase(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) {
+    return absl::AsciiStrToLower(text);
+  }
+  uint8_t* mapped = nullptr;
+  const auto size = utf8proc_map(
+      reinterpret_cast<const uint8_t*>(text.data()), text.size(), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPAT |
+                                     UTF8PROC_COMPOSE | UTF8PROC_LUMP));
+  std::string plain =
+      size < 0 ? std::string(text) : std::string(mapped, mapped + size);
+  std::free(mapped);
+  return plain;
+}
+
+bool StartsWithDigits(std::string_view text, size_t count) {
+  return text.size() >= count &&
+         std::ranges::all_of(text.substr(0, count), absl::ascii_isdigit);
+}
+
+}  // namespace
+
+std::vector<std::string> WordsOf(std::string_view written) {
+  const std::string plain = WithoutCase(written);
+  std::vector<std::string> words(1);
+  for (std::string_view rest = plain; !rest.empty();) {
+    int32_t code = 0;
+    const auto size = utf8proc_iterate(
+        reinterpret_cast<const uint8_t*>(rest.data()), rest.size(), &code);
+    const std::string_view letter = rest.substr(0, std::max<int64_t>(size, 1));
+    rest.remove_prefix(letter.size());
+    const utf8proc_category_t kind =
+        size > 0 ? utf8proc_category(code) : UTF8PROC_CATEGORY_CN;
+    std::string& word = words.back();
+    const bool in_number = !word.empty() && absl::ascii_isdigit(word.back()) &&
+                           StartsWithDigits(rest, 1);
+    if (in_number && code == ',' && StartsWithDigits(rest, 3) &&
+        !StartsWithDigits(rest, 4)) {
+      continue;
+    }
+    const bool symbol = (kind >= UTF8PROC_CATEGORY_SM &&
+                         kind <= UTF8PROC_CATEGORY_SO && code != '`') ||
+                        code == '#';
+    const bool spelling =
+        kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_NO;
+    // Chinese and Japanese put no space between words.
+    if (symbol || (spelling && utf8proc_charwidth(code) == 2)) {
+      words.emplace_back(letter);
+      words.emplace_back();
+    } else if (spelling || (in_number && !absl::ascii_isspace(letter[0])) ||
+               (word.empty() && code == '-' && StartsWithDigits(rest, 1))) {
+      word += letter;
+    } else {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+std::string Folded(std::string_view text) {
+  std::string plain =
+      absl::StrJoin(absl::StrSplit(WithoutCase(text), absl::ByAsciiWhitespace(),
+                                   absl::SkipEmpty()),
+                    " ");
+  const size_t last = plain.find_last_not_of(" .?!");
+  if (last != std::string::npos) plain.resize(last + 1);
+  return plain;
+}
+
+bool Says(std::string_view reply, std::string_view answer, bool alone) {
+  const std::vector<std::string> said = WordsOf(reply);
+  const std::vector<std::string> wanted = WordsOf(answer);
+  if (wanted.empty()) return Folded(reply) == Folded(answer);
+  return alone ? said == wanted : !std::ranges::search(said, wanted).empty();
+}
+
+}  // namespace temper::text

@@ -1,0 +1,20 @@
+// Normalizing text, and matching replies to answers.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace temper::text {
+
+// Folds case, normalizes Unicode and whitespace, and drops any final ".?!".
+std::string Folded(std::string_view text);
+
+// The words of `text`, with case folded and without punctuation.
+std::vector<std::string> WordsOf(std::string_view text);
+
+// Whether `reply` contains the words of `answer` consecutively and, if `alone`,
+// no others. Ignores case, and punctuation outside numbers.
+bool Says(std::string_view reply, std::string_view answer, bool alone);
+
+}  // namespace temper::text
