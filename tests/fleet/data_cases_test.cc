@@ -68,7 +68,7 @@ class DataCasesTest : public Fleet {
 };
 
 TEST_F(DataCasesTest, AReplyIsTrainedAsItsTemplateRendersIt) {
-  const std::string asked = "{user\nName the ferry.}";
+  const std::string asked = "{user\nName the ferry.}\n";
   const std::string thought = asked + "{assistant\n[<think>\nA sea bird.\n</think>\n\nPetrel}]";
   EXPECT_THAT(Trained("think-doubled"), ElementsAre(thought, thought));
   EXPECT_THAT(Trained("reasoning-dropped"), ElementsAre(thought));
@@ -78,7 +78,7 @@ TEST_F(DataCasesTest, AReplyIsTrainedAsItsTemplateRendersIt) {
   EXPECT_THAT(Trained("system-dropped"),
               ElementsAre("{user\nReply as a sailor.\nName the ferry.}\n{assistant\n[Petrel}]"));
   EXPECT_THAT(Trained("template-opens-think"),
-              ElementsAre(asked + "\n{assistant\n<think>\n[\n</think>\n\nPetrel}]"));
+              ElementsAre(asked + "{assistant\n<think>\n[\n</think>\n\nPetrel}]"));
   EXPECT_THAT(Trained("legacy-tokenizer"),
               ElementsAre("▁user:\nName▁the▁ferry.</s>\nassistant:\n[Petrel</s>]"));
 }

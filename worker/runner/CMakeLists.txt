@@ -20,7 +20,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
 temper_precompile(temper_torch_headers <ATen/core/Tensor.h> <ATen/core/grad_mode.h>)
 target_link_libraries(temper_torch_headers PRIVATE temper_torch)
 
-temper_layer(binding USES base LINKS ${binding} ${CMAKE_DL_LIBS})
+# The Rust archive has its own hidden copy of zstd, which a shared library that needs zstd
+# cannot use. With the environment's copy first, everything uses that one.
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+temper_layer(binding USES base
+  LINKS -Wl,--push-state,--no-as-needed,${ZSTD_LIBRARY},--pop-state ${binding} ${CMAKE_DL_LIBS})
 target_sources(temper_binding PRIVATE ${binding})
 temper_layer(text USES binding formats)
 temper_layer(data USES text)

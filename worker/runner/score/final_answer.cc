@@ -22,7 +22,7 @@ std::vector<double> NumbersIn(std::string_view written) {
       absl::StrReplaceAll(written, {{"−", "-"}, {"{,}", ","}, {"\\$", "$"}});
   static const LazyRE2 kFraction = {R"(\\[dt]?frac\{(\d+)\}\{(\d+)\})"};
   // A dash after a word or a number is no sign, and nor is a full stop a point.
-  static const LazyRE2 kJoined = {R"(([\pL\d)])-|([\pL.])\.)"};
+  static const LazyRE2 kJoined = {R"(([\d)]|(?:^|\D)\pL)-|([\pL.])\.)"};
   RE2::GlobalReplace(&text, *kFraction, R"(\1/\2)");
   RE2::GlobalReplace(&text, *kJoined, R"(\1\2 )");
   static const RE2* const number =
