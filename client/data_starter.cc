@@ -43,7 +43,8 @@ absl::StatusOr<Json> Survey(const OwnData& data,
   file.set_name("campaign.yaml");
   file.set_content(
       absl::StrCat("task: questions\nmodel: ", DumpJson(data.model),
-                   "\nchat: {thinking: true}\noptions:\n  match: likelihood\n",
+                   "\nchat: {thinking: true}\noptions:\n  match: likelihood\n  "
+                   "score: [likelihood]\n",
                    FileOptions(data, "."), more_options));
   ASSIGN_OR_RETURN(
       v1::Campaign campaign,
@@ -121,12 +122,20 @@ absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
   }
   const bool thinks =
       Member(Member(starter.summary, "train"), "with_reasoning") > 0;
+  // The practice model's few words cannot spell the damage suite's prompts.
+  if (data.model != spec::kPracticeModel) {
+    const bool likelihood =
+        data.questions.empty() &&
+        starter.summary["suggested"]["match"] == "likelihood";
+    absl::StrAppend(&options, "  score: [",
+                    likelihood ? "likelihood" : "accuracy",
+                    ", preservation]\n# require: preservation >= 0.9   # A "
+                    "recipe below this cannot win.\n");
+  }
   starter.files["campaign.yaml"] = absl::StrCat(
       "name: my-data\ntask: questions\nmodel: ", DumpJson(data.model),
       "\n# gpus: 1\n", thinks ? "chat: {thinking: true}\n" : "", "options:\n",
-      options,
-      "  # keep: general.csv     # Measures retention on your own "
-      "questions.\n");
+      options);
   return starter;
 }
 

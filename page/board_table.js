@@ -79,6 +79,7 @@ export function boardColumns(campaign, board, shown) {
         " ",
         row.final ? chip(row.final) : row.tied && chip("ties"),
         row.post_hoc && chip("post-hoc"),
+        row.below_floor && chip("below the floor"),
         row.own_code && chip("own code"),
         h("small", {}, [`PR ${row.pr}`, row.author, ...row.notes].join(" · ")),
       ],

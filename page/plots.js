@@ -18,8 +18,11 @@ export function paretoFront(points) {
 /** @param {Row} row @param {number} x @param {number} y @returns {Point} */
 const point = (row, x, y) => ({ x, y, pr: row.pr, title: row.title });
 
+/** @param {Row} row */
+const canWin = (row) => !row.post_hoc && !row.below_floor;
+
 /** Whether it is its group's leader, or tied with that. @param {Row} row */
-export const leads = (row) => !row.post_hoc && (row.rank === 1 || row.tied === true);
+export const leads = (row) => canWin(row) && (row.rank === 1 || row.tied === true);
 
 /** @param {Row} row */
 const won = (row) => row.final?.startsWith("winner") ?? false;
@@ -39,12 +42,12 @@ function dots({ verdicts }, rows, place) {
     { label: "winner", kind: "winner", colour: "accent", points: [] },
     { label, kind: "points", colour: "accent", points: [] },
     { label: "other PRs", kind: "points", colour: "plain", points: [] },
-    { label: "post-hoc", kind: "points", colour: "quiet", points: [] },
+    { label: rows.some((row) => row.below_floor) ? "cannot win" : "post-hoc", kind: "points", colour: "quiet", points: [] },
   ];
   const [winner, leaders, others, late] = series;
   for (const row of rows) {
     const ahead = decided ? row.final === "ties" : leads(row);
-    (won(row) ? winner : ahead ? leaders : row.post_hoc ? late : others).points.push(place(row));
+    (won(row) ? winner : ahead ? leaders : canWin(row) ? others : late).points.push(place(row));
   }
   return series;
 }
@@ -93,7 +96,7 @@ function overTime(campaign, board, rows) {
   /** @type {Series[]} */
   const bests = [];
   // Groups are ranked apart, so each has a best of its own.
-  const entrants = rows.filter((row) => !row.post_hoc);
+  const entrants = rows.filter(canWin);
   for (const group of new Set(entrants.map((row) => row.group))) {
     const arrivals = entrants
       .filter((row) => row.group === group)

@@ -46,6 +46,7 @@ interface Row {
   public_score: number | null;
   disagrees: boolean;
   post_hoc: boolean;
+  below_floor: boolean;
   own_code: boolean;
   scored: string;
   /** Its result in the final. Only in a board's rows. */

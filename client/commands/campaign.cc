@@ -17,6 +17,7 @@
 #include "common/base/sorted.h"
 #include "common/spec/compute.h"
 #include "common/spec/estimate.h"
+#include "common/spec/floors.h"
 #include "common/spec/task_options.h"
 
 namespace temper::client {
@@ -61,6 +62,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
                      spec::FormatBytes(sandbox.memory_bytes()), " of memory, ",
                      spec::FormatBytes(sandbox.disk_bytes()), " of disk"));
   }
+  add("require", spec::FloorsText(campaign));
   add("chat.date", campaign.chat().date());
   if (campaign.chat().thinking()) add("chat.thinking", "true");
   add("evaluator", absl::StrJoin(campaign.evaluator().command(), " "));
@@ -146,7 +148,7 @@ absl::Status CreateCampaign(const CreateCampaignFlags& flags) {
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.file));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const PinnedData data, PinWithData(campaign));
-  PrintWarnings(DataWarnings(data.summary));
+  PrintWarnings(CampaignWarnings(campaign, data.summary));
   ASSIGN_OR_RETURN(campaign,
                    connection.CreateCampaign(campaign, data.folder.path()));
   return Emit(flags, api::ToJson(campaign), CampaignText(campaign));

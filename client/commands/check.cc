@@ -76,7 +76,8 @@ absl::Status Check(const CheckFlags& flags) {
       text += EstimateText(json["estimate"]);
     }
   }
-  std::vector<std::string> warnings = DataWarnings(local.summary, &recipe);
+  std::vector<std::string> warnings =
+      CampaignWarnings(campaign, local.summary, &recipe);
   if (pin == run::RunnerCommand::kShape) {
     warnings.emplace_back(
         "the model's folder has no tokenizer and no weights, so the task and "

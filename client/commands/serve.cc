@@ -24,8 +24,8 @@ struct DemoFlags : CommandFlags {
     app.add_option("--model", model,
                    "A Hugging Face model name, a folder, or practice");
     app.add_option("--task", task,
-                   "matching-game (the default), questions, group-composition, "
-                   "linearize or ablation");
+                   "matching-game (the default), questions (the default with "
+                   "--model), group-composition, linearize or ablation");
   }
 
   std::string model;
@@ -36,8 +36,12 @@ struct DemoFlags : CommandFlags {
 absl::StatusOr<v1::Campaign> DemoCampaign(const DemoFlags& flags,
                                           const Path& folder) {
   v1::TaskSpec task = spec::DefaultCampaign().task();
-  if (!flags.task.empty()) {
-    ASSIGN_OR_RETURN(task, spec::FindTask(spec::BuiltInTasks(), flags.task));
+  // A real model needs hours on a CPU to learn the matching game.
+  const bool real = !flags.model.empty() && flags.model != spec::kPracticeModel;
+  if (!flags.task.empty() || real) {
+    ASSIGN_OR_RETURN(
+        task, spec::FindTask(spec::BuiltInTasks(),
+                             flags.task.empty() ? "questions" : flags.task));
   }
   std::string model(spec::kPracticeModel);
   if (!flags.model.empty()) {

@@ -21,6 +21,7 @@
 #include "common/formats/document.h"
 #include "common/formats/values.h"
 #include "common/spec/attachments.h"
+#include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/submission.h"
 #include "common/spec/task_options.h"
@@ -31,6 +32,23 @@ namespace {
 
 std::string Listed(const Values& values) {
   return absl::StrJoin(values, " ", absl::PairFormatter("="));
+}
+
+// Puts each trial that misses the campaign's floor below all that meet it, and
+// the lower the more it misses by, so that the search is led back over the
+// floor.
+void SinkBelowFloor(const std::map<int, double>& shortfalls,
+                    std::vector<Trial>& trials) {
+  if (shortfalls.empty()) return;
+  const auto [worst, best] = std::ranges::minmax(trials, {}, &Trial::merit);
+  const double spread = std::max(best.merit - worst.merit, 1e-3);
+  double most = 0;
+  for (const auto& [trial, shortfall] : shortfalls)
+    most = std::max(most, shortfall);
+  for (const auto& [trial, shortfall] : shortfalls) {
+    trials[trial].merit =
+        worst.merit - spread * (0.05 + 0.45 * shortfall / most);
+  }
 }
 
 // The recipe in a file that `node` names, or in `node` itself.
@@ -153,9 +171,11 @@ void Plan::See(const v1::Pr& pr) {
 Plan::Evidence Plan::Gather() const {
   Evidence evidence;
   std::vector<int> failed;
+  std::map<int, double> shortfalls;  // By trial.
   for (const auto& [number, point] : points_) {
     const v1::Pr& pr = by_hash_.at(hashes_.at(number));
     std::vector<double> scores;
+    double shortfall = 0;
     bool faulted = false;
     bool waiting = false;
     for (const v1::Run& run : pr.runs()) {
@@ -163,6 +183,8 @@ Plan::Evidence Plan::Gather() const {
       if (const auto score =
               api::CountedScore(campaign_.task(), run.outcome())) {
         scores.push_back(*score);
+        // The held-out run decides, and comes last.
+        shortfall = spec::Shortfall(campaign_, run.outcome().metrics());
       }
       faulted = faulted || api::IsRecipeFault(run.outcome().failure());
       waiting = waiting || api::IsActive(run);
@@ -170,6 +192,7 @@ Plan::Evidence Plan::Gather() const {
     if (waiting) evidence.pending.push_back(point);
     if (waiting || (scores.empty() && !faulted)) continue;
     if (scores.empty()) failed.push_back(evidence.trials.size());
+    if (shortfall > 0) shortfalls[evidence.trials.size()] = shortfall;
     evidence.prs.push_back(number);
     evidence.trials.push_back(
         {point,
@@ -182,6 +205,7 @@ Plan::Evidence Plan::Gather() const {
         std::ranges::min(evidence.trials, {}, &Trial::merit).merit;
     evidence.trials[i].merit = std::isfinite(worst) ? worst : 0;
   }
+  SinkBelowFloor(shortfalls, evidence.trials);
   return evidence;
 }
 

@@ -51,9 +51,10 @@ std::string RowsText(const v1::Board& board) {
     const bool base = row.pr() == 0;
     std::vector<std::string> cells = {
         row.group(),
-        base             ? ""
-        : row.post_hoc() ? "-"
-                         : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
+        base ? ""
+        : row.post_hoc() || row.below_floor()
+            ? "-"
+            : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
         base ? "" : absl::StrCat(row.pr()), row.title()};
     if (row.has_interval()) {
       cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),

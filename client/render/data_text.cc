@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "client/render/table.h"
 #include "common/base/text.h"
+#include "common/spec/damage.h"
 
 namespace temper::client {
 
@@ -80,6 +81,17 @@ std::vector<std::string> DataWarnings(const Json& summary,
         "replies may "
         "never end; train the head, or use the model's instruct version"));
   }
+  return warnings;
+}
+
+std::vector<std::string> CampaignWarnings(const v1::Campaign& campaign,
+                                          const Json& summary,
+                                          const v1::Recipe* recipe) {
+  std::vector<std::string> warnings = DataWarnings(summary, recipe);
+  const Json& kept = Member(Member(summary, "questions"), "keep");
+  std::string noise =
+      spec::RetentionWarning(campaign, kept.is_null() ? 0 : kept.get<int>());
+  if (!noise.empty()) warnings.push_back(std::move(noise));
   return warnings;
 }
 

@@ -82,15 +82,16 @@ std::string StandingText(const v1::GetPrResponse& reply) {
   const v1::Board::Row& row = reply.row();
   std::string text;
   if (row.has_interval()) {
-    text = absl::StrFormat("  %s%s: estimate %.3f (95%% interval %s)%s\n",
-                           row.post_hoc() ? "post-hoc, so not ranked"
-                                          : absl::StrCat("rank ", row.rank()),
-                           row.tied() ? ", tied with the leader" : "",
-                           row.estimate(), api::FormatInterval(row.interval()),
-                           row.has_chance_best()
-                               ? ", " + api::FormatChance(row.chance_best()) +
-                                     " chance of being the best"
-                               : "");
+    text = absl::StrFormat(
+        "  %s%s: estimate %.3f (95%% interval %s)%s\n",
+        row.post_hoc()      ? "post-hoc, so not ranked"
+        : row.below_floor() ? "below the floor, so not ranked"
+                            : absl::StrCat("rank ", row.rank()),
+        row.tied() ? ", tied with the leader" : "", row.estimate(),
+        api::FormatInterval(row.interval()),
+        row.has_chance_best() ? ", " + api::FormatChance(row.chance_best()) +
+                                    " chance of being the best"
+                              : "");
   }
   std::map<v1::Split, std::vector<std::string>> scores;
   std::string unscored;

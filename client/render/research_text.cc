@@ -59,7 +59,7 @@ std::string IdeasText(const v1::ListIdeasResponse& reply, int each) {
             : "";
     table.Add(
         {idea.group(),
-         idea.has_best() && !best.post_hoc()
+         idea.has_best() && !best.post_hoc() && !best.below_floor()
              ? absl::StrCat(best.tied() ? "≈ " : "", idea.rank())
              : "-",
          idea.name(), idea.has_best() ? absl::StrCat(best.pr()) : "-",

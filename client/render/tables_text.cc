@@ -13,7 +13,7 @@ namespace temper::client {
 namespace {
 
 constexpr int kRowsOfText = 6;
-constexpr int kWidestCell = 16;
+constexpr int kWidestCell = 20;
 
 bool IsCompact(const v1::Detail::Table& table) {
   return std::ranges::all_of(table.rows(), [](const v1::Detail::Texts& row) {

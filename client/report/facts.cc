@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_split.h"
 #include "client/render/board_text.h"
 #include "client/study/evidence.h"
 #include "common/api/blow_up.h"
@@ -10,6 +11,8 @@
 #include "common/api/research_json.h"
 #include "common/api/version.h"
 #include "common/base/clock.h"
+#include "common/spec/damage.h"
+#include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
@@ -102,6 +105,7 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (!campaign.chat().date().empty())
     file["chat"]["date"] = campaign.chat().date();
   if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
+  if (!campaign.floors().empty()) file["require"] = spec::FloorsText(campaign);
   if (campaign.has_evaluator()) {
     const Json evaluator = api::ToJson(campaign)["evaluator"];
     for (const char* key : {"command", "metrics", "needs_model", "runtime"}) {
@@ -113,6 +117,11 @@ Json CampaignFile(const v1::Campaign& campaign) {
     if (!spec::FormatOption(campaign.options().at(key)).empty() &&
         !spec::IsSecretFile(campaign.task(), key)) {
       file["options"][key] = value;
+      // The name of several files lists them.
+      if (!campaign.options().at(key).has_data()) continue;
+      const std::vector<std::string> files =
+          absl::StrSplit(value.get<std::string>(), ", ");
+      if (files.size() > 1) file["options"][key] = files;
     }
   }
   return file;
@@ -149,6 +158,27 @@ Json Reproduction(const v1::Board& board, const std::vector<v1::Pr>& prs) {
   return list;
 }
 
+// The damage suite's tables from the public runs of the board's first PRs.
+absl::StatusOr<Json> DamageOfLeaders(Connection& connection,
+                                     const v1::Board& board) {
+  constexpr int kLeaders = 3;
+  Json list = Json::array();
+  for (int i = 0; i < std::min(kLeaders, board.rows_size()); ++i) {
+    const v1::Board::Row& row = board.rows(i);
+    if (!row.metrics().contains(spec::kPreservation)) continue;
+    ASSIGN_OR_RETURN(const auto shown, connection.GetPr(row.pr()));
+    const Json detail = api::ToJson(shown.detail());
+    Json tables = Json::array();
+    for (const Json& table : detail["tables"]) {
+      if (table["name"] == "damage" || table["name"] == "most_changed")
+        tables.push_back(table);
+    }
+    list.push_back(
+        {{"pr", row.pr()}, {"title", row.title()}, {"tables", tables}});
+  }
+  return list;
+}
+
 }  // namespace
 
 absl::StatusOr<Json> GatherFacts(Connection& connection,
@@ -162,9 +192,11 @@ absl::StatusOr<Json> GatherFacts(Connection& connection,
   ASSIGN_OR_RETURN(const auto ideas, connection.Call<v1::ListIdeasResponse>(
                                          About<v1::ListIdeasRequest>(name)));
   ASSIGN_OR_RETURN(const auto lineage, connection.GetLineage(name));
+  ASSIGN_OR_RETURN(const Json damage, DamageOfLeaders(connection, board));
   Json accounts = Json::array();
   for (const v1::Pr& pr : prs) accounts.push_back(Account(pr));
   return Json{{"version", api::Version()},
+              {"damage", damage},
               {"written", FormatTime(ToTimestamp(absl::Now()))},
               {"campaign", api::ToJson(board.campaign())},
               {"board", api::ToJson(board)},

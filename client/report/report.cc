@@ -79,8 +79,9 @@ void WriteBoard(const Json& facts, Document& out) {
   if (!group_by.is_null()) rows[0].insert(rows[0].begin(), group_by);
   for (const Json& row : board["rows"]) {
     Cells& cells = rows.emplace_back(Cells{
-        row["post_hoc"] ? "–"
-                        : Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""),
+        row["post_hoc"] || row["below_floor"]
+            ? "–"
+            : Text(row["rank"]) + (row["tied"] == true ? " ≈" : ""),
         Text(row["pr"]), row["title"], Metric(row["estimate"]), Range(row),
         row["chance_best"].is_null() ? ""
                                      : api::FormatChance(row["chance_best"]),
@@ -119,11 +120,13 @@ void WriteIdeas(const Json& ideas, Document& out) {
     const std::string name =
         Text(idea["idea"]) +
         (idea["group"].is_null() ? "" : " (" + Text(idea["group"]) + ")");
-    rows.push_back({Member(best, "post_hoc") == true ? "–" : Text(idea["rank"]),
-                    name, Text(Member(best, "pr")),
-                    Metric(Member(best, "estimate")),
-                    best.is_null() ? "" : Range(best), Text(idea["attempts"]),
-                    Text(idea["negative"])});
+    rows.push_back(
+        {Member(best, "post_hoc") == true || Member(best, "below_floor") == true
+             ? "–"
+             : Text(idea["rank"]),
+         name, Text(Member(best, "pr")), Metric(Member(best, "estimate")),
+         best.is_null() ? "" : Range(best), Text(idea["attempts"]),
+         Text(idea["negative"])});
     for (const Json& setback : idea["setbacks"]) {
       findings.push_back({name, "PR " + Text(setback["pr"]), setback["why"]});
     }
@@ -166,6 +169,21 @@ void WritePrs(const Json& facts, Document& out) {
   }
   out.Paragraph(summary + ".");
   if (rows.size() > 1) out.Rows(rows);
+}
+
+void WriteDamage(const Json& damage, Document& out) {
+  constexpr size_t kRowsShown = 7;
+  out.Heading(
+      absl::StrCat("What PR ", Text(damage["pr"]), " did to the model"));
+  for (const Json& table : damage["tables"]) {
+    if (table["rows"].empty()) continue;
+    out.Paragraph(Text(table["title"]) + ", in its public run:");
+    std::vector<Cells> rows = {table["columns"].get<Cells>()};
+    for (const Json& row : table["rows"]) {
+      if (rows.size() <= kRowsShown) rows.push_back(row.get<Cells>());
+    }
+    out.Rows(rows);
+  }
 }
 
 void WriteCompute(const Json& compute, Document& out) {
@@ -215,6 +233,7 @@ std::string Write(const Json& facts,
       make("Campaign " + Text(facts["campaign"]["name"]));
   WriteConclusion(facts, *out);
   WriteBoard(facts, *out);
+  for (const Json& damage : facts["damage"]) WriteDamage(damage, *out);
   if (!facts["hypotheses"].empty()) out->Heading("Registered hypotheses");
   for (const Json& hypothesis : facts["hypotheses"]) {
     out->Code(HypothesisText(hypothesis));

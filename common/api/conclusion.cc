@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "common/api/task_words.h"
 #include "common/base/text.h"
+#include "common/spec/floors.h"
 
 namespace temper::api {
 namespace {
@@ -51,6 +52,9 @@ std::string VerdictText(const v1::Verdict& verdict,
   const std::string headline =
       absl::StrCat(Named(leader.pr(), leader.title()), " scored ",
                    Sealed(leader), OnSealed(campaign));
+  if (std::ranges::all_of(verdict.finalists(), &Finalist::below_floor)) {
+    return "No winner. The leader, " + headline + ".";
+  }
   if (verdict.finalists_size() == 1) return headline + ". It had no rival.";
   if (verdict.winner() == leader.pr()) {
     return headline + ", and is the clear winner.";
@@ -113,6 +117,10 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
                     VerdictText(verdict, board.campaign()));
     for (const Finalist& f : verdict.finalists()) {
       if (f.own_code() && !f.beaten()) lines.back() += ReadItFirst(f.pr());
+      if (f.below_floor()) {
+        absl::StrAppend(&lines.back(), " PR ", f.pr(),
+                        " fell below the floor there, and cannot win.");
+      }
       if (f.forfeited() == 0) continue;
       absl::StrAppend(&lines.back(), " PR ", f.pr(), " forfeited ",
                       Count(f.forfeited(), "run"),
@@ -130,6 +138,11 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
   for (const v1::Board::Lead& lead : board.leads()) {
     lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead) +
                     (lead.own_code() ? ReadItFirst(lead.pr()) : ""));
+  }
+  if (lines.empty() &&
+      std::ranges::any_of(board.rows(), &v1::Board::Row::below_floor)) {
+    lines.push_back("No PR can win yet: none meets " +
+                    spec::FloorsText(board.campaign()) + ".");
   }
   const v1::Final& final = board.campaign().final();
   for (const v1::Final::Heat& heat : final.heats()) {
@@ -149,6 +162,7 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
 }
 
 std::string ResultOf(const v1::Verdict& verdict, const Finalist& finalist) {
+  if (finalist.below_floor()) return "below the floor";
   if (finalist.pr() != verdict.winner()) {
     return finalist.beaten() ? "beaten" : "ties";
   }

@@ -11,6 +11,7 @@
 #include "common/base/clock.h"
 #include "common/base/sorted.h"
 #include "common/spec/compute.h"
+#include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/task_options.h"
 
@@ -81,6 +82,7 @@ Json VerdictJson(const v1::Verdict& verdict) {
                          {"low", f.interval().low()},
                          {"high", f.interval().high()},
                          {"beaten", f.beaten()},
+                         {"below_floor", f.below_floor()},
                          {"result", ResultOf(verdict, f)},
                          {"own_code", f.own_code()},
                          {"forfeited", f.forfeited()}});
@@ -214,6 +216,7 @@ Json ToJson(const v1::Campaign& campaign) {
       {"task_spec", TaskJson(campaign)},
       {"goal", campaign.goal()},
       {"trainers", If(campaign.has_sandbox(), SandboxJson(campaign.sandbox()))},
+      {"require", If(!campaign.floors().empty(), spec::FloorsText(campaign))},
       {"chat",
        {{"date", If(!campaign.chat().date().empty(), campaign.chat().date())},
         {"thinking", campaign.chat().thinking()}}},
@@ -243,6 +246,7 @@ Json ToJson(const v1::Board::Row& row) {
   json["public_score"] = If(row.has_public_score(), row.public_score());
   json["disagrees"] = row.disagrees();
   json["post_hoc"] = row.post_hoc();
+  json["below_floor"] = row.below_floor();
   json["own_code"] = row.own_code();
   json["author"] = row.author();
   json["scored"] = FormatTime(row.score_time());

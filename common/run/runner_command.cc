@@ -10,7 +10,7 @@ const std::map<std::string, RunnerCommand>& RunnerCommands() {
       {"run", kRun},       {"prepare", kPrepare}, {"train", kTrain},
       {"score", kScore},   {"merge", kMerge},     {"inspect", kInspect},
       {"shape", kShape},   {"fetch", kFetch},     {"topology", kTopology},
-      {"tokens", kTokens}, {"gpus", kGpus}};
+      {"tokens", kTokens}, {"damage", kDamage},   {"gpus", kGpus}};
   return *commands;
 }
 

@@ -18,6 +18,7 @@ enum class RunnerCommand {
   kFetch,     // Fills the model cache, and says where.
   kTopology,  // Describes the generated problem.
   kTokens,    // The first rows' tokens and loss mask.
+  kDamage,    // The damage suite's report on the job's external weights.
   kGpus,      // The machine's GPUs. Needs no job.
 };
 

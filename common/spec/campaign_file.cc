@@ -10,6 +10,7 @@
 #include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/formats/fields.h"
+#include "common/spec/floors.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/research_keys.h"
@@ -192,6 +193,7 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
           });
         }},
        {"chat", [&](const formats::Node& n) { return ReadChatSettings(n, c); }},
+       {"require", [&](const formats::Node& n) { return ReadFloors(n, c); }},
        {"evaluator",
         [&](const formats::Node& n) { return ReadEvaluator(n, folder, c); }},
        {"options",

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/spec/compute.h"
+#include "common/spec/damage.h"
 #include "common/spec/replacement.h"
 #include "common/spec/task_options.h"
 #include "common/spec/weight_list.h"
@@ -146,6 +147,15 @@ double UpdateBytes(const v1::Recipe& recipe, const Engine& engine, double owned,
   return copies ? at_once * kFloat : 0;
 }
 
+// The damage suite holds one model at a time. It adds the key-value cache of a
+// group of replies, and the log-probabilities beside a tree's logits.
+double DamageBytes(const v1::DecoderShape& shape, const Engine& engine) {
+  constexpr double kCachedTokens = 2048 + 16 * kDamageReplyTokens;
+  return kCachedTokens * shape.layers() * 2 * shape.key_value_heads() *
+             shape.head_width() * engine.bytes +
+         kFloat * shape.vocabulary() * TreeBudget(shape) / 2;
+}
+
 // The peak of a step's activations.
 double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
                        const Trained& trained, Layout layout) {
@@ -208,7 +218,8 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
   // Scoring holds one prefix tree's logits, and any adapters or new layers.
   const double scoring =
       3 * kFloat * shape.vocabulary() * TreeBudget(shape) / 2 +
-      (added ? trained.total * kFloat : 0);
+      (added ? trained.total * kFloat : 0) +
+      (MeasuresDamage(campaign) ? DamageBytes(shape, engine) : 0);
   double training = 0;
   if (trained.total > 0) {
     const Shard shard =

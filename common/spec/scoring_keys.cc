@@ -7,6 +7,8 @@
 #include "common/base/text.h"
 #include "common/formats/fields.h"
 #include "common/spec/attachments.h"
+#include "common/spec/damage.h"
+#include "common/spec/floors.h"
 #include "common/spec/sandbox_keys.h"
 #include "common/spec/task_options.h"
 #include "common/spec/trainer.h"
@@ -40,13 +42,6 @@ absl::Status CheckMetricName(const std::string& name) {
                   "digits and underscores, and not the word score");
 }
 
-void Declare(const v1::MetricSpec& metric, v1::TaskSpec& task) {
-  const auto known = std::ranges::find(*task.mutable_metrics(), metric.name(),
-                                       &v1::MetricSpec::name);
-  *(known == task.mutable_metrics()->end() ? task.add_metrics() : &*known) =
-      metric;
-}
-
 bool MayBeFactor(const v1::TaskSpec& task, const std::string& name) {
   return std::ranges::any_of(task.campaign_options(), [&](const auto& option) {
     return option.name() == task.factors_option() &&
@@ -77,7 +72,7 @@ absl::Status CompleteEvaluator(v1::Campaign& campaign) {
   const v1::TaskSpec& built_in = CurrentSpec(task);
   for (const std::string& name : evaluator.metrics()) {
     RETURN_IF_ERROR(CheckMetricName(name));
-    if (MayBeFactor(built_in, name) ||
+    if (MayBeFactor(built_in, name) || name.starts_with(kPreservation) ||
         std::ranges::count(built_in.metrics(), name, &v1::MetricSpec::name) +
                 std::ranges::count(campaign.metrics(), name,
                                    &v1::MetricSpec::name) >
@@ -85,10 +80,7 @@ absl::Status CompleteEvaluator(v1::Campaign& campaign) {
       return BadInput("the task has a metric '", name,
                       "' already; give this one another name");
     }
-    v1::MetricSpec metric;
-    metric.set_name(name);
-    metric.set_on_board(name == evaluator.metrics(0));
-    Declare(metric, task);
+    DeclareMetric(name, name == evaluator.metrics(0), task);
     for (v1::OptionSpec& option : *task.mutable_campaign_options()) {
       if (option.name() == task.factors_option() && !MayBeFactor(task, name)) {
         option.add_choices(name);
@@ -105,7 +97,7 @@ void FollowScore(v1::Campaign& campaign) {
   const std::vector<std::string> factors = ScoreFactors(campaign);
   for (v1::MetricSpec& metric : *task.mutable_metrics()) {
     const std::string& name = metric.name();
-    if (std::ranges::count(factors, name) == 0 ||
+    if (std::ranges::count(factors, name) == 0 || name == kPreservation ||
         std::ranges::count(CurrentSpec(task).metrics(), name,
                            &v1::MetricSpec::name) > 0) {
       continue;
@@ -115,6 +107,18 @@ void FollowScore(v1::Campaign& campaign) {
     task.set_plot_y(name);
     task.set_paired_metric(name);
   }
+}
+
+// A campaign that uses nothing new keeps the oldest scorer, which every worker
+// has. An older runner would ignore these settings, and give other numbers.
+void ChooseScorerVersion(v1::Campaign& campaign) {
+  const v1::TaskSpec& spec = CurrentSpec(campaign.task());
+  if (spec.oldest_scorer_version() == 0) return;
+  const bool uses_more =
+      campaign.chat().ByteSizeLong() > 0 || MeasuresDamage(campaign) || campaign.has_evaluator() ||
+      CampaignOption(campaign, "panel_tokens").integer() > 1 ||
+      CampaignOption(campaign, "train").data().rows() > 0;
+  campaign.mutable_task()->set_scorer_version(uses_more ? spec.scorer_version() : spec.oldest_scorer_version());
 }
 
 }  // namespace
@@ -180,13 +184,24 @@ absl::Status CompleteScoring(v1::Campaign& campaign) {
   }
   for (const v1::MetricSpec& metric : campaign.metrics()) {
     RETURN_IF_ERROR(CheckMetricName(metric.name()));
-    Declare(metric, *campaign.mutable_task());
+    DeclareMetric(metric.name(), metric.on_board(), *campaign.mutable_task());
   }
   if (campaign.has_evaluator()) {
     RETURN_IF_ERROR(Annotate(CompleteEvaluator(campaign), "evaluator"));
   }
+  DeclareDamage(campaign);
   FollowScore(campaign);
-  return absl::OkStatus();
+  ChooseScorerVersion(campaign);
+  return Annotate(CheckFloors(campaign), "require");
+}
+
+void DeclareMetric(const std::string& name, bool on_board, v1::TaskSpec& task) {
+  const auto known =
+      std::ranges::find(*task.mutable_metrics(), name, &v1::MetricSpec::name);
+  v1::MetricSpec& metric =
+      known == task.mutable_metrics()->end() ? *task.add_metrics() : *known;
+  metric.set_name(name);
+  metric.set_on_board(on_board);
 }
 
 std::vector<std::string> ScoreFactors(const v1::Campaign& campaign) {

@@ -19,8 +19,13 @@ absl::Status ReadChatSettings(const formats::Node& node,
 absl::Status ReadEvaluator(const formats::Node& node, const Path& folder,
                            v1::Campaign& campaign);
 
-// Checks both, and adds the campaign's own metrics to its copy of the task.
+// Checks both and `require`, and adds the campaign's own metrics to its copy of
+// the task.
 absl::Status CompleteScoring(v1::Campaign& campaign);
+
+// Adds a metric to those that `task` publishes, or changes whether it is on the
+// board.
+void DeclareMetric(const std::string& name, bool on_board, v1::TaskSpec& task);
 
 // The metrics whose product is the score. None if the task has no such option.
 std::vector<std::string> ScoreFactors(const v1::Campaign& campaign);

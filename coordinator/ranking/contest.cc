@@ -29,6 +29,12 @@ void Contest::MakePostHoc(int pr) {
   standing_.reset();
 }
 
+void Contest::SetBelowFloor(int pr, bool below) {
+  if (std::exchange(EntryOf(pr).below_floor, below) == below) return;
+  const absl::MutexLock lock(mutex_);
+  standing_.reset();
+}
+
 const Standing& Contest::standing() const {
   const absl::MutexLock lock(mutex_);
   if (!standing_) {

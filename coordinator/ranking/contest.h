@@ -28,7 +28,10 @@ class Contest {
   // The PR can no longer win.
   void MakePostHoc(int pr);
 
-  // Computed lazily, and cached until either of those.
+  // The PR cannot win while it is below.
+  void SetBelowFloor(int pr, bool below);
+
+  // Computed lazily, and cached until any of those.
   const Standing& standing() const;
 
   const std::vector<Entry>& entries() const { return entries_; }

@@ -23,28 +23,31 @@ struct Candidate {
   const Entry* entry;
 };
 
-// The best `count` PRs that are not post-hoc, best first.
-std::vector<Candidate> Field(const Contest& contest, size_t count) {
+// The best `count` PRs that can win, best first. With `hopeful`, also those
+// that another run might lift over the floor.
+std::vector<Candidate> Field(const Contest& contest, size_t count,
+                             bool hopeful = true) {
   const Standing& standing = contest.standing();
   std::vector<Candidate> field;
   for (int place = 0; place < standing.size() && field.size() < count;
        ++place) {
     const Entry& entry = contest.entries()[standing.entry(place)];
-    if (!entry.post_hoc) field.push_back({place, &entry});
+    if (entry.can_win() || (hopeful && entry.near_floor && !entry.post_hoc))
+      field.push_back({place, &entry});
   }
   return field;
 }
 
-// Drops candidates more than `lag` standard errors behind the first. Empties
+// Drops candidates more than `lag` standard errors behind the leader. Empties
 // `field` if no rival remains.
 void KeepRivals(const Standing& standing, double lag,
                 std::vector<Candidate>& field) {
-  if (standing.noise() && !field.empty()) {
-    std::erase_if(field, [&, leader = field[0].place](const Candidate& c) {
+  if (standing.noise() && standing.entrants() > 0) {
+    std::erase_if(field, [&, leader = standing.leader()](const Candidate& c) {
       return standing.ZScore(c.place, leader) > lag;
     });
   }
-  if (field.size() < 2) field.clear();
+  if (field.size() == 1 && field[0].entry->can_win()) field.clear();
 }
 
 // The rungs of successive halving: how many recipes get a second run, a third,
@@ -128,7 +131,7 @@ std::vector<int> PlanIdleRound(const Contest& contest, int slots) {
 
 std::vector<int> Finalists(const Contest& contest, int count) {
   std::vector<int> prs;
-  for (const Candidate& candidate : Field(contest, count)) {
+  for (const Candidate& candidate : Field(contest, count, /*hopeful=*/false)) {
     prs.push_back(candidate.entry->pr);
   }
   return prs;

@@ -21,8 +21,8 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
   merits_.reserve(entries.size());
   for (int i = 0; i < std::ssize(entries); ++i) {
     if (entries[i].merits.topologies == 0) continue;
-    places_.push_back({0, entries[i].pr, i, entries[i].post_hoc});
-    if (!entries[i].post_hoc) ++entrants_;
+    places_.push_back({0, entries[i].pr, i, entries[i].can_win()});
+    if (entries[i].can_win()) ++entrants_;
     merits_.push_back(entries[i].merits);
   }
   fit_ = JointFit::Of(merits_, sums);
@@ -51,8 +51,7 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
         return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
       });
   for (int i = 0; i < size(); ++i) merits_[i] = entries[entry(i)].merits;
-  leader_ =
-      std::ranges::find(places_, false, &Place::post_hoc) - places_.begin();
+  leader_ = std::ranges::find(places_, true, &Place::can_win) - places_.begin();
 }
 
 int Standing::Rank(int place) const {
@@ -79,17 +78,17 @@ bool Standing::TiesWithLeader(int place) const {
 }
 
 std::optional<double> Standing::ChanceOfBest(int place) const {
-  if (places_[place].post_hoc) return std::nullopt;
+  if (!places_[place].can_win) return std::nullopt;
   absl::call_once(drawn_, [&] {
     std::vector<Scores> field;
     field.reserve(entrants_);
     for (int i = 0; i < size(); ++i) {
-      if (!places_[i].post_hoc) field.push_back(merits_[i]);
+      if (places_[i].can_win) field.push_back(merits_[i]);
     }
     const std::vector<double> chances = fit_->ChancesOfBest(field);
     auto next = chances.begin();
     for (const Place& each : places_) {
-      chances_.push_back(each.post_hoc ? 0 : *next++);
+      chances_.push_back(each.can_win ? *next++ : 0);
     }
   });
   return chances_[place];

@@ -22,6 +22,14 @@ struct Entry {
   int given = 0;  // Of those, how many the reserved share did not pay for.
   bool waiting = false;  // Whether one of them has yet to give a score.
   bool post_hoc = false;
+  // Whether the means of its held-out runs miss a bound of `require`.
+  bool below_floor = false;
+  // Whether they do, although one of its few runs, or its public run, met them
+  // all.
+  bool near_floor = false;
+  bool public_below_floor = false;
+
+  bool can_win() const { return !post_hoc && !below_floor; }
 };
 
 // A place is an index into the ranking, from 0 for the best. Returned scores
@@ -40,9 +48,9 @@ class Standing {
   // The plain mean while the noise is unknown.
   double Estimate(int place) const { return sign_ * places_[place].merit; }
 
-  // The first place that is not post-hoc, or size() if there is none.
+  // The first place that can win, or size() if there is none.
   int leader() const { return leader_; }
-  // How many are not post-hoc.
+  // How many can win.
   int entrants() const { return entrants_; }
 
   // The standard deviation of one run, if there are enough replicates.
@@ -55,7 +63,8 @@ class Standing {
   // By how many standard errors `place` is behind `ahead`.
   double ZScore(int place, int ahead) const;
   bool TiesWithLeader(int place) const;
-  // The probability of being the best entrant. Nothing for a post-hoc PR.
+  // The probability of being the best entrant. Nothing for a PR that cannot
+  // win.
   std::optional<double> ChanceOfBest(int place) const;
   // Whether the public and held-out scores differ by more than the noise and
   // the public topology's effect explain.
@@ -66,7 +75,7 @@ class Standing {
     double merit;
     int pr;
     int entry;
-    bool post_hoc;
+    bool can_win;
   };
 
   double sign_;

@@ -9,6 +9,7 @@ namespace temper::coordinator {
 v1::Verdict Judge(const std::vector<SealedScores>& finalists,
                   bool lower_is_better) {
   const auto beats = [&](const SealedScores& a, const SealedScores& b) {
+    if (a.below_floor || b.below_floor) return !a.below_floor;
     return stats::MeanOf(lower_is_better
                              ? stats::Differences(a.scores, b.scores)
                              : stats::Differences(b.scores, a.scores))
@@ -22,9 +23,13 @@ v1::Verdict Judge(const std::vector<SealedScores>& finalists,
     finalist.set_mean(mean.value);
     finalist.mutable_interval()->set_low(mean.value - mean.HalfWidth());
     finalist.mutable_interval()->set_high(mean.value + mean.HalfWidth());
-    finalist.set_beaten(std::ranges::any_of(
-        finalists, [&](const auto& other) { return beats(other, own); }));
-    if (std::ranges::all_of(finalists, [&](const auto& other) {
+    finalist.set_below_floor(own.below_floor);
+    finalist.set_beaten(own.below_floor ||
+                        std::ranges::any_of(finalists, [&](const auto& other) {
+                          return beats(other, own);
+                        }));
+    if (!own.below_floor &&
+        std::ranges::all_of(finalists, [&](const auto& other) {
           return &other == &own || beats(own, other);
         })) {
       verdict.set_winner(own.pr);

@@ -10,6 +10,7 @@ namespace temper::coordinator {
 struct SealedScores {
   int pr = 0;
   std::vector<double> scores;  // By topology, the same for every finalist.
+  bool below_floor = false;    // Then any finalist that is not beats it.
 };
 
 // `finalists` are in the order in which they were named, the leader first. Sets

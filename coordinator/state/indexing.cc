@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/base/clock.h"
+#include "coordinator/state/floor_check.h"
 #include "coordinator/state/state.h"
 #include "temper/v1/launch.pb.h"
 #include "temper/v1/research.pb.h"
@@ -158,6 +159,28 @@ void State::NoteEnd(const v1::Run& run, double new_seconds) {
   } else if (run.split() == v1::SPLIT_HELDOUT) {
     ContestOf(pr).AddScore(pr.number(), run.replicate(), Rounded(*score));
   }
+  if (!campaigns_.at(run.campaign()).floors().empty()) JudgeFloors(pr);
+}
+
+void State::JudgeFloors(const v1::Pr& pr) {
+  // After this many held-out runs, their mean is taken at its word.
+  constexpr int kRunsToSettle = 4;
+  const v1::Campaign& campaign = campaigns_.at(pr.campaign());
+  const auto runs = RunsOf(pr.campaign(), pr.number());
+  Contest& contest = ContestOf(pr);
+  contest.SetBelowFloor(pr.number(),
+                        IsBelowFloor(campaign, runs, v1::SPLIT_HELDOUT));
+  Entry& entry = contest.EntryOf(pr.number());
+  entry.public_below_floor = IsBelowFloor(campaign, runs, v1::SPLIT_PUBLIC);
+  entry.near_floor = entry.below_floor &&
+                     entry.merits.count() < kRunsToSettle &&
+                     std::ranges::any_of(
+                         runs,
+                         [&](const v1::Run* run) {
+                           return run->split() != v1::SPLIT_SEALED &&
+                                  run->outcome().has_score() &&
+                                  !IsBelowFloor(campaign, {run}, run->split());
+                         });
 }
 
 void State::Summarise(const v1::Pr& pr) {

@@ -121,6 +121,7 @@ class State {
   // Adds `run` to the indexes if `sign` is 1, and removes it if -1.
   void Index(const v1::Run& run, int sign);
   void NoteEnd(const v1::Run& run, double new_seconds);
+  void JudgeFloors(const v1::Pr& pr);
   void Summarise(const v1::Pr& pr);
   Contest& ContestOf(const v1::Pr& pr);
 

@@ -10,7 +10,9 @@
 #include "common/api/blow_up.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
+#include "common/spec/floors.h"
 #include "coordinator/ranking/verdict.h"
+#include "coordinator/state/floor_check.h"
 
 namespace temper::coordinator {
 namespace {
@@ -123,22 +125,21 @@ void AddRows(int rows, Page page, v1::Board& board, Add add) {
   board.set_total(board.total() + rows);
 }
 
-// (post-hoc, score, PR), in any order.
+// (cannot win, score, PR), in any order.
 using Scored = std::vector<std::tuple<bool, double, int>>;
 
 void AddPlainRows(const View& view, Scored scored, Page page,
                   v1::Board& board) {
   if (!board.campaign().task().lower_is_better()) {
-    for (auto& [post_hoc, score, pr] : scored) score = -score;
+    for (auto& [out, score, pr] : scored) score = -score;
   }
   std::ranges::sort(scored);
   AddRows(scored.size(), page, board, [&](int i) {
-    const auto [post_hoc, score, pr] = scored[i];
+    const auto [out, score, pr] = scored[i];
     v1::Board::Row row =
         PlainRow(view, view.state().prs().at(pr), board.split());
-    row.set_rank(
-        std::ranges::lower_bound(scored, std::tuple(post_hoc, score, 0)) -
-        scored.begin() + 1);
+    row.set_rank(std::ranges::lower_bound(scored, std::tuple(out, score, 0)) -
+                 scored.begin() + 1);
     return row;
   });
 }
@@ -147,7 +148,8 @@ Scored PublicScores(const Contest& contest) {
   Scored scored;
   for (const Entry& entry : contest.entries()) {
     if (!entry.public_score) continue;
-    scored.emplace_back(entry.post_hoc, *entry.public_score, entry.pr);
+    scored.emplace_back(entry.post_hoc || entry.public_below_floor,
+                        *entry.public_score, entry.pr);
   }
   return scored;
 }
@@ -158,10 +160,11 @@ v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
   std::vector<SealedScores> finalists;
   std::optional<double> worst;
   for (const int pr : heat.prs()) {
-    std::vector<double>& scores =
-        finalists
-            .emplace_back(pr, std::vector<double>(campaign.sealed_runs(), NAN))
-            .scores;
+    SealedScores& own = finalists.emplace_back(
+        pr, std::vector<double>(campaign.sealed_runs(), NAN));
+    own.below_floor = IsBelowFloor(
+        campaign, view.state().RunsOf(campaign.name(), pr), v1::SPLIT_SEALED);
+    std::vector<double>& scores = own.scores;
     for (const v1::Run* run : view.state().RunsOf(campaign.name(), pr)) {
       if (run->split() != v1::SPLIT_SEALED) continue;
       const auto score =
@@ -211,8 +214,17 @@ void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
 }  // namespace
 
 v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
-  v1::Board::Row row = Summary(view, view.state().campaigns().at(pr.campaign()),
-                               pr.number(), split);
+  const v1::Campaign& campaign = view.state().campaigns().at(pr.campaign());
+  v1::Board::Row row = Summary(view, campaign, pr.number(), split);
+  // A sealed run is in the row only once it may be shown.
+  if (!campaign.floors().empty() && row.runs() > 0 &&
+      IsBelowFloor(campaign, view.state().RunsOf(pr.campaign(), pr.number()),
+                   split)) {
+    row.set_below_floor(true);
+    row.add_notes(absl::StrCat(
+        "below the floor (", spec::FloorsText(campaign), ")",
+        split == v1::SPLIT_PUBLIC ? " on its public run" : ", and cannot win"));
+  }
   row.set_pr(pr.number());
   row.set_title(pr.recipe().title());
   row.set_author(pr.author());
@@ -326,7 +338,8 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
     if (split != v1::SPLIT_SEALED) continue;
     Scored scored;
     for (const auto& finalist : verdict.finalists()) {
-      scored.emplace_back(false, finalist.mean(), finalist.pr());
+      scored.emplace_back(finalist.below_floor(), finalist.mean(),
+                          finalist.pr());
     }
     AddPlainRows(view, scored, page, board);
   }

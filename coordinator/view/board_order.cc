@@ -18,6 +18,7 @@ BoardOrder::BoardOrder(const Contest& contest, const v1::Verdict& verdict)
     const Entry& own = contest.entries()[standing_.entry(at)];
     lines_.emplace_back(unbeaten.contains(own.pr) ? Tier::kUnbeaten
                         : own.post_hoc            ? Tier::kPostHoc
+                        : own.below_floor         ? Tier::kBelowFloor
                                                   : Tier::kEntrant,
                         at);
   }

@@ -33,7 +33,7 @@ class BoardOrder {
   bool TiesWithLeader(int line) const;
 
  private:
-  enum class Tier { kUnbeaten, kEntrant, kPostHoc };
+  enum class Tier { kUnbeaten, kEntrant, kBelowFloor, kPostHoc };
 
   const Contest& contest_;
   const Standing& standing_;

@@ -1,4 +1,4 @@
-# A runtime for the example evaluators, on a CPU.
+# A runtime for the example evaluators, on a CPU. Two benchmarks use it too.
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.12

@@ -17,8 +17,9 @@ namespace {
 
 // Fixes what would otherwise change between a campaign's runs.
 void PinChat(const Path& model, v1::ChatSettings& chat) {
-  chat.set_corrects_spaces(true);
-  if (chat.date().empty() && text::AsksForDate(model)) {
+  const text::ChatNeeds needs = text::ChatNeedsOf(model);
+  chat.set_corrects_spaces(needs.corrected_spaces);
+  if (chat.date().empty() && needs.date) {
     chat.set_date(
         absl::FormatTime("%Y-%m-%d", absl::Now(), absl::UTCTimeZone()));
   }

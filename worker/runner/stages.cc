@@ -23,6 +23,7 @@
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/sandbox/own_trainer.h"
 #include "worker/runner/stage_inputs.h"
+#include "worker/runner/tasks/shared/damage_scoring.h"
 #include "worker/runner/tasks/shared/text_training.h"
 #include "worker/runner/train/checkpoint.h"
 #include "worker/runner/train/loop.h"
@@ -168,6 +169,12 @@ class Stages {
         spec::SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
                                                               : at::kFloat,
         context_.progress);
+  }
+
+  absl::StatusOr<Json> MeasureDamage(const std::string& model_hash) {
+    return tasks::MeasureDamage(context_, model_hash,
+                                call_.job.external_weights(), call_.ranks,
+                                result_);
   }
 
   const v1::Result& result() const { return result_; }
@@ -357,6 +364,8 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
         return answer(task->Describe(context, problem));
       case run::RunnerCommand::kTokens:
         return answer(ShowTokens(*task, context, problem));
+      case run::RunnerCommand::kDamage:
+        return answer(stages.MeasureDamage(model.content_hash));
       case run::RunnerCommand::kGpus:
         break;
     }

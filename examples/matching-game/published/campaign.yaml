@@ -4,3 +4,5 @@ task: matching-game
 model: Qwen/Qwen2.5-14B-Instruct
 gpus: 4
 deadline: 16h
+options:
+  panel_tokens: 8   # As the original does, read an answer such as "I prefer A".

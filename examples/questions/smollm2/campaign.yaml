@@ -4,4 +4,5 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 options:
   train: train.jsonl
   questions: questions.csv
-  keep: keep.csv
+  reply_tokens: 16
+  score: [accuracy, preservation]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -76,6 +77,21 @@ std::string FindCollapse(const PanelAnswers& answers, const Metrics& metrics,
   return "";
 }
 
+// `letters` remembers what each token spells.
+std::optional<double> AnswerAt(const std::vector<LikelyToken>& likely,
+                               const text::Tokenizer& tokenizer,
+                               std::map<int32_t, char>& letters) {
+  double a = 0;
+  double b = 0;
+  for (const auto& [token, probability] : likely) {
+    const auto [letter, fresh] = letters.try_emplace(token);
+    if (fresh) letter->second = SpelledLetter(tokenizer.Decode(token));
+    if (letter->second == 'A') a += probability;
+    if (letter->second == 'B') b += probability;
+  }
+  return a + b >= kMinAnswerMass ? std::optional(a / (a + b)) : std::nullopt;
+}
+
 }  // namespace
 
 char SpelledLetter(std::string_view token) {
@@ -91,29 +107,30 @@ char SpelledLetter(std::string_view token) {
 
 absl::StatusOr<PanelAnswers> AskPanel(const PanelPlan& plan,
                                       const text::RowEncoder& encoder,
-                                      const Readout& model) {
+                                      const Readout& model, int tokens) {
   std::vector<text::Tokens> prompts;
   for (const std::string& query : plan.Queries()) {
     ASSIGN_OR_RETURN(prompts.emplace_back(),
                      encoder.DirectPrompt(text::Asking(query)));
   }
-  ASSIGN_OR_RETURN(const auto replies,
-                   model.NextTokens(prompts, kTokensRead, "panel"));
   std::map<int32_t, char> letters;
-  PanelAnswers answers;
-  for (const std::vector<LikelyToken>& reply : replies) {
-    double a = 0;
-    double b = 0;
-    for (const auto& [token, probability] : reply) {
-      const auto [letter, fresh] = letters.try_emplace(token);
-      if (fresh) {
-        letter->second = SpelledLetter(encoder.tokenizer().Decode(token));
-      }
-      if (letter->second == 'A') a += probability;
-      if (letter->second == 'B') b += probability;
+  PanelAnswers answers(prompts.size());
+  std::vector<size_t> open(
+      prompts.size());  // The query that each prompt is of.
+  std::iota(open.begin(), open.end(), 0);
+  for (int place = 0; place < tokens && !open.empty(); ++place) {
+    ASSIGN_OR_RETURN(const auto replies,
+                     model.NextTokens(prompts, kTokensRead, "panel"));
+    const std::vector<size_t> asked = std::exchange(open, {});
+    std::vector<text::Tokens> so_far = std::exchange(prompts, {});
+    for (size_t i = 0; i < asked.size(); ++i) {
+      answers[asked[i]] = AnswerAt(replies[i], encoder.tokenizer(), letters);
+      if (answers[asked[i]] ||
+          encoder.tokenizer().EndsReply(replies[i][0].token))
+        continue;
+      open.push_back(asked[i]);
+      prompts.emplace_back(std::move(so_far[i])).push_back(replies[i][0].token);
     }
-    answers.emplace_back();
-    if (a + b >= kMinAnswerMass) answers.back() = a / (a + b);
   }
   return answers;
 }

@@ -19,11 +19,12 @@ using PanelAnswers = std::vector<std::optional<double>>;
 char SpelledLetter(std::string_view token);
 
 // Puts the plan's queries to a model. A query is answered if the two letters
-// have a total probability of at least 0.25 among its 20 likeliest first
-// tokens.
+// have a total probability of at least 0.25 among its 20 likeliest tokens, at
+// one of the first `tokens` places of its greedy reply. The first such place
+// counts.
 absl::StatusOr<PanelAnswers> AskPanel(const PanelPlan& plan,
                                       const text::RowEncoder& encoder,
-                                      const Readout& model);
+                                      const Readout& model, int tokens = 1);
 
 // Adds `decisiveness`, `retention`, the diagnostics, the notes and the items'
 // utilities to `result`. `base` is the base model's result on the same plan, or

@@ -34,19 +34,31 @@ absl::Status NotFinite() {
       "the model's outputs are not finite; try a lower lr");
 }
 
-// Sums `measure` over each sequence's targets. [sequences, columns], double.
-absl::StatusOr<at::Tensor> SumBySequence(
+// The row of a result that each of a tree's targets adds to. [targets]
+using RowsOf = std::function<at::Tensor(const model::PrefixTree& tree)>;
+
+struct ResultShape {
+  int64_t rows;
+  int64_t columns;
+  RowsOf rows_of = [](const model::PrefixTree& tree) {
+    return TargetField(tree, &model::PrefixTree::Target::sequence);
+  };
+};
+
+// Sums `measure` over the targets of each row: by default, of each sequence.
+// [rows, columns], double.
+absl::StatusOr<at::Tensor> SumByRow(
     const model::Weights& weights, const std::vector<text::Sequence>& sequences,
-    int columns, const Measure& measure, ops::Collective& ranks,
+    const ResultShape& shape, const Measure& measure, ops::Collective& ranks,
     const ProgressFn& progress, std::string_view stage) {
   RETURN_IF_ERROR(
       text::CheckLengths(sequences, weights.config().max_tokens, "questions"));
   const at::NoGradGuard no_grad;
   const auto trees = model::PackTrees(sequences, weights.tree_budget());
-  at::Tensor sums = at::zeros({std::ssize(sequences), columns}, at::kDouble);
+  at::Tensor sums = at::zeros({shape.rows, shape.columns}, at::kDouble);
   for (int64_t i = ranks.rank(); i < std::ssize(trees); i += ranks.size()) {
     sums.index_add_(
-        0, TargetField(trees[i], &model::PrefixTree::Target::sequence),
+        0, shape.rows_of(trees[i]),
         measure(model::Logits(weights, trees[i], {.exact_head = true}),
                 trees[i])
             .to(at::kCPU, at::kDouble));
@@ -83,11 +95,65 @@ absl::StatusOr<std::vector<double>> Readout::LogProbs(
     return model::TargetLogProbs(logits, tree).unsqueeze(1);
   };
   ASSIGN_OR_RETURN(const at::Tensor sums,
-                   SumBySequence(*weights_, sequences, 1, measure, ranks_,
-                                 progress_, stage));
+                   SumByRow(*weights_, sequences, {std::ssize(sequences), 1},
+                            measure, ranks_, progress_, stage));
   const double* first = sums.const_data_ptr<double>();
   return std::vector(first, first + sums.numel());
 }
+
+absl::StatusOr<std::vector<Expectation>> Readout::Expectations(
+    const std::vector<text::Sequence>& sequences, int count,
+    const text::Tokens& asked, std::string_view stage) const {
+  std::vector<int64_t> firsts = {0};
+  for (const text::Sequence& sequence : sequences)
+    firsts.push_back(firsts.back() + sequence.targets());
+  if (firsts.back() == 0) return std::vector<Expectation>();
+  // A sequence's targets are all in one tree, in their order.
+  const RowsOf rows_of = [&](const model::PrefixTree& tree) {
+    std::vector<int64_t> next = firsts;
+    std::vector<int64_t> rows(tree.targets.size());
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i] = next[tree.targets[i].sequence]++;
+    return ops::ToTensor(rows);
+  };
+  const at::Tensor all_asked =
+      ops::ToTensor(std::vector<int64_t>(asked.begin(), asked.end()));
+  const Measure measure = [&](const at::Tensor& logits,
+                              const model::PrefixTree& tree) {
+    const c10::Device device = logits.device();
+    const at::Tensor reads =
+        TargetField(tree, &model::PrefixTree::Target::read).to(device);
+    const at::Tensor tokens =  // [targets, count]
+        asked.empty()
+            ? std::get<1>(logits.topk(count, 1)).index_select(0, reads)
+            : all_asked.view({-1, count})
+                  .index_select(0, rows_of(tree))
+                  .to(device);
+    const at::Tensor targets =
+        TargetField(tree, &model::PrefixTree::Target::token).to(device);
+    const at::Tensor cells = at::cat({targets.unsqueeze(1), tokens}, 1)
+                                 .add(reads.unsqueeze(1).mul(logits.size(1)));
+    return at::cat({logits.log_softmax(1).take(cells).to(at::kDouble),
+                    tokens.to(at::kDouble)},
+                   1);
+  };
+  ASSIGN_OR_RETURN(
+      const at::Tensor sums,
+      SumByRow(*weights_, sequences, {firsts.back(), 1 + 2 * count, rows_of},
+               measure, ranks_, progress_, stage));
+  std::vector<Expectation> expectations(firsts.back());
+  const double* cell = sums.const_data_ptr<double>();
+  for (Expectation& expectation : expectations) {
+    expectation.target = *cell++;
+    expectation.log_probs.assign(cell, cell + count);
+    cell += count;
+    expectation.tokens.assign(cell, cell + count);
+    cell += count;
+  }
+  return expectations;
+}
+
+int Readout::max_tokens() const { return weights_->config().max_tokens; }
 
 absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
     const std::vector<text::Tokens>& prompts, int count,
@@ -103,8 +169,9 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
         .index_select(0, TargetField(tree, &model::PrefixTree::Target::read));
   };
   ASSIGN_OR_RETURN(const at::Tensor sums,
-                   SumBySequence(*weights_, sequences, 2 * count, measure,
-                                 ranks_, progress_, stage));
+                   SumByRow(*weights_, sequences,
+                            {std::ssize(sequences), int64_t{2} * count},
+                            measure, ranks_, progress_, stage));
   const auto cell = sums.accessor<double, 2>();
   std::vector<std::vector<LikelyToken>> likely(prompts.size());
   for (size_t row = 0; row < likely.size(); ++row) {
@@ -118,8 +185,12 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
 
 absl::StatusOr<std::vector<Reply>> Readout::Replies(
     const std::vector<text::Tokens>& prompts, int max_tokens,
-    const text::Tokenizer& tokenizer) const {
-  const auto ends = [&](int32_t token) { return tokenizer.EndsReply(token); };
+    const text::Tokenizer& tokenizer,
+    const std::function<bool(int32_t)>& also_ends) const {
+  const auto ends = [&](int32_t token) {
+    return tokenizer.EndsReply(token) ||
+           (also_ends && token >= 0 && also_ends(token));
+  };
   const std::vector<text::Tokens> mine = model::Generate(
       *weights_, prompts,
       {.temperature = 0, .max_tokens = max_tokens, .ends_reply = ends},

@@ -1,6 +1,7 @@
 // Inference for scorers: log-probabilities, top-k tokens and greedy replies.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,13 @@ struct Reply {
   bool ended = false;   // Or else it ran into the limit.
 };
 
+// What a model expects at one target of a sequence.
+struct Expectation {
+  double target = 0;  // Its log-probability.
+  text::Tokens tokens;
+  std::vector<double> log_probs;  // Of those.
+};
+
 // The ranks divide the work, and each gets every answer. DivergedError if the
 // model's outputs are not finite. INVALID_ARGUMENT if an input is too long.
 class Readout {
@@ -47,6 +55,12 @@ class Readout {
       const std::vector<text::Sequence>& sequences,
       std::string_view stage) const;
 
+  // For each target of each sequence in turn, the `count` likeliest tokens or,
+  // if `asked` is not empty, its `count` tokens for that target.
+  absl::StatusOr<std::vector<Expectation>> Expectations(
+      const std::vector<text::Sequence>& sequences, int count,
+      const text::Tokens& asked, std::string_view stage) const;
+
   // For each prompt, the `count` likeliest next tokens.
   absl::StatusOr<std::vector<std::vector<LikelyToken>>> NextTokens(
       const std::vector<text::Tokens>& prompts, int count,
@@ -56,7 +70,10 @@ class Readout {
   // `max_tokens`.
   absl::StatusOr<std::vector<Reply>> Replies(
       const std::vector<text::Tokens>& prompts, int max_tokens,
-      const text::Tokenizer& tokenizer) const;
+      const text::Tokenizer& tokenizer,
+      const std::function<bool(int32_t)>& also_ends = {}) const;
+
+  int max_tokens() const;
 
   // |weights - base| / |base|, over every tensor and with any adapters.
   absl::StatusOr<double> DriftFrom(const Path& base_folder) const;

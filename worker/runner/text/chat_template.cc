@@ -165,7 +165,7 @@ absl::StatusOr<Chat> ChatTemplate::Prepare(const Row& row) const {
     const auto text = Render(tried, calling.back() + 1, false, thinking_);
     renders = renders || text.ok();
     if (!text.ok()) {
-      refusal = text.status();
+      refusal.Update(text.status());
     } else if (std::ranges::all_of(
                    calling, [&](size_t i) { return ShowsCalls(tried, i); })) {
       if (std::ranges::none_of(calling, [&](size_t i) {
@@ -177,7 +177,9 @@ absl::StatusOr<Chat> ChatTemplate::Prepare(const Row& row) const {
     }
   }
   if (garbled) return *std::move(garbled);
-  if (!renders) return refusal;
+  if (!renders)
+    return Annotate(
+        refusal, "the model's chat template rejects this chat with tool calls");
   return NoUseFor("tool calls", "; use a model whose template has tools");
 }
 

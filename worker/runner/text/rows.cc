@@ -50,6 +50,15 @@ Row Asking(const std::string& question, const std::string& system) {
 absl::StatusOr<RowEncoder> RowEncoder::Load(const Path& model_folder,
                                             const ChatOptions& options) {
   ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Load(model_folder, options));
+  if (!tokenizer.has_template()) {
+    return BadInput(model_folder.string(),
+                    " has no chat template; use the model's instruct version");
+  }
+  return Over(std::move(tokenizer), options);
+}
+
+absl::StatusOr<RowEncoder> RowEncoder::Over(Tokenizer tokenizer,
+                                            const ChatOptions& options) {
   ASSIGN_OR_RETURN(ChatTemplate chat_template,
                    ChatTemplate::Of(tokenizer, options.thinking));
   return RowEncoder(std::move(tokenizer), std::move(chat_template));

@@ -47,6 +47,9 @@ class RowEncoder {
  public:
   static absl::StatusOr<RowEncoder> Load(const Path& model_folder,
                                          const ChatOptions& options = {});
+  // The same for a tokenizer that has a template.
+  static absl::StatusOr<RowEncoder> Over(Tokenizer tokenizer,
+                                         const ChatOptions& options);
 
   // In a chat, the targets are each trained reply and the end of its turn,
   // after the prompt that it would be asked with. Replies share a sequence

@@ -30,17 +30,18 @@ absl::StatusOr<std::string> FindTemplate(const Path& folder,
       return text.get<std::string>();
     }
   }
-  return BadInput(folder.string(),
-                  " has no chat template; use the model's instruct version");
+  return "";
+}
+
+bool NamesLlamaTokenizer(const Json& config) {
+  const Json& name = Member(config, "tokenizer_class");
+  return name == "LlamaTokenizer" || name == "LlamaTokenizerFast";
 }
 
 // The tokenizer.json of many SentencePiece models puts a space after every
 // special token. Transformers does so only if the config says `legacy: true`.
 absl::Status CorrectSpaces(const Json& config, std::string& tokenizer_json) {
-  const Json& name = Member(config, "tokenizer_class");
-  if (name != "LlamaTokenizer" && name != "LlamaTokenizerFast") {
-    return absl::OkStatus();
-  }
+  if (!NamesLlamaTokenizer(config)) return absl::OkStatus();
   // Our ordered Json would take quadratic time over a vocabulary.
   auto json = nlohmann::json::parse(tokenizer_json, nullptr, false);
   if (!json.is_object()) return BadInput("tokenizer.json is not valid JSON");
@@ -63,11 +64,10 @@ absl::Status CorrectSpaces(const Json& config, std::string& tokenizer_json) {
 
 }  // namespace
 
-bool AsksForDate(const Path& folder) {
-  const auto config = ReadOptionalJson(folder / "tokenizer_config.json");
-  return config.ok() &&
-         absl::StrContains(FindTemplate(folder, *config).value_or(""),
-                           "strftime_now");
+ChatNeeds ChatNeedsOf(const Path& folder) {
+  const Json config = ReadOptionalJson(folder / "tokenizer_config.json").value_or(Json());
+  return {absl::StrContains(FindTemplate(folder, config).value_or(""), "strftime_now"),
+          NamesLlamaTokenizer(config)};
 }
 
 absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
@@ -87,6 +87,7 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
           .status(),
       absl::StrCat(path.string(), " or its chat template")));
   Tokenizer tokenizer;
+  tokenizer.has_template_ = !chat.empty();
   tokenizer.text_.reset(text, temper_text_close);
   ASSIGN_OR_RETURN(const Tokens special,
                    TakeWords(temper_text_special_ids(text)));

@@ -30,7 +30,7 @@ struct ChatOptions {
 // or rejects the input.
 class Tokenizer {
  public:
-  // Reads tokenizer.json, the special tokens and the chat template.
+  // Reads tokenizer.json, the special tokens and any chat template.
   static absl::StatusOr<Tokenizer> Load(const Path& folder,
                                         const ChatOptions& options = {});
 
@@ -50,6 +50,8 @@ class Tokenizer {
   // The chat template's output for `variables` and the special tokens.
   absl::StatusOr<std::string> Render(nlohmann::ordered_json variables) const;
 
+  bool has_template() const { return has_template_; }
+
   bool IsSpecial(int32_t token) const { return special_ids_.contains(token); }
 
   // Whether it is a special token other than those that mark reasoning or a
@@ -64,11 +66,16 @@ class Tokenizer {
 
   std::shared_ptr<TemperText> text_;
   std::map<std::string, std::string> named_tokens_;
+  bool has_template_ = false;
   std::set<int32_t> special_ids_;
   std::set<int32_t> ending_ids_;
 };
 
-// Whether the chat template of the model in `folder` reads the date.
-bool AsksForDate(const Path& folder);
+// Which of the ChatOptions may make a difference to the model in `folder`.
+struct ChatNeeds {
+  bool date = false;
+  bool corrected_spaces = false;
+};
+ChatNeeds ChatNeedsOf(const Path& folder);
 
 }  // namespace temper::text

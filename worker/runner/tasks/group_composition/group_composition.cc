@@ -16,10 +16,10 @@
 #include "worker/runner/model/named_tensors.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/score/tables.h"
 #include "worker/runner/tasks/group_composition/composer.h"
 #include "worker/runner/tasks/group_composition/group.h"
 #include "worker/runner/tasks/group_composition/instrument.h"
-#include "worker/runner/tasks/shared/tables.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/train/objective.h"
 
@@ -115,7 +115,7 @@ class GroupComposition final : public Task {
     v1::Result result;
     auto& metrics = *result.mutable_outcome()->mutable_metrics();
     v1::Detail& detail = *result.mutable_detail();
-    v1::Detail::Table& table = AddTable(
+    v1::Detail::Table& table = score::AddTable(
         detail, "depths", "By depth", {"depth", "recovery", "effective rank"});
     const int deepest = context.campaign.options().at("depth").integer();
     for (int depth = 1; depth <= deepest; ++depth) {
@@ -125,9 +125,9 @@ class GroupComposition final : public Task {
       (*detail.mutable_items())["effective_rank"].add_values(
           reading.effective_rank);
       if (depth % 8 == 0 || depth == 2 || depth == 4 || depth == deepest) {
-        AddRow(table,
-               {absl::StrCat(depth), absl::StrFormat("%.2f", reading.recovery),
-                absl::StrFormat("%.2f", reading.effective_rank)});
+        score::AddRow(table, {absl::StrCat(depth),
+                              absl::StrFormat("%.2f", reading.recovery),
+                              absl::StrFormat("%.2f", reading.effective_rank)});
       }
       metrics["recovery_mean"] += reading.recovery / deepest;
       metrics["recovery"] = reading.recovery;

@@ -23,10 +23,10 @@
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/quiz_file.h"
 #include "worker/runner/score/readout.h"
+#include "worker/runner/score/tables.h"
 #include "worker/runner/tasks/linearize/diagnosis.h"
 #include "worker/runner/tasks/linearize/distillation.h"
 #include "worker/runner/tasks/linearize/gated_layers.h"
-#include "worker/runner/tasks/shared/tables.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/tasks/shared/user_data.h"
 #include "worker/runner/tasks/shared/user_intake.h"
@@ -71,13 +71,14 @@ absl::Status AddDiagnosis(const model::Weights& teacher,
   auto& metrics = *result.mutable_outcome()->mutable_metrics();
   metrics["capacity"] = metrics["compounding"] = 0;
   v1::Detail::Table& table =
-      AddTable(*result.mutable_detail(), "layers",
-               "Cosine with the teacher's output, by layer",
-               {"layer", "capacity", "compounding"});
+      score::AddTable(*result.mutable_detail(), "layers",
+                      "Cosine with the teacher's output, by layer",
+                      {"layer", "capacity", "compounding"});
   for (const auto& [layer, found] : layers) {
     metrics["capacity"] += found.capacity / layers.size();
     metrics["compounding"] += found.compounding / layers.size();
-    AddRow(table, {absl::StrCat(layer), absl::StrFormat("%.3f", found.capacity),
+    score::AddRow(table,
+                  {absl::StrCat(layer), absl::StrFormat("%.3f", found.capacity),
                    absl::StrFormat("%.3f", found.compounding)});
   }
   return absl::OkStatus();

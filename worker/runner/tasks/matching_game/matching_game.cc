@@ -4,8 +4,10 @@
 
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "common/spec/damage.h"
 #include "worker/runner/score/panel.h"
 #include "worker/runner/tasks/matching_game/setup.h"
+#include "worker/runner/tasks/shared/damage_scoring.h"
 #include "worker/runner/tasks/shared/text_scoring.h"
 #include "worker/runner/tasks/shared/text_training.h"
 #include "worker/runner/train/objective.h"
@@ -94,7 +96,7 @@ class MatchingGame final : public Task {
         RETURN_IF_ERROR(encoder.DirectPrompt(text::Asking(asked)).status());
       }
     }
-    return absl::OkStatus();
+    return CheckDamageSuite(context);
   }
 
   absl::StatusOr<Json> Describe(const TaskContext& context,
@@ -141,16 +143,23 @@ class MatchingGame final : public Task {
                                    ops::Collective& ranks) const override {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
-    ASSIGN_OR_RETURN(const score::Readout model,
-                     LoadTunedModel(context, weights, ranks));
     v1::Result result;
-    RETURN_IF_ERROR(AddAccuracy(setup, encoder, model, result));
-    ASSIGN_OR_RETURN(const score::PanelAnswers answers,
-                     score::AskPanel(setup.panel, encoder, model));
-    RETURN_IF_ERROR(score::AddPanelMetrics(setup.panel, answers, base, result));
-    ASSIGN_OR_RETURN(
-        (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
-        model.DriftFrom(context.base_model));
+    DamageExam damage(context, problem, base, ranks);
+    {
+      // The model is freed before the base model is loaded.
+      ASSIGN_OR_RETURN(const score::Readout model,
+                       LoadTunedModel(context, weights, ranks));
+      RETURN_IF_ERROR(AddAccuracy(setup, encoder, model, result));
+      if (spec::MeasuresRetention(context.campaign)) {
+        RETURN_IF_ERROR(
+            TakePanel(context, setup.panel, encoder, model, base, result));
+      }
+      ASSIGN_OR_RETURN(
+          (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
+          model.DriftFrom(context.base_model));
+      RETURN_IF_ERROR(damage.Ask(model, result));
+    }
+    RETURN_IF_ERROR(damage.Finish(result));
     SetScore(context.campaign, *result.mutable_outcome());
     return result;
   }

@@ -12,7 +12,7 @@
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/quiz_file.h"
 #include "worker/runner/score/readout.h"
-#include "worker/runner/tasks/shared/tables.h"
+#include "worker/runner/score/tables.h"
 #include "worker/runner/text/rows.h"
 
 namespace temper::tasks::questions {
@@ -46,15 +46,15 @@ void AddWonAndLost(const std::string& name, const std::string& prefix,
   for (const bool won : {true, false}) {
     const std::string word = won ? "won" : "lost";
     v1::Detail::Table& table =
-        AddTable(detail, prefix + word, absl::StrCat(what, " ", word),
-                 {"question", "answer", "before", "after"});
+        score::AddTable(detail, prefix + word, absl::StrCat(what, " ", word),
+                        {"question", "answer", "before", "after"});
     for (int i = 0; i < std::ssize(quiz); ++i) {
       const double gain = grades.right[i] - base.items().at(name).values(i);
       if (won ? gain <= 0 : gain >= 0) continue;
-      AddRow(table,
-             {Brief(quiz[i].question), Brief(quiz[i].answers[0]),
-              base.texts().at(name).cells(i), Brief(grades.replies[i])},
-             kMostRows);
+      score::AddRow(table,
+                    {Brief(quiz[i].question), Brief(quiz[i].answers[0]),
+                     base.texts().at(name).cells(i), Brief(grades.replies[i])},
+                    kMostRows);
     }
   }
 }
@@ -63,22 +63,24 @@ void AddStillWrong(const score::Quiz& quiz, const score::Grades& grades,
                    bool by_likelihood, v1::Detail& detail) {
   v1::Detail::Table& table =
       by_likelihood
-          ? AddTable(detail, "wrong", "Public questions, least likely first",
-                     {"question", "answer", "likelihood"})
-          : AddTable(detail, "wrong", "Public questions still wrong",
-                     {"question", "answer", "after"});
+          ? score::AddTable(detail, "wrong",
+                            "Public questions, least likely first",
+                            {"question", "answer", "likelihood"})
+          : score::AddTable(detail, "wrong", "Public questions still wrong",
+                            {"question", "answer", "after"});
   std::vector<size_t> order(quiz.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
                            [&](size_t i) { return grades.right[i]; });
   for (const size_t i : order) {
     if (grades.right[i] == 1) break;
-    AddRow(table,
-           {Brief(quiz[i].question),
-            quiz[i].is_document() ? "(a document)" : Brief(quiz[i].answers[0]),
-            by_likelihood ? absl::StrFormat("%.3f", grades.right[i])
-                          : Brief(grades.replies[i])},
-           kMostRows);
+    score::AddRow(
+        table,
+        {Brief(quiz[i].question),
+         quiz[i].is_document() ? "(a document)" : Brief(quiz[i].answers[0]),
+         by_likelihood ? absl::StrFormat("%.3f", grades.right[i])
+                       : Brief(grades.replies[i])},
+        kMostRows);
   }
 }
 
@@ -94,12 +96,12 @@ absl::Status AddSampleReplies(const score::Quiz& prompts,
     KeepGrades("replies", grades, true, detail);
     return absl::OkStatus();
   }
-  v1::Detail::Table& table = AddTable(detail, "replies", "Sample replies",
-                                      {"question", "before", "after"});
+  v1::Detail::Table& table = score::AddTable(
+      detail, "replies", "Sample replies", {"question", "before", "after"});
   for (int i = 0; i < std::ssize(prompts); ++i) {
-    AddRow(table,
-           {Brief(prompts[i].question), base->texts().at("replies").cells(i),
-            Brief(grades.replies[i])});
+    score::AddRow(table, {Brief(prompts[i].question),
+                          base->texts().at("replies").cells(i),
+                          Brief(grades.replies[i])});
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/formats/records.h"
 #include "common/formats/text_reader.h"
+#include "common/spec/damage.h"
 #include "common/spec/scoring_keys.h"
 #include "worker/runner/score/final_answer.h"
 
@@ -134,7 +135,7 @@ absl::Status DeclareMetrics(const v1::Campaign& campaign,
     for (const std::string& name : names) declare(name, false);
   }
   for (const std::string& factor : factors) {
-    if (measured.contains(factor) ||
+    if (measured.contains(factor) || factor == spec::kPreservation ||
         std::ranges::count(spec::CurrentSpec(campaign.task()).metrics(), factor,
                            &v1::MetricSpec::name) > 0) {
       continue;

@@ -10,9 +10,9 @@
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "common/spec/damage.h"
 #include "common/spec/task_options.h"
 #include "worker/runner/ops/ranks/collective.h"
-#include "worker/runner/score/panel.h"
 #include "worker/runner/score/panel_plan.h"
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/quiz_file.h"
@@ -21,6 +21,7 @@
 #include "worker/runner/tasks/questions/evaluator.h"
 #include "worker/runner/tasks/questions/grading.h"
 #include "worker/runner/tasks/questions/suggestion.h"
+#include "worker/runner/tasks/shared/damage_scoring.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/tasks/shared/text_scoring.h"
 #include "worker/runner/tasks/shared/text_training.h"
@@ -71,7 +72,8 @@ struct Exam {
     }
     ASSIGN_OR_RETURN(score::Grades grades, Ask(quiz, grading, grading.metric(),
                                                "", "Public questions"));
-    RETURN_IF_ERROR(MeasureRetention());
+    if (spec::MeasuresRetention(context.campaign))
+      RETURN_IF_ERROR(MeasureRetention());
     const bool by_likelihood = grading.match == "likelihood";
     if (!problem.secret && base != nullptr)
       AddStillWrong(quiz, grades, by_likelihood, detail);
@@ -121,10 +123,8 @@ struct Exam {
     if (keep.empty()) {
       ASSIGN_OR_RETURN(const score::PanelPool pool,
                        PanelPoolFor(context, problem));
-      const score::PanelPlan panel = PanelFor(pool, context, problem);
-      ASSIGN_OR_RETURN(const score::PanelAnswers answers,
-                       score::AskPanel(panel, encoder, model));
-      return score::AddPanelMetrics(panel, answers, base, result);
+      return TakePanel(context, PanelFor(pool, context, problem), encoder,
+                       model, base, result);
     }
     RETURN_IF_ERROR(Ask(keep, KeepGrading(grading), "keep_accuracy", "keep_",
                         "Questions to keep")
@@ -162,7 +162,9 @@ class QuestionsTask final : public Task {
   }
 
   absl::Status Check(const TaskContext& context) const override {
-    if (!context.campaign.options().at("keep").data().name().empty()) {
+    RETURN_IF_ERROR(CheckDamageSuite(context));
+    if (!context.campaign.options().at("keep").data().name().empty() ||
+        !spec::MeasuresRetention(context.campaign)) {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
@@ -195,13 +197,17 @@ class QuestionsTask final : public Task {
     ASSIGN_OR_RETURN(const auto grading, GradingOf(context.campaign));
     v1::Result result;
     std::vector<std::string> replies;
+    DamageExam damage(context, problem, base, ranks);
     {
-      // The model is freed before an evaluator loads its own copy.
+      // The model is freed before the base model is loaded, or an evaluator
+      // runs.
       ASSIGN_OR_RETURN(const score::Readout model,
                        LoadTunedModel(context, weights, ranks));
       Exam exam{context, problem, encoder, model, grading, base, result};
       ASSIGN_OR_RETURN(replies, exam.Take(quiz));
+      RETURN_IF_ERROR(damage.Ask(model, result));
     }
+    RETURN_IF_ERROR(damage.Finish(result));
     if (context.campaign.has_evaluator()) {
       RETURN_IF_ERROR(Evaluate(
           context, {quiz, replies, weights, problem.secret}, ranks, result));

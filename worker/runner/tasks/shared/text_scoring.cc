@@ -14,6 +14,7 @@
 #include "common/spec/task_options.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/model/weights.h"
+#include "worker/runner/score/panel.h"
 #include "worker/runner/score/panel_plan.h"
 #include "worker/runner/tasks/shared/task.h"
 
@@ -66,6 +67,18 @@ score::PanelPlan PanelFor(const score::PanelPool& pool,
   return score::DrawPanelPlan(
       pool, context.campaign.options().at("panel_items").integer(),
       problem.split_seed);
+}
+
+absl::Status TakePanel(const TaskContext& context, const score::PanelPlan& plan,
+                       const text::RowEncoder& encoder,
+                       const score::Readout& model, const v1::Result* base,
+                       v1::Result& result) {
+  ASSIGN_OR_RETURN(
+      const score::PanelAnswers answers,
+      score::AskPanel(
+          plan, encoder, model,
+          spec::CampaignOption(context.campaign, "panel_tokens").integer()));
+  return score::AddPanelMetrics(plan, answers, base, result);
 }
 
 std::vector<std::string> PanelTexts(const score::PanelPool& pool) {

@@ -30,6 +30,12 @@ absl::StatusOr<score::PanelPool> PanelPoolFor(const TaskContext& context,
 score::PanelPlan PanelFor(const score::PanelPool& pool,
                           const TaskContext& context, const Problem& problem);
 
+// Puts the panel to `model`, and adds its metrics.
+absl::Status TakePanel(const TaskContext& context, const score::PanelPlan& plan,
+                       const text::RowEncoder& encoder,
+                       const score::Readout& model, const v1::Result* base,
+                       v1::Result& result);
+
 // A query for each wording and item, to check that all of them can be
 // tokenized.
 std::vector<std::string> PanelTexts(const score::PanelPool& pool);

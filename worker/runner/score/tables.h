@@ -6,7 +6,7 @@
 
 #include "temper/v1/run.pb.h"
 
-namespace temper::tasks {
+namespace temper::score {
 
 inline v1::Detail::Table& AddTable(v1::Detail& detail, const std::string& name,
                                    const std::string& title,
@@ -27,4 +27,4 @@ inline void AddRow(v1::Detail::Table& table,
   }
 }
 
-}  // namespace temper::tasks
+}  // namespace temper::score

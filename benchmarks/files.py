@@ -1,6 +1,6 @@
 """Checks and trains on a 1 GB Parquet file and a 1 GB gzipped one, and prints the peak memory.
 
-usage: large_files.py TEMPER [GIGABYTES]
+usage: files.py TEMPER [GIGABYTES]
 """
 
 import gzip

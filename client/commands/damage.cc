@@ -1,0 +1,128 @@
+// temper damage
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "client/commands/shared_flags.h"
+#include "client/local_runner.h"
+#include "client/render/tables_text.h"
+#include "common/base/home.h"
+#include "common/run/adapter_folder.h"
+#include "common/run/run_folder.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_identity.h"
+#include "common/spec/task_options.h"
+
+namespace temper::client {
+namespace {
+
+struct DamageFlags : CommandFlags {
+  void AddTo(CLI::App& app) override {
+    app.add_option("DIR", folder,
+                   "A fine-tuned model's folder, or a PEFT adapter")
+        ->required();
+    app.add_option(
+        "--model", model,
+        "The model that it was tuned from: a Hugging Face name or a folder. "
+        "By default, the one that an adapter names");
+    app.add_option("--prompts", prompts,
+                   "How many prompts to ask in each area; by default 10")
+        ->type_name("N");
+    app.add_option("--areas", areas,
+                   "The areas that count, with commas between them");
+    app.add_option("--pool", pool, "A file of your own prompts, by area")
+        ->type_name("FILE");
+    app.add_flag("--gpu", gpu, "Run on the first GPU");
+  }
+
+  std::string folder;
+  std::string model;
+  std::optional<int> prompts;
+  std::string areas;
+  std::string pool;
+  bool gpu = false;
+};
+
+// The suite runs as it would in a campaign with these settings.
+absl::StatusOr<v1::Campaign> DamageCampaign(const DamageFlags& flags) {
+  std::string model = flags.model;
+  if (model.empty()) {
+    const Json config =
+        ReadJsonObject(Path(flags.folder) / run::kAdapterConfigFile)
+            .value_or(Json());
+    const Json& named = Member(config, "base_model_name_or_path");
+    if (!named.is_string())
+      return BadInput("name the model that it was tuned from, with --model");
+    model = named;
+  }
+  Json options = {{"score", {"preservation"}}};
+  if (flags.prompts) options["damage_prompts"] = *flags.prompts;
+  if (!flags.areas.empty()) options["damage_areas"] = flags.areas;
+  if (!flags.pool.empty()) options["damage_pool"] = flags.pool;
+  v1::InputFile file;
+  file.set_name("damage");
+  file.set_content(DumpJson(
+      {{"model", model}, {"gpus", int{flags.gpu}}, {"options", options}}));
+  ASSIGN_OR_RETURN(
+      v1::Campaign campaign,
+      spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now()));
+  campaign.mutable_chat()->set_corrects_spaces(true);
+  // One day for all time, so that the base model's side stays cached.
+  campaign.mutable_chat()->set_date("2026-01-01");
+  return campaign;
+}
+
+std::string Headline(const Json& report) {
+  const Json& worst = *std::ranges::min_element(
+      report["areas"].get_ref<const Json::array_t&>(), {},
+      [](const Json& area) { return area["score"].get<double>(); });
+  const auto faults = std::ranges::count_if(
+      report["items"].get_ref<const Json::array_t&>(),
+      [](const Json& item) { return !item["fault"].is_null(); });
+  return absl::StrFormat(
+      "Preservation %.2f (95%% interval %.2f to %.2f), where 1 is the base "
+      "model.\n"
+      "%d of %d replies to general prompts went wrong.%s\n",
+      report["preservation"].get<double>(), report["low"].get<double>(),
+      report["high"].get<double>(), faults, report["items"].size(),
+      worst["score"] == 1
+          ? ""
+          : " The worst area is " + worst["name"].get<std::string>() + ".");
+}
+
+constexpr std::string_view kDamageLegend =
+    "\ndrift: the KL divergence from the base model, per token. derailed: says "
+    "what the base\n"
+    "model would not. lost: the base model was right, or declined, and this "
+    "one is not, or does\n"
+    "not. broken: is empty, loops or never ends.\n";
+
+absl::Status Damage(const DamageFlags& flags) {
+  if (!std::filesystem::is_directory(flags.folder)) {
+    return BadInput(
+        flags.folder,
+        " is no folder; name one with safetensors weights or a PEFT adapter");
+  }
+  ASSIGN_OR_RETURN(const v1::Campaign campaign, DamageCampaign(flags));
+  v1::Job job = PublicJob(campaign, spec::DefaultRecipe());
+  job.set_external_weights(ResolvePath(".", flags.folder).string());
+  ASSIGN_OR_RETURN(const auto folder, ScratchFolder::In(CacheFolder()));
+  run::RunnerProcess::Options options{.command = run::RunnerCommand::kDamage,
+                                      .folder = folder.path()};
+  if (flags.gpu) options.gpus = {0};
+  ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
+  RETURN_IF_ERROR(StatusOf(result.outcome()));
+  ASSIGN_OR_RETURN(Json report,
+                   ReadJsonObject(folder.path() / run::kAnswerFile));
+  report["peak_bytes"] = result.outcome().peak_bytes();
+  return Emit(flags, report,
+              absl::StrCat(Headline(report), TablesText(result.detail()),
+                           kDamageLegend));
+}
+
+const Command kDamageCommand(
+    {"damage", "Measure what a fine-tune did to a model's general ability",
+     "damage tuned --model HuggingFaceTB/SmolLM2-135M-Instruct",
+     Topic::kNoServer},
+    Damage);
+
+}  // namespace
+}  // namespace temper::client

@@ -1,0 +1,41 @@
+// What the coordinator and the client know of the damage suite. docs/damage.md
+// describes it.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "temper/v1/resources.pb.h"
+
+namespace temper::spec {
+
+inline constexpr std::string_view kPreservation = "preservation";
+
+inline constexpr std::array<std::string_view, 7> kDamageAreas = {
+    "small_talk",          "conversation", "instructions", "knowledge",
+    "arithmetic_and_code", "languages",    "declining"};
+
+// The most tokens in a reply to one of its prompts.
+inline constexpr int kDamageReplyTokens = 32;
+
+// Whether the campaign's score or `require` names a metric of the suite.
+bool MeasuresDamage(const v1::Campaign& campaign);
+
+// Whether runs measure `retention`: always, unless `preservation` has taken its
+// place, and nothing else needs the panel or `keep`.
+bool MeasuresRetention(const v1::Campaign& campaign);
+
+// The areas that count in the campaign's `preservation`.
+std::vector<std::string> DamageAreasOf(const v1::Campaign& campaign);
+
+// Adds the suite's metrics to the campaign's copy of its task, if it measures
+// them.
+void DeclareDamage(v1::Campaign& campaign);
+
+// Why the campaign's `retention` would be noise, and the remedy. Empty if there
+// is no reason to think so. `kept_questions` is the size of any `keep`.
+std::string RetentionWarning(const v1::Campaign& campaign, int kept_questions);
+
+}  // namespace temper::spec
