@@ -50,6 +50,17 @@ def test_a_plan_climbs_keeps_workers_busy_and_resumes(fleet):
     assert fleet.temper("plan", space, "--budget", 30)["prs"] == done["prs"]
 
 
+def test_a_plan_climbs_only_as_far_as_the_floor_allows(fleet):
+    fleet.start()
+    fleet.open(require="test_acc <= 0.334")  # The puppet's is its score over 0.9.
+    fleet.puppet()
+    space = {"recipe": {"steps": 1}, "space": {"lr": {"linear": [0.01, 0.9]}}}
+    done = fleet.temper("plan", fleet.write("space.json", space), "--budget", 24)
+    rates = [pr["recipe"]["lr"] for pr in prs(fleet)]
+    assert 0.22 < rates[done["best"] - 1] <= 0.3006
+    assert sorted(rates[12:])[6] < 0.45  # With no floor they crowd at 0.9.
+
+
 def test_a_small_space_runs_out_and_others_prs_are_not_repeated(fleet):
     fleet.start()
     fleet.open(quota={"prs": 1})
