@@ -46,6 +46,7 @@ void SinkBelowFloor(const std::map<int, double>& shortfalls,
   for (const auto& [trial, shortfall] : shortfalls)
     most = std::max(most, shortfall);
   for (const auto& [trial, shortfall] : shortfalls) {
+    trials[trial].below_floor = true;
     trials[trial].merit =
         worst.merit - spread * (0.05 + 0.45 * shortfall / most);
   }
@@ -236,6 +237,14 @@ std::optional<v1::SubmitRequest> Plan::Propose() {
     return request;
   }
   request.set_parent(evidence.prs[choice->near]);
+  if (std::ranges::any_of(evidence.trials, &Trial::below_floor)) {
+    // The model then predicts a mix of scores and penalties.
+    proposal.set_reason(absl::StrFormat(
+        "the most promising after %s, allowing for the floor; the nearest is "
+        "PR %d",
+        Count(evidence.trials.size(), "result"), request.parent()));
+    return request;
+  }
   proposal.set_reason(absl::StrFormat(
       "the most promising after %s: expected %.3f ±%.3f, where the nearest, PR "
       "%d, scored %.3f",
@@ -246,10 +255,17 @@ std::optional<v1::SubmitRequest> Plan::Propose() {
 }
 
 std::optional<std::pair<int, double>> Plan::Best() const {
-  const Evidence evidence = Gather();
-  if (evidence.trials.empty()) return std::nullopt;
-  const Choice best = ChooseBest(space_, evidence.trials);
-  return std::pair(evidence.prs[best.near], sign() * best.posterior->mean);
+  const Evidence all = Gather();
+  std::vector<Trial> trials;
+  std::vector<int> prs;
+  for (size_t i = 0; i < all.trials.size(); ++i) {
+    if (all.trials[i].below_floor) continue;
+    trials.push_back(all.trials[i]);
+    prs.push_back(all.prs[i]);
+  }
+  if (trials.empty()) return std::nullopt;
+  const Choice best = ChooseBest(space_, trials);
+  return std::pair(prs[best.near], sign() * best.posterior->mean);
 }
 
 }  // namespace temper::client

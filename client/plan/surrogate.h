@@ -12,6 +12,7 @@ struct Trial {
   Point point;
   double merit = 0;  // A mean of scores, negated where lower is better.
   int runs = 1;
+  bool below_floor = false;  // Then `merit` is a penalty, and no score.
 };
 
 struct Posterior {

@@ -115,10 +115,12 @@ void ChooseScorerVersion(v1::Campaign& campaign) {
   const v1::TaskSpec& spec = CurrentSpec(campaign.task());
   if (spec.oldest_scorer_version() == 0) return;
   const bool uses_more =
-      campaign.chat().ByteSizeLong() > 0 || MeasuresDamage(campaign) || campaign.has_evaluator() ||
+      campaign.chat().ByteSizeLong() > 0 || MeasuresDamage(campaign) ||
+      campaign.has_evaluator() ||
       CampaignOption(campaign, "panel_tokens").integer() > 1 ||
       CampaignOption(campaign, "train").data().rows() > 0;
-  campaign.mutable_task()->set_scorer_version(uses_more ? spec.scorer_version() : spec.oldest_scorer_version());
+  campaign.mutable_task()->set_scorer_version(
+      uses_more ? spec.scorer_version() : spec.oldest_scorer_version());
 }
 
 }  // namespace

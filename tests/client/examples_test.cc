@@ -23,10 +23,10 @@ TEST(ExamplesTest, EveryExampleIsValid) {
     const bool has_own =
         std::ranges::count(AllResources(), beside, &Resource::path) > 0;
     // An evaluator's files are read from beside its campaign.
-    const auto campaign =
-        spec::ParseCampaign(FileOf(has_own ? ResourceAt(beside) : "",
-                                   FixturePath("../../" + beside).lexically_normal()),
-                            spec::BuiltInTasks(), absl::Now());
+    const auto campaign = spec::ParseCampaign(
+        FileOf(has_own ? ResourceAt(beside) : "",
+               FixturePath("../../" + beside).lexically_normal()),
+        spec::BuiltInTasks(), absl::Now());
     ASSERT_OK(campaign);
     const auto file = FileOf(example.content, path);
     spec::Attachments attachments{.by_name = {{"train.py", ""}}};

@@ -67,14 +67,22 @@ TEST_F(DamageTest, AModelWithNoChatTemplateIsAskedInPlainText) {
 
 TEST_F(DamageTest, ThePanelCanReadALateAnswer) {
   std::string rows = "prompt,completion\n";
-  for (int i = 0; i < 12; ++i) absl::StrAppend(&rows, std::string(5 + 15 * i, 'b' + i), ",So A\n");
+  for (int i = 0; i < 12; ++i)
+    absl::StrAppend(&rows, std::string(5 + 15 * i, 'b' + i), ",So A\n");
   folder_.Write("late.csv", rows);
-  const Path recipe = folder_.Write("r.yaml", "{lr: 1e-2, steps: 60, batch_size: 6}");
+  const Path recipe =
+      folder_.Write("r.yaml", "{lr: 1e-2, steps: 60, batch_size: 6}");
   for (const auto& [tokens, rate] : {std::pair(1, 0), std::pair(8, 1)}) {
-    const Path campaign = folder_.Write("c.yaml", absl::StrCat(
-        "{task: questions, model: ", Case("_model").string(), ", options: {train: late.csv, questions: ",
-        Case("numbers/questions.jsonl").string(), ", score: answer_rate, panel_items: 5, panel_tokens: ", tokens, "}}"));
-    EXPECT_EQ(Temper({"run", recipe, "--campaign", campaign, "--json"}).json()["score"], rate);
+    const Path campaign = folder_.Write(
+        "c.yaml",
+        absl::StrCat("{task: questions, model: ", Case("_model").string(),
+                     ", options: {train: late.csv, questions: ",
+                     Case("numbers/questions.jsonl").string(),
+                     ", score: answer_rate, panel_items: 5, panel_tokens: ",
+                     tokens, "}}"));
+    EXPECT_EQ(Temper({"run", recipe, "--campaign", campaign, "--json"})
+                  .json()["score"],
+              rate);
   }
 }
 

@@ -22,20 +22,26 @@ class DataCasesTest : public Fleet {
                           std::filesystem::copy_options::recursive);
   }
 
-  Path In(const std::string& name) const { return folder_.path() / "cases" / name; }
+  Path In(const std::string& name) const {
+    return folder_.path() / "cases" / name;
+  }
 
   // `option` is a line to add to the campaign's options.
   Output Do(const std::string& command, const std::string& name,
-            std::vector<std::string> flags = {}, const std::string& option = "") {
-    const Path campaign = folder_.Write(
-        "cases/" + name + "/changed.yaml",
-        absl::StrCat(ReadFile(In(name) / "campaign.yaml").value(), "  ", option, "\n"));
-    flags.insert(flags.begin(), {command, In(name) / "recipe.yaml", "--campaign", campaign, "--json"});
+            std::vector<std::string> flags = {},
+            const std::string& option = "") {
+    const Path campaign =
+        folder_.Write("cases/" + name + "/changed.yaml",
+                      absl::StrCat(ReadFile(In(name) / "campaign.yaml").value(),
+                                   "  ", option, "\n"));
+    flags.insert(flags.begin(), {command, In(name) / "recipe.yaml",
+                                 "--campaign", campaign, "--json"});
     return Temper(flags);
   }
 
   // Each training sequence, with its targets in brackets.
-  std::vector<std::string> Trained(const std::string& name, const std::string& option = "") {
+  std::vector<std::string> Trained(const std::string& name,
+                                   const std::string& option = "") {
     const Output output = Do("check", name, {"--show-tokens"}, option);
     EXPECT_EQ(output.code, 0) << output.errors;
     std::vector<std::string> rows;
@@ -46,7 +52,8 @@ class DataCasesTest : public Fleet {
         const std::string word = token["text"];
         text += token["loss"] == true ? "[" + word + "]" : word;
       }
-      rows.push_back(absl::StrReplaceAll(text, {{"][", ""}, {"<|open|>", "{"}, {"<|shut|>", "}"}}));
+      rows.push_back(absl::StrReplaceAll(
+          text, {{"][", ""}, {"<|open|>", "{"}, {"<|shut|>", "}"}}));
     }
     return rows;
   }
@@ -57,11 +64,14 @@ class DataCasesTest : public Fleet {
     return output.out + output.errors;
   }
 
-  // The first public question that the untouched model gets wrong, and its answer,
-  // after checking that all six were read.
+  // The first public question that the untouched model gets wrong, and its
+  // answer, after checking that all six were read.
   Json FirstQuestion(const std::string& name, const std::string& option = "") {
-    EXPECT_EQ(Do("check", name, {}, option).json()["data"]["questions"]["public"], 2);
-    const Json result = Do("run", name, {"--set", "steps=0"}, option + "\n  match: likelihood").json();
+    EXPECT_EQ(
+        Do("check", name, {}, option).json()["data"]["questions"]["public"], 2);
+    const Json result =
+        Do("run", name, {"--set", "steps=0"}, option + "\n  match: likelihood")
+            .json();
     const Json& row = result["tables"].back()["rows"][0];
     return {row[0], row[1]};
   }
@@ -69,22 +79,29 @@ class DataCasesTest : public Fleet {
 
 TEST_F(DataCasesTest, AReplyIsTrainedAsItsTemplateRendersIt) {
   const std::string asked = "{user\nName the ferry.}\n";
-  const std::string thought = asked + "{assistant\n[<think>\nA sea bird.\n</think>\n\nPetrel}]";
+  const std::string thought =
+      asked + "{assistant\n[<think>\nA sea bird.\n</think>\n\nPetrel}]";
   EXPECT_THAT(Trained("think-doubled"), ElementsAre(thought, thought));
   EXPECT_THAT(Trained("reasoning-dropped"), ElementsAre(thought));
-  EXPECT_THAT(Trained("next-turn-trained"),
-              ElementsAre("<|user|>\nName the ferry.}\n<|assistant|>\n[Petrel}]\n"
-                          "<|user|>\nAnd the tug?}\n<|assistant|>\n[Otter}]"));
+  EXPECT_THAT(
+      Trained("next-turn-trained"),
+      ElementsAre("<|user|>\nName the ferry.}\n<|assistant|>\n[Petrel}]\n"
+                  "<|user|>\nAnd the tug?}\n<|assistant|>\n[Otter}]"));
   EXPECT_THAT(Trained("system-dropped"),
-              ElementsAre("{user\nReply as a sailor.\nName the ferry.}\n{assistant\n[Petrel}]"));
-  EXPECT_THAT(Trained("template-opens-think"),
-              ElementsAre(asked + "{assistant\n<think>\n[\n</think>\n\nPetrel}]"));
-  EXPECT_THAT(Trained("legacy-tokenizer"),
-              ElementsAre("▁user:\nName▁the▁ferry.</s>\nassistant:\n[Petrel</s>]"));
+              ElementsAre("{user\nReply as a sailor.\nName the "
+                          "ferry.}\n{assistant\n[Petrel}]"));
+  EXPECT_THAT(
+      Trained("template-opens-think"),
+      ElementsAre(asked + "{assistant\n<think>\n[\n</think>\n\nPetrel}]"));
+  EXPECT_THAT(
+      Trained("legacy-tokenizer"),
+      ElementsAre("▁user:\nName▁the▁ferry.</s>\nassistant:\n[Petrel</s>]"));
 }
 
 TEST_F(DataCasesTest, TheDateIsFixedForACampaign) {
-  const auto year = [] { return absl::FormatTime("Today: %Y{", absl::Now(), absl::UTCTimeZone()); };
+  const auto year = [] {
+    return absl::FormatTime("Today: %Y{", absl::Now(), absl::UTCTimeZone());
+  };
   const std::string before = year();
   const std::string row = Trained("template-date").at(0);
   EXPECT_TRUE(row.starts_with(before) || row.starts_with(year())) << row;
@@ -94,7 +111,8 @@ TEST_F(DataCasesTest, TheDateIsFixedForACampaign) {
 
 TEST_F(DataCasesTest, TurnsThatAreNotToBeTrainedAreContext) {
   const std::string row =
-      "{user\nName the ferry.}\n{assistant\nGull}\n{user\nNo.}\n{assistant\n[Petrel}]";
+      "{user\nName the "
+      "ferry.}\n{assistant\nGull}\n{user\nNo.}\n{assistant\n[Petrel}]";
   EXPECT_THAT(Trained("turn-flags"), ElementsAre(row, row));
   EXPECT_THAT(Trained("weight-zero"), ElementsAre(row));
 }
@@ -104,56 +122,78 @@ TEST_F(DataCasesTest, EveryFormOfARowTrainsAlike) {
   for (const char* name : {"parquet", "gzip", "prompt-as-turns"}) {
     EXPECT_THAT(Trained(name), ElementsAre(row)) << name;
   }
-  EXPECT_THAT(Trained("preference-pairs", "columns: {completion: chosen}"), ElementsAre(row));
+  EXPECT_THAT(Trained("preference-pairs", "columns: {completion: chosen}"),
+              ElementsAre(row));
   EXPECT_THAT(Trained("passage-dropped"),
-              ElementsAre("{user\nis the ferry red\n\nThe ferry was painted red in May.}\n{assistant\n[true}]"));
+              ElementsAre("{user\nis the ferry red\n\nThe ferry was painted "
+                          "red in May.}\n{assistant\n[true}]"));
 }
 
 TEST_F(DataCasesTest, WhatCannotBeTrainedAsMeantIsRefusedWithTheReason) {
-  EXPECT_THAT(Refusal("kto-bad-rows"), HasSubstr("train.jsonl:1: its 'label' marks the reply as bad"));
-  EXPECT_THAT(Refusal("images-ignored"), HasSubstr("train.jsonl:1: has 'images'"));
-  EXPECT_THAT(Refusal("tool-calls"), HasSubstr("template has no use for tool calls"));
-  EXPECT_THAT(Refusal("preference-pairs"), HasSubstr("chosen and rejected pairs are not supported"));
-  EXPECT_THAT(Refusal("other-tools-recipe"),
-              AllOf(HasSubstr("another tool's file"), HasSubstr("base_model: model"),
-                    HasSubstr("adapter: lora"), HasSubstr("lora_r: lora.rank"),
-                    HasSubstr("learning_rate: lr"), HasSubstr("num_epochs: epochs"),
-                    HasSubstr("micro_batch_size: batch_size"),
-                    HasSubstr("lr_scheduler: schedule"), HasSubstr("warmup_ratio: warmup")));
+  EXPECT_THAT(Refusal("kto-bad-rows"),
+              HasSubstr("train.jsonl:1: its 'label' marks the reply as bad"));
+  EXPECT_THAT(Refusal("images-ignored"),
+              HasSubstr("train.jsonl:1: has 'images'"));
+  EXPECT_THAT(Refusal("tool-calls"),
+              HasSubstr("template has no use for tool calls"));
+  EXPECT_THAT(Refusal("preference-pairs"),
+              HasSubstr("chosen and rejected pairs are not supported"));
+  EXPECT_THAT(
+      Refusal("other-tools-recipe"),
+      AllOf(HasSubstr("another tool's file"), HasSubstr("base_model: model"),
+            HasSubstr("adapter: lora"), HasSubstr("lora_r: lora.rank"),
+            HasSubstr("learning_rate: lr"), HasSubstr("num_epochs: epochs"),
+            HasSubstr("micro_batch_size: batch_size"),
+            HasSubstr("lr_scheduler: schedule"),
+            HasSubstr("warmup_ratio: warmup")));
 }
 
 TEST_F(DataCasesTest, TheBenchmarksShapesAreRead) {
   const auto is = [](const std::string& question, const std::string& answer) {
-    return ElementsAre(testing::ResultOf([](const Json& j) { return j.get<std::string>(); },
-                                         testing::ContainsRegex(question)),
-                       Json(answer));
+    return ElementsAre(
+        testing::ResultOf([](const Json& j) { return j.get<std::string>(); },
+                          testing::ContainsRegex(question)),
+        Json(answer));
   };
-  EXPECT_THAT(FirstQuestion("nested-stem"), is("^Which ferry sails to ...\\?$", "Petrel"));
-  EXPECT_THAT(FirstQuestion("nested-paragraphs"), is("\\? +The Petrel calls everywhere", "Petrel"));
-  EXPECT_THAT(FirstQuestion("ctx-endings"), is("^The ferry reaches .... It$", "docks."));
-  EXPECT_THAT(FirstQuestion("passage-dropped"), is("call at .* twice a day", "true"));
+  EXPECT_THAT(FirstQuestion("nested-stem"),
+              is("^Which ferry sails to ...\\?$", "Petrel"));
+  EXPECT_THAT(FirstQuestion("nested-paragraphs"),
+              is("\\? +The Petrel calls everywhere", "Petrel"));
+  EXPECT_THAT(FirstQuestion("ctx-endings"),
+              is("^The ferry reaches .... It$", "docks."));
+  EXPECT_THAT(FirstQuestion("passage-dropped"),
+              is("call at .* twice a day", "true"));
   EXPECT_THAT(Refusal("best-answer-column"),
-              AllOf(HasSubstr("'Question', 'Best Answer', 'Correct Answers'"), HasSubstr("columns:")));
-  EXPECT_THAT(FirstQuestion("best-answer-column", "columns: {answer: Best Answer}"), is("^Which", "Petrel"));
-  EXPECT_THAT(Refusal("no-heading"), AllOf(HasSubstr("'Gull', 'Petrel'"), HasSubstr("columns:")));
-  for (const char* columns : {"columns: [question, A, B, C, D, answer]",
-                              "columns: {question: 1, choices: [2, 3, 4, 5], answer: 6}"}) {
+              AllOf(HasSubstr("'Question', 'Best Answer', 'Correct Answers'"),
+                    HasSubstr("columns:")));
+  EXPECT_THAT(
+      FirstQuestion("best-answer-column", "columns: {answer: Best Answer}"),
+      is("^Which", "Petrel"));
+  EXPECT_THAT(Refusal("no-heading"),
+              AllOf(HasSubstr("'Gull', 'Petrel'"), HasSubstr("columns:")));
+  for (const char* columns :
+       {"columns: [question, A, B, C, D, answer]",
+        "columns: {question: 1, choices: [2, 3, 4, 5], answer: 6}"}) {
     EXPECT_THAT(FirstQuestion("no-heading", columns), is("^Which", "Petrel"));
   }
 }
 
 TEST_F(DataCasesTest, RepeatsAreRefusedOrSkippedAndCounted) {
-  EXPECT_THAT(Refusal("repeats"), AllOf(HasSubstr("questions.csv:8: repeats line 2 (2 repeats"),
-                                        HasSubstr("`repeats: skip`")));
+  EXPECT_THAT(Refusal("repeats"),
+              AllOf(HasSubstr("questions.csv:8: repeats line 2 (2 repeats"),
+                    HasSubstr("`repeats: skip`")));
   const Json checked = Do("check", "repeats", {}, "repeats: skip").json();
   EXPECT_EQ(checked["data"]["questions"]["skipped"], 2);
   EXPECT_THAT(checked["warnings"].dump(), HasSubstr("skipped 2 questions"));
 }
 
 TEST_F(DataCasesTest, EachIgnoredFieldIsNamedOnce) {
-  const Output output = Do("check", "best-answer-column", {}, "columns: {answer: Best Answer}");
-  EXPECT_THAT(output.json()["data"]["ignored_fields"], ElementsAre("correct_answers", "incorrect_answers"));
-  EXPECT_EQ(output.errors.find("'correct_answers'"), output.errors.rfind("'correct_answers'"));
+  const Output output =
+      Do("check", "best-answer-column", {}, "columns: {answer: Best Answer}");
+  EXPECT_THAT(output.json()["data"]["ignored_fields"],
+              ElementsAre("correct_answers", "incorrect_answers"));
+  EXPECT_EQ(output.errors.find("'correct_answers'"),
+            output.errors.rfind("'correct_answers'"));
   EXPECT_THAT(output.errors, HasSubstr("'correct_answers'"));
 }
 
@@ -169,17 +209,21 @@ TEST_F(DataCasesTest, RightAnswersCountAsRight) {
 }
 
 TEST_F(DataCasesTest, RepliesThatNeverEndAreNoted) {
-  EXPECT_THAT(Do("check", "untrained-end-token").errors, HasSubstr("may never end"));
-  EXPECT_THAT(Do("run", "untrained-end-token").json()["notes"].dump(), HasSubstr("never_ends"));
-  EXPECT_THAT(Do("check", "export-never-stops").errors, Not(HasSubstr("may never end")));
+  EXPECT_THAT(Do("check", "untrained-end-token").errors,
+              HasSubstr("may never end"));
+  EXPECT_THAT(Do("run", "untrained-end-token").json()["notes"].dump(),
+              HasSubstr("never_ends"));
+  EXPECT_THAT(Do("check", "export-never-stops").errors,
+              Not(HasSubstr("may never end")));
 }
 
 TEST_F(DataCasesTest, AnExportStopsAtTheTrainedEndOfTurn) {
   for (const char* name : {"export-never-stops", "untrained-end-token"}) {
     const Path out = folder_.path() / name;
     EXPECT_EQ(Do("run", name, {"--out", out}).code, 0);
-    EXPECT_THAT(ReadJsonObject(out / "generation_config.json").value()["eos_token_id"],
-                ElementsAre(257, 258));
+    EXPECT_THAT(
+        ReadJsonObject(out / "generation_config.json").value()["eos_token_id"],
+        ElementsAre(257, 258));
   }
 }
 

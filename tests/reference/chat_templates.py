@@ -73,7 +73,8 @@ QWEN3 = (
   {%- endif %}
 {%- endfor %}
 {%- if add_generation_prompt %}
-  {{- '<|start|>assistant\\n' + ('<think>\\n\\n</think>\\n\\n' if enable_thinking is false else '') }}
+  {{- '<|start|>assistant\\n' }}
+  {{- '<think>\\n\\n</think>\\n\\n' if enable_thinking is false else '' }}
 {%- endif %}"""
 )
 
@@ -107,7 +108,9 @@ MISTRAL = """{{- bos_token }}
   {%- if turn.role == 'user' %}
     {%- if tools and turn == last_question %}{{ '[TOOLS]' + tools | tojson }}{% endif %}
     {{- '[ASK] ' }}
-    {%- if loop.last and messages[0].role == 'system' %}{{ messages[0].content + '\\n\\n' }}{% endif %}
+    {%- if loop.last and messages[0].role == 'system' %}
+      {{- messages[0].content + '\\n\\n' }}
+    {%- endif %}
     {{- turn.content + '[/ASK]' }}
   {%- elif turn.tool_calls is defined %}
     {{- '[CALLS]' + turn.tool_calls | map(attribute='function') | list | tojson + eos_token }}
@@ -117,6 +120,7 @@ MISTRAL = """{{- bos_token }}
 {%- endfor %}"""
 
 # A finished chat ends with a second special token.
-PHI = """{%- for turn in messages %}{{ '<|start|>' + turn.role + '\\n' + turn.content + '<|end|>\\n' }}
+PHI = """{%- for turn in messages %}
+  {{- '<|start|>' + turn.role + '\\n' + turn.content + '<|end|>\\n' }}
 {%- endfor %}
 {{- '<|start|>assistant\\n' if add_generation_prompt else '<|endoftext|>' }}"""

@@ -58,6 +58,7 @@ def test_a_plan_climbs_only_as_far_as_the_floor_allows(fleet):
     done = fleet.temper("plan", fleet.write("space.json", space), "--budget", 24)
     rates = [pr["recipe"]["lr"] for pr in prs(fleet)]
     assert 0.22 < rates[done["best"] - 1] <= 0.3006
+    assert done["expected"] == pytest.approx(rates[done["best"] - 1], abs=0.02)
     assert sorted(rates[12:])[6] < 0.45  # With no floor they crowd at 0.9.
 
 

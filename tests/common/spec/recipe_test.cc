@@ -231,7 +231,8 @@ TEST(RecipeTest, AnAttachmentCountsByWhatItSays) {
 }
 
 TEST(RecipeTest, EpochsGiveStepsAndOneHashOnAnyData) {
-  const auto on_rows = [](int rows, const std::string& recipe, const std::vector<std::string>& sets = {}) {
+  const auto on_rows = [](int rows, const std::string& recipe,
+                          const std::vector<std::string>& sets = {}) {
     v1::Campaign campaign = DefaultCampaign();
     campaign.mutable_model()->set_content_hash("pinned");
     (*campaign.mutable_options())["train"].mutable_data()->set_rows(rows);
@@ -243,9 +244,11 @@ TEST(RecipeTest, EpochsGiveStepsAndOneHashOnAnyData) {
   EXPECT_EQ(on_rows(100, recipe, {"replay=0.5"})->steps(), 50);
   EXPECT_EQ(on_rows(100, recipe, {"steps=7"})->steps(), 7);
   EXPECT_EQ(RecipeHash(*on_rows(100, recipe)), RecipeHash(*on_rows(7, recipe)));
-  EXPECT_EQ(on_rows(100, DumpJson(RecipeToJson(*on_rows(7, recipe))))->steps(), 25);
+  EXPECT_EQ(on_rows(100, DumpJson(RecipeToJson(*on_rows(7, recipe))))->steps(),
+            25);
   EXPECT_THAT(on_rows(0, recipe), IsRefused("give steps"));
-  EXPECT_THAT(on_rows(9, "{lr: 1, epochs: 1, steps: 1}"), IsRefused("not both"));
+  EXPECT_THAT(on_rows(9, "{lr: 1, epochs: 1, steps: 1}"),
+              IsRefused("not both"));
 }
 
 }  // namespace

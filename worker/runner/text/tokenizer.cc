@@ -65,8 +65,10 @@ absl::Status CorrectSpaces(const Json& config, std::string& tokenizer_json) {
 }  // namespace
 
 ChatNeeds ChatNeedsOf(const Path& folder) {
-  const Json config = ReadOptionalJson(folder / "tokenizer_config.json").value_or(Json());
-  return {absl::StrContains(FindTemplate(folder, config).value_or(""), "strftime_now"),
+  const Json config =
+      ReadOptionalJson(folder / "tokenizer_config.json").value_or(Json());
+  return {absl::StrContains(FindTemplate(folder, config).value_or(""),
+                            "strftime_now"),
           NamesLlamaTokenizer(config)};
 }
 

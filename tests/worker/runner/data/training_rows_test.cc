@@ -16,9 +16,11 @@ using testing::ElementsAre;
 class TrainingRowsTest : public testing::Test {
  protected:
   // Each row as it is stored. The tokenizer makes a token of each byte.
-  absl::StatusOr<std::vector<Json>> Read(const Path& path, const Json& columns = {},
+  absl::StatusOr<std::vector<Json>> Read(const Path& path,
+                                         const Json& columns = {},
                                          const Json& ignore = {}) {
-    ASSIGN_OR_RETURN(const ColumnMap map, ColumnMap::For("train", columns, ignore));
+    ASSIGN_OR_RETURN(const ColumnMap map,
+                     ColumnMap::For("train", columns, ignore));
     std::vector<Json> rows;
     findings_ = {};
     RETURN_IF_ERROR(ReadTrainingFile(path, {map, tokenizer_, 100}, findings_,
@@ -29,9 +31,11 @@ class TrainingRowsTest : public testing::Test {
     return rows;
   }
 
-  absl::StatusOr<Json> ReadOne(const std::string& content, const std::string& columns = "null",
+  absl::StatusOr<Json> ReadOne(const std::string& content,
+                               const std::string& columns = "null",
                                const Json& ignore = {}) {
-    ASSIGN_OR_RETURN(const auto rows, Read(folder_.Write("rows", content), Json::parse(columns), ignore));
+    ASSIGN_OR_RETURN(const auto rows, Read(folder_.Write("rows", content),
+                                           Json::parse(columns), ignore));
     return rows.at(0);
   }
 
@@ -44,22 +48,31 @@ class TrainingRowsTest : public testing::Test {
   }
 
   TempFolder folder_;
-  text::Tokenizer tokenizer_ = text::Tokenizer::Load(FixturePath("data-cases/_model")).value();
+  text::Tokenizer tokenizer_ =
+      text::Tokenizer::Load(FixturePath("data-cases/_model")).value();
   Findings findings_;
 };
 
 TEST_F(TrainingRowsTest, ColumnsMapAnyHeadingOrNestedField) {
   const Json wanted = {{"prompt", "Why?"}, {"answer", "So."}};
-  for (const auto& [content, columns] : std::vector<std::pair<std::string, std::string>>{
-           {"Ticket Body,Agent\nWhy?,So.", R"({"prompt": "ticket body", "completion": "Agent"})"},
-           {"Ticket Body,Agent\nWhy?,So.", R"({"Ticket Body": "prompt", "Agent": "completion"})"},
-           {"text,response,gold\nWhy?,No.,So.", R"({"train": {"prompt": "text", "answer": "gold"}})"},
-           {"\"Why?\",So.\n", R"(["prompt", "completion"])"},
-           {R"({"q": {"Body": "Why?"}, "a": [{"t": "No."}, {"t": "So."}]})", R"({"prompt": "q.body", "completion": "a[1].t"})"},
-           {R"({"log": [{"who": "user", "said": "Why?"}, {"who": "gpt", "said": "So."}]})",
-            R"({"messages": "log", "role": "who", "content": "said"})"},
-           {R"({"question": "Why?", "choices": ["No.", "So."], "answer": "B"})", "null"},
-           {R"({"data": [{"paragraphs": [{"qas": [{"question": "Why?", "answers": [{"text": "So."}]}]}]}]})", "null"}}) {
+  for (
+      const auto& [content, columns] :
+      std::vector<std::pair<std::string, std::string>>{
+          {"Ticket Body,Agent\nWhy?,So.",
+           R"({"prompt": "ticket body", "completion": "Agent"})"},
+          {"Ticket Body,Agent\nWhy?,So.",
+           R"({"Ticket Body": "prompt", "Agent": "completion"})"},
+          {"text,response,gold\nWhy?,No.,So.",
+           R"({"train": {"prompt": "text", "answer": "gold"}})"},
+          {"\"Why?\",So.\n", R"(["prompt", "completion"])"},
+          {R"({"q": {"Body": "Why?"}, "a": [{"t": "No."}, {"t": "So."}]})",
+           R"({"prompt": "q.body", "completion": "a[1].t"})"},
+          {R"({"log": [{"who": "user", "said": "Why?"}, {"who": "gpt", "said": "So."}]})",
+           R"({"messages": "log", "role": "who", "content": "said"})"},
+          {R"({"question": "Why?", "choices": ["No.", "So."], "answer": "B"})",
+           "null"},
+          {R"({"data": [{"paragraphs": [{"qas": [{"question": "Why?", "answers": [{"text": "So."}]}]}]}]})",
+           "null"}}) {
     const auto row = ReadOne(content, columns);
     ASSERT_OK(row) << content;
     EXPECT_EQ(*row, wanted) << content;
@@ -67,17 +80,26 @@ TEST_F(TrainingRowsTest, ColumnsMapAnyHeadingOrNestedField) {
 }
 
 TEST_F(TrainingRowsTest, EveryIgnoredFieldIsNamed) {
-  ASSERT_OK(ReadOne(R"({"id": 1, "note": "", "meta": {"sys": "Be.", "url": "u"}, "messages": [
+  ASSERT_OK(ReadOne(
+      R"({"id": 1, "note": "", "meta": {"sys": "Be.", "url": "u"}, "messages": [
       {"role": "user", "content": "a", "name": "Al"}, {"role": "assistant", "content": "b"}]})",
-                    R"({"system": "meta.sys"})"));
-  EXPECT_THAT(findings_.ignored, ElementsAre("id", "messages.name", "meta.url"));
+      R"({"system": "meta.sys"})"));
+  EXPECT_THAT(findings_.ignored,
+              ElementsAre("id", "messages.name", "meta.url"));
 }
 
 TEST_F(TrainingRowsTest, AFieldThatChangesTheMeaningIsRefusedUnlessIgnored) {
-  for (const auto& [field, value] : std::vector<std::pair<std::string, std::string>>{
-           {"label", "false"}, {"label", "0"}, {"kto_tag", "\"False\""}, {"audio", "\"a.wav\""},
-           {"weight", "0.5"}, {"train", "false"}, {"chat_template_kwargs", "{\"a\": 1}"}}) {
-    const std::string row = absl::StrCat(R"({"prompt": "a", "completion": "b", ")", field, "\": ", value, "}");
+  for (const auto& [field, value] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"label", "false"},
+           {"label", "0"},
+           {"kto_tag", "\"False\""},
+           {"audio", "\"a.wav\""},
+           {"weight", "0.5"},
+           {"train", "false"},
+           {"chat_template_kwargs", "{\"a\": 1}"}}) {
+    const std::string row = absl::StrCat(
+        R"({"prompt": "a", "completion": "b", ")", field, "\": ", value, "}");
     EXPECT_THAT(ReadOne(row), IsRefused("rows:1: ")) << row;
     EXPECT_OK(ReadOne(row, "null", field));
   }
@@ -85,37 +107,62 @@ TEST_F(TrainingRowsTest, AFieldThatChangesTheMeaningIsRefusedUnlessIgnored) {
 }
 
 TEST_F(TrainingRowsTest, ShareGptsToolCallsAreOpenAis) {
-  EXPECT_EQ(ReadOne(R"({"tools": "[{\"name\": \"f\"}]", "conversations": [{"from": "human", "value": "a"},
+  EXPECT_EQ(
+      ReadOne(
+          R"({"tools": "[{\"name\": \"f\"}]", "conversations": [{"from": "human", "value": "a"},
       {"from": "function_call", "value": "{\"name\": \"f\", \"arguments\": {\"x\": 1}}"},
-      {"from": "observation", "value": "2"}, {"from": "gpt", "value": "b"}]})").value(),
-            ReadOne(R"({"tools": [{"name": "f"}], "messages": [{"role": "user", "content": "a"},
+      {"from": "observation", "value": "2"}, {"from": "gpt", "value": "b"}]})")
+          .value(),
+      ReadOne(
+          R"({"tools": [{"name": "f"}], "messages": [{"role": "user", "content": "a"},
       {"role": "assistant", "content": null, "tool_calls": [{"type": "function", "function": {"name": "f", "arguments": {"x": 1}}}]},
-      {"role": "tool", "content": "2"}, {"role": "assistant", "content": "b"}]})").value());
+      {"role": "tool", "content": "2"}, {"role": "assistant", "content": "b"}]})")
+          .value());
 }
 
 TEST_F(TrainingRowsTest, ATableInOneLargeObjectStreams) {
   const Json item = {{"prompt", std::string(1000, 'a')}, {"completion", "b"}};
-  const Json whole = {{"version", "1.1"}, {"data", std::vector(5000, item)}, {"more", {1}}};
-  EXPECT_EQ(Read(folder_.Write("squad.json", DumpJson(whole))).value().size(), 5000U);
+  const Json whole = {
+      {"version", "1.1"}, {"data", std::vector(5000, item)}, {"more", {1}}};
+  EXPECT_EQ(Read(folder_.Write("squad.json", DumpJson(whole))).value().size(),
+            5000U);
 }
 
 TEST_F(TrainingRowsTest, MarkdownIsCutAtHeadingsButNotInCode) {
-  const auto rows = Read(folder_.Write("a.md", "# Book\n\n## One\n\nText.\n\n```sh\n# no heading\n```\n\nTwo\n---\nMore.\n"));
-  EXPECT_THAT(rows.value(), ElementsAre(Json{{"text", "# Book\n\n## One\n\nText.\n\n```sh\n# no heading\n```"}},
-                                        Json{{"text", "Two\n---\nMore."}}));
-  EXPECT_THAT(Read(folder_.Write("a.txt", "images, text, and audio\nare all data.\n")).value(),
-              ElementsAre(Json{{"text", "images, text, and audio\nare all data."}}));
+  const auto rows = Read(folder_.Write("a.md",
+                                       "# Book\n\n## One\n\nText.\n\n```sh\n# "
+                                       "no heading\n```\n\nTwo\n---\nMore.\n"));
+  EXPECT_THAT(
+      rows.value(),
+      ElementsAre(
+          Json{{"text",
+                "# Book\n\n## One\n\nText.\n\n```sh\n# no heading\n```"}},
+          Json{{"text", "Two\n---\nMore."}}));
+  EXPECT_THAT(
+      Read(folder_.Write("a.txt", "images, text, and audio\nare all data.\n"))
+          .value(),
+      ElementsAre(Json{{"text", "images, text, and audio\nare all data."}}));
 }
 
 TEST_F(TrainingRowsTest, AnyDocumentIsCutToFitAndLosesNothing) {
-  const std::vector<std::string> pieces = {"word ", "Stop. ", "\n", "\n\n", "\n\n## Head\n", "日本語", std::string(150, 'x')};
-  const auto bare = [](const std::string& text) { return absl::StrReplaceAll(text, {{" ", ""}, {"\n", ""}}); };
+  const std::vector<std::string> pieces = {"word ",
+                                           "Stop. ",
+                                           "\n",
+                                           "\n\n",
+                                           "\n\n## Head\n",
+                                           "日本語",
+                                           std::string(150, 'x')};
+  const auto bare = [](const std::string& text) {
+    return absl::StrReplaceAll(text, {{" ", ""}, {"\n", ""}});
+  };
   for (int seed = 0; seed < 40; ++seed) {
     Random random(seed);
     std::string text = "Start ";
-    for (int i = seed < 2 ? 20'000 : random.Below(200); i > 0; --i) text += random.Choice(pieces);
+    for (int i = seed < 2 ? 20'000 : random.Below(200); i > 0; --i)
+      text += random.Choice(pieces);
     std::string joined;
-    const auto rows = Read(folder_.Write(seed % 2 == 0 ? "a.md" : "a.txt", text));
+    const auto rows =
+        Read(folder_.Write(seed % 2 == 0 ? "a.md" : "a.txt", text));
     ASSERT_OK(rows);
     for (const Json& row : *rows) {
       EXPECT_LE(row["text"].get<std::string>().size(), 100U);
@@ -127,12 +174,16 @@ TEST_F(TrainingRowsTest, AnyDocumentIsCutToFitAndLosesNothing) {
 
 TEST_F(TrainingRowsTest, ADamagedArchiveIsRefused) {
   std::string rows;
-  for (int i = 0; i < 1000; ++i) absl::StrAppend(&rows, "{\"text\": \"row ", i, "\"}\n");
+  for (int i = 0; i < 1000; ++i)
+    absl::StrAppend(&rows, "{\"text\": \"row ", i, "\"}\n");
   const std::string whole = ReadFile(Gzip("rows.jsonl.gz", rows)).value();
   EXPECT_EQ(Read(folder_.Write("two.gz", whole + whole)).value().size(), 2000U);
-  EXPECT_THAT(Read(folder_.Write("cut.gz", whole.substr(0, whole.size() - 4))), IsRefused("cut short"));
-  const std::string parquet = ReadFile(FixturePath("data-cases/parquet/train.parquet")).value();
-  EXPECT_THAT(Read(folder_.Write("cut.parquet", parquet.substr(0, 500))), IsRefused("cannot be read as Parquet"));
+  EXPECT_THAT(Read(folder_.Write("cut.gz", whole.substr(0, whole.size() - 4))),
+              IsRefused("cut short"));
+  const std::string parquet =
+      ReadFile(FixturePath("data-cases/parquet/train.parquet")).value();
+  EXPECT_THAT(Read(folder_.Write("cut.parquet", parquet.substr(0, 500))),
+              IsRefused("cannot be read as Parquet"));
 }
 
 TEST_F(TrainingRowsTest, AnArchiveThatUnpacksPastTheLimitGivesNoRow) {
@@ -141,29 +192,36 @@ TEST_F(TrainingRowsTest, AnArchiveThatUnpacksPastTheLimitGivesNoRow) {
   const std::string member = ReadFile(Gzip("one.gz", rows)).value();
   std::string bomb;
   for (int i = 0; i < 257; ++i) bomb += member;
-  EXPECT_THAT(Read(folder_.Write("bomb.jsonl.gz", bomb)), IsRefused("unpacks to over the limit of 4 GiB"));
+  EXPECT_THAT(Read(folder_.Write("bomb.jsonl.gz", bomb)),
+              IsRefused("unpacks to over the limit of 4 GiB"));
   // One text of 1 MiB in a dictionary, and 5,000 rows that refer to it.
-  EXPECT_THAT(Read(FixturePath("repeated-text.parquet")), IsRefused("unpacks to over the limit of 4 GiB"));
+  EXPECT_THAT(Read(FixturePath("repeated-text.parquet")),
+              IsRefused("unpacks to over the limit of 4 GiB"));
 }
 
 TEST(SourcesTest, FoldersAndGlobsGiveEachFileOnceInOrder) {
   const TempFolder folder;
   const Path root = folder.path() / "odd [name]";
   ASSERT_OK(MakeFolder(root / "deep"));
-  for (const char* name : {"b.jsonl", "a.jsonl.gz", "README.md", ".hidden.csv", "logo.png", "deep/c.jsonl"}) {
+  for (const char* name : {"b.jsonl", "a.jsonl.gz", "README.md", ".hidden.csv",
+                           "logo.png", "deep/c.jsonl"}) {
     ASSERT_OK(WriteFile(root / name, ""));
   }
   const auto listed = [&](const std::vector<std::string>& paths) {
     v1::DataFile option;
-    for (const std::string& path : paths) option.add_sources((root / path).string());
+    for (const std::string& path : paths)
+      option.add_sources((root / path).string());
     const auto sources = ListSources(option);
     std::vector<std::string> names;
-    for (const Path& file : sources.value_or(Sources{{root / "refused"}}).files) {
+    for (const Path& file :
+         sources.value_or(Sources{{root / "refused"}}).files) {
       names.push_back(file.lexically_relative(root));
     }
     return names;
   };
-  EXPECT_THAT(listed({"", "README.md", "b.jsonl"}), ElementsAre("a.jsonl.gz", "b.jsonl", "deep/c.jsonl", "README.md"));
+  EXPECT_THAT(
+      listed({"", "README.md", "b.jsonl"}),
+      ElementsAre("a.jsonl.gz", "b.jsonl", "deep/c.jsonl", "README.md"));
   EXPECT_THAT(listed({"*.jsonl"}), ElementsAre("b.jsonl"));
   EXPECT_THAT(listed({"**/*.jsonl"}), ElementsAre("b.jsonl", "deep/c.jsonl"));
   EXPECT_THAT(listed({"*.csv"}), ElementsAre("refused"));

@@ -6,18 +6,31 @@
 namespace temper::score {
 namespace {
 
-std::map<std::string, double> Graded(const std::string& reply, const std::string& answer,
+std::map<std::string, double> Graded(const std::string& reply,
+                                     const std::string& answer,
                                      const GradingOptions& grading) {
   return GradeReply(reply, ItemFrom({"", "Why?", answer}), grading).value();
 }
 
 TEST(GraderTest, FindsTheNumberThatAReplyGives) {
-  for (const auto& [reply, number] : std::vector<std::pair<std::string, double>>{
-           {"$29.00", 29}, {"It costs €1,200.50.", 1200.5}, {"3 boats have 6 oars.", 6},
-           {"The answer is -4, not 5.", -4}, {"−7 degrees", -7}, {"-$5", -5},
-           {"pages 10-12", 12}, {"COVID-19", 19}, {"1, 2,3", 3}, {"about .5", 0.5},
-           {"Done.5 are left", 5}, {"3/4 of it", 0.75}, {"\\boxed{\\frac{1}{2}} of 9", 0.5},
-           {"2 * 3 = 6\n#### 6\nThen 8", 6}, {"Answer: **42** (of 50)", 42}, {"1e-3", 1e-3},
+  for (const auto& [reply, number] :
+       std::vector<std::pair<std::string, double>>{
+           {"$29.00", 29},
+           {"It costs €1,200.50.", 1200.5},
+           {"3 boats have 6 oars.", 6},
+           {"The answer is -4, not 5.", -4},
+           {"−7 degrees", -7},
+           {"-$5", -5},
+           {"pages 10-12", 12},
+           {"COVID-19", 19},
+           {"1, 2,3", 3},
+           {"about .5", 0.5},
+           {"Done.5 are left", 5},
+           {"3/4 of it", 0.75},
+           {"\\boxed{\\frac{1}{2}} of 9", 0.5},
+           {"2 * 3 = 6\n#### 6\nThen 8", 6},
+           {"Answer: **42** (of 50)", 42},
+           {"1e-3", 1e-3},
            {"15%", 15}}) {
     EXPECT_EQ(FinalNumber(reply), number) << reply;
   }
@@ -36,37 +49,55 @@ TEST(GraderTest, GradesWhatFollowsThinkingAndWorking) {
 
 TEST(GraderTest, APatternFindsTheAnswerOrIsTheAnswer) {
   const GradingOptions finds{.match = "regex", .pattern = R"(Answer: (\w+))"};
-  EXPECT_EQ(Graded("Answer: Gull. No, Answer: petrel", "Petrel", finds)["accuracy"], 1);
-  EXPECT_EQ(Graded("Answer: Petrel", "So. Answer: Petrel", finds)["accuracy"], 1);
+  EXPECT_EQ(
+      Graded("Answer: Gull. No, Answer: petrel", "Petrel", finds)["accuracy"],
+      1);
+  EXPECT_EQ(Graded("Answer: Petrel", "So. Answer: Petrel", finds)["accuracy"],
+            1);
   EXPECT_EQ(Graded("Petrel", "Petrel", finds)["accuracy"], 0);
   EXPECT_EQ(Graded("in 1912", R"(19\d\d$)", {.match = "regex"})["accuracy"], 1);
-  EXPECT_EQ(Graded("in 19120", R"(19\d\d$)", {.match = "regex"})["accuracy"], 0);
+  EXPECT_EQ(Graded("in 19120", R"(19\d\d$)", {.match = "regex"})["accuracy"],
+            0);
 }
 
 TEST(GraderTest, JsonIsGradedForValiditySchemaAndEachField) {
-  const std::string answer = R"({"Kind": "refund", "days": 45, "tags": ["a", "b"]})";
-  GradingOptions grading{.match = "json",
-                         .json = {{}, {"field_kind", "field_days"},
-                                  R"({"properties": {"days": {"type": "integer"}}})"}};
+  const std::string answer =
+      R"({"Kind": "refund", "days": 45, "tags": ["a", "b"]})";
+  GradingOptions grading{
+      .match = "json",
+      .json = {{},
+               {"field_kind", "field_days"},
+               R"({"properties": {"days": {"type": "integer"}}})"}};
   using Metrics = std::map<std::string, double>;
-  const auto metrics = [](double right, double valid, double fits, double kind, double days, double fields) {
-    return Metrics{{"accuracy", right},  {"json_valid", valid}, {"json_schema", fits},
-                   {"field_kind", kind}, {"field_days", days},  {"json_fields", fields}};
+  const auto metrics = [](double right, double valid, double fits, double kind,
+                          double days, double fields) {
+    return Metrics{{"accuracy", right},   {"json_valid", valid},
+                   {"json_schema", fits}, {"field_kind", kind},
+                   {"field_days", days},  {"json_fields", fields}};
   };
-  EXPECT_EQ(Graded(R"({"tags":["a","b"],"days":45.0,"Kind":"Refund"})", answer, grading), metrics(1, 1, 1, 1, 1, 1));
-  EXPECT_EQ(Graded(R"({"Kind": "refund", "days": "45", "tags": ["b", "a"]})", answer, grading), metrics(0, 1, 0, 1, 0, 1.0 / 3));
-  for (const std::string& reply : std::vector<std::string>{"", "refund", "45", answer + " Thanks!", answer + "," + answer,
-                                    "```json\n" + answer + "\n```", answer.substr(0, 20)}) {
-    EXPECT_EQ(Graded(reply, answer, grading), metrics(0, 0, 0, 0, 0, 0)) << reply;
+  EXPECT_EQ(Graded(R"({"tags":["a","b"],"days":45.0,"Kind":"Refund"})", answer,
+                   grading),
+            metrics(1, 1, 1, 1, 1, 1));
+  EXPECT_EQ(Graded(R"({"Kind": "refund", "days": "45", "tags": ["b", "a"]})",
+                   answer, grading),
+            metrics(0, 1, 0, 1, 0, 1.0 / 3));
+  for (const std::string& reply : std::vector<std::string>{
+           "", "refund", "45", answer + " Thanks!", answer + "," + answer,
+           "```json\n" + answer + "\n```", answer.substr(0, 20)}) {
+    EXPECT_EQ(Graded(reply, answer, grading), metrics(0, 0, 0, 0, 0, 0))
+        << reply;
   }
   grading.json.fields = {"Kind"};
-  EXPECT_EQ(Graded(R"({"Kind": "refund"})", answer, grading), metrics(1, 1, 1, 1, 0, 1));
+  EXPECT_EQ(Graded(R"({"Kind": "refund"})", answer, grading),
+            metrics(1, 1, 1, 1, 0, 1));
 }
 
 TEST(GraderTest, ASchemaCannotReadAFile) {
   const TempFolder folder;
-  const std::string other = "file://" + folder.Write("other.json", "{}").string();
-  EXPECT_THAT((JsonMatch{.schema = DumpJson({{"$ref", other}})}.Fits(1)), IsRefused("other.json"));
+  const std::string other =
+      "file://" + folder.Write("other.json", "{}").string();
+  EXPECT_THAT((JsonMatch{.schema = DumpJson({{"$ref", other}})}.Fits(1)),
+              IsRefused("other.json"));
 }
 
 }  // namespace
