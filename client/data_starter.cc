@@ -111,12 +111,13 @@ absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
         "  # heldout: secret.csv   # Without it, the questions are divided in "
         "three.\n";
   }
-  // Eight epochs, at the examples' batch size of 16, unless that is very short
-  // or long.
+  // Eight epochs, unless that is very short or long. Rows that would have far
+  // more at the examples' batch size of 16 get batches of 8.
   const int64_t steps = std::clamp<int64_t>(rows / 2, 50, 2000);
-  const std::string length = steps == rows / 2 && data.questions.empty()
-                                 ? "epochs: 8"
-                                 : absl::StrCat("steps: ", steps);
+  std::string length = steps == rows / 2 && data.questions.empty()
+                           ? "epochs: 8"
+                           : absl::StrCat("steps: ", steps);
+  if (rows <= 50 && data.questions.empty()) length += "\nbatch_size: 8";
   for (auto& [name, content] : starter.files) {
     absl::StrReplaceAll({{"steps: 72", length}}, &content);
   }

@@ -32,7 +32,7 @@ TEST(DamagePromptsTest, EachSecretSplitDrawsItsOwn) {
       ReadPool(FileOf("small_talk: [a, b, c, d, e, f, g, h, i, j]"), secret));
   EXPECT_TRUE(Asked(secret, 1).contains("j"));
   EXPECT_EQ(Asked(secret, std::nullopt), shown);
-  EXPECT_THAT(DrawPrompts(BuiltInPool(), {}, {kAllAreas, 16, 1}),
+  EXPECT_THAT(DrawPrompts(BuiltInPool(), {}, {kAllAreas, 16, 1}).status(),
               IsRefused("together need 32"));
   EXPECT_THAT(ReadPool(FileOf("smalltalk: [a]"), secret),
               IsRefused("small_talk"));
