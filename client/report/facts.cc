@@ -166,7 +166,8 @@ absl::StatusOr<Json> DamageOfLeaders(Connection& connection,
   for (int i = 0; i < std::min(kLeaders, board.rows_size()); ++i) {
     const v1::Board::Row& row = board.rows(i);
     if (!row.metrics().contains(spec::kPreservation)) continue;
-    ASSIGN_OR_RETURN(const auto shown, connection.GetPr(row.pr()));
+    ASSIGN_OR_RETURN(const auto shown,
+                     connection.GetPr(row.pr(), /*with_detail=*/true));
     const Json detail = api::ToJson(shown.detail());
     Json tables = Json::array();
     for (const Json& table : detail["tables"]) {

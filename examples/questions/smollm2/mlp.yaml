@@ -1,7 +1,8 @@
-title: MLP only, anchored
-hypothesis: Facts live in the MLPs, and a pull towards the base keeps the rest.
-modules: [mlp, norms]
-lr: 5e-4
+title: MLPs, with a KL anchor
+hypothesis: Facts live in the MLPs, and matching the base model on general chats keeps the rest.
+modules: [mlp]
+lora: {rank: 16}
+lr: 2e-3
 steps: 72
 warmup: 0.05
-l2_sp: 1e-2
+kl: {weight: 4, direction: forward, max_tokens: 24}

@@ -4,4 +4,4 @@ lora: {rank: 16}
 lr: 2e-3
 steps: 72
 warmup: 0.05
-replay: 0.25
+replay: {share: 0.25, max_tokens: 32}
