@@ -69,20 +69,34 @@ absl::Status StatusOf(const v1::Outcome& outcome) {
   return absl::AbortedError(outcome.reason());
 }
 
-absl::Status MergeInPlace(const v1::Campaign& campaign,
-                          const v1::Recipe& recipe, const Path& weights) {
+bool NeedsMerging(const v1::Campaign& campaign, const Path& weights) {
+  return run::IsAdapterFolder(weights) ||
+         (!campaign.chat().own_template().empty() &&
+          Exists(weights / "config.json") &&
+          campaign.task().replaced_option().empty());
+}
+
+absl::StatusOr<double> MergeInPlace(const v1::Campaign& campaign,
+                                    const v1::Recipe& recipe,
+                                    const Path& weights,
+                                    const std::string& type) {
   ASSIGN_OR_RETURN(const auto run, ScratchFolder::In(weights.parent_path()));
+  v1::Job job = run::MergeJob(campaign, recipe, weights);
+  job.set_export_type(type);
   ASSIGN_OR_RETURN(
       const v1::Result result,
       RunLocally({.command = run::RunnerCommand::kMerge, .folder = run.path()},
-                 run::MergeJob(campaign, recipe, weights)));
+                 job));
   RETURN_IF_ERROR(StatusOf(result.outcome()));
+  ASSIGN_OR_RETURN(const Json answer,
+                   ReadJsonObject(run.path() / run::kAnswerFile));
   const Path merged = run.path() / run::kWeightsFolder;
   for (const std::string& name : ListFolder(merged)) {
     RETURN_IF_ERROR(SyncFile(merged / name));
   }
   RemoveAll(weights);
-  return Rename(merged, weights);
+  RETURN_IF_ERROR(Rename(merged, weights));
+  return answer.value("rounded_away", 0.0);
 }
 
 absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job) {

@@ -22,10 +22,16 @@ absl::StatusOr<v1::Result> RunLocally(run::RunnerProcess::Options options,
 // The outcome's failure as a status, or OK.
 absl::Status StatusOf(const v1::Outcome& outcome);
 
-// Replaces the adapter in `weights` with the model folder that merging gives.
-// After an error, the adapter is still there.
-absl::Status MergeInPlace(const v1::Campaign& campaign,
-                          const v1::Recipe& recipe, const Path& weights);
+// Whether `weights`, as a run stores them, are not yet a model folder to ship.
+bool NeedsMerging(const v1::Campaign& campaign, const Path& weights);
+
+// Replaces `weights` with that model folder, in `type` as a Job's export_type.
+// Returns the share of the change that was rounded away. After an error, they
+// are as they were.
+absl::StatusOr<double> MergeInPlace(const v1::Campaign& campaign,
+                                    const v1::Recipe& recipe,
+                                    const Path& weights,
+                                    const std::string& type = "");
 
 // The answer that `command` writes.
 absl::StatusOr<Json> AskRunner(run::RunnerCommand command, const v1::Job& job);

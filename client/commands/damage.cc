@@ -4,8 +4,8 @@
 #include "client/commands/shared_flags.h"
 #include "client/local_runner.h"
 #include "client/render/tables_text.h"
+#include "client/tuned_weights.h"
 #include "common/base/home.h"
-#include "common/run/adapter_folder.h"
 #include "common/run/run_folder.h"
 #include "common/spec/campaign_file.h"
 #include "common/spec/recipe_identity.h"
@@ -43,16 +43,8 @@ struct DamageFlags : CommandFlags {
 
 // The suite runs as it would in a campaign with these settings.
 absl::StatusOr<v1::Campaign> DamageCampaign(const DamageFlags& flags) {
-  std::string model = flags.model;
-  if (model.empty()) {
-    const Json config =
-        ReadJsonObject(Path(flags.folder) / run::kAdapterConfigFile)
-            .value_or(Json());
-    const Json& named = Member(config, "base_model_name_or_path");
-    if (!named.is_string())
-      return BadInput("name the model that it was tuned from, with --model");
-    model = named;
-  }
+  ASSIGN_OR_RETURN(const std::string model,
+                   BaseModelOf(flags.folder, flags.model));
   Json options = {{"score", {"preservation"}}};
   if (flags.prompts) options["damage_prompts"] = *flags.prompts;
   if (!flags.areas.empty()) options["damage_areas"] = flags.areas;

@@ -94,8 +94,8 @@ absl::Status RunHere(OutputFormat flags, const v1::Job& job, int ranks,
   if (!out.empty()) {
     const Path weights = run.path() / run::kWeightsFolder;
     const absl::Status merged =
-        run::IsAdapterFolder(weights)
-            ? MergeInPlace(job.campaign(), job.recipe(), weights)
+        NeedsMerging(job.campaign(), weights)
+            ? MergeInPlace(job.campaign(), job.recipe(), weights).status()
             : absl::OkStatus();
     RETURN_IF_ERROR(KeepRun(run.path(), out));
     RETURN_IF_ERROR(

@@ -105,6 +105,8 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (!campaign.chat().date().empty())
     file["chat"]["date"] = campaign.chat().date();
   if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
+  if (!campaign.chat().own_template().empty())
+    file["chat"]["template"] = "chat_template.jinja";
   if (!campaign.floors().empty()) file["require"] = spec::FloorsText(campaign);
   if (campaign.has_evaluator()) {
     const Json evaluator = api::ToJson(campaign)["evaluator"];

@@ -11,6 +11,7 @@ namespace temper::run {
 
 inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
 inline constexpr std::string_view kAdapterFile = "adapter_model.safetensors";
+inline constexpr std::string_view kTemplateFile = "chat_template.jinja";
 
 inline bool IsAdapterFolder(const Path& folder) {
   return Exists(folder / kAdapterFile);

@@ -11,7 +11,7 @@ enum class RunnerCommand {
   kPrepare,  // The topology's seed to training rows in the folder.
   kTrain,    // Those rows and the training seed to weights/.
   kScore,    // weights/ to a score.
-  kMerge,    // The job's adapter and the base model to weights/.
+  kMerge,    // The job's external weights to a whole model in weights/.
   // The rest write answer.json.
   kInspect,   // Checks the campaign, and answers with it, its model described.
   kShape,     // The same from config.json alone, with no hash.

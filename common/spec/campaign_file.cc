@@ -192,7 +192,8 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
             *c.mutable_deadline() = ToTimestamp(time);
           });
         }},
-       {"chat", [&](const formats::Node& n) { return ReadChatSettings(n, c); }},
+       {"chat",
+        [&](const formats::Node& n) { return ReadChatSettings(n, folder, c); }},
        {"require", [&](const formats::Node& n) { return ReadFloors(n, c); }},
        {"evaluator",
         [&](const formats::Node& n) { return ReadEvaluator(n, folder, c); }},

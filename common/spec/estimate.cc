@@ -118,14 +118,16 @@ double KeptBytes(const v1::DecoderShape& shape, const Engine& engine) {
   if (engine.fused) {
     // The fused operations keep little but their inputs.
     const double keys = shape.key_value_heads() * shape.head_width();
-    return (4 * shape.width() + 2 * (queries + keys) + 3 * shape.mlp_width()) *
+    return (4 * shape.width() + 2 * (queries + keys) + 3 * shape.mlp_width() +
+            shape.extra_activations()) *
            kFloat;
   }
   // libtorch's RMSNorm is one kernel on a GPU. On a CPU it is several, in fp32.
   const double norms =
       4 * shape.width() * (engine.on_cpu ? kFloat : engine.bytes / 2);
-  return (norms + (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) *
-                      engine.bytes) *
+  return (norms + shape.extra_activations() * kFloat +
+          (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) *
+              engine.bytes) *
          engine.fragmentation;
 }
 

@@ -9,4 +9,7 @@ namespace temper::spec {
 
 v1::TensorList LlamaTensors(const v1::DecoderShape& shape);
 
+// Whether the model is a llama, qwen2 or qwen3, which every worker can run.
+bool IsLlamaVariant(const v1::DecoderShape& shape);
+
 }  // namespace temper::spec

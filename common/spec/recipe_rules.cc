@@ -1,8 +1,11 @@
 #include "common/spec/recipe_rules.h"
 
 #include <algorithm>
+#include <set>
 
+#include "absl/strings/str_join.h"
 #include "common/formats/values.h"
+#include "common/spec/llama_tensors.h"
 #include "common/spec/modules.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/recipe_option.h"
@@ -75,6 +78,49 @@ absl::Status CheckRank(const formats::Node& root, const Recipe& recipe,
   return absl::OkStatus();
 }
 
+// A word of `modules` must not go unheeded because of how the family is built.
+absl::Status CheckModules(const formats::Node& root, const Recipe& recipe,
+                          const v1::Campaign& campaign) {
+  const v1::DecoderShape& shape = campaign.model().shape();
+  if (!shape.has_tensors() || !campaign.task().replaced_option().empty()) {
+    return absl::OkStatus();
+  }
+  const formats::Node* modules = root.Find("modules");
+  const formats::Node& node = modules != nullptr ? *modules : root;
+  const std::vector<WeightInfo> weights = ListWeights(shape);
+  std::set<std::string> heeded;
+  for (const WeightInfo& weight : weights) {
+    if (!IsTrained(recipe, shape, weight)) continue;
+    heeded.insert(weight.module);
+    heeded.insert(weight.also_needs.begin(), weight.also_needs.end());
+  }
+  for (const WeightInfo& weight : weights) {
+    if (weight.also_needs.empty() || !weight.is_projection()) continue;
+    std::vector<std::string> fused = weight.also_needs;
+    fused.insert(fused.begin(), weight.module);
+    const auto named = [&](const std::string& word) {
+      return std::ranges::count(recipe.modules(), word) > 0;
+    };
+    if (std::ranges::all_of(fused, named)) continue;
+    for (const std::string& word : fused) {
+      if (!named(word) || heeded.contains(word)) continue;
+      return node.Error("this model computes ", absl::StrJoin(fused, ", "),
+                        " as one, in ", weight.name, "; name them all or none");
+    }
+  }
+  if (!heeded.empty()) return absl::OkStatus();
+  if (recipe.has_lora() &&
+      std::ranges::any_of(weights, &WeightInfo::of_expert)) {
+    return node.Error(
+        "LoRA leaves experts alone, so nothing would train; adapt attention, "
+        "or remove `lora`");
+  }
+  // Llama and its like have always accepted such a recipe.
+  if (IsLlamaVariant(shape)) return absl::OkStatus();
+  return node.Error(
+      "this model has no such weight in those layers, so nothing would train");
+}
+
 absl::Status CheckReplacement(const formats::Node& root, const Recipe& recipe,
                               const v1::Campaign& campaign) {
   const std::string& option = campaign.task().replaced_option();
@@ -104,6 +150,7 @@ absl::Status CheckRecipeRules(const formats::Node& root, const Recipe& recipe,
                               const v1::Campaign& campaign) {
   RETURN_IF_ERROR(CheckCombination(root, recipe));
   RETURN_IF_ERROR(CheckRank(root, recipe, campaign.model().shape()));
+  RETURN_IF_ERROR(CheckModules(root, recipe, campaign));
   return CheckReplacement(root, recipe, campaign);
 }
 

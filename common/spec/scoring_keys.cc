@@ -6,9 +6,11 @@
 #include "absl/time/civil_time.h"
 #include "common/base/text.h"
 #include "common/formats/fields.h"
+#include "common/formats/text_reader.h"
 #include "common/spec/attachments.h"
 #include "common/spec/damage.h"
 #include "common/spec/floors.h"
+#include "common/spec/llama_tensors.h"
 #include "common/spec/sandbox_keys.h"
 #include "common/spec/task_options.h"
 #include "common/spec/trainer.h"
@@ -28,6 +30,17 @@ absl::Status CheckDate(const std::string& date) {
   }
   return BadInput("found '", Shorten(Printable(date), 40),
                   "'; expected a day such as 2030-01-31");
+}
+
+absl::Status ReadTemplate(const formats::Node& node, const Path& folder,
+                          v1::ChatSettings& chat) {
+  ASSIGN_OR_RETURN(const std::string name, formats::ReadText(node, 4096));
+  ASSIGN_OR_RETURN(const v1::InputFile file,
+                   ReadInputFile(ResolvePath(folder, name)));
+  ASSIGN_OR_RETURN(*chat.mutable_own_template(),
+                   formats::DecodeText(file.content()));
+  return chat.own_template().empty() ? BadInput(name, " is empty")
+                                     : absl::OkStatus();
 }
 
 absl::Status CheckMetricName(const std::string& name) {
@@ -115,6 +128,7 @@ void ChooseScorerVersion(v1::Campaign& campaign) {
   const v1::TaskSpec& spec = CurrentSpec(campaign.task());
   if (spec.oldest_scorer_version() == 0) return;
   const bool uses_more =
+      !IsLlamaVariant(campaign.model().shape()) ||
       campaign.chat().ByteSizeLong() > 0 || MeasuresDamage(campaign) ||
       campaign.has_evaluator() ||
       CampaignOption(campaign, "panel_tokens").integer() > 1 ||
@@ -125,7 +139,7 @@ void ChooseScorerVersion(v1::Campaign& campaign) {
 
 }  // namespace
 
-absl::Status ReadChatSettings(const formats::Node& node,
+absl::Status ReadChatSettings(const formats::Node& node, const Path& folder,
                               v1::Campaign& campaign) {
   if (!campaign.task().has_base_model()) {
     return node.Error(campaign.task().name(), " has no model to chat with");
@@ -137,6 +151,10 @@ absl::Status ReadChatSettings(const formats::Node& node,
                 ASSIGN_OR_RETURN(*chat.mutable_date(),
                                  formats::ReadText(n, 40));
                 return Annotate(CheckDate(chat.date()), n.where);
+              }},
+             {"template",
+              [&](const formats::Node& n) {
+                return Annotate(ReadTemplate(n, folder, chat), n.where);
               }},
              {"thinking", [&](const formats::Node& n) {
                 return formats::Then(formats::ReadSwitch(n),

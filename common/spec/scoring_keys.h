@@ -11,7 +11,8 @@
 
 namespace temper::spec {
 
-absl::Status ReadChatSettings(const formats::Node& node,
+// A template is read from `folder`.
+absl::Status ReadChatSettings(const formats::Node& node, const Path& folder,
                               v1::Campaign& campaign);
 
 // Reads the evaluator's files from `folder`. Its metrics may then be named in

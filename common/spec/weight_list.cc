@@ -9,6 +9,10 @@
 
 namespace temper::spec {
 
+int64_t WeightInfo::size() const {
+  return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
 v1::TensorList TensorsOf(const v1::DecoderShape& shape) {
   return shape.has_tensors() ? shape.tensors() : LlamaTensors(shape);
 }
@@ -21,7 +25,7 @@ absl::Status CheckTensorList(const v1::DecoderShape& shape) {
   constexpr int kMostInAPart = 1024;
   const v1::TensorList tensors = TensorsOf(shape);
   const auto usable = [](const v1::TensorSpec& tensor) {
-    return tensor.shape_size() == 1 || tensor.shape_size() == 2;
+    return tensor.shape_size() >= 1 && tensor.shape_size() <= 3;
   };
   bool fine = usable(tensors.head());
   for (const auto* part :
@@ -31,7 +35,8 @@ absl::Status CheckTensorList(const v1::DecoderShape& shape) {
   }
   return fine ? absl::OkStatus()
               : BadInput(
-                    "each of the model's tensors needs one or two sizes, and a "
+                    "each of the model's tensors needs one to three sizes, and "
+                    "a "
                     "layer has at most ",
                     kMostInAPart, " tensors");
 }
@@ -44,11 +49,19 @@ std::vector<WeightInfo> ListWeights(const v1::DecoderShape& shape) {
                              : LayerPrefix(tensors, layer) + tensor.name(),
                    {tensor.shape().begin(), tensor.shape().end()},
                    tensor.module(),
-                   layer});
+                   layer,
+                   {tensor.also_needs().begin(), tensor.also_needs().end()},
+                   tensor.of_expert(),
+                   tensor.is_router()});
   };
   for (const v1::TensorSpec& tensor : tensors.before()) add(tensor);
   for (int layer = 0; layer < shape.layers(); ++layer) {
-    for (const v1::TensorSpec& tensor : tensors.layer()) add(tensor, layer);
+    for (const v1::TensorSpec& tensor : tensors.layer()) {
+      if (tensor.layers().empty() ||
+          std::ranges::count(tensor.layers(), layer) > 0) {
+        add(tensor, layer);
+      }
+    }
   }
   for (const v1::TensorSpec& tensor : tensors.after()) add(tensor);
   if (!shape.tied_head()) add(tensors.head());
@@ -64,7 +77,8 @@ bool IsTrained(const v1::Recipe& recipe, const v1::DecoderShape& shape,
       std::ranges::count(recipe.layers(), weight.layer) == 0) {
     return false;
   }
-  if (recipe.has_lora() && !weight.is_projection()) return false;
+  if (recipe.has_lora() && !weight.takes_adapter()) return false;
+  if (!std::ranges::all_of(weight.also_needs, named)) return false;
   return named(weight.module) ||
          (shape.tied_head() && weight.module == "embeddings" && named("head"));
 }

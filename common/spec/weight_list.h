@@ -12,13 +12,20 @@
 namespace temper::spec {
 
 struct WeightInfo {
-  int64_t size() const { return shape[0] * (shape.size() > 1 ? shape[1] : 1); }
-  bool is_projection() const { return layer >= 0 && shape.size() == 2; }
+  int64_t size() const;
+  bool is_projection() const {
+    return layer >= 0 && shape.size() == 2 && !is_router;
+  }
+  bool takes_adapter() const { return is_projection() && !of_expert; }
 
   std::string name;  // As in the model's safetensors.
   std::vector<int64_t> shape;
   std::string module;  // As in a recipe's `modules`.
   int layer = -1;      // -1 outside the blocks.
+  // As in a TensorSpec.
+  std::vector<std::string> also_needs;
+  bool of_expert = false;
+  bool is_router = false;
 };
 
 // The list that `shape` has, or for a record of format 1, implies.

@@ -146,7 +146,8 @@ TEST_F(LocalRunTest, AKilledRunResumesToTheSameWeightsBitForBit) {
   v1::Job job;
   ASSERT_OK(run::ReadMessage(run / run::kJobFile, job));
   ASSERT_OK(client::MergeInPlace(job.campaign(), job.recipe(),
-                                 run / run::kWeightsFolder));
+                                 run / run::kWeightsFolder)
+                .status());
   EXPECT_EQ(WeightsDigest("broken/weights"), WeightsDigest("whole"));
 }
 

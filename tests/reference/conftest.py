@@ -3,6 +3,7 @@
 import pytest
 import torch
 import transformers as hf
+from families import family_configs
 from programs import probe
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from tokenizers.trainers import BpeTrainer
@@ -45,6 +46,7 @@ Be helpful.<|end|>
 {% endif %}
 """
 
+PUBLISHED = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct", "pythia": "EleutherAI/pythia-70m"}
 SHAPE = {
     "vocab_size": 400,
     "hidden_size": 64,
@@ -70,7 +72,7 @@ CONFIGS = {
     "qwen2": hf.Qwen2Config(**SHAPE, tie_word_embeddings=True),
     "qwen2-yarn": hf.Qwen2Config(**SHAPE, rope_parameters=SCALED | {"rope_type": "yarn"}),
     "qwen3": hf.Qwen3Config(**SHAPE, head_dim=24),
-}
+} | family_configs(SHAPE)
 
 
 def make_tokenizer(start_token):
@@ -103,19 +105,23 @@ def make_tokenizer(start_token):
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
-    """Gives the folder of "smollm2" or of a name in CONFIGS."""
+    """Gives the folder of a name in PUBLISHED or CONFIGS."""
     root = tmp_path_factory.mktemp("models")
 
     def get(name):
-        if name == "smollm2":
-            return probe("fetch", model="HuggingFaceTB/SmolLM2-135M-Instruct")
+        if name in PUBLISHED:
+            return probe("fetch", model=PUBLISHED[name])
         folder = root / name
         if not folder.exists():
             torch.manual_seed(0)
-            model = hf.AutoModelForCausalLM.from_config(CONFIGS[name])
+            kind = hf.AutoModelForImageTextToText if "vision" in name else hf.AutoModelForCausalLM
+            model = kind.from_config(CONFIGS[name])
             # Biases start at 0 and norms at 1, where a mistake would not show.
-            for weight in model.parameters():
+            for key, weight in model.named_parameters():
                 weight.data += 0.1 * torch.randn_like(weight)
+                # At its initial rates, a recurrent state is gone within a token.
+                if key.endswith("A_log"):
+                    weight.data -= 5
             stored = {"qwen2-yarn": torch.bfloat16, "llama-biased-linear": torch.float16}
             model.to(stored.get(name, torch.float32)).save_pretrained(
                 folder, max_shard_size="100KB"

@@ -3,9 +3,11 @@ import json
 import pytest
 import torch
 import transformers as hf
+from conftest import SHAPE
+from families import family_configs
 from programs import load_model, probe
 
-MODELS = ["llama", "qwen3", "smollm2"]
+MODELS = ["llama", "qwen3", "smollm2", *family_configs(SHAPE)]
 QUESTIONS = [
     {"question": "What is the capital of France?", "choices": ["Paris", "New York", "Rome"]},
     {"question": "Choose A or B", "choices": ["the colour", "the café"], "system": "Be brief."},

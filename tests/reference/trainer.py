@@ -21,6 +21,14 @@ GROUPS = {
 BATCH_STREAM, ADAPTER_STREAM, KL_STREAM, DROPOUT_STREAMS = 0, 1, 3, 1 << 16
 
 
+def layer_of(name):
+    return int(name.split(".layers.")[1].split(".")[0]) if ".layers." in name else None
+
+
+def is_text(name):
+    return "vision_tower" not in name and "multi_modal" not in name
+
+
 class PositionDropout(torch.nn.Module):
     """Temper's masks: one for each step, adapter and position, shared by the rows."""
 
@@ -55,9 +63,9 @@ class Trainer:
         }
         parts = [p for name in recipe.get("modules", GROUPS) for p in GROUPS.get(name, [name])]
         if "lora" in recipe:
-            self.add_adapters([part for part in parts if part.endswith("_proj")])
+            self.add_adapters(parts if "modules" in recipe else None)
         else:
-            self.choose_weights(parts)
+            self.choose_weights(parts if "modules" in recipe else [""])
         self.trained = [weight for weight in self.model.parameters() if weight.requires_grad]
 
     def generator(self, stream, index):
@@ -66,21 +74,31 @@ class Trainer:
     def choose_weights(self, parts):
         self.model.requires_grad_(False)
         for name, weight in self.model.named_parameters(remove_duplicate=False):
-            layer = int(name.split(".")[2]) if ".layers." in name else None
+            layer = layer_of(name)
             in_depth = layer is None or layer in self.recipe.get("layers", [layer])
-            if in_depth and any(part in name for part in parts):
+            if in_depth and is_text(name) and any(part in name for part in parts):
                 weight.requires_grad_(True)
 
-    def add_adapters(self, projections):
+    def add_adapters(self, parts):
         lora = self.recipe["lora"]
+        projections = [
+            name
+            for name, module in self.model.named_modules()
+            if isinstance(module, torch.nn.Linear) and is_text(name) and layer_of(name) is not None
+            if parts is None or name.split(".")[-1] in parts
+            if layer_of(name) in self.recipe.get("layers", [layer_of(name)])
+        ]
+        # Temper numbers adapters in the order of the forward pass, so these end their part.
+        projections.sort(
+            key=lambda n: (layer_of(n), ".mlp." in n, n.endswith(("o_proj", "out_proj")))
+        )
         config = peft.LoraConfig(
             r=lora["rank"],
             lora_alpha=lora.get("alpha", 2 * lora["rank"]),
             target_modules=projections,
-            layers_to_transform=self.recipe.get("layers"),
         )
         self.model = peft.get_peft_model(self.model, config)
-        self.adapted = [module for module in self.model.modules() if hasattr(module, "lora_A")]
+        self.adapted = [self.model.base_model.model.get_submodule(name) for name in projections]
         for index, module in enumerate(self.adapted):
             a = module.lora_A["default"].weight
             generator = self.generator(ADAPTER_STREAM, index)

@@ -19,7 +19,10 @@ namespace {
 void PinChat(const Path& model, v1::ChatSettings& chat) {
   const text::ChatNeeds needs = text::ChatNeedsOf(model);
   chat.set_corrects_spaces(needs.corrected_spaces);
-  if (chat.date().empty() && needs.date) {
+  const std::string& own = chat.own_template();
+  chat.set_plain(own.empty() && needs.a_template);
+  if (chat.date().empty() &&
+      (own.empty() ? needs.date : text::AsksForDate(own))) {
     chat.set_date(
         absl::FormatTime("%Y-%m-%d", absl::Now(), absl::UTCTimeZone()));
   }

@@ -20,6 +20,7 @@
 #include "worker/runner/base_model.h"
 #include "worker/runner/inspection.h"
 #include "worker/runner/model/io/foreign_weights.h"
+#include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/sandbox/own_trainer.h"
 #include "worker/runner/stage_inputs.h"
@@ -163,12 +164,22 @@ class Stages {
     return Score();
   }
 
-  absl::Status Merge() const {
-    return model::MergeAdapter(
-        call_.job.external_weights(), context_.base_model, weights(),
+  absl::StatusOr<Json> Merge() const {
+    const at::ScalarType trained =
         spec::SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
-                                                              : at::kFloat,
-        context_.progress);
+                                                              : at::kFloat;
+    const std::string& asked = call_.job.export_type();
+    const at::ScalarType saved = asked.empty()        ? trained
+                                 : asked == "float32" ? at::kFloat
+                                 : asked == "float16" ? at::kHalf
+                                                      : at::kBFloat16;
+    ASSIGN_OR_RETURN(
+        const double rounded,
+        model::ExportModel(call_.job.external_weights(), context_.base_model,
+                           weights(), {trained, saved}, context_.progress));
+    RETURN_IF_ERROR(
+        model::UseTemplate(context_.campaign.chat().own_template(), weights()));
+    return Json{{"rounded_away", rounded}};
   }
 
   absl::StatusOr<Json> MeasureDamage(const std::string& model_hash) {
@@ -348,7 +359,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
       case run::RunnerCommand::kScore:
         return stages.Score();
       case run::RunnerCommand::kMerge:
-        return stages.Merge();
+        return answer(stages.Merge());
       case run::RunnerCommand::kInspect:
         // An opened campaign has been checked, and comes without its files.
         return Inspect(campaign.has_create_time() ? nullptr : task, context,

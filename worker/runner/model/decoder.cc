@@ -26,6 +26,10 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
   const Tensor& embedding = weights.embedding();
   Tensor x =
       at::embedding(embedding, ops::ToTensor(tree.tokens, embedding.device()));
+  if (const double scale = weights.config().embedding_scale; scale != 1) {
+    // Rounded to the model's type first, as it was in pretraining.
+    x = x.mul(x.new_full({}, scale));
+  }
   for (int layer = 0; layer < weights.config().shape.layers(); ++layer) {
     const auto block = [pass, layer](const Tensor& in) {
       return pass->Block(layer, in);

@@ -59,8 +59,8 @@ DeltaResult DeltaRule(const DeltaSteps& steps, int64_t chunk) {
   return {state, outputs.empty() ? Tensor() : at::cat(outputs, 1)};
 }
 
-Tensor L2Normalize(const Tensor& x) {
-  return x.mul(x.square().sum(-1, true).add(1e-12).rsqrt());
+Tensor L2Normalize(const Tensor& x, double epsilon) {
+  return x.mul(x.square().sum(-1, true).add(epsilon).rsqrt());
 }
 
 }  // namespace temper::model

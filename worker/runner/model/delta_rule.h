@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
 #include "ATen/core/Tensor.h"
 
@@ -28,7 +30,18 @@ struct DeltaResult {
 // The chunkwise parallel form. Tests compare it with the plain recurrence.
 DeltaResult DeltaRule(const DeltaSteps& steps, int64_t chunk = 32);
 
+// By node of a prefix tree: the state after it. [heads, key size, value size]
+using DeltaStates = std::map<int64_t, at::Tensor>;
+
+// The rule along every path of a tree at once, in time linear in its nodes.
+// `steps` needs all its parts, with a sequence for each head and a step for
+// each of the last nodes of `parents`. `states` has the earlier nodes that
+// those continue, and is left with the nodes `kept`. Returns the outputs.
+at::Tensor TreeDeltaRule(const DeltaSteps& steps,
+                         const std::vector<int64_t>& parents,
+                         const std::vector<int64_t>& kept, DeltaStates& states);
+
 // `x`, L2-normalized along its last dimension.
-at::Tensor L2Normalize(const at::Tensor& x);
+at::Tensor L2Normalize(const at::Tensor& x, double epsilon = 1e-12);
 
 }  // namespace temper::model

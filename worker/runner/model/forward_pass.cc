@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ATen/ops/cat.h"
 #include "worker/runner/model/arch/family.h"
 #include "worker/runner/model/layer.h"
 #include "worker/runner/ops/tensors.h"
@@ -20,23 +21,45 @@ std::vector<int64_t> Pick(const std::vector<int64_t>& from,
   return picked;
 }
 
+ops::Rope RopeOf(const AttentionKind& kind, const Tensor& positions,
+                 const Weights& weights) {
+  const int64_t rotated = 2 * std::ssize(kind.rope_frequencies);
+  if (rotated == 0) return [](const Tensor& x) { return x; };
+  const Tensor angles =
+      positions.to(at::kFloat)
+          .outer(ops::ToTensor(kind.rope_frequencies, positions.device()));
+  const auto scaled = [&](const Tensor& wave) {
+    return wave.mul(kind.rope_gain).to(weights.head().scalar_type());
+  };
+  ops::Rope rope = weights.placement().ops().PlanRope(scaled(angles.cos()),
+                                                      scaled(angles.sin()));
+  if (rotated == weights.config().shape.head_width()) return rope;
+  return [rope = std::move(rope), rotated](const Tensor& x) {
+    return at::cat({rope(x.slice(2, 0, rotated)), x.slice(2, rotated)}, 2);
+  };
+}
+
 }  // namespace
 
 ForwardPass::NodeSet::NodeSet(const Weights& weights,
                               const ops::AttentionLayout& layout,
                               const std::vector<int64_t>& node_positions) {
-  const DecoderConfig& config = weights.config();
-  const ops::Ops& ops = weights.placement().ops();
   const at::TensorOptions like = weights.head().options();
   positions = ops::ToTensor(node_positions, like.device());
-  const Tensor angles =
-      positions.to(at::kFloat)
-          .outer(ops::ToTensor(config.rope_frequencies, like.device()));
-  const auto scaled = [&](const Tensor& wave) {
-    return wave.mul(config.rope_gain).to(weights.head().scalar_type());
-  };
-  rope = ops.PlanRope(scaled(angles.cos()), scaled(angles.sin()));
-  attention = ops.PlanAttention(layout, like);
+  std::map<int64_t, ops::TreeAttention> by_window;
+  for (const AttentionKind& kind : weights.config().kinds) {
+    rope.push_back(RopeOf(kind, positions, weights));
+    // A window that no row fills hides nothing.
+    const bool hides = std::ranges::any_of(
+        node_positions, [&](int64_t at) { return at >= kind.window; });
+    const int64_t window = hides ? kind.window : 0;
+    ops::TreeAttention& planned = by_window[window];
+    if (!planned) {
+      planned = weights.placement().ops().PlanAttention(
+          {layout.parents, layout.queries, window}, like);
+    }
+    attention.push_back(planned);
+  }
 }
 
 ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
@@ -50,15 +73,14 @@ ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
     cache_->parents.insert(cache_->parents.end(), tree.parents.begin(),
                            tree.parents.end());
   }
-  const std::vector<int64_t>& parents = cache_ ? cache_->parents : tree.parents;
+  parents_ = cache_ ? cache_->parents : tree.parents;
   std::vector<int64_t> nodes(tree.size());
-  std::iota(nodes.begin(), nodes.end(), parents.size() - tree.size());
-  all_.emplace(weights, ops::AttentionLayout{parents, nodes}, tree.positions);
+  std::iota(nodes.begin(), nodes.end(), parents_.size() - tree.size());
+  all_.emplace(weights, ops::AttentionLayout{parents_, nodes}, tree.positions);
   read_indices_ = ops::ToTensor(tree.reads, weights.head().device());
-  if (weights.mixer) parents_ = tree.parents;
+  read_nodes_ = Pick(nodes, tree.reads);
   if (weights.placement().plain || weights.mixer) return;
-  reads_.emplace(weights,
-                 ops::AttentionLayout{parents, Pick(nodes, tree.reads)},
+  reads_.emplace(weights, ops::AttentionLayout{parents_, read_nodes_},
                  Pick(tree.positions, tree.reads));
 }
 

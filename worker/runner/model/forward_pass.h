@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ATen/core/Tensor.h"
+#include "worker/runner/model/delta_rule.h"
 #include "worker/runner/model/prefix_tree.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/ops.h"
@@ -19,6 +20,10 @@ struct KeyValueCache {
   std::vector<int64_t> parents;
   // By layer: keys and values, each [nodes, key-value heads, head size].
   std::map<int, std::pair<at::Tensor, at::Tensor>> layers;
+  // By recurrent layer: its convolution's inputs, [nodes, channels], and its
+  // states at the latest pass's reads. Only those nodes can be continued.
+  std::map<int, at::Tensor> convolved;
+  std::map<int, DeltaStates> states;
 };
 
 struct PassOptions {
@@ -47,8 +52,9 @@ class ForwardPass {
             const std::vector<int64_t>& node_positions);
 
     at::Tensor positions;  // [nodes]
-    ops::Rope rope;
-    ops::TreeAttention attention;  // With these nodes as the queries.
+    // By AttentionKind, with these nodes as the queries.
+    std::vector<ops::Rope> rope;
+    std::vector<ops::TreeAttention> attention;
   };
 
   bool IsLast(int layer) const {
@@ -59,7 +65,8 @@ class ForwardPass {
   v1::TensorList tensors_;
   std::optional<DropoutKey> dropout_;
   KeyValueCache* cache_;
-  std::vector<int64_t> parents_;  // For a mixer.
+  std::vector<int64_t> parents_;     // With the cache's nodes.
+  std::vector<int64_t> read_nodes_;  // Indices into those.
   at::Tensor read_indices_;
   std::optional<NodeSet> all_;
   std::optional<NodeSet> reads_;  // None if the last layer computes every node.

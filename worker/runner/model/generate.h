@@ -18,6 +18,7 @@ struct Sampling {
   double top_p = 0.9;
   int max_tokens = 0;
   uint64_t seed = 0;
+  // Called once for each token, as soon as it is made.
   std::function<bool(int32_t)> ends_reply;
 };
 

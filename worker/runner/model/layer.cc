@@ -1,8 +1,10 @@
 #include "worker/runner/model/layer.h"
 
+#include <numeric>
 #include <optional>
 
 #include "ATen/ops/cat.h"
+#include "ATen/ops/layer_norm.h"
 #include "worker/runner/model/forward_pass.h"
 
 namespace temper::model {
@@ -22,28 +24,49 @@ Tensor Layer::OutputsOf(const Tensor& x) const {
   return only_reads_ ? x.index_select(0, pass_.read_indices_) : x;
 }
 
+Tensor Layer::Find(const std::string& name) const {
+  const Weight* weight = pass_.weights_.Find(prefix_ + name);
+  return weight != nullptr ? weight->value : Tensor();
+}
+
+Tensor Layer::ByHead(const Tensor& x) const {
+  return x.unflatten(1, {-1, config().shape.head_width()});
+}
+
 Tensor Layer::RmsNorm(const std::string& name, const Tensor& x) const {
-  return ops().RmsNorm(x,
-                       pass_.weights_.Find(prefix_ + name + ".weight")->value,
-                       config().norm_epsilon);
+  return ops().RmsNorm(x, Find(name + ".weight"), config().norm_epsilon);
+}
+
+Tensor Layer::ZeroCentredRmsNorm(const std::string& name,
+                                 const Tensor& x) const {
+  // In bf16, adding 1 would round most of the weight away.
+  return ops()
+      .RmsNorm(x.to(at::kFloat), Find(name + ".weight").to(at::kFloat).add(1),
+               config().norm_epsilon)
+      .to(x.scalar_type());
+}
+
+Tensor Layer::LayerNorm(const std::string& name, const Tensor& x) const {
+  return at::layer_norm(x, x.size(-1), Find(name + ".weight"),
+                        Find(name + ".bias"), config().norm_epsilon);
 }
 
 Tensor Layer::Linear(const std::string& name, const Tensor& x,
                      Rows rows) const {
   const Weight& weight = *pass_.weights_.Find(prefix_ + name + ".weight");
-  const Weight* bias = pass_.weights_.Find(prefix_ + name + ".bias");
   std::optional<ops::LowRankUpdate> update;
   if (weight.adapter) {
     const auto& nodes =
         only_reads_ && rows == Rows::kOutputs ? pass_.reads_ : pass_.all_;
     update = weight.adapter->Apply(x, nodes->positions, pass_.dropout_);
   }
-  return ops().Project(x, weight.value, bias ? bias->value : Tensor(), update);
+  return ops().Project(x, weight.value, Find(name + ".bias"), update);
 }
 
 Tensor Layer::Attention(const Tensor& query, const Tensor& key,
                         const Tensor& value) const {
-  Tensor keys = pass_.all_->rope(key);
+  const int kind = config().KindOf(index_);
+  Tensor keys = pass_.all_->rope[kind](key);
   Tensor values = value;
   if (pass_.cache_ != nullptr) {
     auto& cached = pass_.cache_->layers[index_];
@@ -54,7 +77,33 @@ Tensor Layer::Attention(const Tensor& query, const Tensor& key,
     cached = {keys, values};
   }
   const auto& queries = only_reads_ ? pass_.reads_ : pass_.all_;
-  return queries->attention(queries->rope(query), keys, values);
+  return queries->attention[kind](queries->rope[kind](query), keys, values);
+}
+
+Tensor Layer::Convolve(const std::string& name, const Tensor& x) const {
+  // Row 0 is the zeros before a root, and row n + 1 is node n.
+  Tensor inputs = x.new_zeros({1, x.size(1)});
+  Tensor& held =
+      pass_.cache_ != nullptr ? pass_.cache_->convolved[index_] : inputs;
+  held = at::cat({held.defined() ? held : inputs, x});
+  std::vector<int64_t> rows(x.size(0));
+  std::iota(rows.begin(), rows.end(), held.size(0) - x.size(0));
+  const Tensor taps = Find(name + ".weight").squeeze(1).t().to(at::kFloat);
+  Tensor y = x.mul(taps[-1]);
+  for (int64_t tap = taps.size(0) - 2; tap >= 0; --tap) {
+    for (int64_t& row : rows) row = row > 0 ? pass_.parents_[row - 1] + 1 : 0;
+    y = y.add(
+        held.index_select(0, ops::ToTensor(rows, x.device())).mul(taps[tap]));
+  }
+  return y.to(x.scalar_type());
+}
+
+Tensor Layer::Recur(const DeltaSteps& steps) const {
+  DeltaStates none;
+  return pass_.cache_ != nullptr
+             ? TreeDeltaRule(steps, pass_.parents_, pass_.read_nodes_,
+                             pass_.cache_->states[index_])
+             : TreeDeltaRule(steps, pass_.parents_, {}, none);
 }
 
 Tensor Layer::MixTokens(const Tensor& x,

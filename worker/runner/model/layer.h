@@ -12,6 +12,7 @@
 
 #include "ATen/core/Tensor.h"
 #include "worker/runner/model/config.h"
+#include "worker/runner/model/delta_rule.h"
 #include "worker/runner/ops/ops.h"
 
 namespace temper::model {
@@ -28,24 +29,42 @@ class Layer {
   // With `index` -1, names get no layer prefix.
   Layer(const ForwardPass& pass, int index);
 
+  int index() const { return index_; }
   const DecoderConfig& config() const;
   const ops::Ops& ops() const;
 
   // Selects the output nodes' rows from `x`, which has a row for every node.
   at::Tensor OutputsOf(const at::Tensor& x) const;
 
-  // Over the last dimension.
+  // The tensor of this name, which keeps its ".weight". Undefined if the layer
+  // has none.
+  at::Tensor Find(const std::string& name) const;
+
+  // [rows, heads x head size] to [rows, heads, head size]
+  at::Tensor ByHead(const at::Tensor& x) const;
+
+  // Norms over the last dimension. The zero-centred one scales by 1 + weight.
   at::Tensor RmsNorm(const std::string& name, const at::Tensor& x) const;
+  at::Tensor ZeroCentredRmsNorm(const std::string& name,
+                                const at::Tensor& x) const;
+  at::Tensor LayerNorm(const std::string& name, const at::Tensor& x) const;
 
   // With the bias and the LoRA adapter, if the projection has them.
   at::Tensor Linear(const std::string& name, const at::Tensor& x,
                     Rows rows = Rows::kOutputs) const;
 
-  // Applies RoPE, then attention. query is [outputs, heads, head size]; key and
-  // value are [nodes, key-value heads, head size]. Returns
-  // [outputs, heads x head size].
+  // Applies the layer's AttentionKind: RoPE, then attention. query is [outputs,
+  // heads, head size]; key and value are [nodes, key-value heads, head size].
+  // Returns [outputs, heads x head size].
   at::Tensor Attention(const at::Tensor& query, const at::Tensor& key,
                        const at::Tensor& value) const;
+
+  // A causal convolution of each channel. [nodes, channels] in and out.
+  at::Tensor Convolve(const std::string& name, const at::Tensor& x) const;
+
+  // The gated delta rule's outputs for all nodes. `steps` has a row for each
+  // head, and a step for each node.
+  at::Tensor Recur(const DeltaSteps& steps) const;
 
   // Calls `self_attention`, unless a task has replaced it with a Mixer.
   at::Tensor MixTokens(const at::Tensor& x,

@@ -54,6 +54,13 @@ double YarnGain(const Json& rope, double factor) {
                 own != 0 && all != 0 ? gain(own) / gain(all) : gain(1));
 }
 
+double LongRopeGain(const Json& rope, double context, double limit) {
+  const double factor = Number(rope, "factor", limit / context);
+  return Number(
+      rope, "attention_factor",
+      factor <= 1 ? 1 : std::sqrt(1 + std::log(factor) / std::log(context)));
+}
+
 }  // namespace
 
 absl::Status ReadRope(const Json& json, DecoderConfig& config) {
@@ -63,34 +70,45 @@ absl::Status ReadRope(const Json& json, DecoderConfig& config) {
       Member(rope, rope.contains("rope_type") ? "rope_type" : "type");
   const std::string type =
       named.is_null() ? "default" : named.get<std::string>();
-  if (type != "default" && type != "linear" && type != "llama3" &&
-      type != "yarn") {
+  const bool by_pair = type == "longrope";
+  const bool scaled = type == "linear" || type == "llama3" || type == "yarn";
+  if (type != "default" && !by_pair && !scaled) {
     return BadInput("rope type '", type,
-                    "' is not supported; expected default, linear, llama3 or "
-                    "yarn");
+                    "' is not supported; expected default, linear, llama3, "
+                    "yarn or longrope");
   }
-  if (Number(rope, "partial_rotary_factor", 1) != 1) {
-    return BadInput("partial_rotary_factor is not supported");
+  const auto either = [&](const char* key, double otherwise) {
+    return Number(rope, key, Number(json, key, otherwise));
+  };
+  const double theta = either("rope_theta", 10000);
+  const double factor = scaled ? rope.at("factor").get<double>() : 1;
+  const char* original = "original_max_position_embeddings";
+  double context = Number(rope, original, config.max_tokens);
+  if (by_pair) context = Number(json, original, context);
+  if (theta <= 1 || factor <= 0 || (by_pair && context < 2)) {
+    return BadInput(
+        "rope_theta and the original context must be above 1, and the factor "
+        "above 0");
   }
-  const double theta =
-      Number(rope, "rope_theta", Number(json, "rope_theta", 10000));
-  const double factor = type == "default" ? 1 : rope.at("factor").get<double>();
-  const double context =
-      Number(rope, "original_max_position_embeddings", config.max_tokens);
-  if (theta <= 1 || factor <= 0) {
-    return BadInput("rope_theta must be above 1, and its factor above 0");
+  const double share = either("partial_rotary_factor", 1);
+  const int rotated = std::clamp(share, 0.0, 1.0) * config.shape.head_width();
+  if (share <= 0 || share > 1 || rotated % 2 != 0) {
+    return BadInput("partial_rotary_factor must give an even part of a head");
   }
-  const int head_size = config.shape.head_width();
-  for (int pair = 0; pair < head_size / 2; ++pair) {
-    const double frequency = std::pow(theta, -2.0 * pair / head_size);
+  AttentionKind& kind = config.kinds.emplace_back();
+  for (int pair = 0; pair < rotated / 2; ++pair) {
+    double frequency = std::pow(theta, -2.0 * pair / rotated);
+    if (by_pair) frequency /= rope.at("short_factor").at(pair).get<double>();
     double kept = 0;
     if (type == "llama3") kept = Llama3Share(rope, context, frequency);
-    if (type == "yarn") {
-      kept = YarnShare(rope, context, theta, head_size, pair);
-    }
-    config.rope_frequencies.push_back(frequency * (kept + (1 - kept) / factor));
+    if (type == "yarn") kept = YarnShare(rope, context, theta, rotated, pair);
+    kind.rope_frequencies.push_back(frequency * (kept + (1 - kept) / factor));
   }
-  if (type == "yarn") config.rope_gain = YarnGain(rope, factor);
+  if (type == "yarn") kind.rope_gain = YarnGain(rope, factor);
+  if (by_pair) {
+    kind.rope_gain = LongRopeGain(rope, context, config.max_tokens);
+    config.max_tokens = std::min<double>(config.max_tokens, context);
+  }
   return absl::OkStatus();
 }
 

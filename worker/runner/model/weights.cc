@@ -27,8 +27,8 @@ absl::Status CheckNames(const v1::DecoderShape& shape,
     }
   }
   for (const auto& [name, tensor] : stored) {
-    // Some checkpoints keep a copy of a tied head, or of the rope frequencies.
-    if (!known.contains(name) && !name.ends_with("rotary_emb.inv_freq")) {
+    // Some checkpoints keep a copy of a tied head.
+    if (!known.contains(name)) {
       return BadInput(name, " is no part of the architecture in config.json");
     }
   }

@@ -174,10 +174,17 @@ Tensor AncestorMask(const AttentionLayout& layout, at::TensorOptions like) {
   }
   const c10::Device device = like.device();
   const Tensor begin = ToTensor(begins, device);
-  const Tensor own =
-      begin.index_select(0, ToTensor(layout.queries, device)).unsqueeze(1);
+  const Tensor queries = ToTensor(layout.queries, device);
+  const Tensor own = begin.index_select(0, queries).unsqueeze(1);
   const Tensor hidden =
       own.lt(begin).logical_or_(own.ge(ToTensor(ends, device)));
+  if (layout.window > 0) {
+    const Tensor depths = ToTensor(Depths(parents), device);
+    hidden.logical_or_(depths.index_select(0, queries)
+                           .sub(layout.window)
+                           .unsqueeze(1)
+                           .ge(depths));
+  }
   return hidden.new_zeros(hidden.sizes(), like)
       .masked_fill_(hidden, -std::numeric_limits<float>::infinity());
 }
@@ -185,7 +192,9 @@ Tensor AncestorMask(const AttentionLayout& layout, at::TensorOptions like) {
 TreeAttention PlanSdpa(const AttentionLayout& layout, at::TensorOptions like) {
   const int64_t nodes = layout.parents.size();
   const int64_t queries = layout.queries.size();
-  if (nodes <= kSmallTree) return Masked(AncestorMask(layout, like));
+  if (nodes <= kSmallTree || layout.window > 0) {
+    return Masked(AncestorMask(layout, like));
+  }
 
   const std::vector<int64_t> depths = Depths(layout.parents);
   if (queries == nodes && depths.back() + 1 == nodes &&

@@ -12,7 +12,8 @@ namespace temper::ops {
 
 // Takes the cheaper of two forms. If the sequences share few tokens, it unpacks
 // them into padded rows and runs causal attention, which needs no mask.
-// Otherwise it runs all the nodes at once under AncestorMask.
+// Otherwise, or with a window, it runs all the nodes at once under
+// AncestorMask.
 TreeAttention PlanSdpa(const AttentionLayout& layout, at::TensorOptions like);
 
 // 0 where a query sees a node, and minus infinity elsewhere. Built on the

@@ -1,4 +1,5 @@
 // Ops implemented with our own fused kernels, for fp32 on a CPU.
+#include <algorithm>
 #include <memory>
 
 #include "ATen/ops/scalar_tensor.h"
@@ -44,13 +45,16 @@ class FusedCpu final : public Ops {
     constexpr int64_t kSparseCost = 3;
     const std::vector<int64_t> depths = Depths(layout.parents);
     int64_t pairs = 0;
-    for (const int64_t node : layout.queries) pairs += depths[node] + 1;
+    for (const int64_t node : layout.queries) {
+      const int64_t length = depths[node] + 1;
+      pairs += layout.window > 0 ? std::min(length, layout.window) : length;
+    }
     if (pairs * kSparseCost >=
         std::ssize(layout.queries) * std::ssize(layout.parents)) {
       return PlanSdpa(layout, like);
     }
     return [paths = std::make_shared<const Paths>(
-                Paths::Of(layout.parents, layout.queries))](
+                Paths::Of(layout.parents, layout.queries, layout.window))](
                const Tensor& query, const Tensor& key, const Tensor& value) {
       return FusedAttention(query, key, value, paths);
     };

@@ -37,6 +37,8 @@ using TreeAttention = std::function<at::Tensor(
 struct AttentionLayout {
   const std::vector<int64_t>& parents;  // By node; -1 for a root.
   const std::vector<int64_t>& queries;  // Nodes, without repeats.
+  // If above 0, a query sees only so many nodes, itself included.
+  int64_t window = 0;
 };
 
 // Every operation on activations has a gradient. Stateless and thread-safe.

@@ -18,8 +18,10 @@ model::DecoderConfig SyntheticConfig(std::string_view shape) {
   ABSL_CHECK(
       google::protobuf::TextFormat::ParseFromString(shape, &config.shape));
   const int64_t size = config.shape.head_width();
+  config.kinds.resize(1);
   for (int pair = 0; pair < size / 2; ++pair) {
-    config.rope_frequencies.push_back(std::pow(1e4, -2.0 * pair / size));
+    config.kinds[0].rope_frequencies.push_back(
+        std::pow(1e4, -2.0 * pair / size));
   }
   return config;
 }

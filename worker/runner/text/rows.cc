@@ -50,10 +50,6 @@ Row Asking(const std::string& question, const std::string& system) {
 absl::StatusOr<RowEncoder> RowEncoder::Load(const Path& model_folder,
                                             const ChatOptions& options) {
   ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Load(model_folder, options));
-  if (!tokenizer.has_template()) {
-    return BadInput(model_folder.string(),
-                    " has no chat template; use the model's instruct version");
-  }
   return Over(std::move(tokenizer), options);
 }
 

@@ -47,7 +47,6 @@ class RowEncoder {
  public:
   static absl::StatusOr<RowEncoder> Load(const Path& model_folder,
                                          const ChatOptions& options = {});
-  // The same for a tokenizer that has a template.
   static absl::StatusOr<RowEncoder> Over(Tokenizer tokenizer,
                                          const ChatOptions& options);
 

@@ -12,6 +12,15 @@ using binding::Lend;
 using binding::Take;
 using binding::TakeWords;
 
+constexpr std::string_view kPlainTemplate = R"({{- text_start }}
+{%- for turn in messages %}
+  {%- if turn.role == 'assistant' %}
+    {{- ' ' + turn.content + eos_token | default('\n') }}
+  {%- else %}
+    {{- ('' if loop.first else '\n') + turn.content }}
+  {%- endif %}
+{%- endfor %})";
+
 absl::StatusOr<Json> ReadOptionalJson(const Path& path) {
   if (!Exists(path)) return Json::object();
   return ReadJsonObject(path);
@@ -67,9 +76,12 @@ absl::Status CorrectSpaces(const Json& config, std::string& tokenizer_json) {
 ChatNeeds ChatNeedsOf(const Path& folder) {
   const Json config =
       ReadOptionalJson(folder / "tokenizer_config.json").value_or(Json());
-  return {absl::StrContains(FindTemplate(folder, config).value_or(""),
-                            "strftime_now"),
-          NamesLlamaTokenizer(config)};
+  const std::string chat = FindTemplate(folder, config).value_or("");
+  return {AsksForDate(chat), NamesLlamaTokenizer(config), chat.empty()};
+}
+
+bool AsksForDate(std::string_view chat_template) {
+  return absl::StrContains(chat_template, "strftime_now");
 }
 
 absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
@@ -80,12 +92,17 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
                    ReadOptionalJson(folder / "tokenizer_config.json"));
   ASSIGN_OR_RETURN(const Json older,
                    ReadOptionalJson(folder / "special_tokens_map.json"));
-  ASSIGN_OR_RETURN(const std::string chat, FindTemplate(folder, config));
+  ASSIGN_OR_RETURN(const std::string chat, options.own_template.empty()
+                                               ? FindTemplate(folder, config)
+                                               : options.own_template);
   if (options.corrects_spaces) RETURN_IF_ERROR(CorrectSpaces(config, json));
 
   TemperText* text = nullptr;
   RETURN_IF_ERROR(Annotate(
-      Take(temper_text_open(Lend(json), Lend(chat), Lend(options.date), &text))
+      Take(temper_text_open(
+               Lend(json),
+               Lend(chat.empty() ? kPlainTemplate : std::string_view(chat)),
+               Lend(options.date), &text))
           .status(),
       absl::StrCat(path.string(), " or its chat template")));
   Tokenizer tokenizer;
@@ -107,6 +124,13 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
     const Json& entry = Member(config.contains(name) ? config : older, name);
     const Json& token = entry.is_object() ? Member(entry, "content") : entry;
     if (token.is_string()) tokenizer.named_tokens_[name] = token;
+  }
+  if (chat.empty()) {
+    // A rendered chat gets no special tokens added, so it must spell them.
+    ASSIGN_OR_RETURN(const Tokens added, tokenizer.Encode("", true));
+    const std::string start = tokenizer.NamedToken("bos_token");
+    tokenizer.named_tokens_["text_start"] =
+        !added.empty() && tokenizer.Decode(added[0]) == start ? start : "";
   }
   return tokenizer;
 }

@@ -24,6 +24,7 @@ struct ChatOptions {
   std::string date;
   bool thinking = false;
   bool corrects_spaces = false;
+  std::string own_template;
 };
 
 // Thread-safe. INVALID_ARGUMENT if the tokenizer or chat template is invalid,
@@ -50,6 +51,8 @@ class Tokenizer {
   // The chat template's output for `variables` and the special tokens.
   absl::StatusOr<std::string> Render(nlohmann::ordered_json variables) const;
 
+  // If not, Render gives plain text: a space before each reply and the end
+  // token after it, and a line break between other turns.
   bool has_template() const { return has_template_; }
 
   bool IsSpecial(int32_t token) const { return special_ids_.contains(token); }
@@ -75,7 +78,10 @@ class Tokenizer {
 struct ChatNeeds {
   bool date = false;
   bool corrected_spaces = false;
+  bool a_template = false;  // It has none of its own.
 };
 ChatNeeds ChatNeedsOf(const Path& folder);
+
+bool AsksForDate(std::string_view chat_template);
 
 }  // namespace temper::text

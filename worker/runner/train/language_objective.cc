@@ -162,7 +162,7 @@ absl::Status LanguageObjective::Save(const Path& folder) const {
     for (const model::Weight& weight : weights_.all()) {
       if (weight.adapter) adapters[weight.info.name] = *weight.adapter;
     }
-    return model::WriteAdapters(folder, weights_.config().shape, adapters);
+    return model::WriteAdapters(folder, weights_.config(), adapters);
   }
   const bool narrow = recipe_.precision() == "bf16" ||
                       weights_.all()[0].value.scalar_type() == at::kBFloat16;

@@ -5,6 +5,7 @@
 #include "ATen/ops/arange.h"
 #include "common/base/random.h"
 #include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/arch/family.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
@@ -135,10 +136,51 @@ TEST(ConfigTest, WhatIsNotSupportedIsRefusedByName) {
       {R"({"rope_parameters": {"rope_type": "linear"}})", "factor"},
       {R"({"num_key_value_heads": 3})", "must divide"},
       {R"({"hidden_size": "wide"})", "config.json"},
+      {R"({"partial_rotary_factor": 0.5})", "partial_rotary_factor"},
+      {R"({"model_type": "gpt_neox", "hidden_dropout": 0.1})",
+       "hidden_dropout"},
+      {R"({"model_type": "gpt_neox", "rotary_pct": 0.4})", "an even part"},
+      {R"({"model_type": "gemma3_text", "final_logit_softcapping": 30})",
+       "final_logit_softcapping"},
+      {R"({"model_type": "mistral", "sliding_window": 0})", "sliding_window"},
+      {R"({"model_type": "qwen3_moe", "num_experts": 4})",
+       "num_experts_per_tok"},
+      {R"({"model_type": "qwen3_5_text", "layer_types": ["mamba", "mamba"]})",
+       "layer_types"},
+      {R"({"model_type": "qwen3_5_moe"})", "qwen3_5, qwen3_5_text, qwen3_moe"},
   };
   for (const auto& [changes, message] : kCases) {
     EXPECT_THAT(ReadDecoderConfig(TinyModel(Json::parse(changes)).path()),
                 IsRefused(message));
+  }
+}
+
+TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
+  for (const std::string& name : FamilyNames()) {
+    SCOPED_TRACE(name);
+    const TinyModel model({{"model_type", name},
+                           {"head_dim", 8},
+                           {"sliding_window", 3},
+                           {"num_experts", 3},
+                           {"num_experts_per_tok", 3},
+                           {"moe_intermediate_size", 8},
+                           {"linear_num_key_heads", 2},
+                           {"linear_num_value_heads", 2},
+                           {"linear_key_head_dim", 8},
+                           {"linear_value_head_dim", 8}});
+    const auto logits = [&](at::ScalarType type) {
+      return AllLogits(
+          Weights::Load(model.path(), {.type = type}, IgnoreProgress).value(),
+          {3, 9, 4, 8, 5, 7, 6});
+    };
+    const at::Tensor exact = logits(at::kFloat);
+    const auto error = logits(at::kBFloat16)
+                           .sub(exact)
+                           .norm()
+                           .div(exact.norm())
+                           .item<double>();
+    EXPECT_GT(error, 0);
+    EXPECT_LT(error, 0.05);
   }
 }
 

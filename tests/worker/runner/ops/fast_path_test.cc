@@ -87,7 +87,17 @@ TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
       {{"model_type", "qwen3"}, {"head_dim", 64}},
       {{"model_type", "qwen2"},
        {"hidden_size", 64},
-       {"num_key_value_heads", 4}}};
+       {"num_key_value_heads", 4}},
+      {{"model_type", "gpt_neox"}},
+      {{"model_type", "phi3"}, {"sliding_window", 3}},
+      {{"model_type", "gemma3_text"}, {"head_dim", 8}, {"sliding_window", 3}},
+      {{"model_type", "qwen3_5_text"},
+       {"head_dim", 8},
+       {"layer_types", {"full_attention", "linear_attention"}},
+       {"linear_num_key_heads", 2},
+       {"linear_num_value_heads", 2},
+       {"linear_key_head_dim", 8},
+       {"linear_value_head_dim", 8}}};
   for (const Json& config : configs) {
     const TinyModel model(config);
     for (const char* recipe : {"kl: 2",

@@ -24,6 +24,10 @@ struct Family {
   at::Tensor (*block)(const Layer& layer, at::Tensor x);
   // The norm before the LM head. `model` takes full tensor names.
   at::Tensor (*final_norm)(const Layer& model, const at::Tensor& x);
+  // If it is the text model of a multimodal one: that one's model_type, and the
+  // Transformers class for the text model alone.
+  std::string_view multimodal_type;
+  std::string_view text_class;
 };
 
 // A constant of this type, at namespace scope, registers its family.
@@ -43,6 +47,23 @@ T ConfigValue(const Json& json, const char* key, const T& otherwise) {
   const Json& value = Member(json, key);
   return value.is_null() ? otherwise : value.get<T>();
 }
+
+// `json`, with those keys of the JSON text `defaults` that it lacks. Published
+// configs leave out what their Transformers class assumes.
+Json WithDefaults(const Json& json, std::string_view defaults);
+
+// The value of `key`. INVALID_ARGUMENT unless it is from 1 to `most`.
+absl::StatusOr<int64_t> ConfigSize(const Json& json, const char* key,
+                                   int64_t most = 1 << 22);
+
+// INVALID_ARGUMENT if one of `keys` is anything but absent, null, false or 0.
+absl::Status RefuseIfSet(const Json& json,
+                         std::initializer_list<const char*> keys);
+
+// By layer: 1 if `layer_types` has `other` for it, and 0 for "full_attention".
+// Without that list, every `period`th layer is 0 and the others are 1.
+absl::StatusOr<std::vector<int>> ReadLayerTypes(const Json& json,
+                                                const char* other, int period);
 
 // INVALID_ARGUMENT: "KEY: VALUE is not supported", and the hint.
 absl::Status Unsupported(const Json& json, const char* key,

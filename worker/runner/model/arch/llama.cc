@@ -11,46 +11,25 @@ namespace {
 
 using at::Tensor;
 
-absl::Status RefuseOtherFeatures(const Json& json) {
-  if (ConfigValue<std::string>(json, "hidden_act", "silu") != "silu") {
+absl::Status RefuseOtherFeatures(const Json& json,
+                                 const LlamaVariant& variant) {
+  if (!variant.own_activation &&
+      ConfigValue<std::string>(json, "hidden_act", "silu") != "silu") {
     return Unsupported(json, "hidden_act", "; expected silu");
   }
-  if (ConfigValue(json, "attention_dropout", 0.0) != 0) {
-    return Unsupported(json, "attention_dropout");
+  for (const Json* part : {&json, &Member(json, "rope_parameters"),
+                           &Member(json, "rope_scaling")}) {
+    if (!variant.partial_rope &&
+        ConfigValue(*part, "partial_rotary_factor", 1.0) != 1) {
+      return Unsupported(*part, "partial_rotary_factor");
+    }
   }
-  if (ConfigValue(json, "partial_rotary_factor", 1.0) != 1) {
-    return Unsupported(json, "partial_rotary_factor");
-  }
-  for (const char* key : {"use_sliding_window", "rope_interleaved"}) {
-    if (ConfigValue(json, key, false)) return Unsupported(json, key);
-  }
+  RETURN_IF_ERROR(RefuseIfSet(json, {"attention_dropout", "rope_interleaved"}));
+  if (variant.own_layer_types) return absl::OkStatus();
   for (const Json& kind : Member(json, "layer_types")) {
     if (kind != "full_attention") return Unsupported(json, "layer_types");
   }
-  return absl::OkStatus();
-}
-
-// [nodes, hidden size] to [outputs, hidden size]
-Tensor SelfAttention(const Layer& layer, const Tensor& x) {
-  const v1::DecoderShape& shape = layer.config().shape;
-  const auto by_head = [&](const Tensor& y) {  // [rows, heads, head size]
-    return y.view({y.size(0), -1, shape.head_width()});
-  };
-  Tensor query = by_head(layer.Linear("self_attn.q_proj", layer.OutputsOf(x)));
-  Tensor key = by_head(layer.Linear("self_attn.k_proj", x, Rows::kAllNodes));
-  const Tensor value =
-      by_head(layer.Linear("self_attn.v_proj", x, Rows::kAllNodes));
-  if (shape.query_key_norms()) {
-    query = layer.RmsNorm("self_attn.q_norm", query);
-    key = layer.RmsNorm("self_attn.k_norm", key);
-  }
-  return layer.Linear("self_attn.o_proj", layer.Attention(query, key, value));
-}
-
-Tensor Mlp(const Layer& layer, const Tensor& x) {
-  const Tensor gate = layer.Linear("mlp.gate_proj", x);
-  const Tensor up = layer.Linear("mlp.up_proj", x);
-  return layer.Linear("mlp.down_proj", layer.ops().SwiGlu(gate, up));
+  return RefuseIfSet(json, {"use_sliding_window"});
 }
 
 absl::Status ConfigureLlama(const Json& json, DecoderConfig& config) {
@@ -71,13 +50,10 @@ const RegisterFamily kLlama({"llama", ConfigureLlama, LlamaBlock,
 absl::Status ConfigureLlamaVariant(const Json& json,
                                    const LlamaVariant& variant,
                                    DecoderConfig& config) {
-  RETURN_IF_ERROR(RefuseOtherFeatures(json));
+  RETURN_IF_ERROR(RefuseOtherFeatures(json, variant));
   for (const char* key : {"vocab_size", "hidden_size", "intermediate_size",
                           "num_hidden_layers", "num_attention_heads"}) {
-    const auto size = ConfigValue<int64_t>(json, key, 0);
-    if (size < 1 || size > (1 << 22)) {
-      return BadInput(key, " is missing or out of range");
-    }
+    RETURN_IF_ERROR(ConfigSize(json, key).status());
   }
   v1::DecoderShape& s = config.shape;
   s.set_vocabulary(json["vocab_size"]);
@@ -107,15 +83,50 @@ absl::Status ConfigureLlamaVariant(const Json& json,
   return ReadRope(json, config);
 }
 
+absl::Status AddSlidingWindow(const Json& json, DecoderConfig& config) {
+  if (Member(json, "sliding_window").is_null()) return absl::OkStatus();
+  AttentionKind sliding = config.kinds[0];
+  ASSIGN_OR_RETURN(sliding.window, ConfigSize(json, "sliding_window", 1 << 30));
+  config.kinds.push_back(sliding);
+  ASSIGN_OR_RETURN(config.layer_kinds,
+                   ReadLayerTypes(json, "sliding_attention", 0));
+  return absl::OkStatus();
+}
+
+Tensor LlamaAttention(const Layer& layer, const Tensor& x) {
+  Tensor query =
+      layer.ByHead(layer.Linear("self_attn.q_proj", layer.OutputsOf(x)));
+  Tensor key =
+      layer.ByHead(layer.Linear("self_attn.k_proj", x, Rows::kAllNodes));
+  const Tensor value =
+      layer.ByHead(layer.Linear("self_attn.v_proj", x, Rows::kAllNodes));
+  if (layer.config().shape.query_key_norms()) {
+    query = layer.RmsNorm("self_attn.q_norm", query);
+    key = layer.RmsNorm("self_attn.k_norm", key);
+  }
+  return layer.Linear("self_attn.o_proj", layer.Attention(query, key, value));
+}
+
+Tensor LlamaMlp(const Layer& layer, const std::string& name, const Tensor& x) {
+  const Tensor gate = layer.Linear(name + ".gate_proj", x);
+  const Tensor up = layer.Linear(name + ".up_proj", x);
+  return layer.Linear(name + ".down_proj", layer.ops().SwiGlu(gate, up));
+}
+
 Tensor LlamaBlock(const Layer& layer, Tensor x) {
   const Tensor normed = layer.RmsNorm("input_layernorm", x);
   x = layer.OutputsOf(x).add(
-      layer.MixTokens(normed, [&] { return SelfAttention(layer, normed); }));
-  return x.add(Mlp(layer, layer.RmsNorm("post_attention_layernorm", x)));
+      layer.MixTokens(normed, [&] { return LlamaAttention(layer, normed); }));
+  return x.add(
+      LlamaMlp(layer, "mlp", layer.RmsNorm("post_attention_layernorm", x)));
 }
 
 Tensor LlamaFinalNorm(const Layer& model, const Tensor& x) {
   return model.RmsNorm("model.norm", x);
+}
+
+Tensor ZeroCentredFinalNorm(const Layer& model, const Tensor& x) {
+  return model.ZeroCentredRmsNorm("model.norm", x);
 }
 
 }  // namespace temper::model

@@ -18,12 +18,29 @@ struct LlamaVariant {
   bool output_bias = false;
   bool mlp_bias = false;
   bool query_key_norms = false;
+
+  // What the family deals with itself. Otherwise it is refused.
+  bool own_activation = false;
+  bool own_layer_types = false;
+  bool partial_rope = false;
 };
 
+// Fills in `config`, with Llama's tensors and one AttentionKind.
 absl::Status ConfigureLlamaVariant(const Json& json,
                                    const LlamaVariant& variant,
                                    DecoderConfig& config);
+
+// Adds a copy of the first AttentionKind with the config's `sliding_window`,
+// for the layers that `layer_types` calls sliding, or else for all.
+absl::Status AddSlidingWindow(const Json& json, DecoderConfig& config);
+
+// [nodes, hidden size] to [outputs, hidden size]
+at::Tensor LlamaAttention(const Layer& layer, const at::Tensor& x);
+// `name` is what precedes ".gate_proj".
+at::Tensor LlamaMlp(const Layer& layer, const std::string& name,
+                    const at::Tensor& x);
 at::Tensor LlamaBlock(const Layer& layer, at::Tensor x);
 at::Tensor LlamaFinalNorm(const Layer& model, const at::Tensor& x);
+at::Tensor ZeroCentredFinalNorm(const Layer& model, const at::Tensor& x);
 
 }  // namespace temper::model

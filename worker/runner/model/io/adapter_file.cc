@@ -13,6 +13,7 @@
 #include "common/spec/weight_list.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/tensor_file.h"
+#include "worker/runner/model/io/tensor_names.h"
 #include "worker/runner/model/weights.h"
 
 namespace temper::model {
@@ -22,10 +23,8 @@ constexpr const char* kMergeIt =
     "; save the model that merge_and_unload() gives instead";
 
 // `factor` is "lora_A" or "lora_B".
-std::string FactorName(const spec::WeightInfo& weight,
-                       std::string_view factor) {
-  return absl::StrCat("base_model.model.",
-                      absl::StripSuffix(weight.name, "weight"), factor,
+std::string FactorName(std::string_view weight, std::string_view factor) {
+  return absl::StrCat(kPeftPrefix, absl::StripSuffix(weight, "weight"), factor,
                       ".weight");
 }
 
@@ -83,9 +82,9 @@ absl::StatusOr<Adapters> ReadAdapters(const Path& folder,
                    ReadSafetensorsHeader(folder / run::kAdapterFile));
   Adapters adapters;
   for (const spec::WeightInfo& weight : spec::ListWeights(shape)) {
-    if (!weight.is_projection()) continue;
-    const auto a = unused.extract(FactorName(weight, "lora_A"));
-    const auto b = unused.extract(FactorName(weight, "lora_B"));
+    if (!weight.takes_adapter()) continue;
+    const auto a = unused.extract(FactorName(weight.name, "lora_A"));
+    const auto b = unused.extract(FactorName(weight.name, "lora_B"));
     if (!a && !b) continue;
     if (!a || !b || a.mapped().shape != std::vector{rank, weight.shape[1]} ||
         b.mapped().shape != std::vector{weight.shape[0], rank}) {
@@ -120,19 +119,27 @@ absl::Status AttachAdapters(const Path& folder, Weights& model) {
   return absl::OkStatus();
 }
 
-absl::Status WriteAdapters(const Path& folder, const v1::DecoderShape& shape,
+absl::Status WriteAdapters(const Path& folder, const DecoderConfig& model,
                            const Adapters& adapters) {
+  const v1::DecoderShape& shape = model.shape;
+  const bool nested = !model.peft_prefix.empty();
   std::vector<TensorToWrite> tensors;
   std::set<std::string> modules;
   std::set<int> layers;
   for (const spec::WeightInfo& weight : spec::ListWeights(shape)) {
     const auto found = adapters.find(weight.name);
     if (found == adapters.end()) continue;
-    modules.insert(weight.module);
+    const std::string name =
+        nested ? absl::StrCat(model.peft_prefix,
+                              absl::StripPrefix(weight.name, "model."))
+               : weight.name;
+    // A short name would match the vision model's projections too.
+    const std::string_view module = absl::StripSuffix(name, ".weight");
+    modules.emplace(module.substr(nested ? 0 : module.rfind('.') + 1));
     layers.insert(weight.layer);
     for (const auto& [factor, value] : {std::pair("lora_A", found->second.a),
                                         std::pair("lora_B", found->second.b)}) {
-      tensors.push_back({FactorName(weight, factor), value.sizes().vec(),
+      tensors.push_back({FactorName(name, factor), value.sizes().vec(),
                          at::kFloat, [held = value] { return held; }});
     }
   }
@@ -145,7 +152,7 @@ absl::Status WriteAdapters(const Path& folder, const v1::DecoderShape& shape,
       {"lora_dropout", any.dropout},
       {"target_modules", modules},
       {"layers_to_transform",
-       std::ssize(layers) < shape.layers() ? Json(layers) : Json()},
+       !nested && std::ssize(layers) < shape.layers() ? Json(layers) : Json()},
       {"bias", "none"},
       {"inference_mode", true}};
   RETURN_IF_ERROR(WriteFile(folder / run::kAdapterConfigFile,

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
 #include "temper/v1/resources.pb.h"
+#include "worker/runner/model/config.h"
 #include "worker/runner/model/lora.h"
 
 namespace temper::model {
@@ -25,7 +26,7 @@ absl::StatusOr<Adapters> ReadAdapters(const Path& folder,
 absl::Status AttachAdapters(const Path& folder, Weights& model);
 
 // Writes the two files that PEFT loads, in fp32.
-absl::Status WriteAdapters(const Path& folder, const v1::DecoderShape& shape,
+absl::Status WriteAdapters(const Path& folder, const DecoderConfig& model,
                            const Adapters& adapters);
 
 }  // namespace temper::model

@@ -1,5 +1,6 @@
 #include "worker/runner/model/io/foreign_weights.h"
 
+#include <cmath>
 #include <vector>
 
 #include "ATen/ops/zeros.h"
@@ -42,18 +43,24 @@ absl::StatusOr<FoundWeights> FindWeights(const Path& from,
   return found;
 }
 
-absl::Status WriteModel(const FoundWeights& from, const v1::DecoderShape& shape,
-                        const Path& base, const Path& to, at::ScalarType type,
-                        const std::function<void(int64_t, int64_t)>& progress) {
+const char* TypeName(at::ScalarType type) {
+  return type == at::kFloat  ? "float32"
+         : type == at::kHalf ? "float16"
+                             : "bfloat16";
+}
+
+// `value_of` gives each tensor by name, in `type`.
+absl::Status WriteModel(
+    const std::function<absl::StatusOr<at::Tensor>(const std::string&)>&
+        value_of,
+    const v1::DecoderShape& shape, const Path& base, const Path& to,
+    at::ScalarType type,
+    const std::function<void(int64_t, int64_t)>& progress) {
   const auto read = [&](const std::string& name) -> absl::StatusOr<at::Tensor> {
-    ASSIGN_OR_RETURN(at::Tensor value, ReadTensor(from.whole.at(name)));
-    value = value.to(type);
-    if (const auto found = from.adapters.find(name);
-        found != from.adapters.end()) {
-      value = found->second.Delta().add_(value).to(type);
-    }
+    ASSIGN_OR_RETURN(at::Tensor value, value_of(name));
     if (value.isfinite().all().item<bool>()) return value;
-    return BadInput(name, " is not finite");
+    return BadInput(name, " is not finite",
+                    type == at::kHalf ? " in float16; use bfloat16" : "");
   };
   absl::Status status;
   std::vector<TensorToWrite> tensors;
@@ -69,8 +76,7 @@ absl::Status WriteModel(const FoundWeights& from, const v1::DecoderShape& shape,
          }});
   }
   RETURN_IF_ERROR(MakeFolder(to));
-  RETURN_IF_ERROR(
-      CopyCompanions(base, to, type == at::kFloat ? "float32" : "bfloat16"));
+  RETURN_IF_ERROR(CopyCompanions(base, to, TypeName(type)));
   RETURN_IF_ERROR(WriteTensors(to / kWeightsFile, tensors));
   return status;
 }
@@ -87,22 +93,54 @@ absl::Status ImportWeights(const Path& from, const Path& base, const Path& to,
   }
   if (!found->adapters.empty()) {
     RETURN_IF_ERROR(MakeFolder(to));
-    return WriteAdapters(to, config.shape, found->adapters);
+    return WriteAdapters(to, config, found->adapters);
   }
   return WriteModel(
-      *found, config.shape, base, to, type,
+      [&](const std::string& name) -> absl::StatusOr<at::Tensor> {
+        ASSIGN_OR_RETURN(const at::Tensor value,
+                         ReadTensor(found->whole.at(name)));
+        return value.to(type);
+      },
+      config.shape, base, to, type,
       [&](int64_t done, int64_t total) { progress({"import", done, total}); });
 }
 
-absl::Status MergeAdapter(const Path& from, const Path& base, const Path& to,
-                          at::ScalarType type, const ProgressFn& progress) {
+absl::StatusOr<double> ExportModel(const Path& from, const Path& base,
+                                   const Path& to, ExportTypes types,
+                                   const ProgressFn& progress) {
   ASSIGN_OR_RETURN(const DecoderConfig config, ReadDecoderConfig(base));
-  FoundWeights both;
-  ASSIGN_OR_RETURN(both.whole, IndexWeights(base));
-  ASSIGN_OR_RETURN(both.adapters, ReadAdapters(from, config.shape));
-  return WriteModel(
-      both, config.shape, base, to, type,
-      [&](int64_t done, int64_t total) { progress({"merge", done, total}); });
+  ASSIGN_OR_RETURN(const StoredTensors original, IndexWeights(base));
+  ASSIGN_OR_RETURN(const FoundWeights tuned, FindWeights(from, config.shape));
+  double rounded = 0;
+  double changed = 0;
+  const auto squared_norm = [](const at::Tensor& x) {
+    return x.square().sum(at::kDouble).item<double>();
+  };
+  const auto value_of =
+      [&](const std::string& name) -> absl::StatusOr<at::Tensor> {
+    ASSIGN_OR_RETURN(at::Tensor before, ReadTensor(original.at(name)));
+    before = before.to(types.trained);
+    at::Tensor exact;
+    if (const auto adapter = tuned.adapters.find(name);
+        adapter != tuned.adapters.end()) {
+      exact = adapter->second.Delta().add_(before);
+    } else if (tuned.whole.empty()) {
+      return before.to(types.saved);
+    } else {
+      ASSIGN_OR_RETURN(exact, ReadTensor(tuned.whole.at(name)));
+      exact = exact.to(at::kFloat);
+    }
+    at::Tensor saved = exact.to(types.saved);
+    if (const double change = squared_norm(exact.sub(before)); change > 0) {
+      changed += change;
+      rounded += squared_norm(exact.sub(saved));
+    }
+    return saved;
+  };
+  RETURN_IF_ERROR(WriteModel(
+      value_of, config.shape, base, to, types.saved,
+      [&](int64_t done, int64_t total) { progress({"merge", done, total}); }));
+  return changed > 0 ? std::sqrt(rounded / changed) : 0;
 }
 
 }  // namespace temper::model

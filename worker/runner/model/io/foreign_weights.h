@@ -2,7 +2,7 @@
 // that a user wants merged.
 #pragma once
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "c10/core/ScalarType.h"
 #include "common/base/files.h"
 #include "common/base/progress.h"
@@ -16,9 +16,25 @@ namespace temper::model {
 absl::Status ImportWeights(const Path& from, const Path& base, const Path& to,
                            at::ScalarType type, const ProgressFn& progress);
 
-// Writes the model folder `to`: `base` in `type`, with the adapter in `from`
-// added. It holds one tensor of the model at a time.
-absl::Status MergeAdapter(const Path& from, const Path& base, const Path& to,
-                          at::ScalarType type, const ProgressFn& progress);
+struct ExportTypes {
+  at::ScalarType
+      trained;  // What the base model was rounded to, under an adapter.
+  at::ScalarType saved;
+};
+
+// Writes the model folder `to`: the whole model in `from`, or `base` with the
+// adapter in `from` added. It holds one tensor of the model at a time. Returns
+// the norm of what saving rounded away, as a share of the norm of the change
+// from `base`.
+absl::StatusOr<double> ExportModel(const Path& from, const Path& base,
+                                   const Path& to, ExportTypes types,
+                                   const ProgressFn& progress);
+
+// The same, in one type throughout.
+inline absl::Status MergeAdapter(const Path& from, const Path& base,
+                                 const Path& to, at::ScalarType type,
+                                 const ProgressFn& progress) {
+  return ExportModel(from, base, to, {type, type}, progress).status();
+}
 
 }  // namespace temper::model

@@ -3,7 +3,9 @@
 #include "common/base/digest.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "common/run/adapter_folder.h"
 #include "common/run/folder_checksums.h"
+#include "worker/runner/model/config.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/stop_tokens.h"
 
@@ -47,12 +49,27 @@ absl::Status CopyCompanions(const Path& from, const Path& to,
     RETURN_IF_ERROR(WriteFile(to / name, bytes, {.sync = false}));
   }
   // Transformers converts weights to this type as it loads them.
-  ASSIGN_OR_RETURN(Json config, ReadJsonObject(from / "config.json"));
+  ASSIGN_OR_RETURN(const Json whole, ReadJsonObject(from / "config.json"));
+  Json config = TextConfig(whole);
+  // The code that it names is not copied.
+  config.erase("auto_map");
   config["dtype"] = type_name;
   if (config.contains("torch_dtype")) config["torch_dtype"] = type_name;
   RETURN_IF_ERROR(
       WriteFile(to / "config.json", DumpJson(config, 2), {.sync = false}));
   return StopAtEndOfTurn(to);
+}
+
+absl::Status UseTemplate(const std::string& chat_template, const Path& folder) {
+  if (chat_template.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(WriteFile(folder / run::kTemplateFile, chat_template));
+  // Some tools read only this older place.
+  Json config =
+      ReadJsonObject(folder / "tokenizer_config.json").value_or(Json::object());
+  config["chat_template"] = chat_template;
+  RETURN_IF_ERROR(
+      WriteFile(folder / "tokenizer_config.json", DumpJson(config, 2)));
+  return StopAtEndOfTurn(folder);
 }
 
 }  // namespace temper::model

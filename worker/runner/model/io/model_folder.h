@@ -29,9 +29,13 @@ absl::StatusOr<std::string> ContentHash(
     const ProgressFn& progress = IgnoreProgress);
 
 // Copies the companion files to `to`, for weights stored as `type_name`, such
-// as "float32". The copy stops generating at the end of turn that training
-// teaches.
+// as "float32". The copy describes the text model alone, and stops generating
+// at the end of turn that training teaches.
 absl::Status CopyCompanions(const Path& from, const Path& to,
                             std::string_view type_name);
+
+// Gives the model in `folder` this chat template, unless it is empty, and makes
+// it stop at that template's end of turn.
+absl::Status UseTemplate(const std::string& chat_template, const Path& folder);
 
 }  // namespace temper::model

@@ -6,13 +6,16 @@
 
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "worker/runner/model/io/tensor_names.h"
 
 namespace temper::model {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 2 << 20;  // Over ten thousand tensors.
+// A mixture of experts may have tens of thousands of tensors.
+constexpr uint64_t kMaxHeaderBytes = 8 << 20;
 
-absl::StatusOr<StoredTensor> ReadEntry(const Json& entry, int64_t data_bytes) {
+absl::StatusOr<StoredTensor> ReadEntry(const nlohmann::json& entry,
+                                       int64_t data_bytes) {
   StoredTensor tensor{.type = entry.at("dtype"), .shape = entry.at("shape")};
   if (tensor.type != "F32" && tensor.type != "BF16" && tensor.type != "F16") {
     return BadInput("type ", tensor.type,
@@ -56,10 +59,18 @@ absl::StatusOr<StoredTensors> ReadSafetensorsHeader(const Path& file) {
                     "`git lfs pull`");
   }
   ASSIGN_OR_RETURN(const std::string text, input.Read(header_bytes));
-  ASSIGN_OR_RETURN(const Json header, ParseJsonObject(text, file.string()));
+  // Our ordered Json would take quadratic time over so many keys.
+  const auto header = nlohmann::json::parse(text, nullptr, false);
+  if (!header.is_object()) {
+    return BadInput(file.string(), ": its header is not a JSON object");
+  }
   StoredTensors tensors;
-  for (const auto& [name, entry] : header.items()) {
+  for (const auto& [stored, entry] : header.items()) {
+    const std::string name = TextModelName(stored).value_or("__metadata__");
     if (name == "__metadata__") continue;
+    if (tensors.contains(name)) {
+      return BadInput(file.string(), " has ", name, " under two names");
+    }
     const std::string where = absl::StrCat(file.string(), ": ", name);
     try {
       ASSIGN_OR_RETURN(tensors[name],
@@ -98,6 +109,12 @@ absl::StatusOr<StoredTensors> IndexWeights(const Path& folder) {
     if (!some.empty()) {
       return BadInput(shard, ": another shard has ", some.begin()->first);
     }
+  }
+  // Transformers 5 renamed GPT-NeoX's head, and its older name loads in all
+  // versions.
+  if (all.contains("gpt_neox.embed_in.weight") &&
+      all.contains("lm_head.weight")) {
+    all.emplace("embed_out.weight", all.extract("lm_head.weight").mapped());
   }
   return all;
 }

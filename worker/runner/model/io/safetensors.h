@@ -26,8 +26,9 @@ struct StoredTensor {
 };
 using StoredTensors = std::map<std::string, StoredTensor>;
 
-// Reads one file's header. INVALID_ARGUMENT if it is malformed, has an
-// unsupported dtype, or points past the end of the file.
+// Reads one file's header, and names its tensors by TextModelName.
+// INVALID_ARGUMENT if it is malformed, has an unsupported dtype, or points past
+// the end of the file.
 absl::StatusOr<StoredTensors> ReadSafetensorsHeader(const Path& file);
 
 // The names of the files that hold a model folder's weights.

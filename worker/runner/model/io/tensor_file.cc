@@ -26,9 +26,11 @@ absl::Status WriteTensors(const Path& file,
   std::vector<std::pair<std::string, StoredTensor>> layout;
   layout.reserve(tensors.size());
   for (const TensorToWrite& tensor : tensors) {
-    layout.emplace_back(
-        tensor.name,
-        StoredTensor{tensor.type == at::kFloat ? "F32" : "BF16", tensor.shape});
+    layout.emplace_back(tensor.name,
+                        StoredTensor{tensor.type == at::kFloat  ? "F32"
+                                     : tensor.type == at::kHalf ? "F16"
+                                                                : "BF16",
+                                     tensor.shape});
   }
   ASSIGN_OR_RETURN(File output, File::Open(file, O_WRONLY | O_CREAT | O_TRUNC));
   RETURN_IF_ERROR(output.Write(SafetensorsHeader(layout)));

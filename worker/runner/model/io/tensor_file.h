@@ -16,7 +16,8 @@ absl::StatusOr<at::Tensor> ReadTensor(const StoredTensor& stored);
 struct TensorToWrite {
   std::string name;
   std::vector<int64_t> shape;
-  at::ScalarType type;  // Float or BFloat16. The value is converted to it.
+  at::ScalarType
+      type;  // Float, BFloat16 or Half. The value is converted to it.
   std::function<at::Tensor()> value;
 };
 

@@ -102,10 +102,14 @@ bool WorthThreads(const AttentionArrays& a) {
 }  // namespace
 
 Paths Paths::Of(const std::vector<int64_t>& parents,
-                const std::vector<int64_t>& queries) {
+                const std::vector<int64_t>& queries, int64_t window) {
   Paths paths;
   for (int64_t node : queries) {
-    for (; node >= 0; node = parents[node]) paths.nodes.push_back(node);
+    for (int64_t seen = 0; node >= 0 && (window == 0 || seen < window);
+         ++seen) {
+      paths.nodes.push_back(node);
+      node = parents[node];
+    }
     paths.starts.push_back(paths.nodes.size());
   }
   return paths;

@@ -10,9 +10,10 @@ namespace temper::ops {
 
 // For each query, the nodes that it sees.
 struct Paths {
-  // Each of `queries` sees itself and its ancestors.
+  // Each of `queries` sees itself and its ancestors: up to `window` nodes, if
+  // that is above 0.
   static Paths Of(const std::vector<int64_t>& parents,
-                  const std::vector<int64_t>& queries);
+                  const std::vector<int64_t>& queries, int64_t window);
 
   int64_t queries() const { return starts.size() - 1; }
 

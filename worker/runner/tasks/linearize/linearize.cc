@@ -17,6 +17,7 @@
 #include "common/base/status.h"
 #include "common/spec/task_options.h"
 #include "common/stats/paired.h"
+#include "worker/runner/model/arch/llama.h"
 #include "worker/runner/model/named_tensors.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/ranks/collective.h"
@@ -114,6 +115,14 @@ void AddGrades(const score::Quiz& quiz, const score::Grades& grades,
 
 class Linearize final : public Task {
  public:
+  absl::Status Check(const TaskContext& context) const override {
+    ASSIGN_OR_RETURN(const model::DecoderConfig config,
+                     model::ReadDecoderConfig(context.base_model));
+    if (config.family->block == model::LlamaBlock) return absl::OkStatus();
+    return BadInput("linearize replaces the attention of Llama's block, which ",
+                    config.family->model_type, " does not have");
+  }
+
   absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
     ASSIGN_OR_RETURN(UserData data, TakeUserData(context, {.reply_tokens = 0}));
     return std::move(data.intake);

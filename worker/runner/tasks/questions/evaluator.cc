@@ -6,6 +6,7 @@
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
 #include "worker/runner/model/io/foreign_weights.h"
+#include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/ranks/collective.h"
 #include "worker/runner/sandbox/supervision.h"
@@ -93,11 +94,15 @@ absl::Status RunEvaluator(const TaskContext& context,
     order.code[file.name()] = file.content();
   ASSIGN_OR_RETURN(const ScratchFolder merged,
                    ScratchFolder::In(context.folder));
-  if (!order.model.empty() && run::IsAdapterFolder(order.model)) {
+  if (!order.model.empty() &&
+      (run::IsAdapterFolder(order.model) ||
+       !context.campaign.chat().own_template().empty())) {
     // In bf16, much of an adapter's change would round away.
     RETURN_IF_ERROR(model::MergeAdapter(order.model, context.base_model,
                                         merged.path(), at::kFloat,
                                         context.progress));
+    RETURN_IF_ERROR(model::UseTemplate(context.campaign.chat().own_template(),
+                                       merged.path()));
     order.model = merged.path();
   }
   // As for a trainer, a slower machine must not fail what passed in public.

@@ -12,7 +12,8 @@ const v1::OptionValue& TaskContext::RecipeOption(
 
 text::ChatOptions TaskContext::Chat() const {
   const v1::ChatSettings& chat = campaign.chat();
-  return {chat.date(), chat.thinking(), chat.corrects_spaces()};
+  return {chat.date(), chat.thinking(), chat.corrects_spaces(),
+          chat.own_template()};
 }
 
 absl::StatusOr<text::RowEncoder> TaskContext::Encoder() const {

@@ -1,0 +1,161 @@
+#include "worker/runner/chat.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <random>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/formats/text_reader.h"
+#include "common/run/adapter_folder.h"
+#include "common/run/run_folder.h"
+#include "worker/runner/model/generate.h"
+#include "worker/runner/model/io/adapter_file.h"
+#include "worker/runner/ops/device/gpu.h"
+#include "worker/runner/stages.h"
+#include "worker/runner/text/rows.h"
+
+namespace temper::runner {
+namespace {
+
+// One model's side of the conversation. Each sees only its own replies.
+struct Speaker {
+  const char* name;
+  model::Weights weights;
+  text::Row chat;
+};
+
+// The base model comes first, if it is wanted.
+absl::StatusOr<std::vector<Speaker>> LoadSpeakers(const v1::ChatOrder& order) {
+  ops::Placement placement;
+  if (order.gpu()) {
+    RETURN_IF_ERROR(ops::UseGpu(0));
+    placement = {{c10::kCUDA, 0}, c10::kBFloat16};
+  }
+  const bool adapted = run::IsAdapterFolder(order.tuned());
+  ASSIGN_OR_RETURN(model::Weights tuned,
+                   model::Weights::Load(adapted ? order.base() : order.tuned(),
+                                        placement, IgnoreProgress));
+  std::vector<Speaker> speakers;
+  if (order.beside_base()) {
+    // Under an adapter, the two share their tensors.
+    ASSIGN_OR_RETURN(model::Weights base,
+                     adapted ? tuned
+                             : model::Weights::Load(order.base(), placement,
+                                                    IgnoreProgress));
+    speakers.push_back({"base", std::move(base)});
+  }
+  if (adapted) RETURN_IF_ERROR(model::AttachAdapters(order.tuned(), tuned));
+  speakers.push_back({"tuned", std::move(tuned)});
+  return speakers;
+}
+
+// Adds `line` and the reply to the speaker's chat, and prints the reply as it
+// comes. Returns whether it ended by itself.
+absl::StatusOr<bool> Answer(const std::string& line, const v1::ChatOrder& order,
+                            const text::RowEncoder& encoder, Speaker& speaker) {
+  std::vector<text::Message>& turns = speaker.chat.messages;
+  if (turns.empty() && !order.system().empty())
+    turns.push_back({"system", order.system()});
+  turns.push_back({"user", line});
+  turns.push_back({"assistant", ""});
+  ASSIGN_OR_RETURN(const text::Tokens prompt, encoder.Prompt(speaker.chat));
+  if (const int limit = speaker.weights.config().max_tokens;
+      std::ssize(prompt) >= limit) {
+    return BadInput("the conversation has ", prompt.size(),
+                    " tokens, and the model reads at most ", limit);
+  }
+  const text::Tokenizer& tokenizer = encoder.tokenizer();
+  std::string& said = turns.back().content;
+  text::Tokens reply;
+  bool ended = false;
+  const auto take = [&](int32_t token) {
+    ended = tokenizer.EndsReply(token);
+    if (ended) return true;
+    reply.push_back(token);
+    const std::string decoded = tokenizer.DecodeAll(reply);
+    // A character's bytes may lie in several tokens.
+    if (decoded.ends_with("\uFFFD")) return false;
+    const std::string_view now = absl::StripAsciiWhitespace(decoded);
+    if (!order.json() && now.size() > said.size()) {
+      std::cout << PrintableLines(now.substr(said.size())) << std::flush;
+    }
+    said = now;
+    return false;
+  };
+  const std::vector<text::Tokens> made =
+      model::Generate(speaker.weights, {prompt},
+                      {.temperature = order.temperature(),
+                       .max_tokens = order.max_tokens(),
+                       .seed = std::random_device()(),
+                       .ends_reply = take},
+                      IgnoreProgress);
+  if (made[0].back() == model::kNotFinite) {
+    return absl::AbortedError("the model's outputs are not finite");
+  }
+  return ended;
+}
+
+absl::Status Converse(const v1::ChatOrder& order) {
+  ASSIGN_OR_RETURN(std::vector<Speaker> speakers, LoadSpeakers(order));
+  const v1::ChatSettings& chat = order.chat();
+  ASSIGN_OR_RETURN(
+      const auto encoder,
+      text::RowEncoder::Load(
+          run::IsAdapterFolder(order.tuned()) ? order.base() : order.tuned(),
+          {chat.date(), chat.thinking(), chat.corrects_spaces(),
+           chat.own_template()}));
+  const bool typed = isatty(STDIN_FILENO) != 0;
+  if (typed)
+    std::cerr << "Type a message. /clear starts again, and Ctrl-D ends.\n";
+  Json turns = Json::array();
+  for (std::string bytes;;) {
+    if (typed) std::cerr << "\n> ";
+    if (!std::getline(std::cin, bytes)) break;
+    ASSIGN_OR_RETURN(std::string line, formats::DecodeText(bytes));
+    absl::StripAsciiWhitespace(&line);
+    if (line.empty()) continue;
+    if (line == "/clear") {
+      for (Speaker& speaker : speakers) speaker.chat = {};
+      continue;
+    }
+    const bool labelled = order.beside_base() && !order.json();
+    if (labelled && !typed)
+      std::cout << (turns.empty() ? "> " : "\n> ") << Printable(line) << "\n";
+    turns.push_back({{"prompt", line}});
+    for (Speaker& speaker : speakers) {
+      if (labelled) std::cout << speaker.name << ": " << std::flush;
+      ASSIGN_OR_RETURN(const bool ended, Answer(line, order, encoder, speaker));
+      turns.back()[speaker.name] = {
+          {"reply", speaker.chat.messages.back().content}, {"ended", ended}};
+      if (!order.json())
+        std::cout << (ended ? "" : " […]") << '\n' << std::flush;
+    }
+  }
+  if (typed) std::cerr << "\n";
+  if (order.json()) std::cout << DumpJson({{"turns", turns}}, 2) << '\n';
+  return std::cout.flush() ? absl::OkStatus()
+                           : absl::AbortedError("could not write the replies");
+}
+
+}  // namespace
+
+int ChatMain(const Path& order) {
+  v1::ChatOrder message;
+  absl::Status status = run::ReadMessage(order, message);
+  try {
+    if (status.ok()) status = Converse(message);
+  } catch (const std::exception&) {
+    status = absl::AbortedError(
+        ResultOfException(std::current_exception()).outcome().reason());
+  }
+  if (status.ok()) return 0;
+  WriteFile(order.parent_path() / run::kAnswerFile, status.message())
+      .IgnoreError();
+  return absl::IsInvalidArgument(status) ? 2 : 1;
+}
+
+}  // namespace temper::runner
