@@ -175,7 +175,7 @@ absl::Status Demo(const DemoFlags& flags) {
       "one.\n%s\n\n",
       practice ? "The best get more runs, and meet in a sealed final (a few "
                  "minutes on 2 cores)."
-               : "For a 135M model on 2 cores, allow a quarter of an hour.");
+               : "For a 135M model on 2 cores, allow 15 to 30 minutes.");
   ASSIGN_OR_RETURN(
       const v1::Board board,
       WatchBoard(connection, "", v1::SPLIT_HELDOUT, 0,

@@ -82,7 +82,7 @@ absl::Status CheckRank(const formats::Node& root, const Recipe& recipe,
 absl::Status CheckModules(const formats::Node& root, const Recipe& recipe,
                           const v1::Campaign& campaign) {
   const v1::DecoderShape& shape = campaign.model().shape();
-  if (!shape.has_tensors() || !campaign.task().replaced_option().empty()) {
+  if (IsLlamaVariant(shape) || !campaign.task().replaced_option().empty()) {
     return absl::OkStatus();
   }
   const formats::Node* modules = root.Find("modules");
@@ -115,8 +115,6 @@ absl::Status CheckModules(const formats::Node& root, const Recipe& recipe,
         "LoRA leaves experts alone, so nothing would train; adapt attention, "
         "or remove `lora`");
   }
-  // Llama and its like have always accepted such a recipe.
-  if (IsLlamaVariant(shape)) return absl::OkStatus();
   return node.Error(
       "this model has no such weight in those layers, so nothing would train");
 }

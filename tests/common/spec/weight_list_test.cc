@@ -52,7 +52,7 @@ TEST(WeightListTest, ATensorWithNoSizesIsRefused) {
   EXPECT_OK(CheckTensorList(ShapeOf("layers: 1")));
   EXPECT_THAT(CheckTensorList(
                   ShapeOf("tensors { head { shape: 1 } layer { name: 'x' } }")),
-              IsRefused("needs one or two sizes"));
+              IsRefused("needs one to three sizes"));
 }
 
 }  // namespace
