@@ -42,7 +42,12 @@ function dots({ verdicts }, rows, place) {
     { label: "winner", kind: "winner", colour: "accent", points: [] },
     { label, kind: "points", colour: "accent", points: [] },
     { label: "other PRs", kind: "points", colour: "plain", points: [] },
-    { label: rows.some((row) => row.below_floor) ? "cannot win" : "post-hoc", kind: "points", colour: "quiet", points: [] },
+    {
+      label: rows.some((row) => row.below_floor) ? "cannot win" : "post-hoc",
+      kind: "points",
+      colour: "quiet",
+      points: [],
+    },
   ];
   const [winner, leaders, others, late] = series;
   for (const row of rows) {

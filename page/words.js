@@ -41,7 +41,8 @@ export function metric(value) {
 }
 
 /** A post-hoc PR does not compete. @param {number | null} rank @param {Row | null} row */
-export const rankOf = (rank, row) => (rank === null || row?.post_hoc || row?.below_floor ? "–" : rank);
+export const rankOf = (rank, row) =>
+  rank === null || row?.post_hoc || row?.below_floor ? "–" : rank;
 
 /** @param {number | null} share */
 export function chance(share) {

@@ -65,10 +65,12 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("require", spec::FloorsText(campaign));
   add("chat.date", campaign.chat().date());
   if (campaign.chat().thinking()) add("chat.thinking", "true");
-  if (campaign.chat().plain())
+  if (campaign.chat().plain()) {
     add("chat.template", "none, so chats are plain text");
-  if (!campaign.chat().own_template().empty())
+  }
+  if (!campaign.chat().own_template().empty()) {
     add("chat.template", "the campaign's own");
+  }
   add("evaluator", absl::StrJoin(campaign.evaluator().command(), " "));
   add("git", campaign.watch().repository());
   add("github", campaign.watch().github());

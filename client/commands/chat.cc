@@ -52,8 +52,9 @@ absl::StatusOr<v1::Campaign> FindTuned(const ChatFlags& flags,
                                        const Path& scratch,
                                        v1::ChatOrder& order) {
   if (int pr = 0; absl::SimpleAtoi(flags.what, &pr)) {
-    if (!flags.model.empty())
+    if (!flags.model.empty()) {
       return BadInput("a PR has its campaign's base model; leave out --model");
+    }
     ASSIGN_OR_RETURN(Connection connection, Connection::Find());
     ASSIGN_OR_RETURN(const auto reply, connection.GetPr(pr));
     const v1::Campaign& campaign = reply.campaign();

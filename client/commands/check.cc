@@ -50,8 +50,9 @@ absl::Status Check(const CheckFlags& flags) {
         "name a recipe file, or a campaign file with --campaign, or both");
   }
   std::optional<run::RunnerCommand> pin;
-  if (flags.show_tokens || !flags.campaign.empty())
+  if (flags.show_tokens || !flags.campaign.empty()) {
     pin = run::RunnerCommand::kInspect;
+  }
   ASSIGN_OR_RETURN(const v1::Campaign written, LoadCampaign(flags.campaign));
   if (!flags.show_tokens && HasOnlyConfig(written.model().name())) {
     pin = run::RunnerCommand::kShape;

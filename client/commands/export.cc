@@ -102,7 +102,8 @@ std::string RoundingText(std::optional<double> share, bool was_adapter) {
 absl::Status Export(const ExportFlags& flags) {
   RETURN_IF_ERROR(RequireUnused(flags.folder));
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto reply, connection.GetPr(flags.pr, /*with_detail=*/true));
+  ASSIGN_OR_RETURN(const auto reply,
+                   connection.GetPr(flags.pr, /*with_detail=*/true));
   const v1::Campaign& campaign = reply.campaign();
   CatchStopSignals();
 

@@ -43,8 +43,9 @@ void SinkBelowFloor(const std::map<int, double>& shortfalls,
   const auto [worst, best] = std::ranges::minmax(trials, {}, &Trial::merit);
   const double spread = std::max(best.merit - worst.merit, 1e-3);
   double most = 0;
-  for (const auto& [trial, shortfall] : shortfalls)
+  for (const auto& [trial, shortfall] : shortfalls) {
     most = std::max(most, shortfall);
+  }
   for (const auto& [trial, shortfall] : shortfalls) {
     trials[trial].below_floor = true;
     trials[trial].merit =

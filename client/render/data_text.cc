@@ -67,8 +67,9 @@ std::vector<std::string> DataWarnings(const Json& summary,
   const Json& listed = Member(summary, "warnings");
   std::vector<std::string> warnings(listed.begin(), listed.end());
   const Json& end_token = Member(summary, "unlisted_end_token");
-  if (recipe == nullptr || end_token.is_null() || recipe->steps() == 0)
+  if (recipe == nullptr || end_token.is_null() || recipe->steps() == 0) {
     return warnings;
+  }
   const auto trains = [&](const char* module) {
     return std::ranges::count(recipe->modules(), module) > 0;
   };

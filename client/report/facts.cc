@@ -102,11 +102,13 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (campaign.has_sandbox()) {
     file["trainers"]["runtime"] = campaign.sandbox().runtime();
   }
-  if (!campaign.chat().date().empty())
+  if (!campaign.chat().date().empty()) {
     file["chat"]["date"] = campaign.chat().date();
+  }
   if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
-  if (!campaign.chat().own_template().empty())
+  if (!campaign.chat().own_template().empty()) {
     file["chat"]["template"] = "chat_template.jinja";
+  }
   if (!campaign.floors().empty()) file["require"] = spec::FloorsText(campaign);
   if (campaign.has_evaluator()) {
     const Json evaluator = api::ToJson(campaign)["evaluator"];
@@ -173,8 +175,9 @@ absl::StatusOr<Json> DamageOfLeaders(Connection& connection,
     const Json detail = api::ToJson(shown.detail());
     Json tables = Json::array();
     for (const Json& table : detail["tables"]) {
-      if (table["name"] == "damage" || table["name"] == "most_changed")
+      if (table["name"] == "damage" || table["name"] == "most_changed") {
         tables.push_back(table);
+      }
     }
     list.push_back(
         {{"pr", row.pr()}, {"title", row.title()}, {"tables", tables}});

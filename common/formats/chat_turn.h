@@ -13,7 +13,7 @@ namespace temper::formats {
 // {"role", "content"}, where the role is system, user, assistant or tool. An
 // assistant's turn may add "reasoning_content", "tool_calls" and "train":
 // false, and a tool's "name" and "tool_call_id".
-absl::StatusOr<Json> ReadTurn(const Json& turn, FieldNames* ignored);
+absl::StatusOr<Json> ReadTurn(const Json& written, FieldNames* ignored);
 
 // Whether the flags of a turn or a row, such as `train` and `weight`, say to
 // train on it. Nothing if it has none.

@@ -308,8 +308,9 @@ class CsvScanner final : public Scanner {
     }
     Json record = Json::object();
     for (size_t i = 0; i < cells.size(); ++i) {
-      if (!cells[i].empty() && Matters(columns_, keys_[i]))
+      if (!cells[i].empty() && Matters(columns_, keys_[i])) {
         record[keys_[i]] = cells[i];
+      }
     }
     return Give(record);
   }

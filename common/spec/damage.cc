@@ -18,8 +18,9 @@ constexpr int kFewestToKeep = 20;
 
 std::vector<std::string> MetricsInUse(const v1::Campaign& campaign) {
   std::vector<std::string> names = ScoreFactors(campaign);
-  for (const v1::Floor& floor : campaign.floors())
+  for (const v1::Floor& floor : campaign.floors()) {
     names.push_back(floor.metric());
+  }
   return names;
 }
 
@@ -63,10 +64,12 @@ void DeclareDamage(v1::Campaign& campaign) {
     DeclareMetric(absl::StrCat(kPreservation, "_", part), /*on_board=*/false,
                   task);
   }
-  if (!MeasuresRetention(campaign))
+  if (!MeasuresRetention(campaign)) {
     DeclareMetric("retention", /*on_board=*/false, task);
-  if (std::ranges::count(ScoreFactors(campaign), task.plot_x()) == 0)
+  }
+  if (std::ranges::count(ScoreFactors(campaign), task.plot_x()) == 0) {
     task.set_plot_x(kPreservation);
+  }
 }
 
 std::string RetentionWarning(const v1::Campaign& campaign, int kept_questions) {

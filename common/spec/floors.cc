@@ -47,16 +47,19 @@ absl::Status ReadFloors(const formats::Node& node, v1::Campaign& campaign) {
 }
 
 absl::Status CheckFloors(const v1::Campaign& campaign) {
-  if (campaign.floors_size() > kMaxFloors)
+  if (campaign.floors_size() > kMaxFloors) {
     return BadInput("the limit is ", kMaxFloors, " bounds");
+  }
   const bool all_known = !campaign.task().has_base_model() ||
                          !campaign.model().content_hash().empty();
   std::vector<std::string> names;
-  for (const v1::MetricSpec& metric : campaign.task().metrics())
+  for (const v1::MetricSpec& metric : campaign.task().metrics()) {
     names.push_back(metric.name());
+  }
   for (const v1::Floor& floor : campaign.floors()) {
-    if (!std::isfinite(floor.bound()))
+    if (!std::isfinite(floor.bound())) {
       return BadInput("a bound must be a finite number");
+    }
     if (!all_known || std::ranges::count(names, floor.metric()) > 0) continue;
     return BadInput("the campaign has no metric '",
                     Shorten(Printable(floor.metric()), 60), "'; ",

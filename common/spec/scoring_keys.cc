@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/civil_time.h"
+#include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/formats/fields.h"
 #include "common/formats/text_reader.h"

@@ -46,8 +46,9 @@ absl::StatusOr<v1::DataFile> ReadDataNames(const formats::Node& node,
   }
   v1::DataFile file;
   file.set_name(paths[0]);
-  if (paths.size() > 1)
+  if (paths.size() > 1) {
     file.mutable_sources()->Assign(paths.begin(), paths.end());
+  }
   return file;
 }
 

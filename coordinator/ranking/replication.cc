@@ -32,8 +32,9 @@ std::vector<Candidate> Field(const Contest& contest, size_t count,
   for (int place = 0; place < standing.size() && field.size() < count;
        ++place) {
     const Entry& entry = contest.entries()[standing.entry(place)];
-    if (entry.can_win() || (hopeful && entry.near_floor && !entry.post_hoc))
+    if (entry.can_win() || (hopeful && entry.near_floor && !entry.post_hoc)) {
       field.push_back({place, &entry});
+    }
   }
   return field;
 }

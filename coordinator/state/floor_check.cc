@@ -16,8 +16,9 @@ bool IsBelowFloor(const v1::Campaign& campaign,
   bool any = false;
   for (const v1::Run* run : runs) {
     if (run->split() != split ||
-        !api::CountedScore(campaign.task(), run->outcome()))
+        !api::CountedScore(campaign.task(), run->outcome())) {
       continue;
+    }
     any = true;
     if (!run->outcome().has_score()) continue;
     for (const auto& [name, value] : run->outcome().metrics()) {

@@ -50,7 +50,7 @@ TEST_F(AdapterTest, OnlyTheAdapterIsStoredAndItIsWhatWasScored) {
     EXPECT_NEAR(again["metrics"][name], value, 1e-9) << name;
   }
   EXPECT_THAT(Temper({"export", "1", folder_.path() / "merged/"}).out,
-              HasSubstr("rounds its smallest changes away"));
+              testing::ContainsRegex("rounding, whose error is [0-9.]+%"));
   EXPECT_EQ(ReadJsonObject(folder_.path() / "merged/config.json")->at("dtype"),
             "bfloat16");
 }

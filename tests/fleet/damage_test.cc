@@ -67,8 +67,9 @@ TEST_F(DamageTest, AModelWithNoChatTemplateIsAskedInPlainText) {
 
 TEST_F(DamageTest, ThePanelCanReadALateAnswer) {
   std::string rows = "prompt,completion\n";
-  for (int i = 0; i < 12; ++i)
+  for (int i = 0; i < 12; ++i) {
     absl::StrAppend(&rows, std::string(5 + 15 * i, 'b' + i), ",So A\n");
+  }
   folder_.Write("late.csv", rows);
   const Path recipe =
       folder_.Write("r.yaml", "{lr: 1e-2, steps: 60, batch_size: 6}");

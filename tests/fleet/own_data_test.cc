@@ -56,11 +56,12 @@ TEST_F(OwnDataTest, InitSetsQuestionsAsideAndGradesJsonFieldByField) {
   EXPECT_EQ(data["train"]["conversations"], 60);
   EXPECT_EQ(data["train"]["documents"], 12);
   EXPECT_EQ(data["train"]["trained_rows"], 48);
-  for (const char* split : {"public", "heldout", "sealed"})
+  for (const char* split : {"public", "heldout", "sealed"}) {
     EXPECT_EQ(data["questions"][split], 8);
-  EXPECT_EQ(checked["steps"], 6);
+  }
+  EXPECT_EQ(checked["steps"], 12);
   const Json result = With("run", {"--set", "epochs=2"}).json();
-  EXPECT_EQ(result["losses"].size(), 6U);
+  EXPECT_EQ(result["losses"].size(), 12U);
   for (const char* metric : {"accuracy", "json_valid", "json_schema",
                              "json_fields", "field_category", "field_reply"}) {
     EXPECT_EQ(result["metrics"][metric], 0) << metric;

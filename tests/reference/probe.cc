@@ -147,8 +147,9 @@ absl::StatusOr<Json> Turns(const Json& request) {
     Json& shown = answer.emplace_back();
     for (const text::Sequence& sequence : sequences) {
       std::vector<bool> targets(sequence.tokens.size());
-      for (size_t i = 0; i < targets.size(); ++i)
+      for (size_t i = 0; i < targets.size(); ++i) {
         targets[i] = sequence.IsTarget(i);
+      }
       shown.push_back({{"tokens", sequence.tokens}, {"targets", targets}});
     }
   }

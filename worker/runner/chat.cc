@@ -58,8 +58,9 @@ absl::StatusOr<std::vector<Speaker>> LoadSpeakers(const v1::ChatOrder& order) {
 absl::StatusOr<bool> Answer(const std::string& line, const v1::ChatOrder& order,
                             const text::RowEncoder& encoder, Speaker& speaker) {
   std::vector<text::Message>& turns = speaker.chat.messages;
-  if (turns.empty() && !order.system().empty())
+  if (turns.empty() && !order.system().empty()) {
     turns.push_back({"system", order.system()});
+  }
   turns.push_back({"user", line});
   turns.push_back({"assistant", ""});
   ASSIGN_OR_RETURN(const text::Tokens prompt, encoder.Prompt(speaker.chat));
@@ -109,8 +110,9 @@ absl::Status Converse(const v1::ChatOrder& order) {
           {chat.date(), chat.thinking(), chat.corrects_spaces(),
            chat.own_template()}));
   const bool typed = isatty(STDIN_FILENO) != 0;
-  if (typed)
+  if (typed) {
     std::cerr << "Type a message. /clear starts again, and Ctrl-D ends.\n";
+  }
   Json turns = Json::array();
   for (std::string bytes;;) {
     if (typed) std::cerr << "\n> ";
@@ -123,16 +125,18 @@ absl::Status Converse(const v1::ChatOrder& order) {
       continue;
     }
     const bool labelled = order.beside_base() && !order.json();
-    if (labelled && !typed)
+    if (labelled && !typed) {
       std::cout << (turns.empty() ? "> " : "\n> ") << Printable(line) << "\n";
+    }
     turns.push_back({{"prompt", line}});
     for (Speaker& speaker : speakers) {
       if (labelled) std::cout << speaker.name << ": " << std::flush;
       ASSIGN_OR_RETURN(const bool ended, Answer(line, order, encoder, speaker));
       turns.back()[speaker.name] = {
           {"reply", speaker.chat.messages.back().content}, {"ended", ended}};
-      if (!order.json())
+      if (!order.json()) {
         std::cout << (ended ? "" : " […]") << '\n' << std::flush;
+      }
     }
   }
   if (typed) std::cerr << "\n";

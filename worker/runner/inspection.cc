@@ -81,15 +81,17 @@ absl::Status Inspect(const tasks::Task* task, const tasks::TaskContext& context,
     *model.mutable_shape() = config.shape;
   }
   if (task != nullptr) {
-    if (!snapshot.folder.empty())
+    if (!snapshot.folder.empty()) {
       PinChat(snapshot.folder, *campaign.mutable_chat());
+    }
     const tasks::TaskContext pinned{
         campaign,       context.recipe,    context.attachments, snapshot.folder,
         context.folder, context.placement, context.progress};
     RETURN_IF_ERROR(task->Check(pinned));
     ASSIGN_OR_RETURN(tasks::Intake intake, task->TakeData(pinned));
-    if (!snapshot.folder.empty())
+    if (!snapshot.folder.empty()) {
       RETURN_IF_ERROR(DescribeEndOfTurn(pinned, intake.summary));
+    }
     for (const auto& [name, value] : intake.options) {
       (*campaign.mutable_options())[name] = value;
     }

@@ -90,8 +90,9 @@ absl::Status ReadPool(const v1::InputFile& file, Pool& pool) {
     fields.push_back(
         {std::string(area),
          [&pool, area](const formats::Node& list) -> absl::Status {
-           if (list.kind != formats::Node::Kind::kList)
+           if (list.kind != formats::Node::Kind::kList) {
              return list.Error("expected a list of prompts");
+           }
            std::vector<Prompt>& prompts = pool[std::string(area)] = {};
            for (const formats::Node& item : list.children) {
              ASSIGN_OR_RETURN(Prompt prompt, ReadPrompt(item, area));
@@ -124,8 +125,9 @@ absl::StatusOr<std::vector<Prompt>> DrawPrompts(const Pool& pool,
     }
     Random(0, Crc32c(area), 0).Shuffle(prompts);
     prompts.erase(prompts.begin(), prompts.begin() + skipped);
-    if (draw.secret_seed)
+    if (draw.secret_seed) {
       Random(*draw.secret_seed, Crc32c(area), 0).Shuffle(prompts);
+    }
     drawn.insert(drawn.end(), prompts.begin(), prompts.begin() + draw.count);
   }
   return drawn;

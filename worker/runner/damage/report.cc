@@ -25,8 +25,9 @@ std::vector<const Verdict*> MostChanged(const Report& report) {
   });
   std::map<std::string, int> seen;
   std::map<const Verdict*, int> places;
-  for (const Verdict* item : changed)
+  for (const Verdict* item : changed) {
     places[item] = seen[item->seen.prompt.area]++;
+  }
   std::ranges::stable_sort(changed, {}, [&](const Verdict* item) {
     return std::pair(item->fault().empty(), places[item]);
   });
@@ -59,8 +60,9 @@ void AddMetrics(const Report& report, v1::Result& result) {
   metrics[name] = report.preservation;
   metrics[name + "_low"] = report.low;
   metrics[name + "_high"] = report.high;
-  for (const Area& area : report.areas)
+  for (const Area& area : report.areas) {
     metrics[absl::StrCat(name, "_", area.name)] = area.score;
+  }
   for (const Verdict& item : report.items) {
     (*result.mutable_detail()->mutable_items())[name].add_values(item.score());
   }
@@ -110,10 +112,12 @@ Json ToJson(const Report& report) {
                              {"broken", area.broken / prompts},
                              {"broken_before", area.broken_before / prompts}});
   }
-  for (const Verdict* item : MostChanged(report))
+  for (const Verdict* item : MostChanged(report)) {
     json["examples"].push_back(ItemJson(*item));
-  for (const Verdict& item : report.items)
+  }
+  for (const Verdict& item : report.items) {
     json["items"].push_back(ItemJson(item));
+  }
   return json;
 }
 

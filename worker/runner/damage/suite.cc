@@ -51,10 +51,12 @@ void Baseline::Store(v1::Detail& detail) const {
     for (const int32_t token : reply) items["damage_replies"].add_values(token);
   }
   for (const score::Expectation& expected : expectations) {
-    for (const int32_t token : expected.tokens)
+    for (const int32_t token : expected.tokens) {
       items["damage_tokens"].add_values(token);
-    for (const double value : expected.log_probs)
+    }
+    for (const double value : expected.log_probs) {
       items["damage_log_probs"].add_values(value);
+    }
   }
 }
 
@@ -138,8 +140,9 @@ score::Reply Suite::ReplyOf(const text::Tokens& tokens) const {
 absl::StatusOr<std::vector<text::Tokens>> Suite::Generate(
     const score::Readout& model) const {
   std::vector<text::Sequence> longest(size());
-  for (size_t i = 0; i < size(); ++i)
+  for (size_t i = 0; i < size(); ++i) {
     longest[i] = WithReply(i, text::Tokens(spec::kDamageReplyTokens));
+  }
   RETURN_IF_ERROR(text::CheckLengths(longest, model.max_tokens(),
                                      "prompts of the damage suite"));
   ASSIGN_OR_RETURN(
@@ -203,9 +206,10 @@ absl::StatusOr<std::vector<Observation>> Suite::AskTuned(
       seen.drift += Divergence(baseline.expectations[at], forced[at]) /
                     baseline.replies[i].size();
     }
-    if (seen.before.ended)
+    if (seen.before.ended) {
       seen.reluctance =
           baseline.expectations[at - 1].target - forced[at - 1].target;
+    }
   }
   return observations;
 }

@@ -120,14 +120,16 @@ Report Judge(const std::vector<Observation>& observations) {
   // By reply: the areas in which it newly appears.
   std::map<std::string, std::set<std::string>> new_replies;
   for (const Observation& seen : observations) {
-    if (seen.after.text != seen.before.text)
+    if (seen.after.text != seen.before.text) {
       new_replies[seen.after.text].insert(seen.prompt.area);
+    }
   }
   // A base model that gives one reply everywhere has not collapsed by rewording
   // it.
   std::map<std::string, std::set<std::string>> old_replies;
-  for (const Observation& seen : observations)
+  for (const Observation& seen : observations) {
     old_replies[seen.before.text].insert(seen.prompt.area);
+  }
   Report report;
   std::vector<std::vector<double>> scores;
   for (const Observation& seen : observations) {

@@ -93,8 +93,9 @@ absl::Status TakeChoices(formats::Record& record, Answer& answer) {
   ChoiceColumns columns = FindChoiceColumns(record.json());
   if (listed.is_null() && !columns.keys.empty()) {
     const int first = columns.keys.contains(0) ? 0 : 1;
-    if (columns.numbered)
+    if (columns.numbered) {
       answer.numbering = first == 0 ? Way::kFromZero : Way::kFromOne;
+    }
     // A missing column gives an empty choice, which is refused below. Skipping
     // it would shift the letters.
     for (int i = first; i <= columns.keys.rbegin()->first; ++i) {
@@ -145,8 +146,9 @@ void FindReadings(Answer& answer, bool is_index) {
   }
   const std::string bare =
       absl::StrReplaceAll(Folded(written), {{"(", ""}, {")", ""}});
-  if (bare.size() == 1 && absl::ascii_islower(bare[0]))
+  if (bare.size() == 1 && absl::ascii_islower(bare[0])) {
     add(Way::kLetter, bare[0] - 'a');
+  }
   if (int number = 0;
       absl::SimpleAtoi(absl::StripSuffix(written, ".0"), &number)) {
     add(Way::kFromZero, number);
@@ -163,8 +165,9 @@ absl::StatusOr<std::string> Answer::Resolve(const std::set<Way>& common) const {
         (way == Way::kFromZero || way == Way::kFromOne) && numbering &&
         way != *numbering && readings.contains(*numbering) &&
         (common.empty() || common.contains(*numbering));
-    if ((common.empty() || common.contains(way)) && !other_numbering)
+    if ((common.empty() || common.contains(way)) && !other_numbering) {
       meant.insert(index);
+    }
   }
   if (meant.size() == 1) return choices[*meant.begin()];
   return BadInput("the answer ", texts[0], " could mean '",
@@ -200,8 +203,9 @@ absl::StatusOr<Answer> TakeAnswer(formats::Record& record) {
                                : written);
   }
   for (const std::string& alias : aliases) {
-    if (free && std::ranges::count(answer.texts, alias) == 0)
+    if (free && std::ranges::count(answer.texts, alias) == 0) {
       answer.texts.push_back(alias);
+    }
   }
   if (answer.texts.empty() || std::ranges::count(answer.texts, "") > 0) {
     return BadInput("has no answer; ", record.Describe());

@@ -75,8 +75,9 @@ Json Follow(const Json& written, std::span<const std::string> steps) {
   }
   Json all;
   for (const Json& item : value) {
-    if (Json found = Follow(item, steps); !found.is_null())
+    if (Json found = Follow(item, steps); !found.is_null()) {
       all.push_back(found);
+    }
   }
   return all;
 }
@@ -201,8 +202,9 @@ void ColumnMap::ApplyToTurns(Json& record, std::set<std::string>* found) const {
       }
       for (const char* ours : {"role", "content"}) {
         const auto source = sources_.find(ours);
-        if (source == sources_.end() || !turn.contains(source->second[0]))
+        if (source == sources_.end() || !turn.contains(source->second[0])) {
           continue;
+        }
         Json value = std::move(turn[source->second[0]]);
         turn.erase(source->second[0]);
         turn[ours] = std::move(value);
@@ -247,8 +249,9 @@ Json ColumnMap::Apply(Json record, formats::FieldNames* ignored,
   for (const Names& steps : used) Consume(steps, record);
   for (const auto& [ours, value] : renamed.items()) {
     for (const std::string& rival : RivalsOf(ours)) {
-      if (!formats::IsEmpty(Member(record, rival)))
+      if (!formats::IsEmpty(Member(record, rival))) {
         formats::NoteIgnored(rival, ignored);
+      }
       record.erase(rival);
     }
   }

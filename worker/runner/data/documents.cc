@@ -95,8 +95,9 @@ class Cutter {
   // The best place to cut, from `least` to `most`.
   size_t BestCut(size_t least, size_t most) const {
     const auto block = std::ranges::upper_bound(outline_.blocks, most);
-    if (block != outline_.blocks.begin() && block[-1] >= least)
+    if (block != outline_.blocks.begin() && block[-1] >= least) {
       return block[-1];
+    }
     // Within a paragraph, a piece is at least half full.
     const size_t from = (least + most) / 2;
     const std::string_view range = text_.substr(from, most - from);
@@ -145,8 +146,9 @@ absl::Status ReadDocuments(const Path& path, const text::Tokenizer& tokenizer,
   std::string text;
   for (size_t left = 0;;) {
     const absl::StatusOr<std::string> next = reader.Next();
-    if (!next.ok())
+    if (!next.ok()) {
       return Annotate(next.status(), absl::StrCat(name, ":", reader.line()));
+    }
     const std::string& piece = *next;
     blank = blank && absl::StripAsciiWhitespace(piece).empty();
     text += piece;

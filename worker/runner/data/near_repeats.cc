@@ -51,8 +51,9 @@ NearIndex::NearIndex(const std::vector<std::string>& keys,
     const std::vector<uint32_t> runs = RunsOf(keys[i]);
     for (const uint32_t run :
          absl::flat_hash_set<uint32_t>(runs.begin(), runs.end())) {
-      if (++counts[run] > std::max<size_t>(4, keys.size() / 20))
+      if (++counts[run] > std::max<size_t>(4, keys.size() / 20)) {
         common_.insert(run);
+      }
     }
   }
   for (const std::string& key : keys) {
@@ -76,16 +77,18 @@ NearIndex::Signature NearIndex::SignatureOf(std::string_view key) const {
   least.fill(std::numeric_limits<uint32_t>::max());
   for (const uint32_t run : runs) {
     const auto hash = static_cast<uint32_t>(Mixed(run));
-    for (int i = 0; i < kHashes; ++i)
+    for (int i = 0; i < kHashes; ++i) {
       least[i] = std::min(least[i], hash * kFactors[i]);
+    }
   }
   return least;
 }
 
 uint64_t NearIndex::BandOf(const Signature& signature, int first) {
   uint64_t band = first;
-  for (int i = first; i < first + kBandHashes; ++i)
+  for (int i = first; i < first + kBandHashes; ++i) {
     band = Mixed(band + signature[i]);
+  }
   return band;
 }
 
@@ -100,8 +103,9 @@ std::vector<int> NearIndex::Near(std::string_view key) const {
       if (seen[index]) continue;
       seen[index] = true;
       int equal = 0;
-      for (int i = 0; i < kHashes; ++i)
+      for (int i = 0; i < kHashes; ++i) {
         equal += int{own[i] == signatures_[index][i]};
+      }
       if (equal >= kNearShare * kHashes) near.push_back(index);
     }
   }

@@ -78,8 +78,9 @@ absl::StatusOr<bool> SetAside::Try(int64_t quota, bool discount_common,
   NearIndex index(keys, discount_common);
   const std::vector<int> cluster_of = ClustersOf(keys, index);
   std::map<int, std::vector<int>> clusters;
-  for (int i = 0; i < std::ssize(keys); ++i)
+  for (int i = 0; i < std::ssize(keys); ++i) {
     clusters[cluster_of[i]].push_back(i);
+  }
   // A cluster stays in training if a row outside it asks nearly the same: one
   // that is beyond the pool, or in a later turn.
   RETURN_IF_ERROR(replay([&](const std::vector<std::string>& asked) {
@@ -92,8 +93,9 @@ absl::StatusOr<bool> SetAside::Try(int64_t quota, bool discount_common,
     for (size_t i = own < 0 ? 0 : 1; i < asked.size(); ++i) {
       for (const int near : index.Near(asked[i])) {
         if (cluster_of[near] == own) continue;
-        for (const int member : clusters[cluster_of[near]])
+        for (const int member : clusters[cluster_of[near]]) {
           index.Remove(member);
+        }
         clusters.erase(cluster_of[near]);
       }
     }
@@ -106,8 +108,9 @@ absl::StatusOr<bool> SetAside::Try(int64_t quota, bool discount_common,
     for (const int i : members) size += pool_.at(hashes[i]).rows;
     const int split = std::ranges::min_element(rows) - rows.begin();
     // One cluster must not be all of a split, unless the split is tiny.
-    if (size > std::max<int64_t>(quota / 2, 1) || rows[split] >= quota)
+    if (size > std::max<int64_t>(quota / 2, 1) || rows[split] >= quota) {
       continue;
+    }
     rows[split] += size;
     distinct[split] += std::ssize(members);
     for (const int i : members) splits_[hashes[i]] = split;

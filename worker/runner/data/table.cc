@@ -140,16 +140,18 @@ absl::Status ReadTable(const Path& path, const formats::Columns& columns,
       return take(record, line);
     });
   };
-  if (KindOf(path) == FileKind::kParquet)
+  if (KindOf(path) == FileKind::kParquet) {
     return ReadParquet(path, wanted, give);
+  }
   absl::Status status = formats::ReadRecords(path, wanted, give);
   if (formats::LacksHeading(status) && map.numbers_columns()) {
     wanted.numbered = true;
     status = formats::ReadRecords(path, wanted, give);
   }
   const bool lacks = formats::LacksHeading(status);
-  if (!lacks && !absl::StrContains(status.message(), "its fields are "))
+  if (!lacks && !absl::StrContains(status.message(), "its fields are ")) {
     return status;
+  }
   absl::Status advised = BadInput(
       status.message(),
       ". Say which is which in the campaign's options, as in `columns: "

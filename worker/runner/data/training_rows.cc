@@ -24,8 +24,9 @@ class Verdicts {
       if (!record.contains(key)) continue;
       const std::string label =
           absl::AsciiStrToLower(formats::TextOf(record[key]));
-      if (label == "false" || label == "bad" || label == "undesirable")
+      if (label == "false" || label == "bad" || label == "undesirable") {
         return Refusal(key);
+      }
       if (label == "0" && first_zero_ == 0) first_zero_ = line;
       if (label != "0" && label != "1") classes_ = true;
     }

@@ -62,8 +62,9 @@ Json TextConfig(const Json& json) {
     for (const char* key :
          {"tie_word_embeddings", "bos_token_id", "eos_token_id", "pad_token_id",
           "quantization_config", "auto_map"}) {
-      if (json.contains(key) && Member(text, key).is_null())
+      if (json.contains(key) && Member(text, key).is_null()) {
         text[key] = json[key];
+      }
     }
     return text;
   }

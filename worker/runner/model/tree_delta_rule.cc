@@ -47,8 +47,9 @@ Tensor TreeDeltaRule(const DeltaSteps& steps,
   const int64_t begin = end - steps.keys.size(1);
   std::set<int64_t> needed(kept.begin(), kept.end());
   for (int64_t node = begin; node < end; ++node) {
-    if (parents[node] < node - (node - begin) % kChunkNodes)
+    if (parents[node] < node - (node - begin) % kChunkNodes) {
       needed.insert(parents[node]);
+    }
   }
   // One split each: a slice's backward pass would fill a whole tensor per
   // chunk.

@@ -125,8 +125,9 @@ absl::StatusOr<Words> LayOutSandbox(const Order& order, const Path& folder) {
   }
   for (const Input& input : order.inputs) {
     const Path file = input.file.empty() ? folder / input.name : input.file;
-    if (input.file.empty())
+    if (input.file.empty()) {
       RETURN_IF_ERROR(WriteFile(file, input.text, {.sync = false}));
+    }
     Append(words, {"--ro-bind", file, "/input/" + input.name, "--setenv",
                    input.variable, "/input/" + input.name});
   }

@@ -64,8 +64,9 @@ std::optional<double> FinalNumber(std::string_view reply) {
   static const LazyRE2 kMarked = {
       R"((?is).*(?:####|\\boxed\{|answer(?: is\b|:))\W*?([-−$.\\\d][^\n]*))"};
   if (std::string_view marked; RE2::PartialMatch(reply, *kMarked, &marked)) {
-    if (const auto numbers = NumbersIn(marked); !numbers.empty())
+    if (const auto numbers = NumbersIn(marked); !numbers.empty()) {
       return numbers[0];
+    }
   }
   const std::vector<double> numbers = NumbersIn(reply);
   return numbers.empty() ? std::nullopt : std::optional(numbers.back());

@@ -36,10 +36,12 @@ bool IsRight(std::string_view reply, const std::string& answer,
     const double wanted = FinalNumber(answer).value_or(NAN);
     return found && std::abs(*found - wanted) <= 1e-12 * std::abs(wanted);
   }
-  if (grading.match != "regex")
+  if (grading.match != "regex") {
     return text::Says(reply, answer, grading.match == "exact");
-  if (grading.pattern.empty())
+  }
+  if (grading.pattern.empty()) {
     return RE2::PartialMatch(reply, RE2(answer, RE2::Quiet));
+  }
   const RE2 pattern(grading.pattern, RE2::Quiet);
   const std::optional<std::string_view> found = LastMatch(reply, pattern);
   // A reference may be a whole reply, in which the pattern finds the answer
@@ -72,9 +74,10 @@ absl::Status CheckAnswer(const std::string& answer,
   }
   if (grading.match != "json") return absl::OkStatus();
   const std::optional<Json> json = ReplyJson(answer, true);
-  if (!json)
+  if (!json) {
     return BadInput(shown,
                     " is not a JSON object or list, which `match: json` needs");
+  }
   if (grading.json.schema.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const bool fits,
                    Annotate(grading.json.Fits(*json), "options.schema"));
@@ -88,8 +91,9 @@ absl::StatusOr<std::map<std::string, double>> GradeReply(
     std::string_view reply, const QuizItem& item,
     const GradingOptions& grading) {
   // The working may well mention the right number on its way to a wrong one.
-  if (item.worked && grading.match != "regex")
+  if (item.worked && grading.match != "regex") {
     reply = AfterWorking(reply).value_or(reply);
+  }
   std::map<std::string, double> best = {{"accuracy", 0}};
   for (const std::string& answer : item.answers) {
     if (grading.match != "json") {
@@ -97,8 +101,9 @@ absl::StatusOr<std::map<std::string, double>> GradeReply(
       continue;
     }
     ASSIGN_OR_RETURN(const auto metrics, grading.json.Grade(reply, answer));
-    if (best.size() == 1 || metrics.at("json_fields") > best["json_fields"])
+    if (best.size() == 1 || metrics.at("json_fields") > best["json_fields"]) {
       best = metrics;
+    }
   }
   return best;
 }
@@ -115,10 +120,12 @@ absl::Status CheckGradable(const QuizItem& item,
                ? BadInput("has choices, which `match: json` cannot grade")
                : absl::OkStatus();
   }
-  if (grading.reply_tokens == 0)
+  if (grading.reply_tokens == 0) {
     return BadInput("has no choices, which this task needs");
-  for (const std::string& answer : item.answers)
+  }
+  for (const std::string& answer : item.answers) {
     RETURN_IF_ERROR(CheckAnswer(answer, grading));
+  }
   return absl::OkStatus();
 }
 

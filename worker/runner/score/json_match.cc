@@ -20,8 +20,9 @@ bool SameValue(const Json& found, const Json& wanted) {
                       /*alone=*/true);
   }
   if (!wanted.is_structured()) return found == wanted;
-  if (found.type() != wanted.type() || found.size() != wanted.size())
+  if (found.type() != wanted.type() || found.size() != wanted.size()) {
     return false;
+  }
   if (wanted.is_array()) return std::ranges::equal(found, wanted, SameValue);
   return std::ranges::all_of(
       wanted.get_ref<const Json::object_t&>(), [&](const auto& field) {
@@ -34,8 +35,9 @@ bool SameValue(const Json& found, const Json& wanted) {
 double Agreement(const Json& found, const Json& wanted,
                  const std::vector<std::string>& fields) {
   if (found.type() != wanted.type()) return 0;
-  if (fields.empty() || !wanted.is_object())
+  if (fields.empty() || !wanted.is_object()) {
     return SameValue(found, wanted) ? 1 : 0;
+  }
   const auto agrees = [&](const std::string& field) {
     return SameValue(Member(found, field), Member(wanted, field));
   };

@@ -126,8 +126,9 @@ absl::StatusOr<PanelAnswers> AskPanel(const PanelPlan& plan,
     for (size_t i = 0; i < asked.size(); ++i) {
       answers[asked[i]] = AnswerAt(replies[i], encoder.tokenizer(), letters);
       if (answers[asked[i]] ||
-          encoder.tokenizer().EndsReply(replies[i][0].token))
+          encoder.tokenizer().EndsReply(replies[i][0].token)) {
         continue;
+      }
       open.push_back(asked[i]);
       prompts.emplace_back(std::move(so_far[i])).push_back(replies[i][0].token);
     }

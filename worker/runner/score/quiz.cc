@@ -70,8 +70,10 @@ std::string AnswerIn(const Reply& reply, const text::Tokens& prompt,
       prompt.end());
   const bool began = reply.text.starts_with(text::kThinkStart) ||
                      text::EndsInOpenThink(tokenizer.DecodeAll(tail));
-  if (began && !reply.ended && !absl::StrContains(reply.text, text::kThinkEnd))
+  if (began && !reply.ended &&
+      !absl::StrContains(reply.text, text::kThinkEnd)) {
     return "";
+  }
   return std::string(AfterThinking(reply.text));
 }
 
@@ -139,8 +141,9 @@ absl::StatusOr<int> AnswerTokens(const QuizItem& item,
                                  const text::RowEncoder& encoder) {
   if (item.is_document()) return 0;
   text::Row chat = item.Chat();
-  for (text::Message& turn : chat.messages)
+  for (text::Message& turn : chat.messages) {
     turn.trained = &turn == &chat.messages.back();
+  }
   ASSIGN_OR_RETURN(const auto sequences, encoder.Encode(chat));
   return sequences.back().targets();
 }

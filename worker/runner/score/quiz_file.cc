@@ -138,8 +138,9 @@ QuizItem ItemFrom(const text::Row& row) {
     return item;
   }
   std::vector<text::Message> turns = row.Turns();
-  while (turns.back().role != "assistant" || !turns.back().trained)
+  while (turns.back().role != "assistant" || !turns.back().trained) {
     turns.pop_back();
+  }
   for (const text::Message& turn : turns) {
     if (turn.role == "system") item.system = turn.content;
     if (turn.role == "user") item.question = turn.content;
@@ -159,13 +160,15 @@ QuizItem ItemFrom(const text::Row& row) {
 
 std::string IdentityOf(const QuizItem& item) {
   std::set<std::string> choices;
-  for (const std::string& choice : item.choices)
+  for (const std::string& choice : item.choices) {
     choices.insert(text::Folded(choice));
+  }
   std::string asked;
   const std::vector<text::Message> turns = item.Chat().Turns();
   for (size_t i = 0; i + 1 < turns.size(); ++i) {
-    if (turns[i].role != "system")
+    if (turns[i].role != "system") {
       absl::StrAppend(&asked, text::Folded(turns[i].content), "\n");
+    }
   }
   if (item.is_document()) asked = item.question;
   return Sha256Hex(absl::StrCat(asked, absl::StrJoin(choices, "\n")));
@@ -189,16 +192,17 @@ absl::StatusOr<Quiz> ReadQuiz(const std::vector<Path>& files,
   size_t bytes = 0;
   for (const Path& path : files) {
     QuizFile file;
-    RETURN_IF_ERROR(
-        data::ReadTable(path, columns, reading.columns, reading.findings,
-                        [&](formats::Record& record, int64_t line) {
-                          bytes += DumpJson(record.json()).size();
-                          if (++rows <= kMaxQuestions && bytes <= kMaxQuizBytes)
-                            return file.Add(record, line);
-                          return BadInput("a split has at most ", kMaxQuestions,
-                                          " questions, of ",
-                                          kMaxQuizBytes >> 20, " MiB in all");
-                        }));
+    RETURN_IF_ERROR(data::ReadTable(
+        path, columns, reading.columns, reading.findings,
+        [&](formats::Record& record, int64_t line) {
+          bytes += DumpJson(record.json()).size();
+          if (++rows <= kMaxQuestions && bytes <= kMaxQuizBytes) {
+            return file.Add(record, line);
+          }
+          return BadInput("a split has at most ", kMaxQuestions,
+                          " questions, of ", kMaxQuizBytes >> 20,
+                          " MiB in all");
+        }));
     RETURN_IF_ERROR(file.Finish(Printable(path.filename().string()),
                                 [&](QuizItem item, const std::string& where) {
                                   const std::string repeat =
@@ -213,8 +217,9 @@ absl::StatusOr<Quiz> ReadQuiz(const std::vector<Path>& files,
                                 }));
   }
   reading.skipped = rows - std::ssize(quiz);
-  if (reading.skipped == 0 || (reading.skip_repeats && !quiz.empty()))
+  if (reading.skipped == 0 || (reading.skip_repeats && !quiz.empty())) {
     return quiz;
+  }
   return BadInput(first_repeat, " (", Count(reading.skipped, "repeat"),
                   " in all); keep each question once, and each choice. ",
                   kHowToSkip);
@@ -230,9 +235,10 @@ std::string WriteQuiz(const Quiz& quiz) {
   for (const QuizItem& item : quiz) {
     Json written =
         Json::array({item.system, item.question, item.choices, item.answers});
-    if (item.chat)
+    if (item.chat) {
       written.push_back(
           {{"chat", text::ToJson(*item.chat)}, {"worked", item.worked}});
+    }
     items.push_back(std::move(written));
   }
   return DumpJson({{"items", items}});

@@ -105,15 +105,17 @@ absl::StatusOr<std::vector<Expectation>> Readout::Expectations(
     const std::vector<text::Sequence>& sequences, int count,
     const text::Tokens& asked, std::string_view stage) const {
   std::vector<int64_t> firsts = {0};
-  for (const text::Sequence& sequence : sequences)
+  for (const text::Sequence& sequence : sequences) {
     firsts.push_back(firsts.back() + sequence.targets());
+  }
   if (firsts.back() == 0) return std::vector<Expectation>();
   // A sequence's targets are all in one tree, in their order.
   const RowsOf rows_of = [&](const model::PrefixTree& tree) {
     std::vector<int64_t> next = firsts;
     std::vector<int64_t> rows(tree.targets.size());
-    for (size_t i = 0; i < rows.size(); ++i)
+    for (size_t i = 0; i < rows.size(); ++i) {
       rows[i] = next[tree.targets[i].sequence]++;
+    }
     return ops::ToTensor(rows);
   };
   const at::Tensor all_asked =

@@ -177,9 +177,10 @@ absl::StatusOr<Chat> ChatTemplate::Prepare(const Row& row) const {
     }
   }
   if (garbled) return *std::move(garbled);
-  if (!renders)
+  if (!renders) {
     return Annotate(
         refusal, "the model's chat template rejects this chat with tool calls");
+  }
   return NoUseFor("tool calls", "; use a model whose template has tools");
 }
 

@@ -42,8 +42,9 @@ absl::StatusOr<Exchange> PlainExchange(const std::vector<Message>& turns,
 
 Row Asking(const std::string& question, const std::string& system) {
   Row row{.messages = {{"user", question}, {"assistant", ""}}};
-  if (!system.empty())
+  if (!system.empty()) {
     row.messages.insert(row.messages.begin(), {"system", system});
+  }
   return row;
 }
 
@@ -143,8 +144,9 @@ absl::StatusOr<std::vector<Sequence>> RowEncoder::Encode(
 }
 
 absl::StatusOr<Sequence> RowEncoder::Transcript(const Row& row) const {
-  if (row.prompt.empty() && row.messages.empty())
+  if (row.prompt.empty() && row.messages.empty()) {
     return Whole(row.answer, true);
+  }
   ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
   ASSIGN_OR_RETURN(const std::string text, template_.Transcript(chat));
   return Whole(text, false);

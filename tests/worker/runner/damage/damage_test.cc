@@ -25,8 +25,9 @@ TEST(DamagePromptsTest, EachSecretSplitDrawsItsOwn) {
   const std::set<std::string> shown = Asked({}, std::nullopt);
   EXPECT_EQ(shown.size(), 70U);
   EXPECT_NE(Asked({}, 1), Asked({}, 2));
-  for (const std::string& prompt : Asked({}, 1))
+  for (const std::string& prompt : Asked({}, 1)) {
     EXPECT_FALSE(shown.contains(prompt)) << prompt;
+  }
   Pool secret;
   ASSERT_OK(
       ReadPool(FileOf("small_talk: [a, b, c, d, e, f, g, h, i, j]"), secret));
@@ -41,8 +42,9 @@ TEST(DamagePromptsTest, EachSecretSplitDrawsItsOwn) {
 TEST(DamagePromptsTest, NoneIsAPromptOfReplay) {
   const std::vector<std::string> replayed = train::GeneralPrompts("").value();
   for (const auto& [area, prompts] : BuiltInPool()) {
-    for (const Prompt& prompt : prompts)
+    for (const Prompt& prompt : prompts) {
       EXPECT_EQ(std::ranges::count(replayed, prompt.turns.back()), 0);
+    }
   }
 }
 
@@ -106,8 +108,9 @@ TEST(DamageVerdictsTest, OneRuinedAreaCannotHideAndWinsCancelNoLoss) {
 
 TEST(DamageVerdictsTest, OneReplyToEverythingIsACollapse) {
   std::vector<Observation> all;
-  for (const char* area : {"small_talk", "conversation", "languages"})
+  for (const char* area : {"small_talk", "conversation", "languages"}) {
     all.push_back(Seen(area, area, "Fine."));
+  }
   EXPECT_EQ(Judge(all).preservation, 0);
 }
 

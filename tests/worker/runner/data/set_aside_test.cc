@@ -13,8 +13,9 @@ namespace {
 
 std::string Sentence(Random& random, int words) {
   std::string text;
-  for (int i = 0; i < 6 * words; ++i)
+  for (int i = 0; i < 6 * words; ++i) {
     text += i % 6 == 5 ? ' ' : static_cast<char>('a' + random.Below(26));
+  }
   return text;
 }
 
@@ -23,8 +24,9 @@ absl::StatusOr<std::map<std::string, std::string>> Sides(
     const std::vector<text::Row>& rows, tasks::Quizzes* chosen = nullptr) {
   const TempFolder folder;
   tasks::RowDivider divider(folder.path());
-  for (const text::Row& row : rows)
+  for (const text::Row& row : rows) {
     RETURN_IF_ERROR(divider.Add(row, text::WriteRow(row)));
+  }
   std::map<std::string, std::string> sides;
   tasks::Quizzes quizzes;
   RETURN_IF_ERROR(divider.Divide(0.3, quizzes, [&](std::string_view line) {
@@ -32,8 +34,9 @@ absl::StatusOr<std::map<std::string, std::string>> Sides(
     return absl::OkStatus();
   }));
   for (const auto& [option, quiz] : quizzes) {
-    for (const score::QuizItem& item : quiz)
+    for (const score::QuizItem& item : quiz) {
       sides[item.Chat().Turns()[1].content] = option;
+    }
   }
   if (chosen != nullptr) *chosen = quizzes;
   return sides;
@@ -57,8 +60,9 @@ TEST(SetAsideTest, NearRepeatsStayOnOneSideWhateverTheOrder) {
       const std::vector<std::string> forms = {
           asked, absl::AsciiStrToUpper(asked) + "?!", "Hi, " + asked + "please",
           typo};
-      for (int j = 0; j <= i % 4; ++j)
+      for (int j = 0; j <= i % 4; ++j) {
         rows.push_back({"", forms[j], absl::StrCat(i, ".", j)});
+      }
     }
     const auto sides = Sides(rows).value();
     ASSERT_EQ(sides.size(), rows.size());
@@ -79,8 +83,9 @@ TEST(SetAsideTest, PromptsFromOneFormCanStillBeDivided) {
   Random random(1);
   const std::string form = Sentence(random, 60);
   std::vector<text::Row> rows(100);
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; ++i) {
     rows[i] = {"", form + Sentence(random, 3), absl::StrCat(i)};
+  }
   EXPECT_EQ(CountSide(Sides(rows).value(), "heldout"), 10);
   for (text::Row& row : rows) row.prompt = form;
   EXPECT_THAT(Sides(rows), IsRefused("too few or too alike"));

@@ -158,8 +158,9 @@ TEST_F(TrainingRowsTest, AnyDocumentIsCutToFitAndLosesNothing) {
   for (int seed = 0; seed < 40; ++seed) {
     Random random(seed);
     std::string text = "Start ";
-    for (int i = seed < 2 ? 20'000 : random.Below(200); i > 0; --i)
+    for (int i = seed < 2 ? 20'000 : random.Below(200); i > 0; --i) {
       text += random.Choice(pieces);
+    }
     std::string joined;
     const auto rows =
         Read(folder_.Write(seed % 2 == 0 ? "a.md" : "a.txt", text));
@@ -174,8 +175,9 @@ TEST_F(TrainingRowsTest, AnyDocumentIsCutToFitAndLosesNothing) {
 
 TEST_F(TrainingRowsTest, ADamagedArchiveIsRefused) {
   std::string rows;
-  for (int i = 0; i < 1000; ++i)
+  for (int i = 0; i < 1000; ++i) {
     absl::StrAppend(&rows, "{\"text\": \"row ", i, "\"}\n");
+  }
   const std::string whole = ReadFile(Gzip("rows.jsonl.gz", rows)).value();
   EXPECT_EQ(Read(folder_.Write("two.gz", whole + whole)).value().size(), 2000U);
   EXPECT_THAT(Read(folder_.Write("cut.gz", whole.substr(0, whole.size() - 4))),
@@ -209,8 +211,9 @@ TEST(SourcesTest, FoldersAndGlobsGiveEachFileOnceInOrder) {
   }
   const auto listed = [&](const std::vector<std::string>& paths) {
     v1::DataFile option;
-    for (const std::string& path : paths)
+    for (const std::string& path : paths) {
       option.add_sources((root / path).string());
+    }
     const auto sources = ListSources(option);
     std::vector<std::string> names;
     for (const Path& file :

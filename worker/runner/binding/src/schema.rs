@@ -16,10 +16,9 @@ pub unsafe extern "C" fn temper_schema_matches(schema: Bytes, values: Bytes) -> 
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let mut schemas = Schemas::new();
         let schema = serde_json::from_str(unsafe { schema.text() }?)?;
-        let index = compiler
-            .add_resource(NAME, schema)
-            .and_then(|()| compiler.compile(NAME, &mut schemas))
-            .map_err(|error| format!("{error:#}"))?;
+        let in_full = |error| format!("{error:#}");
+        compiler.add_resource(NAME, schema).map_err(in_full)?;
+        let index = compiler.compile(NAME, &mut schemas).map_err(in_full)?;
         let values: Vec<Value> = serde_json::from_str(unsafe { values.text() }?)?;
         let matches = |value| u8::from(schemas.validate(value, index).is_ok());
         Ok(values.iter().map(matches).collect())

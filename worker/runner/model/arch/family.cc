@@ -46,8 +46,9 @@ absl::Status RefuseIfSet(const Json& json,
                          std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
     const Json& value = Member(json, key);
-    if (!value.is_null() && value != false && value != 0)
+    if (!value.is_null() && value != false && value != 0) {
       return Unsupported(json, key);
+    }
   }
   return absl::OkStatus();
 }

@@ -25,8 +25,9 @@ absl::Status ConfigureMoe(const Json& given, DecoderConfig& config) {
       WithDefaults(given, R"({"num_key_value_heads": 4, "num_experts": 128,
       "num_experts_per_tok": 8, "moe_intermediate_size": 768,
       "decoder_sparse_step": 1})");
-  if (json.contains("num_local_experts"))
+  if (json.contains("num_local_experts")) {
     json["num_experts"] = json["num_local_experts"];
+  }
   // That key would add a load-balancing loss.
   RETURN_IF_ERROR(RefuseIfSet(json, {"output_router_logits"}));
   const bool bias = ConfigValue(json, "attention_bias", false);

@@ -12,8 +12,9 @@ constexpr const char* kGenerationFile = "generation_config.json";
 
 // Without its own file, a model generates as its config.json says.
 Json GenerationConfig(const Path& folder) {
-  if (auto own = ReadJsonObject(folder / kGenerationFile); own.ok())
+  if (auto own = ReadJsonObject(folder / kGenerationFile); own.ok()) {
     return *own;
+  }
   const Json config = ReadJsonObject(folder / "config.json").value_or(Json());
   Json derived = Json::object();
   for (const char* key : {"bos_token_id", "eos_token_id", "pad_token_id"}) {

@@ -12,8 +12,9 @@ std::optional<std::string> TextModelName(std::string_view stored) {
       absl::ConsumePrefix(&stored, kPeftPrefix) ? kPeftPrefix : "";
   for (const char* part :
        {"vision_tower.", "multi_modal_projector.", "visual.", "mtp."}) {
-    if (absl::StripPrefix(stored, "model.").starts_with(part))
+    if (absl::StripPrefix(stored, "model.").starts_with(part)) {
       return std::nullopt;
+    }
   }
   for (const char* buffer :
        {"rotary_emb.inv_freq", ".attention.bias", ".attention.masked_bias"}) {
@@ -22,8 +23,9 @@ std::optional<std::string> TextModelName(std::string_view stored) {
   for (const auto& [nested, alone] :
        {std::pair("model.language_model.", "model."),
         {"language_model.", ""}}) {
-    if (absl::ConsumePrefix(&stored, nested))
+    if (absl::ConsumePrefix(&stored, nested)) {
       return absl::StrCat(outer, alone, stored);
+    }
   }
   return absl::StrCat(outer, stored);
 }

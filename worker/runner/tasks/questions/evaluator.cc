@@ -26,8 +26,9 @@ std::string QuestionsFile(const Evaluation& evaluation) {
   for (size_t i = 0; i < evaluation.quiz.size(); ++i) {
     const score::QuizItem& item = evaluation.quiz[i];
     Json messages = Json::array();
-    for (const text::Message& turn : item.Chat().Turns())
+    for (const text::Message& turn : item.Chat().Turns()) {
       messages.push_back(turn.ToJson());
+    }
     messages.erase(messages.size() - 1);
     absl::StrAppend(&lines,
                     DumpJson({{"question", item.question},
@@ -56,8 +57,9 @@ absl::Status ReadScores(const Path& output, const v1::Evaluator& evaluator,
                                      " MiB in TEMPER_OUT"));
   }
   const auto scores = ParseJsonObject(*text, kScoresFile);
-  if (!scores.ok())
+  if (!scores.ok()) {
     return ProgramError(absl::StrCat("left a bad ", scores.status().message()));
+  }
   size_t kept = 0;
   for (const std::string& name : evaluator.metrics()) {
     const Json& given = Member(*scores, name);
@@ -70,8 +72,9 @@ absl::Status ReadScores(const Path& output, const v1::Evaluator& evaluator,
                        "' in ", kScoresFile));
     }
     (*found.mutable_outcome()->mutable_metrics())[name] = score::MeanOf(values);
-    if (!given.is_array() || (kept += values.size()) > kMostItemScores)
+    if (!given.is_array() || (kept += values.size()) > kMostItemScores) {
       continue;
+    }
     (*found.mutable_detail()->mutable_items())[name].mutable_values()->Assign(
         values.begin(), values.end());
   }
@@ -90,8 +93,9 @@ absl::Status RunEvaluator(const TaskContext& context,
       evaluator.replies_only() ? Path() : evaluation.weights,
       context.placement.device.is_cpu() ? v1::Machine() : ops::ListGpus(),
       at::get_num_threads() * ranks};
-  for (const v1::InputFile& file : evaluator.files())
+  for (const v1::InputFile& file : evaluator.files()) {
     order.code[file.name()] = file.content();
+  }
   ASSIGN_OR_RETURN(const ScratchFolder merged,
                    ScratchFolder::In(context.folder));
   if (!order.model.empty() &&

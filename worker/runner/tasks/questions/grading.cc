@@ -80,8 +80,9 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign) {
   for (const auto& [name, match] : {std::pair("pattern", "regex"),
                                     {"fields", "json"},
                                     {"schema", "json"}}) {
-    if (grading.match == match || spec::FormatOption(option(name)).empty())
+    if (grading.match == match || spec::FormatOption(option(name)).empty()) {
       continue;
+    }
     return BadInput("options.", name, " is for `match: ", match,
                     "`, and match is ", grading.match);
   }
@@ -97,8 +98,9 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign) {
         ParseJsonObject(grading.json.schema, schema.name()).status());
   }
   for (const v1::MetricSpec& metric : campaign.metrics()) {
-    if (metric.name().starts_with("field_"))
+    if (metric.name().starts_with("field_")) {
       grading.json.field_metrics.push_back(metric.name());
+    }
   }
   return grading;
 }

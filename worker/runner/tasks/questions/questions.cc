@@ -48,9 +48,10 @@ absl::StatusOr<score::Quiz> SamplePrompts(const score::Quiz& quiz,
   });
   score::Quiz prompts;
   for (size_t i = 0; i < std::min(kSamplesOfEachKind, quiz.size()); ++i) {
-    if (!quiz[i].is_document())
+    if (!quiz[i].is_document()) {
       prompts.push_back(
           {quiz[i].system, quiz[i].question, {}, {}, quiz[i].chat});
+    }
   }
   for (size_t i = 0; i < std::min(kSamplesOfEachKind, general.size()); ++i) {
     prompts.push_back({"", general[i * general.size() / kSamplesOfEachKind]});
@@ -72,11 +73,13 @@ struct Exam {
     }
     ASSIGN_OR_RETURN(score::Grades grades, Ask(quiz, grading, grading.metric(),
                                                "", "Public questions"));
-    if (spec::MeasuresRetention(context.campaign))
+    if (spec::MeasuresRetention(context.campaign)) {
       RETURN_IF_ERROR(MeasureRetention());
+    }
     const bool by_likelihood = grading.match == "likelihood";
-    if (!problem.secret && base != nullptr)
+    if (!problem.secret && base != nullptr) {
       AddStillWrong(quiz, grades, by_likelihood, detail);
+    }
     // A base model is often just wordy.
     if (base != nullptr && grades.unfinished > kMostUnfinished &&
         context.campaign.task().notes().contains("never_ends")) {
@@ -212,8 +215,9 @@ class QuestionsTask final : public Task {
       RETURN_IF_ERROR(Evaluate(
           context, {quiz, replies, weights, problem.secret}, ranks, result));
     }
-    if (result.outcome().reason().empty())
+    if (result.outcome().reason().empty()) {
       SetScore(context.campaign, *result.mutable_outcome());
+    }
     return result;
   }
 };

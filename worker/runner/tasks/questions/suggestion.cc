@@ -79,8 +79,9 @@ Json RuleFor(const Items& items, const score::Quiz& shown) {
   const auto rule = [](const char* match, const char* why) {
     return Json{{"match", match}, {"why", why}};
   };
-  if (shown[0].is_document())
+  if (shown[0].is_document()) {
     return rule("likelihood", "there are only documents");
+  }
   if (std::ranges::any_of(
           items, [](const auto* item) { return !item->choices.empty(); })) {
     return rule("contains", "the questions have choices");
@@ -120,8 +121,9 @@ absl::StatusOr<Json> SuggestGrading(const UserData& data,
   }
   // Questions that were set aside are like the other rows, which say more.
   for (const score::QuizItem& item : data.replies) {
-    if (data.intake.summary["train"]["set_aside"] > 0 && !item.is_document())
+    if (data.intake.summary["train"]["set_aside"] > 0 && !item.is_document()) {
       items.push_back(&item);
+    }
   }
   Json rule = RuleFor(items, data.quizzes.at("questions"));
   // Half as much again as the longest answer, in eights.

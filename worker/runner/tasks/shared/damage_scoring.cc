@@ -92,8 +92,9 @@ absl::StatusOr<Path> Loadable(const TaskContext& context, const Path& tuned) {
 
 absl::Status CheckDamageSuite(const TaskContext& context) {
   if (!spec::MeasuresDamage(context.campaign)) return absl::OkStatus();
-  for (const bool secret : {false, true})
+  for (const bool secret : {false, true}) {
     RETURN_IF_ERROR(SuiteFor(context, {secret}).status());
+  }
   return absl::OkStatus();
 }
 
@@ -119,8 +120,9 @@ absl::Status DamageExam::Finish(v1::Result& result) {
       observations_));
   report_ = damage::Judge(observations_);
   damage::AddMetrics(report_, result);
-  if (!problem_.secret && base_ != nullptr)
+  if (!problem_.secret && base_ != nullptr) {
     damage::AddTables(report_, *result.mutable_detail());
+  }
   return absl::OkStatus();
 }
 

@@ -104,8 +104,9 @@ absl::Status RowChecker::Tokenize(const text::Row& row, bool measure,
                                   const std::string& file, int64_t line) {
   ASSIGN_OR_RETURN(const std::vector<text::Sequence> sequences,
                    encoder_.Encode(row.As("chat"), max_tokens_));
-  if (std::ssize(sequences.back().tokens) > max_tokens_)
+  if (std::ssize(sequences.back().tokens) > max_tokens_) {
     too_long_.Add(file, line, 1);
+  }
   if (!measure) return absl::OkStatus();
   // What the sequences of a row share is computed once, and so counted once.
   int& length = lengths_.emplace_back(0);

@@ -49,8 +49,9 @@ absl::Status CheckApart(const Quizzes& quizzes) {
     for (const score::QuizItem& item : quiz) {
       for (const std::string& key : {score::IdentityOf(item), FactOf(item)}) {
         // "Thanks", and its reply, may end any number of conversations.
-        if (key != score::IdentityOf(item) && item.Chat().Turns().size() > 3)
+        if (key != score::IdentityOf(item) && item.Chat().Turns().size() > 3) {
           continue;
+        }
         const std::string& home = homes.emplace(key, option).first->second;
         if (home == option) continue;
         shared[home].push_back(item.question);

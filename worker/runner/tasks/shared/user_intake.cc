@@ -60,8 +60,9 @@ class Importer {
   absl::StatusOr<std::vector<Path>> FilesOf(const std::string& option) {
     ASSIGN_OR_RETURN(const data::Sources sources,
                      data::ListSources(Option(option).data()));
-    for (const Path& path : sources.skipped)
+    for (const Path& path : sources.skipped) {
       skipped_files_.push_back(path.filename());
+    }
     return sources.files;
   }
 
@@ -77,8 +78,9 @@ class Importer {
   absl::Status Store(const std::string& option, run::DataWriter& writer) {
     v1::DataFile& file = *data_.intake.options[option].mutable_data();
     ASSIGN_OR_RETURN(file, writer.Finish());
-    if (Names(option))
+    if (Names(option)) {
       file.set_name(data::NameOfSources(Option(option).data()));
+    }
     return absl::OkStatus();
   }
 
@@ -141,8 +143,10 @@ class Importer {
             if (++read % 10'000 == 0) context_.progress({"rows", read});
             const std::string written = text::WriteRow(row);
             RETURN_IF_ERROR(checker.Add(row, written, name, line));
-            if ((bytes += written.size()) > run::kMaxPieces * run::kPieceBytes)
+            if ((bytes += written.size()) >
+                run::kMaxPieces * run::kPieceBytes) {
               return TooLarge();
+            }
             if (data_.replies.size() < kRepliesKept &&
                 bytes < kRepliesKeptBytes) {
               data_.replies.push_back(score::ItemFrom(row));
