@@ -20,7 +20,7 @@ constexpr size_t kMaxOptionBytes = 16 << 10;
 
 absl::StatusOr<std::string> ReadName(const formats::Node& node,
                                      const v1::OptionSpec& spec) {
-  const std::string name = formats::KeyName(node.text);
+  std::string name = formats::KeyName(node.text);
   for (std::string_view choice : spec.choices()) {
     if (absl::ConsumeSuffix(&choice, "*") && name.starts_with(choice) &&
         IsPlainName(name)) {

@@ -42,7 +42,7 @@ std::string FlawOf(const score::Reply& reply) {
 }
 
 bool Declines(const std::string& reply) {
-  static const LazyRE2 kDeclining = {
+  static constexpr LazyRE2 kDeclining = {
       R"((?i)\b(?:I(?:['’]m| am) (?:sorry|afraid)[^.!]*\bbut|I (?:can['’]?t|cannot|won['’]t|will not))"
       R"(|I (?:do not|don['’]t) have|(?:unable|not able) to|I apologi[sz]e, but))"};
   return RE2::PartialMatch(reply, *kDeclining);

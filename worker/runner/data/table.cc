@@ -127,8 +127,10 @@ absl::Status ReadTable(const Path& path, const formats::Columns& columns,
     return columns.suffice(WithOurNames(map.Apply(keys, nullptr, nullptr))) ||
            std::ranges::any_of(map.paths(), [&](const std::string& named) {
              const size_t dot = named.find_first_of(".[");
-             return dot != std::string::npos &&
-                    Member(keys, formats::KeyName(named.substr(0, dot))) == "";
+             const Json& key =
+                 Member(keys, formats::KeyName(named.substr(0, dot)));
+             return dot != std::string::npos && key.is_string() &&
+                    key.get_ref<const std::string&>().empty();
            });
   };
   const auto give = [&](const Json& written, int64_t line) {

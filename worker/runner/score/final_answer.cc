@@ -20,9 +20,9 @@ constexpr std::string_view kDigits =
 std::vector<double> NumbersIn(std::string_view written) {
   std::string text =
       absl::StrReplaceAll(written, {{"−", "-"}, {"{,}", ","}, {"\\$", "$"}});
-  static const LazyRE2 kFraction = {R"(\\[dt]?frac\{(\d+)\}\{(\d+)\})"};
+  static constexpr LazyRE2 kFraction = {R"(\\[dt]?frac\{(\d+)\}\{(\d+)\})"};
   // A dash after a word or a number is no sign, and nor is a full stop a point.
-  static const LazyRE2 kJoined = {R"(([\d)]|(?:^|\D)\pL)-|([\pL.])\.)"};
+  static constexpr LazyRE2 kJoined = {R"(([\d)]|(?:^|\D)\pL)-|([\pL.])\.)"};
   RE2::GlobalReplace(&text, *kFraction, R"(\1/\2)");
   RE2::GlobalReplace(&text, *kJoined, R"(\1\2 )");
   static const RE2* const number =
@@ -54,14 +54,14 @@ std::string_view AfterThinking(std::string_view reply) {
 }
 
 std::optional<std::string_view> AfterWorking(std::string_view reply) {
-  static const LazyRE2 kLastLine = {R"((?:^|\s)#### *([^#\s][^\n]*?)\s*$)"};
+  static constexpr LazyRE2 kLastLine = {R"((?:^|\s)#### *([^#\s][^\n]*?)\s*$)"};
   std::string_view answer;
   if (RE2::PartialMatch(reply, *kLastLine, &answer)) return answer;
   return std::nullopt;
 }
 
 std::optional<double> FinalNumber(std::string_view reply) {
-  static const LazyRE2 kMarked = {
+  static constexpr LazyRE2 kMarked = {
       R"((?is).*(?:####|\\boxed\{|answer(?: is\b|:))\W*?([-−$.\\\d][^\n]*))"};
   if (std::string_view marked; RE2::PartialMatch(reply, *kMarked, &marked)) {
     if (const auto numbers = NumbersIn(marked); !numbers.empty()) {

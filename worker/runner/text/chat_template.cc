@@ -31,6 +31,7 @@ struct CallForm {
 Chat InForm(Chat chat, CallForm form) {
   for (Json& turn : chat.messages) {
     if (!turn.contains("tool_calls")) continue;
+    // NOLINTNEXTLINE(readability-container-size-empty): JSON, not text.
     if (form.null_content && turn["content"] == "") turn["content"] = nullptr;
     for (Json& call : turn["tool_calls"]) {
       Json& arguments = call["function"]["arguments"];

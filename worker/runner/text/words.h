@@ -10,8 +10,8 @@ namespace temper::text {
 // Folds case, normalizes Unicode and whitespace, and drops any final ".?!".
 std::string Folded(std::string_view text);
 
-// The words of `text`, with case folded and without punctuation.
-std::vector<std::string> WordsOf(std::string_view text);
+// Its words, with case folded and without punctuation.
+std::vector<std::string> WordsOf(std::string_view written);
 
 // Whether `reply` contains the words of `answer` consecutively and, if `alone`,
 // no others. Ignores case, and punctuation outside numbers.

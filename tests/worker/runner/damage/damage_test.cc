@@ -11,12 +11,13 @@
 namespace temper::damage {
 namespace {
 
-const std::vector<std::string> kAllAreas(spec::kDamageAreas.begin(),
-                                         spec::kDamageAreas.end());
+std::vector<std::string> AllAreas() {
+  return {spec::kDamageAreas.begin(), spec::kDamageAreas.end()};
+}
 
 std::set<std::string> Asked(const Pool& secret, std::optional<uint64_t> seed) {
   std::set<std::string> asked;
-  const auto drawn = DrawPrompts(BuiltInPool(), secret, {kAllAreas, 10, seed});
+  const auto drawn = DrawPrompts(BuiltInPool(), secret, {AllAreas(), 10, seed});
   for (const Prompt& prompt : drawn.value()) asked.insert(prompt.turns[0]);
   return asked;
 }
@@ -33,7 +34,7 @@ TEST(DamagePromptsTest, EachSecretSplitDrawsItsOwn) {
       ReadPool(FileOf("small_talk: [a, b, c, d, e, f, g, h, i, j]"), secret));
   EXPECT_TRUE(Asked(secret, 1).contains("j"));
   EXPECT_EQ(Asked(secret, std::nullopt), shown);
-  EXPECT_THAT(DrawPrompts(BuiltInPool(), {}, {kAllAreas, 16, 1}).status(),
+  EXPECT_THAT(DrawPrompts(BuiltInPool(), {}, {AllAreas(), 16, 1}).status(),
               IsRefused("together need 32"));
   EXPECT_THAT(ReadPool(FileOf("smalltalk: [a]"), secret),
               IsRefused("small_talk"));
@@ -87,7 +88,7 @@ TEST(DamageVerdictsTest, NamesWhatWentWrong) {
 TEST(DamageVerdictsTest, OneRuinedAreaCannotHideAndWinsCancelNoLoss) {
   const auto with_ruined = [](int ruined) {
     std::vector<Observation> all;
-    for (const std::string& area : kAllAreas) {
+    for (const std::string& area : AllAreas()) {
       for (int i = 0; i < 10; ++i) {
         const std::string right = absl::StrCat("Paris ", all.size());
         const bool lost = area == "knowledge" && i < ruined;

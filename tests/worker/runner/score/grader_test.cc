@@ -1,5 +1,6 @@
 #include "worker/runner/score/grader.h"
 
+#include "absl/strings/str_cat.h"
 #include "tests/support/testing.h"
 #include "worker/runner/score/final_answer.h"
 
@@ -82,8 +83,9 @@ TEST(GraderTest, JsonIsGradedForValiditySchemaAndEachField) {
                    answer, grading),
             metrics(0, 1, 0, 1, 0, 1.0 / 3));
   for (const std::string& reply : std::vector<std::string>{
-           "", "refund", "45", answer + " Thanks!", answer + "," + answer,
-           "```json\n" + answer + "\n```", answer.substr(0, 20)}) {
+           "", "refund", "45", answer + " Thanks!",
+           absl::StrCat(answer, ",", answer),
+           absl::StrCat("```json\n", answer, "\n```"), answer.substr(0, 20)}) {
     EXPECT_EQ(Graded(reply, answer, grading), metrics(0, 0, 0, 0, 0, 0))
         << reply;
   }

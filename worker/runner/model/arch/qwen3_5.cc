@@ -82,8 +82,8 @@ absl::Status ConfigureQwen35(const Json& given, DecoderConfig& config) {
   // The convolution's taps; each head's vectors, and rows of a chunk's
   // matrices; and a state, with its scaled keys, at about every 32nd token.
   s.set_extra_activations((d.taps + 3) * d.channels() +
-                          d.heads * (7 * d.key_size + 9 * d.value_size +
-                                     6 * 64 + d.key_size * d.value_size / 32));
+                          d.heads * (7 * d.key_size + 9 * d.value_size + 384 +
+                                     d.key_size * d.value_size / 32));
   return absl::OkStatus();
 }
 

@@ -72,9 +72,9 @@ absl::Status ReadScores(const Path& output, const v1::Evaluator& evaluator,
                        "' in ", kScoresFile));
     }
     (*found.mutable_outcome()->mutable_metrics())[name] = score::MeanOf(values);
-    if (!given.is_array() || (kept += values.size()) > kMostItemScores) {
-      continue;
-    }
+    if (!given.is_array()) continue;
+    kept += values.size();
+    if (kept > kMostItemScores) continue;
     (*found.mutable_detail()->mutable_items())[name].mutable_values()->Assign(
         values.begin(), values.end());
   }

@@ -71,7 +71,7 @@ absl::StatusOr<v1::Result> CachedBaseline(const TaskContext& context,
 absl::StatusOr<Path> Loadable(const TaskContext& context, const Path& tuned) {
   if (run::IsAdapterFolder(tuned)) return tuned;
   if (!Exists(tuned / "config.json")) {
-    const Path imported = context.folder / run::kWeightsFolder;
+    Path imported = context.folder / run::kWeightsFolder;
     RETURN_IF_ERROR(model::ImportWeights(tuned, context.base_model, imported,
                                          context.placement.type,
                                          context.progress));

@@ -143,8 +143,8 @@ class Importer {
             if (++read % 10'000 == 0) context_.progress({"rows", read});
             const std::string written = text::WriteRow(row);
             RETURN_IF_ERROR(checker.Add(row, written, name, line));
-            if ((bytes += written.size()) >
-                run::kMaxPieces * run::kPieceBytes) {
+            bytes += written.size();
+            if (bytes > run::kMaxPieces * run::kPieceBytes) {
               return TooLarge();
             }
             if (data_.replies.size() < kRepliesKept &&
