@@ -84,6 +84,9 @@ const Pool& BuiltInPool() {
 absl::Status ReadPool(const v1::InputFile& file, Pool& pool) {
   ASSIGN_OR_RETURN(const formats::Node root,
                    formats::ParseDocument(file.name(), file.content()));
+  if (root.children.empty()) {
+    return root.Error("has no prompts; expected lists of them by area");
+  }
   std::vector<formats::Field> fields;
   fields.reserve(spec::kDamageAreas.size());
   for (const std::string_view area : spec::kDamageAreas) {

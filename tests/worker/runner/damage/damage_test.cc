@@ -38,6 +38,7 @@ TEST(DamagePromptsTest, EachSecretSplitDrawsItsOwn) {
               IsRefused("together need 32"));
   EXPECT_THAT(ReadPool(FileOf("smalltalk: [a]"), secret),
               IsRefused("small_talk"));
+  EXPECT_THAT(ReadPool(FileOf(""), secret), IsRefused("has no prompts"));
 }
 
 TEST(DamagePromptsTest, NoneIsAPromptOfReplay) {
