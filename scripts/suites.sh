@@ -19,7 +19,7 @@ pytest_in() {
 test_reference() {
   build_programs
   build "Building the reference probe" temper-probe
-  say "Running the reference suite (about 3 minutes, and 270 MB the first time)"
+  say "Running the reference suite (about 6 minutes, and 440 MB the first time)"
   pytest_in reference "2 GB, 1 to 5 minutes" "$@"
 }
 
