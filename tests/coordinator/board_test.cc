@@ -85,7 +85,7 @@ class BoardTest : public Bench {
         {"compute",
          {{"device", ""}, {"device_seconds", 0}, {"purposes", Json::array()}}}};
     for (const char* key :
-         {"hypotheses", "ideas", "lineage", "prs", "reproduce"}) {
+         {"damage", "hypotheses", "ideas", "lineage", "prs", "reproduce"}) {
       facts[key] = Json::array();
     }
     return client::ReportMarkdown(facts);

@@ -9,6 +9,7 @@
 #include <memory>
 #include <utility>
 
+#include "ATen/Context.h"
 #include "ATen/Parallel.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
@@ -71,6 +72,9 @@ class Rank {
  private:
   absl::Status Join(const ops::RankGroup* group, int rank,
                     const Path& rendezvous) {
+    // Sharp attention gives subnormal gradients, which are too small to move a
+    // weight, and many times slower to compute with. New threads inherit this.
+    at::globalContext().setFlushDenormal(true);
     at::set_num_threads(options_.threads);
     placement_ = options_.placement;
     if (spec::ComputesInBf16(job_.campaign())) placement_.type = c10::kBFloat16;

@@ -50,8 +50,11 @@ absl::Status AddAccuracy(const GameSetup& setup,
   std::map<std::string, std::vector<double>> by_metric;
   for (size_t i = 0; i < questions.size(); ++i) {
     by_metric[i < tests ? "test_acc" : "train_acc"].push_back(accuracy[i]);
-    if (i < tests && setup.topology.IsComposable(questions[i].edge)) {
-      by_metric["composable_acc"].push_back(accuracy[i]);
+    if (i < tests) {
+      by_metric[setup.topology.IsComposable(questions[i].edge)
+                    ? "composable_acc"
+                    : "noncomposable_acc"]
+          .push_back(accuracy[i]);
     }
   }
   for (const auto& [name, values] : by_metric) {
