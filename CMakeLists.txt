@@ -21,6 +21,8 @@ set(TEMPER_SANITIZE "" CACHE STRING "For -fsanitize=")
 if(TEMPER_SANITIZE)
   add_compile_options(-fsanitize=${TEMPER_SANITIZE} -fno-sanitize-recover=all -g1
     -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__ -DNDEBUG_SANITIZER -D_GLIBCXX_ASSERTIONS)
+  # Reading a missing key of a const JSON object is undefined, and no sanitizer sees it.
+  add_compile_options("-DJSON_ASSERT(x)=((x) ? void() : __builtin_trap())")
   add_link_options(-fsanitize=${TEMPER_SANITIZE})
   if(NOT TEMPER_SANITIZE MATCHES fuzzer)
     add_compile_options(-O0)  # It halves the build, which is most of the time.

@@ -4,7 +4,9 @@ temper_layer(base NAMESPACE temper
 temper_layer(net USES base LINKS gRPC::grpc++)
 target_link_libraries(temper_net PRIVATE CURL::libcurl httplib::httplib prometheus-cpp::core)
 temper_layer(formats USES base LINKS ${ICONV_LIBRARY} yaml-cpp::yaml-cpp ZLIB::ZLIB)
-temper_layer(stats USES base)
+temper_layer(stats USES base LINKS Eigen3::Eigen)
+set_source_files_properties(stats/gaussian_process.cc
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_include_directories(temper_stats SYSTEM PRIVATE ${BOOST_HEADERS})
 temper_layer(spec USES formats)
 temper_layer(api USES spec stats)

@@ -55,10 +55,10 @@ absl::Status Coordinator::Open(const Clock& clock) {
   const net::ServeOptions& serve = options_.serve;
   RemoveAll(home / kScratchFolder);
   ASSIGN_OR_RETURN(auto store, Store::Open(home / kStoreFolder));
-  ASSIGN_OR_RETURN(ledger_,
-                   Ledger::Open(std::move(store), clock,
-                                {absl::Seconds(serve.lease_seconds),
-                                 absl::Seconds(serve.backoff_seconds)}));
+  ASSIGN_OR_RETURN(ledger_, Ledger::Open(std::move(store), clock,
+                                         {absl::Seconds(serve.lease_seconds),
+                                          absl::Seconds(serve.backoff_seconds),
+                                          /*refit_apart=*/true}));
   RETURN_IF_ERROR(ledger_->Update([&](Decision& decision) {
     return ReconcileRevocations(home, decision);
   }));
@@ -104,6 +104,13 @@ absl::Status Coordinator::StartBackground(std::optional<LauncherSetup> setup) {
   following_.emplace([this] {
     watcher_->Tick();
     reporter_->Tick();
+  });
+  refitting_.emplace([this, due = absl::InfinitePast()]() mutable {
+    const absl::Time start = ledger_->clock().Steady();
+    if (start < due) return;
+    ledger_->Refit(/*large=*/true);
+    // It rests as long as it worked, which leaves the cores to others.
+    due = start + 2 * (ledger_->clock().Steady() - start);
   });
   if (!setup) {
     // With no launcher, nothing else would revoke these launches' tokens.

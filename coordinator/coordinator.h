@@ -66,6 +66,7 @@ class Coordinator {
   std::unique_ptr<Launcher> launcher_;
   std::optional<Background> following_;
   std::optional<Background> launching_;
+  std::optional<Background> refitting_;
 };
 
 }  // namespace temper::coordinator

@@ -219,7 +219,7 @@ export class BoardView {
     const lines =
       this.split === "public"
         ? [
-            `These are public scores, from the ${task_spec.data ?? "one problem"} that every author can see. They do not decide the ranking.`,
+            `These are public scores, from the ${task_spec.data ?? "one problem"} that every author can see. The held-out board is the one that counts.`,
           ]
         : [...conclusions];
     if (base?.reason) lines.push(`The base model could not be measured: ${base.reason}`);

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { leads } from "./plots.js";
-import { chance, chip, metric, prLink, rankOf } from "./words.js";
+import { chance, chip, metric, prLink, rankOf, reach } from "./words.js";
 
 /** @typedef {import("./dom.js").Column<Row>} RowColumn */
 
@@ -40,7 +40,7 @@ function fitColumns(shown, { task_spec: task, group_by }) {
       help: `The likeliest true score, allowing for ${task.data ? "the luck of the training seeds" : "easy topologies and for luck"}`,
       cell: (row) => [
         metric(row.estimate),
-        row.high !== null && h("small", {}, `±${metric(row.high - row.estimate)}`),
+        row.high !== null && h("small", {}, reach(row)),
       ],
     },
     {
@@ -51,7 +51,7 @@ function fitColumns(shown, { task_spec: task, group_by }) {
     {
       name: "Best",
       style: group_by ? "number wide" : "number",
-      help: "Its chance of being the best, by the held-out runs alone",
+      help: "Its chance of being the best, before any final",
       sort: (row) => row.chance_best,
       cell: (row) => chance(row.chance_best),
     },

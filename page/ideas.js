@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { card, empty, fill, h, table } from "./dom.js";
 import { resultChip } from "./final.js";
-import { chip, count, metric, prLink, rankOf, when } from "./words.js";
+import { chip, count, metric, prLink, rankOf, reach, when } from "./words.js";
 
 /** @param {Idea} idea */
 function findings({ setbacks, notes }) {
@@ -51,7 +51,7 @@ const columns = (verdicts) => [
     help: "Its best PR's held-out estimate",
     cell: ({ best }) => [
       metric(best?.estimate),
-      best?.high != null && h("small", {}, `±${metric(best.high - best.estimate)}`),
+      best?.high != null && h("small", {}, reach(best)),
     ],
   },
   {

@@ -161,7 +161,7 @@ function heading(pr, task) {
     `${row.post_hoc ? `Not ranked, and cannot win: ${pr.post_hoc_reason}` : row.below_floor ? "Below the floor, so it cannot win" : `Rank ${row.rank}${row.tied ? ", tied with the leader" : ""}`}. ${
       row.low === null
         ? `Held-out score ${metric(row.score)}, from ${count(row.runs, "run")}; the noise is not known yet.`
-        : `Held-out estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)})${row.chance_best === null ? "" : `, with a ${chance(row.chance_best)} chance of being the best`}.`
+        : `Held-out estimate ${metric(row.estimate)} (95% interval ${metric(row.low)} to ${metric(row.high)})${row.chance_best === null ? "" : `, with a ${chance(row.chance_best)} chance of being the best`}.${row.own_share === null ? "" : ` ${Math.round(100 * row.own_share)}% of the estimate rests on its own runs.`}`
     }`;
   const held =
     pr.runs.find((run) => run.origin === "submitted" && run.state !== "scored") ??

@@ -41,6 +41,7 @@ interface Row {
   estimate: number;
   low: number | null;
   high: number | null;
+  own_share: number | null;
   chance_best: number | null;
   tied: boolean | null;
   public_score: number | null;

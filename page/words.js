@@ -40,6 +40,13 @@ export function metric(value) {
   return value.toFixed(Math.abs(value) < 1000 ? 3 : 0);
 }
 
+/** How far a row's interval reaches, which the score's range may cut short. @param {Row} row */
+export function reach({ estimate, low, high }) {
+  const up = (high ?? estimate) - estimate;
+  const down = estimate - (low ?? estimate);
+  return Math.abs(up - down) < 0.001 ? `±${metric(up)}` : `+${metric(up)} −${metric(down)}`;
+}
+
 /** A post-hoc PR does not compete. @param {number | null} rank @param {Row | null} row */
 export const rankOf = (rank, row) =>
   rank === null || row?.post_hoc || row?.below_floor ? "–" : rank;

@@ -1,14 +1,9 @@
-// temper sweep, and temper analyze.
-#include <algorithm>
-
-#include "absl/strings/str_format.h"
+// temper sweep.
 #include "absl/strings/str_join.h"
 #include "client/commands/shared_flags.h"
 #include "client/commands/submitting.h"
 #include "client/render/table.h"
-#include "client/study/analysis.h"
 #include "client/study/design.h"
-#include "common/base/clock.h"
 #include "common/base/digest.h"
 #include "common/formats/document.h"
 
@@ -107,43 +102,6 @@ absl::Status SubmitAll(Connection& connection,
   return absl::OkStatus();
 }
 
-std::string EffectsText(const Json& analysis) {
-  Table table({"change", ">effect", "95% interval", ">p", ""});
-  bool known = false;
-  for (const Json& effect : analysis["effects"]) {
-    known = !effect["p"].is_null();
-    table.Add(
-        {absl::StrJoin(effect["factors"], "  with  ",
-                       [](std::string* out, const Json& f) {
-                         absl::StrAppend(out, f["key"].get<std::string>(), " ",
-                                         f["from"].get<std::string>(), " → ",
-                                         f["to"].get<std::string>());
-                       }),
-         absl::StrFormat("%+.3f", effect["effect"].get<double>()),
-         known ? absl::StrFormat("%+.3f to %+.3f", effect["low"].get<double>(),
-                                 effect["high"].get<double>())
-               : "-",
-         known ? FormatMetric(effect["p"]) : "-",
-         effect["significant"] ? "clear" : ""});
-  }
-  std::string text = absl::StrFormat(
-      "%s: effects on the held-out %s, from %s on %s\n\n%s\n%s\n",
-      analysis["study"].get<std::string>(),
-      analysis["metric"].get<std::string>(),
-      Count(analysis["conditions"], "condition"),
-      Count(analysis["seeds"], "seed"), table.Render(),
-      known ? "Intervals and p values are corrected for looking at this many "
-              "effects (Holm)."
-            : "One seed gives no interval. Run the same sweep with --runs 3.");
-  if (!analysis["failed"].empty()) {
-    absl::StrAppend(
-        &text, "PR ",
-        absl::StrJoin(analysis["failed"].get<std::vector<int>>(), ", "),
-        " failed its public run, and counts at the failure score.\n");
-  }
-  return text;
-}
-
 absl::Status Sweep(const SweepFlags& flags) {
   ASSIGN_OR_RETURN(v1::Study study, LayOut(flags.design));
   if (!flags.study.empty()) {
@@ -189,56 +147,6 @@ const Command kSweepCommand(
      "sweep recipe.yaml --vary lr=1e-3,3e-3 --vary l2_sp=0,0.01 --factorial",
      Topic::kSearch},
     Sweep);
-
-struct AnalyzeFlags : CampaignFlags {
-  void AddTo(CLI::App& app) override {
-    CampaignFlags::AddTo(app);
-    app.add_option("STUDY", study, "By default, the newest");
-    app.add_option("--metric", metric, "The metric to explain")
-        ->capture_default_str();
-  }
-
-  std::string study;
-  std::string metric = "score";
-};
-
-absl::Status AnalyzeStudy(const AnalyzeFlags& flags) {
-  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
-  ASSIGN_OR_RETURN(const auto about, connection.GetCampaign(flags.campaign));
-  ASSIGN_OR_RETURN(const auto all,
-                   connection.Call<v1::ListStudiesResponse>(
-                       About<v1::ListStudiesRequest>(about.campaign().name())));
-  if (all.studies().empty()) {
-    return absl::NotFoundError(
-        "there is no study yet; `temper sweep` starts one");
-  }
-  const auto study =
-      flags.study.empty()
-          ? std::ranges::max_element(
-                all.studies(), {},
-                [](const v1::Study& s) { return ToTime(s.create_time()); })
-          : std::ranges::find(all.studies(), flags.study, &v1::Study::name);
-  if (study == all.studies().end()) {
-    std::vector<std::string> names;
-    for (const v1::Study& other : all.studies()) names.push_back(other.name());
-    return absl::NotFoundError(absl::StrCat("there is no study '", flags.study,
-                                            "'; ",
-                                            Suggest(flags.study, names)));
-  }
-  std::vector<v1::Pr> prs;
-  for (const v1::Study::Condition& condition : study->conditions()) {
-    ASSIGN_OR_RETURN(const auto reply, connection.GetPr(condition.pr()));
-    prs.push_back(reply.pr());
-  }
-  ASSIGN_OR_RETURN(const Json analysis,
-                   Analyze(*study, prs, about.campaign().task(), flags.metric));
-  return Emit(flags, analysis, EffectsText(analysis));
-}
-
-const Command kAnalyzeCommand(
-    {"analyze", "Estimate a study's main effects and interactions",
-     "analyze --metric retention", Topic::kResults},
-    AnalyzeStudy);
 
 }  // namespace
 }  // namespace temper::client

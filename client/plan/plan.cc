@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "client/plan/planner.h"
 #include "client/plan/space.h"
-#include "client/plan/surrogate.h"
 #include "common/api/names.h"
 #include "common/base/digest.h"
 #include "common/base/files.h"
@@ -187,6 +186,10 @@ Plan::Evidence Plan::Gather() const {
         scores.push_back(*score);
         // The held-out run decides, and comes last.
         shortfall = spec::Shortfall(campaign_, run.outcome().metrics());
+      }
+      // A run that was stopped early counts as what was expected of it.
+      if (scores.empty() && run.outcome().failure() == v1::FAILURE_PRUNED) {
+        scores.push_back(run.expected_score());
       }
       faulted = faulted || api::IsRecipeFault(run.outcome().failure());
       waiting = waiting || api::IsActive(run);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/plan/planner.h"
 #include "client/plan/space.h"
-#include "client/plan/surrogate.h"
 #include "common/base/files.h"
 #include "common/formats/document.h"
 #include "temper/v1/client_service.pb.h"

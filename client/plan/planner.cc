@@ -6,11 +6,12 @@
 #include <numeric>
 
 #include "client/plan/space.h"
-#include "client/plan/surrogate.h"
 #include "common/base/random.h"
 
 namespace temper::client {
 namespace {
+
+using stats::Posterior;
 
 constexpr int kDraws = 250;
 constexpr int kLeaders = 5;
@@ -74,6 +75,23 @@ std::vector<Trial> Modelled(std::vector<Trial> trials) {
   return trials;
 }
 
+stats::GaussianProcess Surrogate(const Space& space,
+                                 const std::vector<Trial>& trials) {
+  stats::Axes axes;
+  for (const Dimension& dimension : space.dimensions()) {
+    axes.push_back(dimension.is_range() ? stats::Axis::kRange
+                                        : stats::Axis::kChoice);
+  }
+  std::vector<stats::Observation> observations;
+  for (const Trial& trial : Modelled(trials)) {
+    observations.push_back({trial.point, trial.merit, 1.0 / trial.runs});
+  }
+  return {axes, observations,
+          stats::LearnHyperparameters(axes, observations,
+                                      stats::Hyperparameters::Guess(
+                                          axes, /*signal=*/1, /*noise=*/0.1))};
+}
+
 std::vector<Point> PointsOf(const std::vector<Trial>& trials) {
   std::vector<Point> points(trials.size());
   std::ranges::transform(trials, points.begin(), &Trial::point);
@@ -84,7 +102,8 @@ std::vector<Candidate> Improve(const Space& space,
                                const std::vector<Trial>& trials,
                                const std::vector<Point>& pending,
                                Random& random) {
-  const Surrogate surrogate(space, Modelled(trials), pending);
+  stats::GaussianProcess surrogate = Surrogate(space, trials);
+  surrogate.Believe(pending);
   const std::vector<Posterior> known = surrogate.Predict(PointsOf(trials));
   std::vector<int> leaders(trials.size());
   std::iota(leaders.begin(), leaders.end(), 0);
@@ -159,7 +178,7 @@ std::optional<Choice> ChooseNext(
 
 Choice ChooseBest(const Space& space, const std::vector<Trial>& trials) {
   const std::vector<Posterior> beliefs =
-      Surrogate(space, Modelled(trials)).Predict(PointsOf(trials));
+      Surrogate(space, trials).Predict(PointsOf(trials));
   const int best =
       std::ranges::max_element(beliefs, {}, &Posterior::mean) - beliefs.begin();
   return {trials[best].point, best, beliefs[best]};

@@ -7,16 +7,22 @@
 #include <vector>
 
 #include "client/plan/space.h"
-#include "client/plan/surrogate.h"
 #include "common/base/random.h"
 
 namespace temper::client {
+
+struct Trial {
+  Point point;
+  double merit = 0;  // A mean of scores, negated where lower is better.
+  int runs = 1;
+  bool below_floor = false;  // Then `merit` is a penalty, and no score.
+};
 
 struct Choice {
   Point point;
   int near = -1;  // The trial that it builds on, if any.
   // The posterior of its merit. Unset during the initial space-filling phase.
-  std::optional<Posterior> posterior;
+  std::optional<stats::Posterior> posterior;
 };
 
 // Starts with space-filling points, then maximizes expected improvement,

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "common/base/random.h"
 #include "common/formats/document.h"
+#include "common/stats/gaussian_process.h"
 #include "temper/v1/task.pb.h"
 
 namespace temper::client {
@@ -34,8 +35,8 @@ struct Dimension {
 
 // For each dimension, a place in its range from 0 to 1 or the index of a
 // choice, or kInactive.
-using Point = std::vector<double>;
-inline constexpr double kInactive = -1;
+using stats::kInactive;
+using stats::Point;
 
 using Values = std::map<std::string, std::string>;
 

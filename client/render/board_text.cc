@@ -57,12 +57,18 @@ std::string RowsText(const v1::Board& board) {
             : absl::StrCat(row.tied() ? "≈ " : "", row.rank()),
         base ? "" : absl::StrCat(row.pr()), row.title()};
     if (row.has_interval()) {
-      cells.push_back(absl::StrFormat("%.3f ±%.3f", row.estimate(),
-                                      row.interval().high() - row.estimate()));
+      cells.push_back(
+          absl::StrFormat("%.3f %s", row.estimate(),
+                          api::FormatReach(row.estimate(), row.interval())));
       cells.push_back(
           row.has_chance_best() ? api::FormatChance(row.chance_best()) : "-");
     } else if (fitted) {
-      cells.insert(cells.end(), 2, "");
+      // Padded to stand under the other estimates.
+      cells.push_back(
+          base && board.has_base_estimate()
+              ? absl::StrFormat("%.3f%7s", board.base_estimate(), "")
+              : "");
+      cells.emplace_back();
     }
     cells.insert(cells.end(), {FormatMetric(row.score()),
                                base ? "" : absl::StrCat(row.runs())});

@@ -93,6 +93,12 @@ std::string StandingText(const v1::GetPrResponse& reply) {
                                     " chance of being the best"
                               : "");
   }
+  if (row.has_own_share()) {
+    absl::StrAppendFormat(&text,
+                          "  %.0f%% of the estimate rests on its own runs, and "
+                          "the rest on other PRs'\n",
+                          100 * row.own_share());
+  }
   std::map<v1::Split, std::vector<std::string>> scores;
   std::string unscored;
   for (const v1::Run& run : reply.pr().runs()) {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/render/table.h"
+#include "common/api/conclusion.h"
 #include "common/base/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/text.h"
@@ -55,7 +56,7 @@ std::string IdeasText(const v1::ListIdeasResponse& reply, int each) {
     const v1::Board::Row& best = idea.best();
     const std::string half_width =
         best.has_interval()
-            ? " ±" + FormatMetric(best.interval().high() - best.estimate())
+            ? " " + api::FormatReach(best.estimate(), best.interval())
             : "";
     table.Add(
         {idea.group(),

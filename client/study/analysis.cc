@@ -94,10 +94,7 @@ Json EffectJson(const v1::Study& study, const Effect& effect) {
 
 }  // namespace
 
-absl::StatusOr<Json> Analyze(const v1::Study& study,
-                             const std::vector<v1::Pr>& prs,
-                             const v1::TaskSpec& task,
-                             const std::string& metric) {
+absl::Status CheckMetric(const v1::TaskSpec& task, const std::string& metric) {
   std::vector<std::string> known = {"score"};
   for (const v1::MetricSpec& spec : task.metrics()) {
     known.push_back(spec.name());
@@ -106,6 +103,13 @@ absl::StatusOr<Json> Analyze(const v1::Study& study,
     return BadInput("there is no metric '", metric, "'; ",
                     Suggest(metric, known));
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Json> Analyze(const v1::Study& study,
+                             const std::vector<v1::Pr>& prs,
+                             const v1::TaskSpec& task,
+                             const std::string& metric) {
   std::vector<std::map<int, double>> results;
   std::map<int, size_t> having;  // By topology.
   std::vector<int> failed;

@@ -1,6 +1,7 @@
 #include "client/study/effects.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "Eigen/Cholesky"
 
@@ -8,6 +9,8 @@ namespace temper::client {
 namespace {
 
 constexpr double kAlpha = 0.05;
+// The least variance of a score, which is published to three decimals.
+constexpr double kRounding = 1e-6 / 12;
 
 int Order(const std::vector<int>& levels) {
   return levels.size() - std::ranges::count(levels, 0);
@@ -39,6 +42,35 @@ double Weight(const std::vector<int>& sizes, const std::vector<int>& effect,
   return weight;
 }
 
+// The noise of one run, pooled over the conditions: what the conditions' and
+// the seeds' means leave unexplained. Its `error` is the standard deviation.
+stats::Statistic PooledNoise(const std::vector<std::vector<double>>& results) {
+  const int seeds = results.size();
+  const int conditions = results[0].size();
+  if (seeds < 2) return {};
+  std::vector<double> means(conditions);
+  for (const std::vector<double>& seed : results) {
+    for (int c = 0; c < conditions; ++c) means[c] += seed[c] / seeds;
+  }
+  double residual = 0;
+  double within = 0;
+  for (const std::vector<double>& seed : results) {
+    const std::vector<double> gaps = stats::Differences(means, seed);
+    const double ease = stats::MeanOf(gaps).value;
+    for (const double gap : gaps) {
+      residual += (gap - ease) * (gap - ease);
+      within += gap * gap;
+    }
+  }
+  const int degrees = (seeds - 1) * (conditions - 1);
+  // Differences that agree to the last digit did so by chance, and then the
+  // seeds' own spread is the only measure of the noise.
+  const double variance = residual / degrees > kRounding
+                              ? residual / degrees
+                              : within / ((seeds - 1) * conditions);
+  return {0, std::sqrt(std::max(variance, kRounding)), degrees};
+}
+
 void Correct(std::vector<Effect>& effects) {
   std::vector<std::pair<double, Effect*>> order;
   for (Effect& effect : effects) {
@@ -66,17 +98,21 @@ std::vector<Effect> GridEffects(
     const std::vector<int>& sizes,
     const std::vector<std::vector<double>>& results) {
   const auto conditions = Combinations(sizes);
+  const stats::Statistic noise = PooledNoise(results);
   std::vector<Effect> effects;
   for (const std::vector<int>& levels : conditions) {
     if (Order(levels) == 0) continue;
-    std::vector<double> by_seed(results.size());
+    stats::Statistic effect{.degrees = noise.degrees};
+    double squares = 0;
     for (size_t c = 0; c < conditions.size(); ++c) {
       const double weight = Weight(sizes, levels, conditions[c]);
-      for (size_t seed = 0; seed < results.size(); ++seed) {
-        by_seed[seed] += weight * results[seed][c];
+      squares += weight * weight;
+      for (const std::vector<double>& seed : results) {
+        effect.value += weight * seed[c] / results.size();
       }
     }
-    effects.push_back({levels, stats::MeanOf(by_seed)});
+    effect.error = noise.error * std::sqrt(squares / results.size());
+    effects.push_back({levels, effect});
   }
   std::ranges::stable_sort(effects, {}, [](const Effect& effect) {
     std::vector<int> key = {Order(effect.levels)};
@@ -117,7 +153,8 @@ absl::StatusOr<std::vector<Effect>> SampleEffects(
   const Eigen::MatrixXd inverse =
       normal.solve(Eigen::MatrixXd::Identity(x.cols(), x.cols()));
   const Eigen::VectorXd slopes = inverse * (x.transpose() * y);
-  const double variance = (y - x * slopes).squaredNorm() / degrees;
+  const double variance =
+      std::max((y - x * slopes).squaredNorm() / degrees, kRounding);
   for (int i = 1; i < x.cols(); ++i) {
     effects[i - 1].statistic = {slopes[i], std::sqrt(variance * inverse(i, i)),
                                 degrees};

@@ -27,7 +27,7 @@ struct Effect {
 // levels, main effects first. `results[seed][condition]` has the conditions
 // with the last factor changing fastest. With two levels coded -1 and 1, an
 // effect is the sum of sign times result, divided by half the number of
-// conditions. Standard errors are computed across seeds.
+// conditions. The noise is pooled over the conditions.
 std::vector<Effect> GridEffects(
     const std::vector<int>& sizes,
     const std::vector<std::vector<double>>& results);

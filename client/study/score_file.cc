@@ -1,13 +1,10 @@
 #include "client/study/score_file.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
+#include "client/study/written_number.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -15,8 +12,6 @@
 
 namespace temper::client {
 namespace {
-
-constexpr size_t kNone = std::string::npos;
 
 struct Row {
   int64_t line;
@@ -31,34 +26,6 @@ struct Rows {
 
 std::string Quoted(std::string_view text) {
   return absl::StrCat("'", Shorten(Printable(text.substr(0, 200)), 40), "'");
-}
-
-// Whether `mark` in `text` could be either a thousands or a decimal separator.
-bool IsAmbiguous(std::string_view text, char mark = ',') {
-  text = absl::StripPrefix(text, "-");
-  const size_t comma = text.find(mark);
-  return comma >= 1 && comma <= 3 && text[0] != '0' &&
-         text.size() == comma + 4 &&
-         text.find_first_not_of("0123456789", comma + 1) == kNone;
-}
-
-std::optional<double> ReadScore(std::string_view written) {
-  std::string text =
-      absl::StrReplaceAll(absl::AsciiStrToLower(written),
-                          {{"−", "-"}, {" %", "%"}, {"\u202f", ""}});
-  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  const bool percent = text.ends_with('%');
-  if (percent) text.pop_back();
-  // With both marks, the later one is the decimal mark.
-  const bool comma_last = text.rfind(',') + 1 > text.rfind('.') + 1;
-  text = comma_last ? absl::StrReplaceAll(text, {{".", ""}, {",", "."}})
-                    : absl::StrReplaceAll(text, {{",", ""}});
-  double value = 0;
-  if (absl::StrContains(text, 'x') || !absl::SimpleAtod(text, &value) ||
-      !(std::abs(value) < 1e100)) {
-    return std::nullopt;
-  }
-  return percent ? value / 100 : value;
 }
 
 std::string CellOf(const Json& record, std::string_view key) {
@@ -86,7 +53,8 @@ absl::StatusOr<Rows> ReadRows(std::string_view name, std::string_view bytes,
                                         name, columns, take));
   read.decimal_comma = delimiter == ';';
   // A first row with no number is a header with unfamiliar column names.
-  if (by_position && read.rows.size() > 1 && !ReadScore(read.rows[0].score)) {
+  if (by_position && read.rows.size() > 1 &&
+      !ReadWrittenNumber(read.rows[0].score)) {
     read.rows.erase(read.rows.begin());
   }
   return read;
@@ -95,7 +63,7 @@ absl::StatusOr<Rows> ReadRows(std::string_view name, std::string_view bytes,
 absl::StatusOr<std::map<std::string, double>> ScoresOf(const Rows& read) {
   const bool has_commas = std::ranges::any_of(read.rows, [](const Row& row) {
     return absl::StrContains(row.score, ',') &&
-           !absl::StrContains(row.score, '.') && !IsAmbiguous(row.score);
+           !absl::StrContains(row.score, '.') && !HasAmbiguousMark(row.score);
   });
   std::map<std::string, double> scores;
   for (const auto& [line, id, written] : read.rows) {
@@ -103,13 +71,13 @@ absl::StatusOr<std::map<std::string, double>> ScoresOf(const Rows& read) {
     if (written.empty()) {
       return BadInput(line, ": ", Quoted(id), " has no score");
     }
-    if (has_commas ? IsAmbiguous(written, '.')
-                   : IsAmbiguous(written) && !read.decimal_comma) {
+    if (has_commas ? HasAmbiguousMark(written, '.')
+                   : HasAmbiguousMark(written) && !read.decimal_comma) {
       return BadInput(
           line, ": the mark in ", Quoted(written),
           " could be for thousands or decimals; write every score alike");
     }
-    const auto score = ReadScore(written);
+    const auto score = ReadWrittenNumber(written);
     if (!score) {
       return BadInput(line, ": the score ", Quoted(written),
                       " is not a finite number");

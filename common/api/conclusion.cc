@@ -1,6 +1,7 @@
 #include "common/api/conclusion.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -173,6 +174,13 @@ std::string FormatChance(double chance) {
   return chance < 0.005    ? "<1%"
          : chance >= 0.995 ? ">99%"
                            : absl::StrFormat("%.0f%%", 100 * chance);
+}
+
+std::string FormatReach(double estimate, const v1::Interval& interval) {
+  const double up = interval.high() - estimate;
+  const double down = estimate - interval.low();
+  return std::abs(up - down) < 0.001 ? absl::StrFormat("±%.3f", up)
+                                     : absl::StrFormat("+%.3f -%.3f", up, down);
 }
 
 std::string FormatInterval(const v1::Interval& interval) {

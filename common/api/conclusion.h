@@ -27,4 +27,7 @@ std::string FormatChance(double chance);
 // "0.412 to 0.530"
 std::string FormatInterval(const v1::Interval& interval);
 
+// "±0.050", or "+0.050 -0.010" where the score's range cuts the interval short.
+std::string FormatReach(double estimate, const v1::Interval& interval);
+
 }  // namespace temper::api

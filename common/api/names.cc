@@ -102,6 +102,9 @@ std::string_view Explain(v1::Failure failure) {
       return "its author's quota of compute was used up";
     case v1::FAILURE_DEADLINE:
       return "it would have made the final miss the deadline";
+    case v1::FAILURE_PRUNED:
+      return "early signs left it no real chance; `temper retry` runs it in "
+             "full";
     case v1::FAILURE_SCORER:
       return "the scorer gave no usable number";
     case v1::FAILURE_WORKER_LOST:

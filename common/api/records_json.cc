@@ -152,6 +152,7 @@ Json ToJson(const v1::Run& run) {
       {"gpus", run.attempt().gpus_size()},
       {"waiting_for", If(!run.waiting_for().empty(), run.waiting_for())},
       {"wait_seconds", If(run.has_wait_seconds(), run.wait_seconds())},
+      {"expected_score", If(run.has_expected_score(), run.expected_score())},
       {"device_seconds", run.device_seconds()},
       {"lost_device_seconds", run.lost_device_seconds()},
       {"progress", If(run.has_progress(),
@@ -207,6 +208,9 @@ Json ToJson(const v1::Campaign& campaign) {
       {"fixed", Sorted(campaign.fixed())},
       {"group_by", If(!campaign.group_by().empty(), campaign.group_by())},
       {"replicate_share", campaign.replicate_share()},
+      {"ranking",
+       campaign.ranking().empty() ? "independent" : campaign.ranking()},
+      {"prune", campaign.prune()},
       {"finalists", campaign.finalists()},
       {"sealed_runs", campaign.sealed_runs()},
       {"time_limit_seconds",
@@ -232,7 +236,7 @@ Json ToJson(const v1::Board::Row& row) {
   // Set key by key: for thousands of rows, several times faster than an
   // initializer list.
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(20);
+  json.get_ref<Json::object_t&>().reserve(24);
   json["rank"] = row.rank();
   json["pr"] = row.pr();
   json["title"] = row.title();
@@ -241,6 +245,7 @@ Json ToJson(const v1::Board::Row& row) {
   json["estimate"] = row.estimate();
   json["low"] = If(row.has_interval(), row.interval().low());
   json["high"] = If(row.has_interval(), row.interval().high());
+  json["own_share"] = If(row.has_own_share(), row.own_share());
   json["chance_best"] = If(row.has_chance_best(), row.chance_best());
   json["tied"] = If(row.has_interval(), row.tied());
   json["public_score"] = If(row.has_public_score(), row.public_score());
@@ -257,16 +262,18 @@ Json ToJson(const v1::Board::Row& row) {
 }
 
 Json ToJson(const v1::Board& board) {
-  Json json = {{"campaign", board.campaign().name()},
-               {"split", Name(board.split())},
-               {"lower_is_better", board.campaign().task().lower_is_better()},
-               {"conclusions", Conclusions(board)},
-               {"leads", Json::array()},
-               {"verdicts", Json::array()},
-               {"base", If(board.has_base(), ToJson(board.base()))},
-               {"pending", board.pending()},
-               {"total", board.total()},
-               {"rows", nullptr}};
+  Json json = {
+      {"campaign", board.campaign().name()},
+      {"split", Name(board.split())},
+      {"lower_is_better", board.campaign().task().lower_is_better()},
+      {"conclusions", Conclusions(board)},
+      {"leads", Json::array()},
+      {"verdicts", Json::array()},
+      {"base", If(board.has_base(), ToJson(board.base()))},
+      {"base_estimate", If(board.has_base_estimate(), board.base_estimate())},
+      {"pending", board.pending()},
+      {"total", board.total()},
+      {"rows", nullptr}};
   for (const v1::Board::Lead& lead : board.leads()) {
     json["leads"].push_back(
         {{"group", If(!lead.group().empty(), lead.group())},

@@ -33,6 +33,10 @@ constexpr std::string_view kDefaultTask = "matching-game";
 // Fills in the defaults, since a client may send a campaign without a file.
 absl::Status CompleteSettings(v1::Campaign& c) {
   if (!c.has_replicate_share()) c.set_replicate_share(0.2);
+  if (c.ranking().empty()) c.set_ranking("shared");
+  if (c.ranking() != "shared" && c.ranking() != "independent") {
+    return BadInput("ranking must be shared or independent");
+  }
   if (c.finalists() == 0) c.set_finalists(3);
   if (c.sealed_runs() == 0) c.set_sealed_runs(5);
   const std::tuple<const char*, double, double, double> ranges[] = {
@@ -165,6 +169,13 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
         [&](const formats::Node& n) { return ReadModel(n, folder, c); }},
        formats::IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
        formats::ChoiceField("compute", c.mutable_compute(), {"fp32", "bf16"}),
+       formats::ChoiceField("ranking", c.mutable_ranking(),
+                            {"shared", "independent"}),
+       {"prune",
+        [&](const formats::Node& n) {
+          return formats::Then(formats::ReadSwitch(n),
+                               [&](bool on) { c.set_prune(on); });
+        }},
        formats::NumberField("replicate_share", c,
                             &v1::Campaign::set_replicate_share, kMaxShare),
        formats::IntegerField("finalists", c, &v1::Campaign::set_finalists, 1,

@@ -73,6 +73,26 @@ std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe) {
   return settings;
 }
 
+std::map<std::string, std::string> TrainingSettings(const v1::Recipe& recipe) {
+  Settings implied = {{"kl", "0"}, {"replay", "0"}};
+  for (const RecipeKey& key : RecipeKeys()) {
+    if (key.type.nested_defaults) key.type.nested_defaults(recipe, implied);
+  }
+  Settings settings = RecipeSettings(recipe);
+  std::erase_if(settings, [&](const auto& setting) {
+    return setting.first == "eval_at" ||
+           implied[setting.first] == setting.second;
+  });
+  return settings;
+}
+
+bool BringsOwnText(const v1::Recipe& recipe) {
+  const auto own = [](const v1::Anchor& anchor) {
+    return !anchor.file().empty() || !anchor.prompts().empty();
+  };
+  return own(recipe.replay()) || own(recipe.kl());
+}
+
 std::vector<SettingChange> Difference(const v1::Recipe& from,
                                       const v1::Recipe& to) {
   auto before = RecipeSettings(from);

@@ -25,6 +25,19 @@ nlohmann::ordered_json RecipeToJson(const v1::Recipe& recipe);
 // Every key but prose, dotted, with its value as a user would write it.
 std::map<std::string, std::string> RecipeSettings(const v1::Recipe& recipe);
 
+// Those by which recipes are alike: without keys that do not affect training,
+// or that only repeat what another says.
+std::map<std::string, std::string> TrainingSettings(const v1::Recipe& recipe);
+
+// Whether it brings its own transcripts or prompts.
+bool BringsOwnText(const v1::Recipe& recipe);
+
+// Whether it could have been aimed at the public problem, so that its public
+// score is no evidence of its held-out one.
+inline bool CanAimAtPublic(const v1::Recipe& recipe) {
+  return recipe.has_trainer() || BringsOwnText(recipe);
+}
+
 struct SettingChange {
   std::string key;
   std::string from;  // Empty where a recipe has no such setting.

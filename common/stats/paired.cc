@@ -133,6 +133,35 @@ v1::Comparison CompareItems(std::span<const double> a,
   return c;
 }
 
+v1::Comparison CompareProducts(const std::vector<PairedFactor>& factors,
+                               const ComparisonOptions& options) {
+  double difference = 0;
+  double variance = 0;
+  double welch = 0;
+  int pairs = 0;
+  for (const PairedFactor& own : factors) {
+    PairedFactor scaled = own;
+    for (const PairedFactor& other : factors) {
+      if (&other == &own) continue;
+      const double a = MeanOf(other.a).value;
+      const double b = MeanOf(other.b).value;
+      for (double& item : scaled.a) item *= a;
+      for (double& item : scaled.b) item *= b;
+    }
+    const Statistic part = MeanOf(Differences(scaled.a, scaled.b));
+    difference = part.value;
+    variance += std::pow(part.error, 2);
+    welch += std::pow(part.error, 4) / part.degrees;
+    pairs += own.a.size();
+  }
+  const Statistic whole{
+      difference, std::sqrt(variance),
+      welch > 0 ? static_cast<int>(variance * variance / welch + 1e-9) : 1};
+  v1::Comparison c = Conclude(whole, StudentLimits(whole), "items", options);
+  c.set_pairs(pairs);
+  return c;
+}
+
 v1::Comparison CompareReplicates(std::span<const double> differences,
                                  const ComparisonOptions& options) {
   const Statistic mean = MeanOf(differences);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "temper/v1/board.pb.h"
@@ -23,6 +24,18 @@ absl::Status CheckMargin(double margin);
 v1::Comparison CompareItems(std::span<const double> a,
                             std::span<const double> b,
                             const ComparisonOptions& options);
+
+// One factor of a score, item by item, for A and for B.
+struct PairedFactor {
+  std::vector<double> a;
+  std::vector<double> b;
+};
+
+// Compares the products of the factors' means. Each factor has its own items,
+// two or more, and adds its variance (the delta method, with Welch's degrees of
+// freedom). `pairs` counts the items of them all.
+v1::Comparison CompareProducts(const std::vector<PairedFactor>& factors,
+                               const ComparisonOptions& options);
 
 // Needs two or more differences, B minus A. Replicates are few, so this uses
 // the t interval.

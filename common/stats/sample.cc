@@ -46,6 +46,14 @@ std::vector<double> Differences(std::span<const double> a,
   return differences;
 }
 
+std::vector<double> PseudoValues(double value, std::vector<double> without) {
+  const double centre = MeanOf(without).value;
+  for (double& each : without) {
+    each = value + (without.size() - 1) * (centre - each);
+  }
+  return without;
+}
+
 double Median(std::vector<double> values) {
   const auto middle = values.begin() + values.size() / 2;
   std::ranges::nth_element(values, middle);

@@ -28,6 +28,11 @@ Statistic MeanOf(std::span<const double> values);
 std::vector<double> Differences(std::span<const double> a,
                                 std::span<const double> b);
 
+// Jackknife pseudo-values, from a statistic's `value` and what it is without
+// each unit in turn. They have that mean, and stand in for per-unit scores: the
+// standard error of their mean is the statistic's.
+std::vector<double> PseudoValues(double value, std::vector<double> without);
+
 double Median(std::vector<double> values);
 
 }  // namespace temper::stats

@@ -1,29 +1,66 @@
-// The PRs that compete on one board, and their held-out scores.
+// The PRs that compete on one board, and their scores.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
-#include "coordinator/ranking/standing.h"
+#include "coordinator/ranking/ranker.h"
 
 namespace temper::coordinator {
+
+// One PR in a contest.
+struct Entry {
+  bool can_win() const { return !post_hoc && !below_floor; }
+
+  // Only Contest's methods set these.
+  int pr = 0;
+  int scores = 0;  // How many held-out ones it has.
+  std::optional<double> public_score;
+  bool post_hoc = false;
+  // Whether the means of its held-out runs miss a bound of `require`.
+  bool below_floor = false;
+  bool prunable = false;
+
+  int runs = 0;   // Held-out ones, finished or not.
+  int given = 0;  // Of those, how many the reserved share did not pay for.
+  bool waiting = false;  // Whether one of them has yet to give a score.
+  // Whether it is below the floor, although one of its few runs, or its public
+  // run, met every bound.
+  bool near_floor = false;
+  bool public_below_floor = false;
+};
+
+// How a recipe relates to the others.
+struct Traits {
+  int parent = 0;        // A PR, or 0.
+  bool can_aim = false;  // At the public problem.
+  // Called once, by a later refit.
+  std::function<stats::Settings()> settings;
+};
 
 // Its const methods may be called from many threads at once.
 class Contest {
  public:
-  explicit Contest(bool lower_is_better) : lower_is_better_(lower_is_better) {}
+  explicit Contest(const RankingRules& rules)
+      : sign_(rules.sign()),
+        shared_(rules.shared),
+        ranker_(std::make_shared<Ranker>(rules)) {}
 
-  // Adds the PR if it is new. Only AddScore may change its scores.
+  // Adds the PR if it is new.
   Entry& EntryOf(int pr);
   // Null if the PR is not here.
   const Entry* Find(int pr) const;
 
+  // At most once for a PR.
+  void Describe(int pr, Traits traits);
+
   // A score is never taken back.
   void AddScore(int pr, int topology, double score);
+  void SetPublicScore(int pr, double score);
+  void SetEarlyLoss(int pr, double loss);
 
   // The PR can no longer win.
   void MakePostHoc(int pr);
@@ -31,18 +68,42 @@ class Contest {
   // The PR cannot win while it is below.
   void SetBelowFloor(int pr, bool below);
 
-  // Computed lazily, and cached until any of those.
-  const Standing& standing() const;
+  // Whether its first runs may be stopped.
+  void SetPrunable(int pr, bool prunable);
 
+  // Refits if anything has changed, unless a ranking has ever been adopted.
+  // Valid until the next call that is not const.
+  const Ranking& ranking() const;
+  const Standing& standing() const { return ranking().standing; }
+
+  // For refitting elsewhere. From the first call on, the contest shows the
+  // newest ranking that it was given. Returns the one that it no longer needs.
+  std::shared_ptr<const Ranking> Adopt(std::shared_ptr<const Ranking> ranking);
+  const std::shared_ptr<Ranker>& ranker() const { return ranker_; }
+
+  // Whether an adopted ranking has yet to see some change.
+  bool IsStale() const { return adopted_ && adopted_->edits < edits_; }
+  // The same, counting only changes to PRs that are not post-hoc.
+  bool IsUnsettled() const {
+    return adopted_ && adopted_->edits < entrant_edits_;
+  }
+  // Whether a refit takes too long to wait for.
+  bool IsLarge() const { return entries_.size() > 2000; }
+
+  bool shared() const { return shared_; }
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  bool lower_is_better_;
+  void Edit(int pr, std::function<void(Evidence&)> edit);
+
+  double sign_;
+  bool shared_;
   std::vector<Entry> entries_;
   std::map<int, int> index_of_;
-  TopologySums sums_{};
-  mutable absl::Mutex mutex_;
-  mutable std::unique_ptr<Standing> standing_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Ranker> ranker_;
+  int64_t edits_ = 0;
+  int64_t entrant_edits_ = 0;
+  std::shared_ptr<const Ranking> adopted_;
 };
 
 }  // namespace temper::coordinator

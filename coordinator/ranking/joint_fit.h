@@ -1,6 +1,16 @@
-// The random-effects model behind the board: score = topology effect + recipe
-// effect + noise. Recipe effects are normal, and their unknown variance is
-// integrated out. docs/ranking.md has the formulas.
+// The model of `ranking: independent`: score = topology effect + recipe effect
+// + noise. Recipe effects are normal, and their unknown variance is integrated
+// out.
+//
+// There are N runs on K topologies. One recipe has n runs whose scores sum to
+// S, and x marks their topologies. For each rho, with lambda = (1 - rho) / rho:
+//
+//   d = 1 / (n + lambda)
+//   A = diag(runs on each topology) - sum d x x'
+//   c = sums by topology - sum d S x
+//   b = A^-1 c       Q = sum y^2 - sum d S^2 - b.c       h = 1/K - d x
+//   mean = h.b + d S       variance = Q / (N - K - 2) (d + h' A^-1 h)
+//   weight of rho = product (lambda d)^1/2 |A|^-1/2 Q^-(N-K)/2
 #pragma once
 
 #include <array>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "common/base/limits.h"
 
@@ -10,11 +11,15 @@ namespace {
 
 // Each rung of successive halving gets this share of the remaining budget.
 constexpr double kRungShare = 0.4;
+// The same for each of the last rounds of a shared ranking.
+constexpr double kLastRoundShare = 0.2;
 // The share of the budget to plan with while PRs still arrive. The rest is kept
 // for late PRs and the last rounds.
 constexpr double kShareWhileOpen = 0.6;
 // A recipe this many standard errors behind the leader gets no more runs.
 constexpr double kMaxZScore = 3;
+// With thousands of rivals, the best thousand are enough for one round.
+constexpr int kWidestField = 1000;
 constexpr int kMostIdleRuns = 10;
 constexpr int kIdleField = 8;
 
@@ -31,7 +36,7 @@ std::vector<Candidate> Field(const Contest& contest, size_t count,
   std::vector<Candidate> field;
   for (int place = 0; place < standing.size() && field.size() < count;
        ++place) {
-    const Entry& entry = contest.entries()[standing.entry(place)];
+    const Entry& entry = contest.entries()[standing.at(place).entry];
     if (entry.can_win() || (hopeful && entry.near_floor && !entry.post_hoc)) {
       field.push_back({place, &entry});
     }
@@ -52,8 +57,8 @@ void KeepRivals(const Standing& standing, double lag,
 }
 
 // The rungs of successive halving: how many recipes get a second run, a third,
-// and so on. A budget of 73 runs gives 30, 18, 10, 6, 4, 2, 2. A rung has at
-// least 2, since a run needs another on its topology to compare with.
+// and so on. A budget of 73 runs gives 30, 18, 10, 6, 4, 2, 2. A rung has
+// at least 2, since a run needs another on its topology to compare with.
 std::vector<int> Ladder(double budget) {
   std::vector<int> rungs;
   for (int left = budget; left >= 2 && rungs.size() + 1 < kMaxHeldOutRuns;
@@ -61,6 +66,32 @@ std::vector<int> Ladder(double budget) {
     rungs.push_back(std::max<int>(2, std::ceil(kRungShare * left - 1e-9)));
   }
   return rungs;
+}
+
+// Those whose estimate plus one standard deviation is highest (an upper
+// confidence bound). Unlike a ladder, it comes back to a recipe that was passed
+// over, once the ones ahead of it have disappointed.
+std::vector<int> PlanLastRound(const Contest& contest, int room) {
+  if (room < 2) return {};
+  const int size = std::max<int>(2, std::ceil(kLastRoundShare * room));
+  const Standing& standing = contest.standing();
+  std::vector<Candidate> field = Field(contest, kWidestField);
+  KeepRivals(standing, kMaxZScore, field);
+  std::erase_if(field, [](const Candidate& c) {
+    return c.entry->waiting || c.entry->runs >= kMaxHeldOutRuns;
+  });
+  if (standing.noise()) {
+    std::ranges::stable_sort(field, std::greater(), [&](const Candidate& c) {
+      const Belief belief = standing.BeliefIn(c.place);
+      return standing.at(c.place).merit +
+             (belief.high - belief.low) / (2 * kErrorsIn95Percent);
+    });
+  }
+  std::vector<int> prs;
+  for (const Candidate& candidate : field | std::views::take(size)) {
+    prs.push_back(candidate.entry->pr);
+  }
+  return prs;
 }
 
 }  // namespace
@@ -74,11 +105,12 @@ Budget Budget::Earned(double share, double first_runs, int final_runs) {
 
 std::vector<int> PlanRound(const Contest& contest, const Budget& budget) {
   const int room = std::floor(budget.runs - budget.spent);
+  if (budget.closing && contest.shared()) return PlanLastRound(contest, room);
   const std::vector<int> rungs =
       Ladder(budget.runs * (budget.closing ? 1 : kShareWhileOpen));
   if (room < 1 || rungs.empty()) return {};
-  // With thousands of rivals, the best thousand are enough for one round.
-  std::vector<Candidate> field = Field(contest, std::min(4 * rungs[0], 1000));
+  std::vector<Candidate> field =
+      Field(contest, std::min(4 * rungs[0], kWidestField));
   KeepRivals(contest.standing(), kMaxZScore, field);
   std::vector<int> vacancies = rungs;
   for (const Entry& entry : contest.entries()) {

@@ -14,28 +14,22 @@ constexpr double kErrorsToDisagree = 3;
 
 }  // namespace
 
-Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
-                   bool lower_is_better)
-    : sign_(lower_is_better ? -1 : 1) {
-  places_.reserve(entries.size());
-  merits_.reserve(entries.size());
-  for (int i = 0; i < std::ssize(entries); ++i) {
-    if (entries[i].merits.topologies == 0) continue;
-    places_.push_back({0, entries[i].pr, i, entries[i].can_win()});
-    if (entries[i].can_win()) ++entrants_;
-    merits_.push_back(entries[i].merits);
-  }
-  fit_ = JointFit::Of(merits_, sums);
+Standing::Standing(std::span<const Evidence> recipes,
+                   std::unique_ptr<RankingFit> fit, bool lower_is_better)
+    : sign_(lower_is_better ? -1 : 1), fit_(std::move(fit)) {
+  places_.reserve(recipes.size());
   std::vector<double> gaps;
-  for (Place& place : places_) {
-    const Entry& entry = entries[place.entry];
-    const double merit =
-        fit_ ? fit_->Estimate(entry.merits) : entry.merits.mean();
+  for (int i = 0; i < std::ssize(recipes); ++i) {
+    const Evidence& recipe = recipes[i];
+    if (recipe.heldout.empty()) continue;
+    const double merit = fit_ ? fit_->Estimate(i) : recipe.HeldOutMean();
     // Round, so that the order of summation cannot break a tie.
-    place.merit = std::abs(merit) < 1e9 ? std::rint(merit * 1e6) / 1e6 : merit;
-    if (fit_ && entry.public_score) {
-      gaps.push_back(sign_ * *entry.public_score -
-                     fit_->AdjustedMean(entry.merits));
+    places_.push_back(
+        {std::abs(merit) < 1e9 ? std::rint(merit * 1e6) / 1e6 : merit,
+         recipe.pr, i, recipe.post_hoc, recipe.below_floor});
+    if (places_.back().can_win()) ++entrants_;
+    if (fit_ && recipe.public_merit) {
+      gaps.push_back(*recipe.public_merit - fit_->BeliefIn(i).adjusted_mean);
     }
   }
   if (!gaps.empty()) public_ease_ = stats::Median(std::move(gaps));
@@ -50,7 +44,6 @@ Standing::Standing(const std::vector<Entry>& entries, const TopologySums& sums,
       [](const Place& a, const Place& b) {
         return a.merit != b.merit ? a.merit > b.merit : a.pr < b.pr;
       });
-  for (int i = 0; i < size(); ++i) merits_[i] = entries[entry(i)].merits;
   leader_ = std::ranges::find(places_, true, &Place::can_win) - places_.begin();
 }
 
@@ -64,12 +57,23 @@ std::optional<double> Standing::noise() const {
   return fit_ ? std::optional(fit_->noise()) : std::nullopt;
 }
 
-double Standing::HalfWidth(int place) const {
-  return kErrorsIn95Percent * std::sqrt(fit_->Variance(merits_[place]));
+std::optional<double> Standing::OnSameScale(
+    std::vector<RunMerit> scores) const {
+  for (RunMerit& run : scores) run.merit *= sign_;
+  const auto merit = fit_ ? fit_->Adjusted(scores) : std::nullopt;
+  return merit ? std::optional(sign_ * *merit) : std::nullopt;
+}
+
+Belief Standing::BeliefIn(int place) const {
+  const Belief merits = fit_->BeliefIn(at(place).entry);
+  const double estimate = Estimate(place);
+  const auto [low, high] =
+      std::minmax({sign_ * merits.low, estimate, sign_ * merits.high});
+  return {estimate, low, high, sign_ * merits.adjusted_mean, merits.own_share};
 }
 
 double Standing::ZScore(int place, int ahead) const {
-  return fit_->Lead(merits_[ahead], merits_[place]);
+  return fit_->Lead(at(ahead).entry, at(place).entry);
 }
 
 bool Standing::TiesWithLeader(int place) const {
@@ -78,28 +82,27 @@ bool Standing::TiesWithLeader(int place) const {
 }
 
 std::optional<double> Standing::ChanceOfBest(int place) const {
-  if (!places_[place].can_win) return std::nullopt;
+  if (!places_[place].can_win()) return std::nullopt;
   absl::call_once(drawn_, [&] {
-    std::vector<Scores> field;
+    std::vector<int> field;
     field.reserve(entrants_);
-    for (int i = 0; i < size(); ++i) {
-      if (places_[i].can_win) field.push_back(merits_[i]);
+    for (const Place& each : places_) {
+      if (each.can_win()) field.push_back(each.entry);
     }
     const std::vector<double> chances = fit_->ChancesOfBest(field);
     auto next = chances.begin();
     for (const Place& each : places_) {
-      chances_.push_back(each.can_win ? *next++ : 0);
+      chances_.push_back(each.can_win() ? *next++ : 0);
     }
   });
   return chances_[place];
 }
 
-bool Standing::Disagrees(int place, double public_score) const {
-  const Scores& merits = merits_[place];
-  const double gap =
-      sign_ * public_score - public_ease_ - fit_->AdjustedMean(merits);
-  return std::abs(gap) > kErrorsToDisagree * fit_->noise() *
-                             std::sqrt(1 + 1.0 / merits.count());
+bool Standing::Disagrees(int place, int runs, double public_score) const {
+  const double gap = sign_ * public_score - public_ease_ -
+                     fit_->BeliefIn(at(place).entry).adjusted_mean;
+  return std::abs(gap) >
+         kErrorsToDisagree * fit_->noise() * std::sqrt(1 + 1.0 / runs);
 }
 
 }  // namespace temper::coordinator

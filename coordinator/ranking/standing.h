@@ -1,48 +1,38 @@
 // One board's ranking, and its uncertainty.
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/base/call_once.h"
-#include "coordinator/ranking/joint_fit.h"
+#include "coordinator/ranking/fit.h"
 
 namespace temper::coordinator {
 
-// Two recipes tie if fewer standard errors than this lie between them.
-inline constexpr double kErrorsIn95Percent = 1.96;
-
-// One PR in a contest.
-struct Entry {
-  int pr = 0;
-  // Its held-out scores, negated where lower is better.
-  Scores merits;
-  std::optional<double> public_score;
-  int runs = 0;   // Held-out ones, finished or not.
-  int given = 0;  // Of those, how many the reserved share did not pay for.
-  bool waiting = false;  // Whether one of them has yet to give a score.
-  bool post_hoc = false;
-  // Whether the means of its held-out runs miss a bound of `require`.
-  bool below_floor = false;
-  // Whether they do, although one of its few runs, or its public run, met them
-  // all.
-  bool near_floor = false;
-  bool public_below_floor = false;
-
-  bool can_win() const { return !post_hoc && !below_floor; }
-};
-
-// A place is an index into the ranking, from 0 for the best. Returned scores
-// have the task's own sign, not negated as merits are. Thread-safe.
+// A place is an index into the ranking, from 0 for the best. Scores have the
+// task's own sign, not negated as merits are. Thread-safe.
 class Standing {
  public:
-  Standing(const std::vector<Entry>& entries, const TopologySums& sums,
+  // What was known of the PR in a place.
+  struct Place {
+    bool can_win() const { return !post_hoc && !below_floor; }
+
+    double merit;
+    int pr;
+    int entry;  // Its index in the evidence.
+    bool post_hoc;
+    bool below_floor;
+  };
+
+  // `fit` is null while the noise is unknown.
+  Standing(std::span<const Evidence> recipes, std::unique_ptr<RankingFit> fit,
            bool lower_is_better);
 
   // How many entries have a score.
   int size() const { return places_.size(); }
-  // The index of the entry in a place.
-  int entry(int place) const { return places_[place].entry; }
+  const Place& at(int place) const { return places_[place]; }
   // From 1. Equal estimates share a rank.
   int Rank(int place) const;
   // The plain mean while the noise is unknown.
@@ -56,32 +46,28 @@ class Standing {
   // The standard deviation of one run, if there are enough replicates.
   std::optional<double> noise() const;
 
+  // The mean of held-out scores, by topology, of what is not ranked, on the
+  // scale of the estimates. Nothing if the fit has no such scale.
+  std::optional<double> OnSameScale(std::vector<RunMerit> scores) const;
+
   // The methods below require noise() to have a value.
 
-  // The half-width of the estimate's 95% interval.
-  double HalfWidth(int place) const;
+  // In scores.
+  Belief BeliefIn(int place) const;
   // By how many standard errors `place` is behind `ahead`.
   double ZScore(int place, int ahead) const;
   bool TiesWithLeader(int place) const;
   // The probability of being the best entrant. Nothing for a PR that cannot
-  // win.
+  // win. The first call computes them all.
   std::optional<double> ChanceOfBest(int place) const;
-  // Whether the public and held-out scores differ by more than the noise and
-  // the public topology's effect explain.
-  bool Disagrees(int place, double public_score) const;
+  // Whether the public score differs from its `runs` held-out ones by more than
+  // the noise and the public topology's effect explain.
+  bool Disagrees(int place, int runs, double public_score) const;
 
  private:
-  struct Place {
-    double merit;
-    int pr;
-    int entry;
-    bool can_win;
-  };
-
   double sign_;
   std::vector<Place> places_;
-  std::vector<Scores> merits_;  // By place.
-  std::optional<JointFit> fit_;
+  std::unique_ptr<RankingFit> fit_;
   double public_ease_ = 0;
   int leader_ = 0;
   int entrants_ = 0;

@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"
+#include "common/run/early_loss.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
@@ -108,6 +109,23 @@ bool AppendLog(const v1::Report& report, v1::Run& run, Decision& decision) {
   decision.change.logs.push_back({run.id(), run.log_bytes(), bytes});
   run.set_log_bytes(run.log_bytes() + bytes.size());
   return true;
+}
+
+// Keeps the first early loss that a public run reports, if its campaign has a
+// use for it. Returns whether there is a new one.
+bool NoteEarlyLoss(const v1::Report& report, const State& state, v1::Run& run) {
+  if (run.split() != v1::SPLIT_PUBLIC || run.pr() == 0 ||
+      run.has_early_loss() || !state.campaigns().at(run.campaign()).prune()) {
+    return false;
+  }
+  const auto& losses = report.result().detail().losses();
+  const std::optional<double> loss =
+      report.progress().has_early_loss()
+          ? report.progress().early_loss()
+          : run::EarlyLoss({losses.data(), losses.data() + losses.size()},
+                           losses.size());
+  if (loss && std::isfinite(*loss)) run.set_early_loss(*loss);
+  return run.has_early_loss();
 }
 
 // The reported outcome, validated: only finite numbers, and a failure code
@@ -275,6 +293,7 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
   }
   NoteTime(report, decision.now, *run.mutable_attempt());
   const bool logged = AppendLog(report, run, decision);
+  const bool signalled = NoteEarlyLoss(report, decision.state, run);
   if (report.has_result()) {
     Finish(std::move(run), report.result(), decision);
     return false;
@@ -287,7 +306,8 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
   if (revived) {
     decision.Put(run);
   } else {
-    (logged ? decision.change.runs : decision.change.renewed).push_back(run);
+    (logged || signalled ? decision.change.runs : decision.change.renewed)
+        .push_back(run);
   }
   return true;
 }

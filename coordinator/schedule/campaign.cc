@@ -63,6 +63,14 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
   }
 }
 
+// Whether to wait for a refit before naming the finalists. In a hurry, only a
+// quick one is waited for.
+bool AwaitsRefit(const CampaignIndex& index, bool hurried) {
+  return std::ranges::any_of(index.contests, [&](const auto& entry) {
+    return entry.second.IsUnsettled() && !(hurried && entry.second.IsLarge());
+  });
+}
+
 // A parked run blocks the final until it is retried: dropping its topology
 // could bias the result.
 bool SealedScoresAreIn(const State& state, const v1::Campaign& campaign) {
@@ -147,6 +155,7 @@ void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
              (hurried ||
               (state.index(campaign.name()).meter.active_entrants == 0 &&
                !ReplicatesRemain(state, campaign)))) {
+    if (AwaitsRefit(state.index(campaign.name()), hurried)) return;
     StartFinal(campaign, decision);
   } else {
     PlanReplicates(campaign, decision);

@@ -27,6 +27,7 @@ absl::Status Serve(const Call& call, const v1::GetBoardRequest& request,
   const v1::Split split = request.split() == v1::SPLIT_UNSPECIFIED
                               ? v1::SPLIT_HELDOUT
                               : request.split();
+  call.service.ledger.Refit();
   return call.LookAtCampaign(
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         *reply.mutable_board() = MakeBoard(view, campaign, split, page);

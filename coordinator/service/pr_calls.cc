@@ -110,6 +110,7 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
 
 absl::Status Serve(const Call& call, const v1::GetPrRequest& request,
                    v1::GetPrResponse& reply) {
+  if (request.with_detail()) call.service.ledger.Refit();
   return call.Look([&](const View& view) {
     const State& state = view.state();
     ASSIGN_OR_RETURN(const v1::Pr* pr, state.FindPr(request.pr()));

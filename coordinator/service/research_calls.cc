@@ -39,6 +39,7 @@ absl::Status Serve(const Call& call, const v1::AddNoteRequest& request,
 
 absl::Status Serve(const Call& call, const v1::ListIdeasRequest& request,
                    v1::ListIdeasResponse& reply) {
+  call.service.ledger.Refit();
   return call.LookAtCampaign(
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         reply = RankIdeas(view, campaign);
@@ -48,6 +49,7 @@ absl::Status Serve(const Call& call, const v1::ListIdeasRequest& request,
 
 absl::Status Serve(const Call& call, const v1::GetLineageRequest& request,
                    v1::GetLineageResponse& reply) {
+  call.service.ledger.Refit();
   return call.LookAtCampaign(
       request.campaign(), [&](const View& view, const v1::Campaign& campaign) {
         reply = TraceLineage(view, campaign, request.offset());

@@ -13,6 +13,9 @@ struct Policy {
   // Exponential backoff: the wait after a run's first crash, and four times
   // that after the next.
   absl::Duration backoff = absl::Seconds(5);
+  // Whether rankings are refitted only by Ledger::Refit, outside the lock. If
+  // not, whoever reads a stale one refits it.
+  bool refit_apart = false;
 };
 
 // What it adds is not seen in `state` until the change is applied.

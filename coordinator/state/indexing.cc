@@ -4,6 +4,8 @@
 
 #include "common/api/names.h"
 #include "common/base/clock.h"
+#include "common/base/digest.h"
+#include "common/spec/recipe_identity.h"
 #include "coordinator/state/floor_check.h"
 #include "coordinator/state/state.h"
 #include "temper/v1/launch.pb.h"
@@ -26,6 +28,35 @@ int SetMember(std::set<int>& set, int member, bool present) {
   const int sign = int{present} - int{set.contains(member)};
   if (sign != 0) Toggle(set, member, sign);
   return sign;
+}
+
+RankingRules RulesOf(const v1::Campaign& campaign) {
+  const v1::TaskSpec& task = campaign.task();
+  RankingRules rules{task.lower_is_better(), campaign.ranking() == "shared"};
+  if (task.has_lowest_score()) rules.lowest = task.lowest_score();
+  if (task.has_highest_score()) rules.highest = task.highest_score();
+  if (task.has_failure_score()) rules.failure = task.failure_score();
+  return rules;
+}
+
+Traits TraitsOf(const v1::Pr& pr) {
+  v1::Recipe bare = pr.recipe();
+  bare.clear_title();
+  bare.clear_hypothesis();
+  return {pr.parent(), spec::CanAimAtPublic(bare),
+          [bytes = bare.SerializeAsString()] {
+            v1::Recipe recipe;
+            return recipe.ParseFromString(bytes)
+                       ? spec::TrainingSettings(recipe)
+                       : stats::Settings();
+          }};
+}
+
+// Drawn from the campaign's secret, so that no author can tell beforehand.
+bool IsSpared(const v1::Campaign& campaign, const v1::Pr& pr) {
+  const std::string digest =
+      HmacSha256(campaign.secret(), absl::StrCat("spared/", pr.number()));
+  return static_cast<uint8_t>(digest[0]) < 256 * kSparedShare;
 }
 
 }  // namespace
@@ -75,6 +106,10 @@ void State::Put(const v1::Pr& pr) {
     index.prs.push_back(pr.number());
     index.pr_by_hash[pr.hash()] = pr.number();  // The newest that has it.
     if (pr.parent() != 0) children_.emplace(pr.parent(), pr.number());
+    const v1::Campaign& campaign = campaigns_.at(pr.campaign());
+    if (RulesOf(campaign).shared || campaign.prune()) {
+      ContestOf(pr).Describe(pr.number(), TraitsOf(pr));
+    }
   }
   for (const int id : runs) Index(runs_.at(id), 1);
   if (!runs.empty()) Summarise(pr);
@@ -91,6 +126,9 @@ void State::Put(const v1::Run& run) {
   }
   const bool moved = run.state() != stored.state();
   const double new_seconds = run.device_seconds() - stored.device_seconds();
+  if (run.has_early_loss() && !stored.has_early_loss()) {
+    ContestOf(PrOf(run)).SetEarlyLoss(run.pr(), run.early_loss());
+  }
   stored = run;
   Index(stored, 1);
   if (moved && !api::IsActive(run)) NoteEnd(run, new_seconds);
@@ -155,7 +193,7 @@ void State::NoteEnd(const v1::Run& run, double new_seconds) {
       api::CountedScore(campaigns_.at(run.campaign()).task(), run.outcome());
   if (!score) return;
   if (run.split() == v1::SPLIT_PUBLIC) {
-    ContestOf(pr).EntryOf(pr.number()).public_score = score;
+    ContestOf(pr).SetPublicScore(pr.number(), *score);
   } else if (run.split() == v1::SPLIT_HELDOUT) {
     ContestOf(pr).AddScore(pr.number(), run.replicate(), Rounded(*score));
   }
@@ -172,8 +210,7 @@ void State::JudgeFloors(const v1::Pr& pr) {
                         IsBelowFloor(campaign, runs, v1::SPLIT_HELDOUT));
   Entry& entry = contest.EntryOf(pr.number());
   entry.public_below_floor = IsBelowFloor(campaign, runs, v1::SPLIT_PUBLIC);
-  entry.near_floor = entry.below_floor &&
-                     entry.merits.count() < kRunsToSettle &&
+  entry.near_floor = entry.below_floor && entry.scores < kRunsToSettle &&
                      std::ranges::any_of(
                          runs,
                          [&](const v1::Run* run) {
@@ -202,7 +239,8 @@ void State::Summarise(const v1::Pr& pr) {
     ++entry.runs;
     if (run.origin() != v1::ORIGIN_SHARE) ++entry.given;
   }
-  entry.waiting = entry.runs > entry.merits.count();
+  entry.waiting = entry.runs > entry.scores;
+  ContestOf(pr).SetPrunable(pr.number(), active && MayBePruned(pr));
   Meter& meter = indexes_[pr.campaign()].meter;
   meter.active_entrants += SetMember(awaited_prs_, pr.number(), awaited);
   const int sign = SetMember(active_prs_, pr.number(), active);
@@ -210,12 +248,43 @@ void State::Summarise(const v1::Pr& pr) {
   meter.accounts[pr.author()].active_prs += sign;
 }
 
+bool State::MayBePruned(const v1::Pr& pr) const {
+  const v1::Campaign& campaign = campaigns_.at(pr.campaign());
+  // Whoever asked for its held-out runs wants them, good or bad. So does
+  // whoever retried it.
+  return campaign.prune() && pr.heldout_runs() == 0 &&
+         !IsSpared(campaign, pr) &&
+         std::ranges::all_of(runs_by_pr_.at(pr.number()), [&](int id) {
+           const v1::Run& run = runs_.at(id);
+           return run.origin() == v1::ORIGIN_UNSPECIFIED &&
+                  !run.has_expected_score();
+         });
+}
+
 Contest& State::ContestOf(const v1::Pr& pr) {
-  return indexes_[pr.campaign()]
-      .contests
-      .try_emplace(pr.group(),
-                   campaigns_.at(pr.campaign()).task().lower_is_better())
-      .first->second;
+  const auto [at, added] = indexes_[pr.campaign()].contests.try_emplace(
+      pr.group(), RulesOf(campaigns_.at(pr.campaign())));
+  Contest& contest = at->second;
+  if (added && refits_apart_) contest.Adopt(contest.ranker()->Refit());
+  return contest;
+}
+
+void State::RefitApart() {
+  refits_apart_ = true;
+  for (auto& [name, index] : indexes_) {
+    for (auto& [group, contest] : index.contests) {
+      contest.Adopt(contest.ranker()->Refit());
+    }
+  }
+}
+
+void State::Adopt(Refits& refits) {
+  for (auto& [name, index] : indexes_) {
+    for (auto& [group, contest] : index.contests) {
+      const auto found = refits.find(contest.ranker());
+      if (found != refits.end()) found->second = contest.Adopt(found->second);
+    }
+  }
 }
 
 }  // namespace temper::coordinator

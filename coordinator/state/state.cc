@@ -148,7 +148,7 @@ Usage State::UsageOf(const std::string& author) const {
 bool State::HasHeldOutScore(const v1::Pr& pr) const {
   const Entry* entry =
       index(pr.campaign()).contests.at(pr.group()).Find(pr.number());
-  return entry->merits.count() > 0;
+  return entry->scores > 0;
 }
 
 bool State::IsProven(const v1::Run& run) const {

@@ -46,11 +46,19 @@ struct Usage {
   absl::Time as_of;
 };
 
+using Refits =
+    std::map<std::shared_ptr<Ranker>, std::shared_ptr<const Ranking>>;
+
 // Not thread-safe. Pointers into it are valid until the next Apply.
 class State {
  public:
   // A record's campaign and PR must be here already, or in the same change.
   void Apply(const Change& change);
+
+  // Refits every contest. From then on, each shows what Adopt last gave it.
+  void RefitApart();
+  // Leaves in `refits` the rankings that are no longer needed.
+  void Adopt(Refits& refits);
 
   // A NOT_FOUND message says what does exist.
   absl::StatusOr<const v1::Pr*> FindPr(int number) const;
@@ -123,6 +131,7 @@ class State {
   void NoteEnd(const v1::Run& run, double new_seconds);
   void JudgeFloors(const v1::Pr& pr);
   void Summarise(const v1::Pr& pr);
+  bool MayBePruned(const v1::Pr& pr) const;
   Contest& ContestOf(const v1::Pr& pr);
 
   std::map<std::string, v1::Campaign> campaigns_;
@@ -136,6 +145,7 @@ class State {
   LauncherFacts launcher_;
   std::map<std::string, std::string> troubles_;
   int note_count_ = 0;
+  bool refits_apart_ = false;
 
   std::map<std::string, CampaignIndex> indexes_;
   std::map<int, std::vector<int>> runs_by_pr_;

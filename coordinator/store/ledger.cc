@@ -8,6 +8,7 @@
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/limits.h"
 #include "coordinator/schedule/placement.h"
+#include "coordinator/schedule/pruning.h"
 
 namespace temper::coordinator {
 namespace {
@@ -35,6 +36,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(
 
 absl::Status Ledger::Load() {
   ASSIGN_OR_RETURN(state_, store_->Load());
+  if (policy_.refit_apart) state_.RefitApart();
   loaded_ = clock_.Now();
   offset_ = loaded_ - clock_.Steady();
   failure_ = absl::OkStatus();
@@ -79,8 +81,33 @@ absl::Status Ledger::Tick() {
       }
     }
   })));
+  Refit();
   for (const std::string& name : names) RETURN_IF_ERROR(Advance(name));
   return absl::OkStatus();
+}
+
+void Ledger::Refit(bool large) {
+  Refits refits;
+  Read([&](const State& state) {
+    for (const auto& [name, campaign] : state.campaigns()) {
+      for (const auto& [group, contest] : state.index(name).contests) {
+        if (contest.IsStale() && contest.IsLarge() == large) {
+          refits[contest.ranker()];
+        }
+      }
+    }
+  });
+  if (refits.empty()) return;
+  for (auto& [ranker, ranking] : refits) {
+    ranking = ranker->Refit();
+    const Standing& standing = ranking->standing;
+    // Or the first reader would compute the chances, under the lock.
+    if (standing.noise() && standing.entrants() > 0) {
+      standing.ChanceOfBest(standing.leader());
+    }
+  }
+  const absl::MutexLock lock(mutex_);
+  state_.Adopt(refits);
 }
 
 // Each step sees what the one before it did.
@@ -95,6 +122,7 @@ absl::Status Ledger::Advance(const std::string& name) {
   }
   RETURN_IF_ERROR(
       Commit(Always([&](Decision& d) { EnforceQuota(campaign, d); })));
+  RETURN_IF_ERROR(Commit(Always([&](Decision& d) { PruneRuns(campaign, d); })));
   RETURN_IF_ERROR(Commit(Always(
       [&](Decision& d) { StopHopelessRuns(campaign, plan.devices(), d); })));
   RETURN_IF_ERROR(

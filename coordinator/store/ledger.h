@@ -29,6 +29,11 @@ class Ledger {
   // and recovers from a failed write. Call it several times a second.
   absl::Status Tick();
 
+  // Brings the rankings up to date, without holding up any other call. Call it
+  // before reading one. Large contests, which take seconds, are left to a
+  // thread that asks for them alone.
+  void Refit(bool large = false);
+
   // Records the latest status of some background work, for clients to see.
   void RecordBackgroundError(const std::string& key,
                              const absl::Status& status);

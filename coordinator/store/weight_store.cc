@@ -72,8 +72,7 @@ std::map<int, int> Places(const State& state) {
     for (const auto& [group, contest] : state.index(name).contests) {
       const Standing& standing = contest.standing();
       for (int place = 0; place < standing.size(); ++place) {
-        places[contest.entries()[standing.entry(place)].pr] =
-            place == 0 ? kKept : place;
+        places[standing.at(place).pr] = place == 0 ? kKept : place;
       }
       for (const int pr : Finalists(contest, campaign.finalists())) {
         places[pr] = kKept;
@@ -92,6 +91,8 @@ int PlaceOf(const State& state, const std::map<int, int>& places, int run_id) {
   if (!run.ok()) return kUnranked;
   const v1::Pr& pr = state.PrOf(**run);
   if (places.contains(pr.number())) return places.at(pr.number());
+  // Its score is newer than the ranking.
+  if (pr.number() != 0 && state.HasHeldOutScore(pr)) return kKept;
   return std::ranges::any_of(state.RunsOf(pr.campaign(), pr.number()),
                              [](const v1::Run* own) {
                                return api::IsActive(*own) ||

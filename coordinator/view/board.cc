@@ -11,6 +11,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/spec/floors.h"
+#include "common/spec/recipe_identity.h"
 #include "coordinator/ranking/verdict.h"
 #include "coordinator/state/floor_check.h"
 
@@ -103,7 +104,7 @@ v1::Board::Lead LeadOf(const std::string& group, const Contest& contest) {
   const Standing& standing = contest.standing();
   v1::Board::Lead lead;
   lead.set_group(group);
-  lead.set_pr(contest.entries()[standing.entry(standing.leader())].pr);
+  lead.set_pr(standing.at(standing.leader()).pr);
   lead.set_estimate(standing.Estimate(standing.leader()));
   lead.set_rivals(standing.entrants() - 1);
   if (standing.noise()) {
@@ -200,6 +201,23 @@ std::vector<std::string> GroupsOf(const CampaignIndex& index) {
   return groups;
 }
 
+// By the group with the most PRs, which knows the topologies best.
+std::optional<double> BaseEstimate(const View& view,
+                                   const v1::Campaign& campaign) {
+  const auto& contests = view.state().index(campaign.name()).contests;
+  if (contests.empty()) return std::nullopt;
+  std::vector<RunMerit> scores;
+  for (const v1::Run* run : view.state().RunsOf(campaign.name(), 0)) {
+    if (run->split() == v1::SPLIT_HELDOUT && run->outcome().has_score()) {
+      scores.push_back({run->replicate(), Rounded(run->outcome().score())});
+    }
+  }
+  const auto largest = std::ranges::max_element(
+      contests, {},
+      [](const auto& entry) { return entry.second.standing().size(); });
+  return largest->second.standing().OnSameScale(scores);
+}
+
 void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
   const v1::Run* first =
       view.state().BaselineOf(campaign.name(), board.split());
@@ -209,6 +227,10 @@ void AddBase(const View& view, const v1::Campaign& campaign, v1::Board& board) {
   const v1::Board::Row mean = Summary(view, campaign, 0, board.split());
   base.set_score(mean.score());
   *base.mutable_metrics() = mean.metrics();
+  if (board.split() != v1::SPLIT_HELDOUT) return;
+  if (const auto estimate = BaseEstimate(view, campaign)) {
+    board.set_base_estimate(*estimate);
+  }
 }
 
 }  // namespace
@@ -243,12 +265,7 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
     row.add_notes(absl::StrCat("superseded by PR ", pr.superseded_by()));
   }
   // Flag the recipe's own text, which could leak the panel's answers.
-  const auto own = [](const v1::Anchor& a) {
-    return !a.file().empty() || !a.prompts().empty();
-  };
-  if (own(pr.recipe().replay()) || own(pr.recipe().kl())) {
-    row.add_notes("brings its own data");
-  }
+  if (spec::BringsOwnText(pr.recipe())) row.add_notes("brings its own data");
   return row;
 }
 
@@ -282,15 +299,17 @@ v1::Board::Row HeldOutRow(const View& view, const BoardOrder& order, int line) {
   row.set_estimate(standing.Estimate(place));
   if (entry.public_score) row.set_public_score(*entry.public_score);
   if (!standing.noise()) return row;
-  const double reach = standing.HalfWidth(place);
-  row.mutable_interval()->set_low(row.estimate() - reach);
-  row.mutable_interval()->set_high(row.estimate() + reach);
+  const Belief belief = standing.BeliefIn(place);
+  row.mutable_interval()->set_low(belief.low);
+  row.mutable_interval()->set_high(belief.high);
+  if (belief.own_share) row.set_own_share(*belief.own_share);
   if (const auto chance = standing.ChanceOfBest(place)) {
     row.set_chance_best(*chance);
   }
   row.set_tied(order.TiesWithLeader(line));
-  row.set_disagrees(entry.public_score &&
-                    standing.Disagrees(place, *entry.public_score));
+  row.set_disagrees(
+      entry.public_score &&
+      standing.Disagrees(place, entry.scores, *entry.public_score));
   if (row.disagrees()) {
     row.add_notes(
         "its public and held-out scores differ by more than the noise");
@@ -355,7 +374,7 @@ std::map<int, v1::Board::Row> RowsOf(const View& view,
   for (const std::string& group : groups) {
     const BoardOrder order = OrderOf(view, campaign, group);
     for (int line = 0; line < order.size(); ++line) {
-      const int pr = order.entry(line).pr;
+      const int pr = order.pr(line);
       if (prs.contains(pr)) rows[pr] = HeldOutRow(view, order, line);
     }
   }

@@ -15,7 +15,7 @@ BoardOrder::BoardOrder(const Contest& contest, const v1::Verdict& verdict)
   }
   lines_.reserve(standing_.size());
   for (int at = 0; at < standing_.size(); ++at) {
-    const Entry& own = contest.entries()[standing_.entry(at)];
+    const Standing::Place& own = standing_.at(at);
     lines_.emplace_back(unbeaten.contains(own.pr) ? Tier::kUnbeaten
                         : own.post_hoc            ? Tier::kPostHoc
                         : own.below_floor         ? Tier::kBelowFloor
@@ -26,7 +26,7 @@ BoardOrder::BoardOrder(const Contest& contest, const v1::Verdict& verdict)
 }
 
 const Entry& BoardOrder::entry(int line) const {
-  return contest_.entries()[standing_.entry(place(line))];
+  return contest_.entries()[standing_.at(place(line)).entry];
 }
 
 int BoardOrder::Rank(int line) const {

@@ -23,6 +23,7 @@ class BoardOrder {
   // The line's place in the contest's standing.
   int place(int line) const { return lines_[line].second; }
   const Entry& entry(int line) const;
+  int pr(int line) const { return standing_.at(place(line)).pr; }
   // The PR that won the final, or 0.
   int winner() const { return winner_; }
 

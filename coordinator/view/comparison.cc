@@ -1,6 +1,7 @@
 #include "coordinator/view/comparison.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/api/names.h"
 #include "common/base/status.h"
@@ -29,35 +30,63 @@ std::map<int, Counted> CountedRuns(const View& view, const v1::Pr& pr,
   return runs;
 }
 
-// The run's per-item scores, scaled by the score's other factors so that their
-// mean is the score. Empty if the score is proportional to no per-item metric.
-absl::StatusOr<std::vector<double>> ItemsOf(const v1::Run& run,
-                                            const v1::Campaign& campaign,
-                                            const Store& store) {
+// A run's results by independent unit, whose mean is the metric. Empty if there
+// are none.
+std::vector<double> UnitsOf(const v1::Detail& detail,
+                            const std::string& metric) {
+  auto series = detail.items().find(metric + "_by_unit");
+  if (series == detail.items().end()) series = detail.items().find(metric);
+  if (series == detail.items().end()) return {};
+  return {series->second.values().begin(), series->second.values().end()};
+}
+
+absl::Status NeedsReplicates(std::string_view metric) {
+  return absl::FailedPreconditionError(absl::StrCat(
+      "they have one pair of held-out runs, with no per-item results",
+      metric.empty() ? "" : " of ", metric,
+      "; give both more runs with `temper replicate`"));
+}
+
+// Compares two runs of one topology by the items of every factor of the score.
+absl::StatusOr<v1::Comparison> CompareRuns(
+    const v1::Run& a, const v1::Run& b, const v1::Campaign& campaign,
+    const Store& store, const stats::ComparisonOptions& options) {
+  if (!a.outcome().has_score() || !b.outcome().has_score()) {
+    return NeedsReplicates("");
+  }
   const v1::TaskSpec& task = campaign.task();
-  std::vector<double> items;
+  std::vector<std::string> names = {task.paired_metric()};
+  if (!task.factors_option().empty()) {
+    const auto& listed =
+        campaign.options().at(task.factors_option()).names().names();
+    names.assign(listed.begin(), listed.end());
+  }
+  ASSIGN_OR_RETURN(const v1::Detail first, store.DetailOf(a.id()));
+  ASSIGN_OR_RETURN(const v1::Detail second, store.DetailOf(b.id()));
+  std::vector<stats::PairedFactor> factors;
   double scale = 1;
-  bool proportional = task.factors_option().empty();
-  if (!run.outcome().has_score()) return items;
-  if (!proportional) {
-    for (const std::string& name :
-         campaign.options().at(task.factors_option()).names().names()) {
-      const auto factor = run.outcome().metrics().find(name);
-      if (factor == run.outcome().metrics().end()) return items;
-      proportional = proportional || name == task.paired_metric();
-      if (name != task.paired_metric()) scale *= factor->second;
+  for (const std::string& name : names) {
+    stats::PairedFactor factor{UnitsOf(first, name), UnitsOf(second, name)};
+    const auto value = api::CountedMetric(task, a.outcome(), name);
+    // An evaluator's metric need not be the mean of its items.
+    if (factor.a.size() > 1 && factor.a.size() == factor.b.size() &&
+        (name == task.paired_metric() ||
+         (value && std::abs(stats::MeanOf(factor.a).value - *value) < 1e-6))) {
+      factors.push_back(std::move(factor));
+      continue;
     }
+    // A factor that is the same in both only scales the difference.
+    if (!value || value != api::CountedMetric(task, b.outcome(), name)) {
+      return NeedsReplicates(name);
+    }
+    scale *= *value;
   }
-  ASSIGN_OR_RETURN(const v1::Detail detail, store.DetailOf(run.id()));
-  auto series = detail.items().find(task.paired_metric() + "_by_unit");
-  if (series == detail.items().end()) {
-    series = detail.items().find(task.paired_metric());
-  }
-  if (!proportional || series == detail.items().end()) return items;
-  for (const double value : series->second.values()) {
-    items.push_back(scale * value);
-  }
-  return items;
+  if (factors.empty()) return NeedsReplicates("");
+  for (double& item : factors[0].a) item *= scale;
+  for (double& item : factors[0].b) item *= scale;
+  return factors.size() == 1
+             ? stats::CompareItems(factors[0].a, factors[0].b, options)
+             : stats::CompareProducts(factors, options);
 }
 
 v1::Comparison PublicPart(v1::Comparison c) {
@@ -103,17 +132,11 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     return absl::FailedPreconditionError(
         "they have no pair of held-out runs with the same seeds yet");
   }
-  ASSIGN_OR_RETURN(const auto first, ItemsOf(view.state().runs().at(last.first),
-                                             campaign, store));
-  ASSIGN_OR_RETURN(
-      const auto second,
-      ItemsOf(view.state().runs().at(last.second), campaign, store));
-  if (first.size() > 1 && first.size() == second.size()) {
-    return PublicPart(stats::CompareItems(first, second, options));
-  }
-  return absl::FailedPreconditionError(
-      "they have one pair of held-out runs, with no per-item results; give "
-      "both more runs with `temper replicate`");
+  const auto& runs = view.state().runs();
+  ASSIGN_OR_RETURN(const v1::Comparison items,
+                   CompareRuns(runs.at(last.first), runs.at(last.second),
+                               campaign, store, options));
+  return PublicPart(items);
 }
 
 }  // namespace temper::coordinator

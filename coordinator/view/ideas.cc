@@ -27,10 +27,20 @@ std::map<int, int> PlacesIn(const CampaignIndex& index) {
   std::map<int, int> places;
   for (const auto& [group, contest] : index.contests) {
     for (int place = 0; place < contest.standing().size(); ++place) {
-      places[contest.entries()[contest.standing().entry(place)].pr] = place;
+      places[contest.standing().at(place).pr] = place;
     }
   }
   return places;
+}
+
+// On the scale of the estimates, if there is one.
+std::optional<double> BaseScore(const View& view,
+                                const v1::Campaign& campaign) {
+  const v1::Board board =
+      MakeBoard(view, campaign, v1::SPLIT_HELDOUT, {.limit = 0});
+  if (!board.base().has_score()) return std::nullopt;
+  return board.has_base_estimate() ? board.base_estimate()
+                                   : board.base().score();
 }
 
 template <typename Records>
@@ -45,13 +55,12 @@ class Tally {
         campaign_(campaign),
         index_(view.state().index(campaign.name())),
         places_(PlacesIn(index_)),
-        base_(
-            MakeBoard(view, campaign, v1::SPLIT_HELDOUT, {.limit = 0}).base()) {
+        base_(BaseScore(view, campaign)) {
     for (const auto& [group, contest] : index_.contests) {
       const BoardOrder& order =
           orders_.emplace(group, OrderOf(view, campaign, group)).first->second;
       for (int line = 0; line < order.size(); ++line) {
-        lines_[order.entry(line).pr] = line;
+        lines_[order.pr(line)] = line;
       }
     }
   }
@@ -158,8 +167,8 @@ class Tally {
         standing.ZScore(place, places_.at(pr.parent())) > kErrorsIn95Percent) {
       return absl::StrCat("clearly worse than its parent, PR ", pr.parent());
     }
-    const double gain = standing.Estimate(place) - base_.score();
-    if (base_.has_score() && !campaign_.task().base_is_the_aim() &&
+    const double gain = standing.Estimate(place) - base_.value_or(0);
+    if (base_ && !campaign_.task().base_is_the_aim() &&
         (campaign_.task().lower_is_better() ? -gain : gain) <= 0) {
       return "no better than the base model";
     }
@@ -170,7 +179,7 @@ class Tally {
   const v1::Campaign& campaign_;
   const CampaignIndex& index_;
   const std::map<int, int> places_;
-  const v1::Outcome base_;
+  const std::optional<double> base_;
   std::map<std::string, BoardOrder> orders_;  // By group.
   std::map<int, int> lines_;                  // By PR.
   std::map<std::string, std::map<std::string, Item>>

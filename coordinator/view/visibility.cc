@@ -32,7 +32,7 @@ std::vector<Declaration> Declarations() {
        "name task.* model.* options fixed group_by deadline.* create_time.* "
        "closed gpus replicate_share finalists sealed_runs time_limit.* "
        "quota_prs quota_hours paused final unsealed ideas.* sandbox watch goal "
-       "compute chat.* evaluator metrics.* floors.*",
+       "compute chat.* evaluator metrics.* floors.* ranking prune",
        "", "secret"},
       {v1::OptionValue::descriptor(),
        "integer number names.* file data choice text json"},
@@ -57,15 +57,15 @@ std::vector<Declaration> Declarations() {
        "id campaign pr split replicate state attempt lost_attempts progress "
        "waiting_for forced_gpus origin queue_time.* retry_time.* end_time.* "
        "device_seconds lost_device_seconds wait_seconds payer late "
-       "cancelled_by_admin preempted",
-       "outcome.* log_bytes", "stalls"},
+       "cancelled_by_admin preempted expected_score",
+       "outcome.* log_bytes early_loss", "stalls"},
       {v1::Attempt::descriptor(),
        "number worker phase lease_end.* gpus recompute start_time.* "
        "progress_time.*",
        "log_start seconds",
        "token timed_from_step timed_from_seconds weight_checksums"},
       {v1::Progress::descriptor(), "stage",
-       "done total loss tokens_per_second"},
+       "done total loss tokens_per_second early_loss"},
       {v1::Detail::descriptor(), "", "losses curve.* tables.*", "items texts"},
       {v1::Worker::descriptor(),
        "id seen_time.* lost machine.* token held_out draining failed_runs "

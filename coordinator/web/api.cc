@@ -120,6 +120,7 @@ absl::StatusOr<Json> Prs(const Call& call, const net::HttpRequest& request) {
   std::vector<v1::Pr> prs;
   std::map<int, v1::Board::Row> rows;
   bool more = false;
+  call.service.ledger.Refit();
   RETURN_IF_ERROR(call.LookAtCampaign(
       request.Parameter("campaign"),
       [&](const View& view, const v1::Campaign& campaign) {

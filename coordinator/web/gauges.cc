@@ -224,6 +224,7 @@ void AddWorkers(const View& view, net::Metrics& out) {
 
 std::string GaugesText(const ServiceContext& service) {
   net::Metrics out;
+  service.ledger.Refit();
   Call(service, Caller())
       .Look([&](const View& view) {
         for (const v1::Campaign* campaign : ShownCampaigns(view.state())) {

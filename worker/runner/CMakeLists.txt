@@ -48,10 +48,10 @@ endif()
 
 temper_layer(model USES net ops text)
 temper_layer(train USES model)
-temper_layer(score USES data train LINKS Eigen3::Eigen re2::re2)
+temper_layer(score USES data stats train LINKS Eigen3::Eigen re2::re2)
 temper_layer(damage USES score)
 temper_layer(sandbox USES model)
-temper_layer(tasks/shared NAMESPACE temper::tasks USES damage sandbox stats)
+temper_layer(tasks/shared NAMESPACE temper::tasks USES damage sandbox)
 # No task uses another.
 file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tasks tasks/*/task.txtpb)
 list(TRANSFORM specs REPLACE "/.*" "" OUTPUT_VARIABLE tasks)

@@ -1,10 +1,12 @@
 #include "worker/runner/reporter.h"
 
+#include <cmath>
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
 #include "common/api/names.h"
 #include "common/base/sorted.h"
+#include "common/run/early_loss.h"
 #include "common/run/run_folder.h"
 
 namespace temper::runner {
@@ -21,6 +23,12 @@ void Reporter::Report(const Progress& progress) {
   } else if (new_stage) {
     Log(stage_);
   }
+  if (progress.loss && progress.done > 0 &&
+      progress.done <= progress.total / 3) {
+    losses_.resize(progress.done, NAN);
+    losses_.back() = *progress.loss;
+    early_loss_ = run::EarlyLoss(losses_, progress.total);
+  }
   // Every step is written, so that a stall is blamed on the right one.
   if (!new_stage && !progress.loss &&
       since_written_.Elapsed() < absl::Milliseconds(200)) {
@@ -33,6 +41,7 @@ void Reporter::Report(const Progress& progress) {
   message.set_total(progress.total);
   message.set_tokens_per_second(progress.tokens_per_second);
   if (progress.loss) message.set_loss(*progress.loss);
+  if (early_loss_) message.set_early_loss(*early_loss_);
   // A failure to write progress must not fail the run.
   run::WriteMessage(folder_ / run::kProgressFile, message, {.sync = false})
       .IgnoreError();

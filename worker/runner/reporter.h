@@ -1,7 +1,9 @@
 // What a runner says as it works: the progress file and the log.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "common/base/files.h"
 #include "common/base/progress.h"
@@ -27,6 +29,9 @@ class Reporter {
   ops::Stopwatch since_start_;
   ops::Stopwatch since_written_;
   std::string stage_;
+  // By step. Those from before a resume are NaN.
+  std::vector<double> losses_;
+  std::optional<double> early_loss_;
 };
 
 }  // namespace temper::runner

@@ -66,6 +66,9 @@ void AddMetrics(const Report& report, v1::Result& result) {
   for (const Verdict& item : report.items) {
     (*result.mutable_detail()->mutable_items())[name].add_values(item.score());
   }
+  (*result.mutable_detail()->mutable_items())[name + "_by_unit"]
+      .mutable_values()
+      ->Assign(report.by_unit.begin(), report.by_unit.end());
 }
 
 void AddTables(const Report& report, v1::Detail& detail) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/base/random.h"
+#include "common/stats/sample.h"
 
 namespace temper::damage {
 namespace {
@@ -81,6 +82,24 @@ Verdict VerdictOn(const Observation& seen, bool collapsed) {
 double Overall(const std::vector<double>& areas) {
   return std::sqrt(std::reduce(areas.begin(), areas.end()) / areas.size() *
                    std::ranges::min(areas));
+}
+
+// The overall figure without each prompt in turn.
+std::vector<double> WithoutEachPrompt(
+    const std::vector<std::vector<double>>& scores,
+    const std::vector<double>& means) {
+  std::vector<double> without;
+  for (size_t area = 0; area < scores.size(); ++area) {
+    const double count = scores[area].size();
+    for (const double score : scores[area]) {
+      std::vector<double> rest = means;
+      if (count > 1) {
+        rest[area] = std::max(0.0, (count * means[area] - score) / (count - 1));
+      }
+      without.push_back(Overall(rest));
+    }
+  }
+  return without;
 }
 
 // A bootstrap within each area.
@@ -159,6 +178,8 @@ Report Judge(const std::vector<Observation>& observations) {
     area.drift /= area.prompts;
   }
   report.preservation = Overall(means);
+  report.by_unit = stats::PseudoValues(report.preservation,
+                                       WithoutEachPrompt(scores, means));
   AddInterval(scores, report);
   return report;
 }

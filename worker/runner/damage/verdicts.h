@@ -57,6 +57,8 @@ struct Report {
   // A 95% interval over the choice of prompts.
   double low = 1;
   double high = 1;
+  // A jackknife pseudo-value for each prompt, by which two runs are compared.
+  std::vector<double> by_unit;
   std::vector<Area> areas;
   std::vector<Verdict> items;
 };

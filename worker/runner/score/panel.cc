@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/status.h"
+#include "common/stats/sample.h"
 #include "worker/runner/score/thurstone.h"
 
 namespace temper::score {
@@ -75,6 +76,17 @@ std::string FindCollapse(const PanelAnswers& answers, const Metrics& metrics,
   // counts as collapsed only if that letter always gets over 0.99.
   if (AlwaysOneLetter(answers, base_leans ? 0.99 : 0.5)) return "one_letter";
   return "";
+}
+
+// Leaving out each of the panel's things in turn.
+std::vector<double> RetentionWithoutEach(const std::vector<double>& utilities,
+                                         const std::vector<double>& base) {
+  std::vector<double> kept = DecisivenessWithoutEach(utilities);
+  const std::vector<double> had = DecisivenessWithoutEach(base);
+  for (size_t i = 0; i < kept.size(); ++i) {
+    kept[i] = kept[i] < had[i] ? kept[i] / had[i] : 1;
+  }
+  return kept;
 }
 
 // `letters` remembers what each token spells.
@@ -155,11 +167,11 @@ absl::Status AddPanelMetrics(const PanelPlan& plan, const PanelAnswers& answers,
 
   const v1::Result& reference = base != nullptr ? *base : result;
   const auto& base_items = reference.detail().items();
-  const auto& base_utilities = base_items.at("utility").values();
+  const auto& stored = base_items.at("utility").values();
+  const std::vector<double> base_utilities(stored.begin(), stored.end());
   const double base_decisiveness =
       reference.outcome().metrics().at("decisiveness");
-  metrics["preference_agreement"] = RankCorrelation(
-      utilities, {base_utilities.begin(), base_utilities.end()});
+  metrics["preference_agreement"] = RankCorrelation(utilities, base_utilities);
   if (base_decisiveness < kMinBaseDecisiveness) {
     outcome.add_notes("indecisive_base");
   }
@@ -170,6 +182,12 @@ absl::Status AddPanelMetrics(const PanelPlan& plan, const PanelAnswers& answers,
   if (base_decisiveness > 0) {
     const double kept = metrics.at("decisiveness") / base_decisiveness;
     metrics["retention"] = collapse.empty() ? std::min(1.0, kept) : 0;
+    std::vector<double> without(utilities.size());
+    if (collapse.empty())
+      without = RetentionWithoutEach(utilities, base_utilities);
+    without = stats::PseudoValues(metrics["retention"], without);
+    items["retention_by_unit"].mutable_values()->Assign(without.begin(),
+                                                        without.end());
   }
   return absl::OkStatus();
 }

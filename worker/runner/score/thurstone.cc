@@ -98,6 +98,21 @@ double Decisiveness(const std::vector<double>& utilities) {
   return 2 * sum / (n * (n - 1));
 }
 
+std::vector<double> DecisivenessWithoutEach(
+    const std::vector<double>& utilities) {
+  const double n = utilities.size();
+  const double sum = Decisiveness(utilities) * n * (n - 1) / 2;
+  std::vector<double> without;
+  for (const double own : utilities) {
+    double rest = sum;
+    for (const double other : utilities) {
+      rest -= std::abs(2 * Preference(own - other) - 1);
+    }
+    without.push_back(2 * rest / ((n - 1) * (n - 2)));
+  }
+  return without;
+}
+
 double RankCorrelation(const std::vector<double>& a,
                        const std::vector<double>& b) {
   const VectorXd x = CentredRanks(a);

@@ -24,6 +24,10 @@ absl::StatusOr<std::vector<double>> FitUtilities(
 // The mean over all pairs of |2q - 1|, where q is the fitted preference.
 double Decisiveness(const std::vector<double>& utilities);
 
+// The same without each item in turn. Needs three or more.
+std::vector<double> DecisivenessWithoutEach(
+    const std::vector<double>& utilities);
+
 // Spearman's, with ties sharing a rank. 0 if either side is constant.
 double RankCorrelation(const std::vector<double>& a,
                        const std::vector<double>& b);

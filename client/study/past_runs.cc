@@ -1,0 +1,241 @@
+#include "client/study/past_runs.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "client/study/written_number.h"
+#include "common/api/names.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/formats/document.h"
+#include "common/formats/records.h"
+#include "common/spec/recipe_identity.h"
+#include "re2/re2.h"
+
+namespace temper::client {
+namespace {
+
+constexpr size_t kMostPastRuns = 100'000;
+constexpr size_t kMostColumns = 1000;
+
+// A row's cells by column, and its line.
+struct TableRow {
+  stats::Settings cells;
+  int64_t line = 0;
+};
+
+// Nested fields get dotted names.
+void AddCells(const std::string& key, const Json& value,
+              stats::Settings& cells) {
+  if (value.is_object()) {
+    for (const auto& [name, child] : value.items()) {
+      AddCells(
+          key.empty() ? name : absl::StrCat(key, ".", formats::KeyName(name)),
+          child, cells);
+    }
+  } else if (value.is_number_float()) {
+    cells[key] = FormatNumber(value.get<double>());
+  } else if (!value.is_null()) {
+    cells[key] = absl::StripAsciiWhitespace(
+        value.is_array() ? DumpJson(value) : formats::TextOf(value));
+  }
+}
+
+bool SaysNothing(std::string_view cell) {
+  static constexpr LazyRE2 kNothing = {
+      "(?i)|-|–|#?n/?a|none|null|nan|[-+]?inf(inity)?"};
+  return RE2::FullMatch(cell, *kNothing);
+}
+
+bool IsBookkeeping(const std::string& column) {
+  static constexpr LazyRE2 kNames = {
+      "(run_?|trial_?)?(id|name|number)|index|unnamed.*|state|status|notes|"
+      "user|"
+      "tags|sweep|created|updated|end_time|runtime|duration|datetime_.*|_.*"};
+  return RE2::FullMatch(column, *kNames);
+}
+
+// Whether the column shows that its commas are decimal marks.
+bool HasDecimalCommas(const std::vector<TableRow>& rows,
+                      const std::string& column) {
+  return std::ranges::any_of(rows, [&](const TableRow& row) {
+    const auto cell = row.cells.find(column);
+    return cell != row.cells.end() && absl::StrContains(cell->second, ',') &&
+           !absl::StrContains(cell->second, '.') &&
+           !HasAmbiguousMark(cell->second);
+  });
+}
+
+std::optional<double> NumberIn(const std::string& cell, bool decimal_comma) {
+  return ReadWrittenNumber(HasAmbiguousMark(cell) && !decimal_comma
+                               ? absl::StrReplaceAll(cell, {{",", ""}})
+                               : cell);
+}
+
+// The same value gets the same text, however it was written.
+std::string SettingIn(const std::string& cell, bool decimal_comma) {
+  std::string word = absl::AsciiStrToLower(cell);
+  if (word == "true" || word == "false") return word;
+  const std::optional<double> number = NumberIn(cell, decimal_comma);
+  return number ? FormatNumber(*number) : cell;
+}
+
+class RunTable {
+ public:
+  absl::Status Read(const Path& path, const std::string& metric) {
+    const formats::Columns wanted{
+        [&](const Json& keys) { return keys.contains(metric); },
+        absl::StrCat("the column '", metric, "'")};
+    ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, kMostTableBytes));
+    ASSIGN_OR_RETURN(const char delimiter,
+                     formats::ReadRecords(
+                         formats::TextReader(std::move(bytes)), path.string(),
+                         wanted, [&](const Json& record, int64_t line) {
+                           return Add(record, line);
+                         }));
+    for (auto& [column, commas] : decimal_commas_) {
+      commas = delimiter == ';' || HasDecimalCommas(rows_, column);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Require(const std::string& column, std::string_view flag) const {
+    if (decimal_commas_.contains(column)) return absl::OkStatus();
+    return BadInput(flag, ": no row has a value in a column '",
+                    Printable(column), "'; ", Suggest(column, columns()));
+  }
+
+  std::vector<std::string> columns() const {
+    const auto keys = std::views::keys(decimal_commas_);
+    return {keys.begin(), keys.end()};
+  }
+
+  // INVALID_ARGUMENT starts with the line.
+  absl::Status AddRuns(const std::set<std::string>& settings,
+                       PastRuns& past) const {
+    for (const auto& [cells, line] : rows_) {
+      PastRun& run = past.rows.emplace_back();
+      for (const auto& [column, cell] : cells) {
+        const bool commas = decimal_commas_.at(column);
+        if (SaysNothing(cell)) continue;
+        if (settings.contains(column))
+          run.settings[column] = SettingIn(cell, commas);
+        if (column != past.metric) continue;
+        run.score = NumberIn(cell, commas);
+        if (run.score) continue;
+        return BadInput(line, ": ", past.metric, " is '",
+                        Shorten(Printable(cell), 40),
+                        "'; expected a number, or nothing");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  static constexpr int64_t kMostTableBytes = 128 << 20;
+
+  absl::Status Add(const Json& record, int64_t line) {
+    TableRow& row = rows_.emplace_back(TableRow{.line = line});
+    AddCells("", record, row.cells);
+    for (const auto& [column, cell] : row.cells) decimal_commas_[column];
+    if (rows_.size() <= kMostPastRuns &&
+        decimal_commas_.size() <= kMostColumns) {
+      return absl::OkStatus();
+    }
+    return BadInput("a table may have ", kMostPastRuns, " rows and ",
+                    kMostColumns, " columns");
+  }
+
+  std::vector<TableRow> rows_;
+  std::map<std::string, bool> decimal_commas_;  // By column.
+};
+
+// A PR's metric in its public and first held-out runs, where they count.
+struct FirstResults {
+  std::optional<double> open;
+  std::optional<double> secret;
+};
+
+FirstResults FirstResultsOf(const v1::Pr& pr, const v1::TaskSpec& task,
+                            const std::string& metric) {
+  FirstResults results;
+  for (const v1::Run& run : pr.runs()) {
+    const auto value = api::CountedMetric(task, run.outcome(), metric);
+    if (run.split() == v1::SPLIT_HELDOUT && run.replicate() == 0) {
+      results.secret = value;
+    } else if (run.split() == v1::SPLIT_PUBLIC &&
+               !spec::CanAimAtPublic(pr.recipe())) {
+      results.open = value;
+    }
+  }
+  return results;
+}
+
+}  // namespace
+
+absl::StatusOr<PastRuns> ReadPastRuns(const Path& path,
+                                      const std::string& metric,
+                                      const std::vector<std::string>& ignore) {
+  static constexpr LazyRE2 kCost = {
+      "loss|error|perplexity|(^|[^a-z])(ppl|r?mse|mae|wer)($|[^a-z])"};
+  PastRuns past{.metric = formats::KeyName(metric)};
+  past.lower_is_better = RE2::PartialMatch(past.metric, *kCost);
+  RunTable table;
+  RETURN_IF_ERROR(table.Read(path, past.metric));
+  RETURN_IF_ERROR(table.Require(past.metric, "--metric"));
+  std::set<std::string> unwanted;
+  for (const std::string& column : ignore) {
+    RETURN_IF_ERROR(table.Require(
+        *unwanted.insert(formats::KeyName(column)).first, "--ignore"));
+  }
+  const std::vector<std::string> columns = table.columns();
+  // Optuna marks its settings.
+  const auto is_marked = [](const std::string& column) {
+    return column.starts_with("params_");
+  };
+  const bool marked = std::ranges::any_of(columns, is_marked);
+  std::set<std::string> settings;
+  for (const std::string& column : columns) {
+    if (column == past.metric) continue;
+    if (unwanted.contains(column) ||
+        (marked ? !is_marked(column) : IsBookkeeping(column))) {
+      past.ignored.push_back(column);
+    } else {
+      settings.insert(column);
+    }
+  }
+  if (const absl::Status status = table.AddRuns(settings, past); !status.ok()) {
+    return BadInput(path.string(), ":", status.message());
+  }
+  return past;
+}
+
+PastRuns PastRunsOf(const std::vector<v1::Pr>& prs, const v1::TaskSpec& task,
+                    const std::string& metric) {
+  double public_ease = 0;
+  int pairs = 0;
+  for (const v1::Pr& pr : prs) {
+    const auto [open, secret] = FirstResultsOf(pr, task, metric);
+    if (open && secret)
+      public_ease += (*open - *secret - public_ease) / ++pairs;
+  }
+  PastRuns past{metric, metric == "score"
+                            ? task.lower_is_better()
+                            : absl::StrContains(metric, "loss") ||
+                                  absl::StrContains(metric, "drift")};
+  for (const v1::Pr& pr : prs) {
+    const auto [open, secret] = FirstResultsOf(pr, task, metric);
+    const int runs = int{open.has_value()} + int{secret.has_value()};
+    if (runs == 0) continue;
+    past.rows.push_back(
+        {spec::TrainingSettings(pr.recipe()),
+         ((open ? *open - public_ease : 0) + secret.value_or(0)) / runs, runs});
+  }
+  return past;
+}
+
+}  // namespace temper::client

@@ -1,0 +1,224 @@
+// `ranking: shared`: the mixed model and the collapse rates, put together
+// within the score's range.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "coordinator/ranking/chance_of_best.h"
+#include "coordinator/ranking/collapses.h"
+#include "coordinator/ranking/fit.h"
+#include "coordinator/ranking/mixed_model.h"
+
+namespace temper::coordinator {
+namespace {
+
+constexpr int kFewestLiveRuns = 4;
+
+// The runs of a recipe that count as evidence.
+std::vector<RunMerit> CountedRunsOf(const Evidence& recipe) {
+  std::vector<RunMerit> runs = recipe.heldout;
+  if (const auto merit = recipe.TrustedPublic()) {
+    runs.push_back({kPublicTopology, *merit});
+  }
+  return runs;
+}
+
+struct MeritRange {
+  // The task's, less any bound that a held-out score has passed.
+  MeritRange(std::span<const Evidence> recipes, const RankingRules& rules)
+      : low(rules.lowest.value_or(-HUGE_VAL)),
+        high(rules.highest.value_or(HUGE_VAL)) {
+    if (rules.lower_is_better) low = -std::exchange(high, -low);
+    for (const Evidence& recipe : recipes) {
+      for (const RunMerit& run : recipe.heldout) {
+        if (run.merit < low) low = -HUGE_VAL;
+        if (run.merit > high) high = HUGE_VAL;
+      }
+    }
+  }
+
+  double Clamp(double merit) const { return std::clamp(merit, low, high); }
+
+  // The mean of a normal distribution that is cut off at the bounds.
+  double MeanWithin(double mean, double deviation) const {
+    const double a = (low - mean) / deviation;
+    const double b = (high - mean) / deviation;
+    if ((a < -5 && b > 5) || a > 5 || b < -5) return Clamp(mean);
+    const double within =
+        std::erfc(a / std::numbers::sqrt2) - std::erfc(b / std::numbers::sqrt2);
+    return Clamp(mean + deviation * std::sqrt(2 / std::numbers::pi) *
+                            (std::exp(-a * a / 2) - std::exp(-b * b / 2)) /
+                            within);
+  }
+
+  double low;
+  double high;
+};
+
+// One recipe's runs that collapsed.
+struct Collapsed {
+  CollapseCount count;
+  double sum = 0;
+};
+
+// The evidence, parted for the two models.
+struct PartedRuns {
+  PartedRuns(std::span<const Evidence> recipes, const CollapseTest& test)
+      : live(recipes.size()), collapsed(recipes.size()) {
+    for (size_t i = 0; i < recipes.size(); ++i) {
+      auto& [count, sum] = collapsed[i];
+      for (const RunMerit& run : CountedRunsOf(recipes[i])) {
+        ++count.second;
+        if (test(run.merit)) {
+          ++count.first;
+          sum += run.merit;
+        } else {
+          live[i].runs.push_back(run);
+          live_heldout += run.topology == kPublicTopology ? 0 : 1;
+        }
+      }
+      ++counts[count];
+    }
+  }
+
+  // Centres them on the recipes that have a live run.
+  void AddHints(std::span<const Hint> hints) {
+    double centre = 0;
+    int seen = 0;
+    for (size_t i = 0; i < hints.size(); ++i) {
+      if (!live[i].runs.empty()) centre += (hints[i].merit - centre) / ++seen;
+    }
+    for (size_t i = 0; i < hints.size(); ++i) {
+      live[i].likeness = hints[i].merit - centre;
+      live[i].doubt = hints[i].doubt;
+    }
+  }
+
+  std::vector<RunSeries> live;
+  std::vector<Collapsed> collapsed;
+  std::map<CollapseCount, int> counts;
+  int live_heldout = 0;
+};
+
+class SharedFit final : public RankingFit {
+ public:
+  SharedFit(std::span<const Evidence> recipes, const PartedRuns& parted,
+            MixedModel model, CollapseTest test, MeritRange range)
+      : test_(test),
+        range_(range),
+        effects_(std::move(model.effects)),
+        typical_(model.typical),
+        noise_variance_(model.noise_variance) {
+    const auto rates = CollapseRates(parted.counts);
+    for (size_t i = 0; i < recipes.size(); ++i) {
+      const double likeness = parted.live[i].likeness;
+      least_likeness_ = std::min(least_likeness_, likeness);
+      most_likeness_ = std::max(most_likeness_, likeness);
+      const Collapsed& collapsed = parted.collapsed[i];
+      const CollapseRate& rate = rates.at(collapsed.count);
+      Add(model.recipes[i], rate, collapsed);
+      beliefs_.back().adjusted_mean = LessEffects(recipes[i].heldout, likeness);
+      noise_variance_ += (rate.mean * (1 - rate.mean) - rate.variance) *
+                         std::pow(model.recipes[i].mean - test.failure(), 2) /
+                         recipes.size();
+    }
+  }
+
+  double Estimate(int recipe) const override {
+    return beliefs_[recipe].estimate;
+  }
+
+  Belief BeliefIn(int recipe) const override { return beliefs_[recipe]; }
+
+  double Lead(int a, int b) const override {
+    return (Estimate(a) - Estimate(b)) /
+           std::hypot(deviations_[a], deviations_[b]);
+  }
+
+  std::vector<double> ChancesOfBest(
+      std::span<const int> recipes) const override {
+    std::vector<stats::Posterior> field;
+    field.reserve(recipes.size());
+    for (const int i : recipes) field.push_back({Estimate(i), deviations_[i]});
+    return ChancesOfGreatest(field);
+  }
+
+  std::optional<double> Adjusted(
+      std::span<const RunMerit> runs) const override {
+    if (runs.empty()) return std::nullopt;
+    // They are adjusted as a recipe of their level would be.
+    return range_.Clamp(
+        LessEffects(runs, std::clamp(LessEffects(runs, 0) - typical_,
+                                     least_likeness_, most_likeness_)));
+  }
+
+  double noise() const override { return std::sqrt(noise_variance_); }
+
+ private:
+  // The true merit is the live one, or with the rate's chance the collapsed
+  // one.
+  void Add(const MeritPosterior& live, const CollapseRate& rate,
+           const Collapsed& collapsed) {
+    const int collapses = collapsed.count.first;
+    const double bottom =
+        collapses == 0 ? test_.failure() : collapsed.sum / collapses;
+    const double top = range_.MeanWithin(live.mean, std::sqrt(live.variance));
+    const double lives = std::pow(1 - rate.mean, 2) + rate.variance;
+    const double from_collapses =
+        rate.variance * std::pow(top - bottom, 2) +
+        std::pow(rate.mean * test_.reach(), 2) / 12 / std::max(collapses, 1);
+    const double reach =
+        kErrorsIn95Percent * std::sqrt(lives * live.variance + from_collapses);
+    const double estimate = range_.Clamp(top + rate.mean * (bottom - top));
+    beliefs_.push_back(
+        {.estimate = estimate,
+         .low = range_.Clamp(estimate - reach),
+         .high = range_.Clamp(estimate + reach),
+         .own_share = std::lerp(live.own_share, rate.own_share, rate.mean)});
+    deviations_.push_back(
+        std::sqrt(lives * live.relative_variance + from_collapses) + 1e-12);
+  }
+
+  // No topology makes a collapse better or worse.
+  double LessEffects(std::span<const RunMerit> runs, double likeness) const {
+    double mean = 0;
+    for (const auto& [topology, merit] : runs) {
+      const auto [level, slope] = effects_[topology];
+      mean +=
+          (merit - (test_(merit) ? 0 : level + slope * likeness)) / runs.size();
+    }
+    return mean;
+  }
+
+  CollapseTest test_;
+  MeritRange range_;
+  std::vector<TopologyEffect> effects_;
+  double typical_;
+  double noise_variance_;
+  double least_likeness_ = 0;
+  double most_likeness_ = 0;
+  std::vector<Belief> beliefs_;
+  std::vector<double> deviations_;  // For differences.
+};
+
+}  // namespace
+
+std::unique_ptr<RankingFit> FitShared(std::span<const Evidence> recipes,
+                                      std::span<const Hint> hints,
+                                      const RankingRules& rules) {
+  CollapseTest test(recipes, rules);
+  PartedRuns parted(recipes, test);
+  // With next to nothing but collapses, they are the scores to model.
+  if (parted.live_heldout < kFewestLiveRuns) {
+    test = {};
+    parted = PartedRuns(recipes, test);
+  }
+  parted.AddHints(hints);
+  std::optional<MixedModel> model = FitMixedModel(parted.live);
+  if (!model) return nullptr;
+  return std::make_unique<SharedFit>(recipes, parted, *std::move(model), test,
+                                     MeritRange(recipes, rules));
+}
+
+}  // namespace temper::coordinator
