@@ -1,4 +1,4 @@
-temper_program(bench-ranking ranking.cc temper_coordinator)
+temper_program(bench-ranking "ranking.cc;replayed.cc;search.cc;simulated.cc" temper_coordinator)
 temper_program(bench-fleet fleet.cc temper_client temper_daemon)
 temper_program(temper-seed seed.cc temper_coordinator)
 add_executable(temper-sleeper sleeper.cc)

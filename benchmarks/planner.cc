@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "client/plan/space.h"
-#include "client/plan/surrogate.h"
 #include "common/base/json_file.h"
 #include "common/base/random.h"
 #include "common/base/status.h"

@@ -55,6 +55,16 @@ TEST(EffectsTest, WithNoneFalseAlarmsStayAtOneStudyInTwenty) {
   EXPECT_NEAR(alarms, 100, 30);
 }
 
+TEST(EffectsTest, DifferencesThatHappenToAgreeDoNotMakeAnEffectClear) {
+  // The first factor's effect is 0.1 on both seeds.
+  const Effect pooled =
+      GridEffects({2, 2}, {{0.3, 0.5, 0.5, 0.5}, {0.4, 0.3, 0.3, 0.6}})[0];
+  EXPECT_NEAR(pooled.statistic.value, 0.1, 1e-9);
+  EXPECT_GT(*pooled.half_width, 0.1);
+  EXPECT_GT(*GridEffects({2}, {{0.25, 0.5}, {0.5, 0.75}})[0].p, 0.05);
+  EXPECT_GT(*GridEffects({2}, {{0.25, 0.5}, {0.25, 0.5}})[0].half_width, 0);
+}
+
 TEST(EffectsTest, ARandomSampleGivesItsSlopes) {
   Random random(3);
   std::vector<std::vector<double>> settings;

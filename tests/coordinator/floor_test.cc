@@ -56,7 +56,7 @@ TEST(FloorTest, OnlyACampaignThatNamesPreservationMeasuresIt) {
 }
 
 TEST(FloorTest, ReplicatesGoOnlyToPrsThatMayYetWin) {
-  Contest contest(/*lower_is_better=*/false);
+  Contest contest({});
   for (const int pr : {1, 2, 3, 4}) {
     contest.AddScore(pr, 0, 1 - 0.1 * pr);
     contest.EntryOf(pr).runs = contest.EntryOf(pr).given = 1;

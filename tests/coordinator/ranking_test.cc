@@ -17,7 +17,7 @@ using testing::HasSubstr;
 
 TEST(ReplicationTest, ABudgetOf73GoesInShrinkingRounds) {
   Random random(1);
-  Contest contest(false);
+  Contest contest({.shared = false});
   const auto run = [&](int pr) {
     contest.AddScore(pr, contest.EntryOf(pr).runs++, 0.1 * random.Normal());
   };
@@ -162,7 +162,7 @@ TEST_F(RankingTest, ACollapsedReplicateCountsAndCancellingDodgesNoTopology) {
   EXPECT_THAT(Replicate(1, 63), IsRefused("at most 64"));
 }
 
-TEST_F(RankingTest, APublicScoreIsFlaggedButNeverRanks) {
+TEST_F(RankingTest, AnOverfittedPublicScoreIsFlaggedAndLiftsNoRank) {
   OpenWithoutReplicates();
   noise_ = 0.02;
   for (int pr = 1; pr <= 8; ++pr) {

@@ -58,6 +58,32 @@ TEST_F(ResearchTest, ASweepIsCheckedWholeAndARandomOneGivesItsSlope) {
               0.6, 0.1);
 }
 
+TEST_F(ResearchTest, AnalyzeNeedsNoStudyToSayWhatMattered) {
+  EXPECT_THAT(Temper({"analyze"}).errors, HasSubstr("it takes 5 runs"));
+  for (int i = 0; i < 10; ++i) {
+    Submit(absl::StrCat("{lr: ", 0.2 + 0.06 * i, ", steps: ", 1 + i * 7 % 10,
+                        ", weight_decay: 0.01}"),
+           {"--wait"});
+  }
+  const Json found = Temper({"analyze", "--json"}).json()["importance"];
+  EXPECT_EQ(found[0]["setting"], "lr");
+  EXPECT_EQ(found[0]["direction"], "rises");
+  EXPECT_NEAR(found[0]["effect"].get<double>(), 0.54, 0.05);
+  EXPECT_EQ(found[1]["verdict"], "unclear");
+}
+
+TEST_F(ResearchTest, AnalyzeReadsATableWithNoServer) {
+  KillCoordinator();
+  const Path table = folder_.Write(
+      "runs.csv", "x,err\n1,0.9\n2,0.8\n3,\n4,0.6\n5,0.5\n6,0.4\n7,0.3\n");
+  const Json json = Temper({"analyze", "--file", table, "--metric", "err",
+                            "--lower-is-better", "--json"})
+                        .json();
+  EXPECT_EQ(json["importance"][0]["best"], "7");
+  EXPECT_TRUE(json["rows"][2]["score"].is_null());
+  EXPECT_NEAR(json["rows"][2]["estimate"].get<double>(), 0.7, 0.03);
+}
+
 TEST_F(ResearchTest, CompareSaysWhatItsIntervalCovers) {
   Submit("{lr: 0.3, steps: 1}", {"--wait"});
   Submit("{lr: 0.5, steps: 2, weight_decay: 0.004}", {"--wait"});

@@ -62,5 +62,23 @@ TEST(PairedTest, AHandfulOfItemsProvesNothing) {
   EXPECT_EQ(CompareItems(many, many, {.margin = 0.01}).verdict(), "equivalent");
 }
 
+// The gap is nearly all in the second factor, whose items vary widely.
+TEST(PairedTest, AProductsIntervalCoversEveryFactor) {
+  Random random(9);
+  int covered = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    std::vector<PairedFactor> factors(2);
+    for (int i = 0; i < 30; ++i) {
+      factors[0].a.push_back(0.6 + 0.1 * random.Normal());
+      factors[0].b.push_back(factors[0].a[i] + 0.01 * random.Normal());
+      factors[1].a.push_back(0.9 + 0.05 * random.Normal());
+      factors[1].b.push_back(0.5 + 0.4 * random.Normal());
+    }
+    const v1::Interval interval = CompareProducts(factors, {}).interval();
+    covered += interval.low() <= -0.24 && -0.24 <= interval.high() ? 1 : 0;
+  }
+  EXPECT_NEAR(covered, 380, 14);
+}
+
 }  // namespace
 }  // namespace temper::stats

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "common/base/random.h"
+#include "common/stats/sample.h"
 #include "tests/support/testing.h"
 
 namespace temper::score {
@@ -51,6 +52,25 @@ class PanelTest : public testing::Test {
   std::vector<double> utilities_ = std::vector<double>(155);
   v1::Result base_;
 };
+
+TEST_F(PanelTest, RetentionsUnitsGiveItsSpreadOverPanels) {
+  std::vector<double> retentions;
+  double error = 0;
+  for (int panel = 0; panel < 12; ++panel) {
+    Random random(10 + panel);
+    for (double& utility : utilities_) utility = random.Normal();
+    const v1::Result base = Measure(Planted(2), nullptr);
+    for (double& utility : utilities_) utility = random.Normal();
+    const v1::Result tuned = Measure(Planted(0.7), &base);
+    const auto& units = tuned.detail().items().at("retention_by_unit").values();
+    const stats::Statistic mean =
+        stats::MeanOf(std::vector(units.begin(), units.end()));
+    EXPECT_NEAR(mean.value, tuned.outcome().metrics().at("retention"), 1e-9);
+    retentions.push_back(mean.value);
+    error += mean.error / 12;
+  }
+  EXPECT_NEAR(stats::MeanOf(retentions).error * std::sqrt(12) / error, 1, 0.5);
+}
 
 TEST_F(PanelTest, PlantedUtilitiesAreRecovered) {
   for (const double spread : {0.3, 1.0, 2.0}) {

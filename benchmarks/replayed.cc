@@ -1,0 +1,190 @@
+#include "benchmarks/replayed.h"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "benchmarks/search.h"
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/formats/records.h"
+#include "common/run/early_loss.h"
+#include "common/spec/campaign_file.h"
+#include "common/spec/recipe_file.h"
+#include "common/spec/recipe_identity.h"
+#include "common/stats/sample.h"
+
+namespace temper {
+namespace {
+
+// A search takes five in six of the recipes. Of the topologies, in a random
+// order, the first is public, the next are held out, and the rest judge it.
+constexpr int kHeldOut = 5;
+
+struct Recorded {
+  stats::Settings settings;
+  // By topology.
+  std::vector<double> scores;
+  std::vector<double> seconds;
+  std::vector<std::optional<double>> early_losses;
+};
+
+absl::StatusOr<std::vector<Recorded>> ReadTable(const Path& table) {
+  const v1::Campaign campaign = spec::DefaultCampaign();
+  std::vector<Recorded> recipes;
+  const auto take = [&](const Json& row, int64_t /*line*/) -> absl::Status {
+    const auto text = [&](const char* key) {
+      return formats::TextOf(Member(row, key));
+    };
+    if (text("topology") == "0") {
+      v1::InputFile file;
+      file.set_content(text("recipe"));
+      ASSIGN_OR_RETURN(const v1::Recipe recipe,
+                       spec::ParseRecipe(file, {}, campaign, nullptr));
+      recipes.push_back({spec::TrainingSettings(recipe)});
+    }
+    std::vector<double> curve;
+    for (const std::string_view loss : absl::StrSplit(text("losses"), ' ')) {
+      curve.push_back(std::stod(std::string(loss)));
+    }
+    recipes.back().scores.push_back(std::stod(text("score")));
+    recipes.back().seconds.push_back(std::stod(text("seconds")));
+    recipes.back().early_losses.push_back(run::EarlyLoss(curve, curve.size()));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(formats::ReadRecords(
+      table,
+      {[](const Json& keys) { return keys.contains("recipe"); }, "a recipe"},
+      take));
+  return recipes;
+}
+
+// By search.
+struct Replays {
+  std::vector<double> regrets;
+  std::vector<double> covers;
+  std::vector<double> widths;
+  std::vector<double> errors;
+  std::vector<double> outside;  // The share of intervals that leave 0 to 1.
+  std::vector<double> costs;
+};
+
+// The recipe's mean on the topologies that the search did not use. Its error
+// is that of the mean of so many runs, going by all of the recipe's.
+stats::Statistic Unused(const Recorded& recipe, const std::vector<int>& order) {
+  std::vector<double> scores;
+  for (size_t k = 1 + kHeldOut; k < order.size(); ++k) {
+    scores.push_back(recipe.scores[order[k]]);
+  }
+  return {stats::MeanOf(scores).value,
+          stats::MeanOf(recipe.scores).error *
+              std::sqrt(1.0 * order.size() / scores.size())};
+}
+
+void AddBoard(const coordinator::Standing& standing,
+              const std::vector<stats::Statistic>& truths, Replays& found) {
+  found.regrets.push_back(
+      std::ranges::max(truths, {}, &stats::Statistic::value).value -
+      truths[standing.at(0).pr - 1].value);
+  if (!standing.noise()) return;
+  for (auto* figures :
+       {&found.covers, &found.widths, &found.errors, &found.outside}) {
+    figures->push_back(0);
+  }
+  const double share = 1.0 / standing.size();
+  for (int place = 0; place < standing.size(); ++place) {
+    const coordinator::Belief belief = standing.BeliefIn(place);
+    const stats::Statistic& truth = truths[standing.at(place).pr - 1];
+    const double miss = truth.value - belief.estimate;
+    // The interval is for the true score, which the unused runs only estimate.
+    const double reach =
+        std::hypot((miss > 0 ? belief.high : belief.low) - belief.estimate,
+                   coordinator::kErrorsIn95Percent * truth.error);
+    found.covers.back() += share * (std::abs(miss) <= reach);
+    found.widths.back() += share * (belief.high - belief.low);
+    found.errors.back() += share * std::abs(miss);
+    found.outside.back() += share * (belief.low < 0 || belief.high > 1);
+  }
+}
+
+Replays Replay(const std::vector<Recorded>& recipes, SearchRules rules,
+               int searches) {
+  rules.plan_every = 5;
+  rules.topologies = kHeldOut;
+  const int topologies = recipes[0].scores.size();
+  Replays found;
+  for (int seed = 0; seed < searches; ++seed) {
+    Random random(seed);
+    const std::vector<int> order = random.Sample(topologies, topologies);
+    const std::vector<int> drawn =
+        random.Sample(recipes.size(), recipes.size() * 5 / 6);
+    std::vector<Entrant> entrants;
+    std::vector<stats::Statistic> truths;
+    for (const int i : drawn) {
+      const Recorded& recipe = recipes[i];
+      entrants.push_back(
+          {.settings = recipe.settings,
+           .public_score = recipe.scores[order[0]],
+           .early_loss = recipe.early_losses[order[0]],
+           .cost = stats::Median(recipe.seconds),
+           .spared = random.Uniform() < coordinator::kSparedShare});
+      truths.push_back(Unused(recipe, order));
+    }
+    const Search search(entrants, rules, [&](int pr, int topology) {
+      return recipes[drawn[pr - 1]].scores[order[1 + topology]];
+    });
+    AddBoard(search.contest().standing(), truths, found);
+    found.costs.push_back(search.cost());
+  }
+  return found;
+}
+
+double MeanIn(const std::vector<double>& values) {
+  return stats::MeanOf(values).value;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> BenchReplayed(const Path& table, int searches) {
+  ASSIGN_OR_RETURN(const std::vector<Recorded> recipes, ReadTable(table));
+  const std::pair<const char*, SearchRules> methods[] = {
+      {"independent", {.shared = false}},
+      {"shared", {}},
+      {"shared, pruning", {.prune = true}}};
+  std::vector<std::future<Replays>> running;
+  for (const auto& [name, rules] : methods) {
+    running.push_back(
+        std::async(std::launch::async, Replay, recipes, rules, searches));
+  }
+  absl::PrintF(
+      "%d searches drawn from %d real recipes. ± is the standard error of the "
+      "change from the line above.\n\n%-16s %7s %7s %7s %7s %7s %13s %8s\n",
+      searches, recipes.size(), "", "regret", "", "covers", "width", "error",
+      "out of range", "compute");
+  std::vector<Replays> all;
+  for (const auto& [name, rules] : methods) {
+    const Replays& f = all.emplace_back(running[all.size()].get());
+    const std::string change =
+        all.size() == 1
+            ? ""
+            : absl::StrFormat(
+                  "±%.4f",
+                  stats::MeanOf(stats::Differences(all[all.size() - 2].regrets,
+                                                   f.regrets))
+                      .error);
+    absl::PrintF("%-16s %7.4f %7s %6.1f%% %7.3f %7.3f %12.1f%% %7.0f%%\n", name,
+                 MeanIn(f.regrets), change, 100 * MeanIn(f.covers),
+                 MeanIn(f.widths), MeanIn(f.errors), 100 * MeanIn(f.outside),
+                 100 * MeanIn(f.costs) / MeanIn(all[0].costs));
+  }
+  const bool met = MeanIn(all[2].costs) <= 0.7 * MeanIn(all[1].costs) &&
+                   MeanIn(all[2].regrets) <= MeanIn(all[1].regrets) + 0.005;
+  absl::PrintF(
+      "\n%s pruning saves 30%% of the compute, for at most 0.005 of regret\n",
+      met ? "met:" : "MISSED");
+  return met;
+}
+
+}  // namespace temper
