@@ -69,6 +69,7 @@ struct Replays {
   std::vector<double> errors;
   std::vector<double> outside;  // The share of intervals that leave 0 to 1.
   std::vector<double> costs;
+  std::vector<double> lost;  // Whether the best recipe was pruned.
 };
 
 // The recipe's mean on the topologies that the search did not use. Its error
@@ -137,6 +138,10 @@ Replays Replay(const std::vector<Recorded>& recipes, SearchRules rules,
     });
     AddBoard(search.contest().standing(), truths, found);
     found.costs.push_back(search.cost());
+    const auto best =
+        std::ranges::max_element(truths, {}, &stats::Statistic::value);
+    found.lost.push_back(
+        search.contest().entries()[best - truths.begin()].scores == 0);
   }
   return found;
 }
@@ -160,9 +165,10 @@ absl::StatusOr<bool> BenchReplayed(const Path& table, int searches) {
   }
   absl::PrintF(
       "%d searches drawn from %d real recipes. ± is the standard error of the "
-      "change from the line above.\n\n%-16s %7s %7s %7s %7s %7s %13s %8s\n",
+      "change from the line above.\n\n%-16s %7s %7s %7s %7s %7s %13s %8s "
+      "%12s\n",
       searches, recipes.size(), "", "regret", "", "covers", "width", "error",
-      "out of range", "compute");
+      "out of range", "compute", "best pruned");
   std::vector<Replays> all;
   for (const auto& [name, rules] : methods) {
     const Replays& f = all.emplace_back(running[all.size()].get());
@@ -174,10 +180,11 @@ absl::StatusOr<bool> BenchReplayed(const Path& table, int searches) {
                   stats::MeanOf(stats::Differences(all[all.size() - 2].regrets,
                                                    f.regrets))
                       .error);
-    absl::PrintF("%-16s %7.4f %7s %6.1f%% %7.3f %7.3f %12.1f%% %7.0f%%\n", name,
-                 MeanIn(f.regrets), change, 100 * MeanIn(f.covers),
-                 MeanIn(f.widths), MeanIn(f.errors), 100 * MeanIn(f.outside),
-                 100 * MeanIn(f.costs) / MeanIn(all[0].costs));
+    absl::PrintF(
+        "%-16s %7.4f %7s %6.1f%% %7.3f %7.3f %12.1f%% %7.0f%% %11.1f%%\n", name,
+        MeanIn(f.regrets), change, 100 * MeanIn(f.covers), MeanIn(f.widths),
+        MeanIn(f.errors), 100 * MeanIn(f.outside),
+        100 * MeanIn(f.costs) / MeanIn(all[0].costs), 100 * MeanIn(f.lost));
   }
   const bool met = MeanIn(all[2].costs) <= 0.7 * MeanIn(all[1].costs) &&
                    MeanIn(all[2].regrets) <= MeanIn(all[1].regrets) + 0.005;

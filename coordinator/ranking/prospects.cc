@@ -10,7 +10,9 @@ namespace {
 
 constexpr size_t kFewestOutcomes = 10;
 constexpr size_t kMostOutcomes = 128;
-constexpr int kLeadersToTrail = 3;
+// A loss says nothing of damage, so it must trail more of the leaders.
+constexpr int kCurvesToTrail = 5;
+constexpr int kScoresToTrail = 3;
 // Less than this is no real chance.
 constexpr double kRealChance = 0.05;
 
@@ -107,7 +109,7 @@ std::optional<double> SignOf(const Evidence& recipe, bool by_curve) {
 double WorstSignOfLeaders(std::span<const Evidence> recipes,
                           const Standing& standing, bool by_curve) {
   double worst = HUGE_VAL;
-  int leaders = kLeadersToTrail;
+  int leaders = by_curve ? kCurvesToTrail : kScoresToTrail;
   for (int place = 0; place < standing.size() && leaders > 0; ++place) {
     const auto sign = SignOf(recipes[standing.at(place).entry], by_curve);
     if (!sign || !standing.at(place).can_win()) continue;

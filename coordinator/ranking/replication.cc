@@ -13,6 +13,7 @@ namespace {
 constexpr double kRungShare = 0.4;
 // The same for each of the last rounds of a shared ranking.
 constexpr double kLastRoundShare = 0.2;
+constexpr double kOptimism = 3;
 // The share of the budget to plan with while PRs still arrive. The rest is kept
 // for late PRs and the last rounds.
 constexpr double kShareWhileOpen = 0.6;
@@ -68,7 +69,7 @@ std::vector<int> Ladder(double budget) {
   return rungs;
 }
 
-// Those whose estimate plus one standard deviation is highest (an upper
+// Those whose estimate plus kOptimism deviations is highest (an upper
 // confidence bound). Unlike a ladder, it comes back to a recipe that was passed
 // over, once the ones ahead of it have disappointed.
 std::vector<int> PlanLastRound(const Contest& contest, int room) {
@@ -84,7 +85,7 @@ std::vector<int> PlanLastRound(const Contest& contest, int room) {
     std::ranges::stable_sort(field, std::greater(), [&](const Candidate& c) {
       const Belief belief = standing.BeliefIn(c.place);
       return standing.at(c.place).merit +
-             (belief.high - belief.low) / (2 * kErrorsIn95Percent);
+             kOptimism * (belief.high - belief.low) / (2 * kErrorsIn95Percent);
     });
   }
   std::vector<int> prs;

@@ -1,4 +1,5 @@
-// Chooses which recipes get another held-out run, by successive halving, and
+// Chooses which recipes get another held-out run, by successive halving or at
+// the close by upper confidence bounds, and
 // which go to the final.
 #pragma once
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "common/stats/sample.h"
 #include "coordinator/ranking/chance_of_best.h"
 #include "coordinator/ranking/collapses.h"
 #include "coordinator/ranking/fit.h"
@@ -61,6 +62,32 @@ struct Collapsed {
   CollapseCount count;
   double sum = 0;
 };
+
+// Drops each public run that is far from its recipe's held-out runs, by the
+// standard of the other recipes. The recipe may be overfitted to it.
+void DropStrayPublicRuns(std::vector<RunSeries>& recipes) {
+  constexpr size_t kFewestGaps = 5;
+  // About four standard deviations, in median absolute deviations.
+  constexpr double kFarthest = 6;
+  std::vector<RunSeries*> paired;
+  std::vector<double> gaps;
+  for (RunSeries& recipe : recipes) {
+    const std::vector<RunMerit>& runs = recipe.runs;
+    if (runs.size() < 2 || runs.back().topology != kPublicTopology) continue;
+    paired.push_back(&recipe);
+    double& gap = gaps.emplace_back(runs.back().merit);
+    for (size_t i = 0; i + 1 < runs.size(); ++i) {
+      gap -= runs[i].merit / (runs.size() - 1);
+    }
+  }
+  if (gaps.size() < kFewestGaps) return;
+  const double usual = stats::Median(gaps);
+  for (double& gap : gaps) gap = std::abs(gap - usual);
+  const double limit = kFarthest * stats::Median(gaps);
+  for (size_t i = 0; i < gaps.size(); ++i) {
+    if (gaps[i] > limit) paired[i]->runs.pop_back();
+  }
+}
 
 // The evidence, parted for the two models.
 struct PartedRuns {
@@ -214,6 +241,7 @@ std::unique_ptr<RankingFit> FitShared(std::span<const Evidence> recipes,
     test = {};
     parted = PartedRuns(recipes, test);
   }
+  DropStrayPublicRuns(parted.live);
   parted.AddHints(hints);
   std::optional<MixedModel> model = FitMixedModel(parted.live);
   if (!model) return nullptr;

@@ -36,6 +36,32 @@ TEST(ReplicationTest, ABudgetOf73GoesInShrinkingRounds) {
   EXPECT_NEAR(budget.spent, 72, 1);
 }
 
+// Twenty recipes are lucky in their first run, and the best is not.
+TEST(ReplicationTest, TheLastRoundsComeBackToARecipeThatWasPassedOver) {
+  Random random(1);
+  Contest contest({});
+  const auto run = [&](int pr) {
+    const int topology = contest.EntryOf(pr).runs++;
+    const double first = pr <= 20 ? 0.2 : pr == 21 ? 0.19 : -0.1;
+    contest.AddScore(
+        pr, topology,
+        (topology == 0 ? first
+         : pr == 21    ? 0.3
+                       : 0) +
+            (topology == 0 ? -0.0001 * pr : 0.08 * random.Normal()));
+  };
+  for (int pr = 1; pr <= 60; ++pr) run(pr);
+  Budget budget{.runs = 60, .closing = true};
+  EXPECT_THAT(PlanRound(contest, budget), testing::SizeIs(12));
+  for (auto round = PlanRound(contest, budget); !round.empty();
+       round = PlanRound(contest, budget)) {
+    std::ranges::for_each(round, run);
+    budget.spent += round.size();
+  }
+  EXPECT_LE(budget.spent, 60);
+  EXPECT_THAT(Finalists(contest, 1), ElementsAre(21));
+}
+
 TEST(VerdictTest, OnlyOneThatBeatsEveryOtherWins) {
   const SealedScores high = {1, {0.70, 0.51, 0.90}};
   const SealedScores near = {2, {0.72, 0.48, 0.90}};

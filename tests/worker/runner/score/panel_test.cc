@@ -56,7 +56,7 @@ class PanelTest : public testing::Test {
 TEST_F(PanelTest, RetentionsUnitsGiveItsSpreadOverPanels) {
   std::vector<double> retentions;
   double error = 0;
-  for (int panel = 0; panel < 12; ++panel) {
+  for (int panel = 0; panel < 40; ++panel) {
     Random random(10 + panel);
     for (double& utility : utilities_) utility = random.Normal();
     const v1::Result base = Measure(Planted(2), nullptr);
@@ -67,9 +67,9 @@ TEST_F(PanelTest, RetentionsUnitsGiveItsSpreadOverPanels) {
         stats::MeanOf(std::vector(units.begin(), units.end()));
     EXPECT_NEAR(mean.value, tuned.outcome().metrics().at("retention"), 1e-9);
     retentions.push_back(mean.value);
-    error += mean.error / 12;
+    error += mean.error / 40;
   }
-  EXPECT_NEAR(stats::MeanOf(retentions).error * std::sqrt(12) / error, 1, 0.5);
+  EXPECT_NEAR(stats::MeanOf(retentions).error * std::sqrt(40) / error, 1, 0.35);
 }
 
 TEST_F(PanelTest, PlantedUtilitiesAreRecovered) {
