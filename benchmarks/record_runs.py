@@ -56,7 +56,15 @@ def public_job(programs: Path, recipe: Record) -> Record:
     """The job that `temper run` gives a runner, which is here stopped after one step."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "recipe.json").write_text(json.dumps(recipe))
-        command = [str(programs / "temper"), "run", "recipe.json", "--set", "steps=1", "--out", "out"]
+        command = [
+            str(programs / "temper"),
+            "run",
+            "recipe.json",
+            "--set",
+            "steps=1",
+            "--out",
+            "out",
+        ]
         subprocess.run(command, check=True, capture_output=True, cwd=folder)
         job: Record = json.loads(Path(folder, "out/job.json").read_text())
     job["recipe"]["steps"] = recipe["steps"]
@@ -87,7 +95,10 @@ def main(programs: Path, table: Path) -> None:
             for topology, base in enumerate(bases):
                 result = run_job(programs, job | {"base": base}, topology)
                 outcome = result["outcome"]
-                numbers = [outcome["score"], *map(outcome["metrics"].get, ["test_acc", "retention"])]
+                numbers = [
+                    outcome["score"],
+                    *map(outcome["metrics"].get, ["test_acc", "retention"]),
+                ]
                 rows.writerow(
                     [json.dumps(recipe), topology]
                     + [f"{number:.3f}" for number in numbers]

@@ -38,10 +38,7 @@ function fitColumns(shown, { task_spec: task, group_by }) {
       style: "number strong",
       sort: (row) => row.estimate,
       help: `The likeliest true score, allowing for ${task.data ? "the luck of the training seeds" : "easy topologies and for luck"}`,
-      cell: (row) => [
-        metric(row.estimate),
-        row.high !== null && h("small", {}, reach(row)),
-      ],
+      cell: (row) => [metric(row.estimate), row.high !== null && h("small", {}, reach(row))],
     },
     {
       name: "95% interval",

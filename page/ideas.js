@@ -49,10 +49,7 @@ const columns = (verdicts) => [
     name: "Estimate",
     style: "number strong",
     help: "Its best PR's held-out estimate",
-    cell: ({ best }) => [
-      metric(best?.estimate),
-      best?.high != null && h("small", {}, reach(best)),
-    ],
+    cell: ({ best }) => [metric(best?.estimate), best?.high != null && h("small", {}, reach(best))],
   },
   {
     name: "Attempts",

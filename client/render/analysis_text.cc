@@ -86,6 +86,9 @@ std::string NotesOnSettings(const Json& analysis) {
             analysis["ignored"].get<std::vector<std::string>>(), ", ")),
         ".\n");
   }
+  for (const Json& note : analysis["notes"]) {
+    absl::StrAppend(&text, "Note: ", Printable(note.get<std::string>()), ".\n");
+  }
   return text.empty() ? text : "\n" + text;
 }
 
@@ -139,7 +142,7 @@ std::string ImportanceText(const Json& analysis, std::string_view noun) {
         {setting["setting"],
          absl::StrFormat("%.0f%%", 100 * setting["importance"].get<double>()),
          setting["verdict"],
-         setting["direction"].is_null()
+         setting["direction"].is_null() || setting["verdict"] == "unclear"
              ? ""
              : setting["direction"].get<std::string>(),
          ValueText(setting["best"]), ValueText(setting["worst"]),
@@ -154,7 +157,7 @@ std::string ImportanceText(const Json& analysis, std::string_view noun) {
       "What matters for %s (%s is better), from %s\n\n%s\n%s\n", metric,
       analysis["lower_is_better"] ? "lower" : "higher",
       Count(analysis["scored"], noun), table.Render(),
-      explained > 0.05
+      analysis["predicts"]
           ? absl::StrFormat("In cross-validation, the settings predict %.0f%% "
                             "of its variance.",
                             100 * explained)

@@ -110,6 +110,12 @@ struct SettingCurve {
   std::vector<std::vector<double>> covariance;
 };
 
+// A process that cannot predict has only fitted the noise.
+const char* VerdictOn(const ScoreModel& model, double evidence, bool has_gap) {
+  if (!model.predicts() || evidence < kLikelyEvidence) return "unclear";
+  return evidence >= kClearEvidence && has_gap ? "clear" : "likely";
+}
+
 Json ValueJson(const stats::Level& level) {
   return If(!level.text.empty(), level.text);
 }
@@ -127,9 +133,9 @@ Json SettingJson(const PastRuns& past, const ScoreModel& model, size_t axis) {
   Json json = {{"setting", layout.keys[axis]},
                {"importance", TotalEffect(model, axis)},
                {"evidence", evidence},
-               {"verdict", evidence >= kClearEvidence    ? "clear"
-                           : evidence >= kLikelyEvidence ? "likely"
-                                                         : "unclear"},
+               {"verdict", VerdictOn(model, evidence,
+                                     std::abs(effect) >
+                                         curve.HalfWidthOfGap(best, worst))},
                {"direction", curve.Direction(layout.axes[axis])},
                {"best", ValueJson(curve.levels[best])},
                {"worst", ValueJson(curve.levels[worst])},
@@ -172,6 +178,8 @@ Json ImportanceJson(const PastRuns& past, const ScoreModel& model) {
                                              return run.score.has_value();
                                            })},
           {"explained", model.explained()},
+          {"predicts", model.predicts()},
+          {"notes", past.notes},
           {"ignored", past.ignored},
           {"importance", settings}};
 }

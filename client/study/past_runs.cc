@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "client/study/written_number.h"
 #include "common/api/names.h"
@@ -81,7 +82,38 @@ std::string SettingIn(const std::string& cell, bool decimal_comma) {
   std::string word = absl::AsciiStrToLower(cell);
   if (word == "true" || word == "false") return word;
   const std::optional<double> number = NumberIn(cell, decimal_comma);
-  return number ? FormatNumber(*number) : cell;
+  return number ? FormatNumber(*number) : word;
+}
+
+// A spreadsheet's last line.
+bool IsSummary(const TableRow& row) {
+  static constexpr LazyRE2 kLabel = {"(?i)(grand )?totals?|average|mean|sum"};
+  return std::ranges::any_of(row.cells, [](const auto& cell) {
+    return IsBookkeeping(cell.first) && RE2::FullMatch(cell.second, *kLabel);
+  });
+}
+
+// A rare word among a column's numbers would make all of them mere names. It is
+// taken as no value instead.
+void DropStrayWords(const std::string& column, PastRuns& past) {
+  std::vector<PastRun*> worded;
+  size_t numbers = 0;
+  for (PastRun& run : past.rows) {
+    const auto cell = run.settings.find(column);
+    if (cell == run.settings.end()) continue;
+    if (double number = 0; absl::SimpleAtod(cell->second, &number)) {
+      ++numbers;
+    } else {
+      worded.push_back(&run);
+    }
+  }
+  if (worded.empty() || numbers < 4 * worded.size()) return;
+  past.notes.push_back(absl::StrCat(
+      column, " is taken to have no value in ", Count(worded.size(), "row"),
+      " where it is not a number, such as '",
+      Shorten(Printable(worded[0]->settings[column]), 40), "' in row ",
+      worded[0] - past.rows.data() + 1));
+  for (PastRun* run : worded) run->settings.erase(column);
 }
 
 class RunTable {
@@ -117,7 +149,12 @@ class RunTable {
   // INVALID_ARGUMENT starts with the line.
   absl::Status AddRuns(const std::set<std::string>& settings,
                        PastRuns& past) const {
-    for (const auto& [cells, line] : rows_) {
+    for (const TableRow& row : rows_) {
+      const auto& [cells, line] = row;
+      if (&row == &rows_.back() && IsSummary(row)) {
+        past.notes.emplace_back("the last row is a summary, and is left out");
+        break;
+      }
       PastRun& run = past.rows.emplace_back();
       for (const auto& [column, cell] : cells) {
         const bool commas = decimal_commas_.at(column);
@@ -211,6 +248,7 @@ absl::StatusOr<PastRuns> ReadPastRuns(const Path& path,
   if (const absl::Status status = table.AddRuns(settings, past); !status.ok()) {
     return BadInput(path.string(), ":", status.message());
   }
+  for (const std::string& column : settings) DropStrayWords(column, past);
   return past;
 }
 

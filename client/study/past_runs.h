@@ -23,6 +23,7 @@ struct PastRuns {
   bool lower_is_better = false;
   std::vector<PastRun> rows;
   std::vector<std::string> ignored;  // Columns that are not settings.
+  std::vector<std::string> notes;    // How doubtful cells were read.
 };
 
 // Reads CSV, JSON Lines or a JSON list. Every column but `metric`, those in

@@ -115,6 +115,8 @@ void ScoreModel::CrossValidate() {
   std::vector<double> surprises;
   double errors = 0;
   double naive_errors = 0;
+  double products = 0;
+  double squares = 1e-18;
   for (size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<stats::Observation> kept;
     std::vector<stats::Observation> left_out;
@@ -129,6 +131,8 @@ void ScoreModel::CrossValidate() {
     for (const auto& [point, value, share] : left_out) {
       const stats::Posterior guess = process.Predict({point})[0];
       errors += std::pow(value - guess.mean, 2);
+      products += (value - mean) * (guess.mean - mean);
+      squares += std::pow(guess.mean - mean, 2);
       naive_errors += std::pow(value - mean, 2);
       surprises.push_back(
           std::abs(value - guess.mean) /
@@ -136,6 +140,7 @@ void ScoreModel::CrossValidate() {
     }
   }
   explained_ = naive_errors > 0 ? 1 - errors / naive_errors : 0;
+  trust_ = std::clamp(products / squares, 0.0, 1.0);
   // Few runs leave the size of the errors uncertain too.
   const double normal = stats::NormalQuantile(0.975);
   stretch_ = std::max(stats::StudentQuantile(sample_.size() - 2.0, 0.975),
@@ -148,9 +153,12 @@ std::vector<Prediction> ScoreModel::PredictRows(const PastRuns& past) const {
       process_->Predict(layout_.points);
   const double left = std::pow(process_->noise(), 2);
   const double reach = stats::NormalQuantile(0.975) * stretch_;
+  double typical = 0;
+  for (const stats::Observation& each : sample_)
+    typical += each.value / sample_.size();
   std::vector<Prediction> rows;
   for (size_t i = 0; i < smooth.size(); ++i) {
-    double mean = smooth[i].mean;
+    double mean = std::lerp(typical, smooth[i].mean, trust_);
     double variance = std::pow(smooth[i].deviation, 2);
     if (const auto seen = repeats_.find(layout_.points[i]);
         seen != repeats_.end()) {

@@ -37,6 +37,7 @@ class ScoreModel {
   // The share of the scores' variance that it predicts in runs that it has not
   // seen. Negative if their mean does better.
   double explained() const { return explained_; }
+  bool predicts() const { return explained_ > 0.05; }
   // By how much its errors there exceed what it expects. At least 1.
   double stretch() const { return stretch_; }
 
@@ -65,6 +66,8 @@ class ScoreModel {
   bool own_is_known_ = false;
   double explained_ = 0;
   double stretch_ = 1;
+  // How much of a predicted departure from the mean came true there.
+  double trust_ = 1;
   double lowest_ = 0;
   double highest_ = 0;
 };

@@ -97,6 +97,17 @@ TEST_F(ImportanceTest, ATableMeansTheSameHoweverItWasSaved) {
   }
 }
 
+TEST_F(ImportanceTest, AStrayWordAndATotalAreNotedAndLeftOut) {
+  const PastRuns past =
+      Read(
+          "name,lr,score\na,1,1\nb,#REF!,2\nc,3,3\nd,4,4\ne,5,5\nTotal,13,15\n")
+          .value();
+  ASSERT_EQ(past.rows.size(), 5U);
+  EXPECT_TRUE(past.rows[1].settings.empty());
+  EXPECT_THAT(past.notes, testing::ElementsAre(testing::HasSubstr("summary"),
+                                               testing::HasSubstr("in row 2")));
+}
+
 TEST_F(ImportanceTest, OnlyOptunasParamsAreSettingsAndMistakesAreNamed) {
   EXPECT_THAT(
       Read("number,value,user_attrs_x,params_lr\n0,0.5,3,0.1\n", "value")
