@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
   if (!absl::StrContains("replayed", part)) return met ? 0 : 1;
   const absl::StatusOr<bool> replayed =
       temper::BenchReplayed(argv[1], campaigns);
-  if (!replayed.ok())
+  if (!replayed.ok()) {
     return temper::ReportExit("bench-ranking", replayed.status());
+  }
   return met && *replayed ? 0 : 1;
 }

@@ -303,8 +303,9 @@ bool BenchSimulated(int campaigns, std::string_view part) {
     const BothRankings both = result.get();
     PrintCase(cases[i], both);
     for (const auto& [target, met] : Targets(cases[i], both)) {
-      if (!met)
+      if (!met) {
         absl::StrAppend(&missed, "MISSED ", cases[i].name, ": ", target, "\n");
+      }
     }
   }
   absl::PrintF("\n%s\n", missed.empty() ? "Every target is met.\n" : missed);

@@ -41,8 +41,9 @@ std::vector<stats::Level> LevelsToDraw(stats::Axis axis,
 double TotalEffect(const ScoreModel& model, size_t axis) {
   constexpr int kRounds = 4;
   std::vector<stats::Point> points;
-  for (const stats::Observation& each : model.sample())
+  for (const stats::Observation& each : model.sample()) {
     points.push_back(each.point);
+  }
   const std::vector<double> before = model.process().Means(points);
   Random random(0);
   double squares = 0;

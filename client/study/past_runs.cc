@@ -159,8 +159,9 @@ class RunTable {
       for (const auto& [column, cell] : cells) {
         const bool commas = decimal_commas_.at(column);
         if (SaysNothing(cell)) continue;
-        if (settings.contains(column))
+        if (settings.contains(column)) {
           run.settings[column] = SettingIn(cell, commas);
+        }
         if (column != past.metric) continue;
         run.score = NumberIn(cell, commas);
         if (run.score) continue;
@@ -258,8 +259,9 @@ PastRuns PastRunsOf(const std::vector<v1::Pr>& prs, const v1::TaskSpec& task,
   int pairs = 0;
   for (const v1::Pr& pr : prs) {
     const auto [open, secret] = FirstResultsOf(pr, task, metric);
-    if (open && secret)
+    if (open && secret) {
       public_ease += (*open - *secret - public_ease) / ++pairs;
+    }
   }
   PastRuns past{metric, metric == "score"
                             ? task.lower_is_better()

@@ -44,8 +44,9 @@ void TameOutliers(std::vector<stats::Observation>& observations) {
 
 absl::StatusOr<ScoreModel> ScoreModel::Of(const PastRuns& past) {
   stats::SettingsTable table;
-  for (size_t i = 0; i < past.rows.size(); ++i)
+  for (size_t i = 0; i < past.rows.size(); ++i) {
     table.Set(i, past.rows[i].settings);
+  }
   ScoreModel model;
   model.layout_ = table.Lay(past.rows.size());
   model.Gather(past);
@@ -98,6 +99,7 @@ void ScoreModel::Gather(const PastRuns& past) {
 
 void ScoreModel::Train() {
   std::vector<stats::Observation> all;
+  all.reserve(repeats_.size());
   for (const auto& [point, repeats] : repeats_) {
     all.push_back(
         {point, stats::MeanOf(repeats.scores).value, NoiseShare(repeats.runs)});
@@ -154,8 +156,9 @@ std::vector<Prediction> ScoreModel::PredictRows(const PastRuns& past) const {
   const double left = std::pow(process_->noise(), 2);
   const double reach = stats::NormalQuantile(0.975) * stretch_;
   double typical = 0;
-  for (const stats::Observation& each : sample_)
+  for (const stats::Observation& each : sample_) {
     typical += each.value / sample_.size();
+  }
   std::vector<Prediction> rows;
   for (size_t i = 0; i < smooth.size(); ++i) {
     double mean = std::lerp(typical, smooth[i].mean, trust_);

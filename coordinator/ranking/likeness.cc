@@ -49,8 +49,9 @@ std::vector<stats::Observation> FirstRuns(std::span<const Evidence> recipes,
   for (const Evidence& first : firsts) {
     const auto open = live(first.public_merit);
     const auto secret = live(FirstHeldOut(first));
-    if (open && secret)
+    if (open && secret) {
       public_ease += (*open - *secret - public_ease) / ++pairs;
+    }
   }
   std::vector<stats::Observation> seen;
   for (size_t i = 0; i < chosen.size(); ++i) {

@@ -255,8 +255,9 @@ class Solver {
         squares += weight * residual * residual;
       }
       std::vector<NodeTerms>& nodes = known[kind_of_[i]];
-      if (nodes.empty())
+      if (nodes.empty()) {
         nodes = NodesFor(layer, recipe.runs.size(), m.weight, recipe.doubt);
+      }
       likelihood += Average(nodes, sum, squares, layer.noise, m);
       layer.recipes[i] = m;
     }

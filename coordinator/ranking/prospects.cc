@@ -63,8 +63,9 @@ class SignModel {
   // A better sign is never taken to mean a worse score.
   void FitLine() {
     double mean = 0;
-    for (const SignOutcome& each : outcomes_)
+    for (const SignOutcome& each : outcomes_) {
       mean += each.sign / outcomes_.size();
+    }
     double products = 0;
     double squares = 0;
     for (const SignOutcome& each : outcomes_) {

@@ -183,8 +183,9 @@ absl::Status AddPanelMetrics(const PanelPlan& plan, const PanelAnswers& answers,
     const double kept = metrics.at("decisiveness") / base_decisiveness;
     metrics["retention"] = collapse.empty() ? std::min(1.0, kept) : 0;
     std::vector<double> without(utilities.size());
-    if (collapse.empty())
+    if (collapse.empty()) {
       without = RetentionWithoutEach(utilities, base_utilities);
+    }
     without = stats::PseudoValues(metrics["retention"], without);
     items["retention_by_unit"].mutable_values()->Assign(without.begin(),
                                                         without.end());
