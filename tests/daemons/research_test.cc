@@ -61,9 +61,9 @@ TEST_F(ResearchTest, ASweepIsCheckedWholeAndARandomOneGivesItsSlope) {
 TEST_F(ResearchTest, AnalyzeNeedsNoStudyToSayWhatMattered) {
   EXPECT_THAT(Temper({"analyze"}).errors, HasSubstr("it takes 5 runs"));
   for (int i = 0; i < 10; ++i) {
-    Submit(absl::StrCat("{lr: ", 0.2 + 0.06 * i, ", steps: ", 1 + i * 7 % 10,
-                        ", weight_decay: 0.01}"),
-           {"--wait"});
+    Submit(
+        absl::StrCat("{lr: ", 0.2 + 0.06 * i, ", steps: ", 1 + i * 7 % 10, "}"),
+        {"--wait"});
   }
   const Json found = Temper({"analyze", "--json"}).json()["importance"];
   EXPECT_EQ(found[0]["setting"], "lr");
