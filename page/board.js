@@ -207,13 +207,14 @@ export class BoardView {
   }
 
   /** @param {Board} board */
-  renderSummary({ base, conclusions, verdicts, lower_is_better }) {
+  renderSummary({ base, base_estimate, conclusions, verdicts, lower_is_better }) {
     const { name, phase, task, model, deadline, goal, task_spec } = this.campaign;
     const facts = [
       task,
       model,
       `${lower_is_better ? "lower" : "higher"} is better`,
-      base?.score != null && `the base model scores ${metric(base.score)}`,
+      base?.score != null &&
+        `the base model scores ${metric(base.score)}${base_estimate === null ? "" : ` (estimate ${metric(base_estimate)})`}`,
       deadline && `deadline ${when(deadline)}`,
     ];
     const lines =

@@ -81,6 +81,7 @@ interface Board {
   conclusions: string[];
   verdicts: Verdict[];
   base: { score: number | null; metrics: Metrics; reason: string | null } | null;
+  base_estimate: number | null;
   pending: number;
   failed: number;
   total: number;
