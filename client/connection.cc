@@ -1,5 +1,6 @@
 #include "client/connection.h"
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 
@@ -7,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "client/default_campaign.h"
 #include "common/api/version.h"
 #include "common/base/clock.h"
 #include "common/base/digest.h"
@@ -31,6 +33,13 @@ bool GiveRequestId(Message& request) {
     request.GetReflection()->SetString(&request, field, RandomHex(16));
   }
   return true;
+}
+
+// A deletion returns once its disk is free.
+absl::Duration TimeoutOf(const Message& request) {
+  return request.GetDescriptor() == v1::DeleteCampaignRequest::descriptor()
+             ? absl::Hours(1)
+             : absl::Seconds(30);
 }
 
 // Only a warning: the API only gains fields, and the older side ignores those
@@ -80,7 +89,9 @@ Connection::~Connection() = default;
 
 absl::StatusOr<Connection> Connection::Find() {
   ASSIGN_OR_RETURN(Endpoint endpoint, FindEndpoint("admin"));
-  return Connection(std::move(endpoint));
+  Connection connection(std::move(endpoint));
+  connection.default_campaign_.reset();
+  return connection;
 }
 
 absl::Status Connection::Explain(const absl::Status& status) const {
@@ -103,7 +114,33 @@ absl::Status Connection::Explain(const absl::Status& status) const {
                    " (", status.message(), ")"));
 }
 
+absl::Status Connection::NameCampaign(Message& request) {
+  const auto& reflection = *request.GetReflection();
+  const auto* field = request.GetDescriptor()->FindFieldByName("campaign");
+  if (field == nullptr) {
+    // A note, a study or a hypothesis names it for its request.
+    const auto* first = request.GetDescriptor()->FindFieldByNumber(1);
+    return first != nullptr && first->message_type() != nullptr &&
+                   reflection.HasField(request, first)
+               ? NameCampaign(*reflection.MutableMessage(&request, first))
+               : absl::OkStatus();
+  }
+  if (field->message_type() != nullptr ||
+      !reflection.GetString(request, field).empty()) {
+    return absl::OkStatus();
+  }
+  if (!default_campaign_) {
+    ASSIGN_OR_RETURN(
+        default_campaign_, DefaultCampaignName([&] {
+          return Call<v1::ListCampaignsResponse>(v1::ListCampaignsRequest());
+        }));
+  }
+  reflection.SetString(&request, field, *default_campaign_);
+  return absl::OkStatus();
+}
+
 absl::Status Connection::Exchange(Message& request, Message& response) {
+  RETURN_IF_ERROR(NameCampaign(request));
   const std::string method = absl::StrCat(
       "/", v1::ClientService::service_full_name(), "/",
       absl::StripSuffix(request.GetDescriptor()->name(), "Request"));
@@ -112,7 +149,7 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
   while (true) {
     absl::Status status;
     absl::Notification done;
-    const auto context = net::CallContext(endpoint_, absl::Seconds(30));
+    const auto context = net::CallContext(endpoint_, TimeoutOf(request));
     stubs_->any.UnaryCall(context.get(), method, {}, &request, &response,
                           [&](const grpc::Status& answer) {
                             status = net::FromGrpc(answer);
@@ -136,9 +173,15 @@ absl::Status Connection::Exchange(Message& request, Message& response) {
   }
 }
 
-absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
-    const v1::Campaign& campaign, const Path& folder) {
+absl::Status Connection::PutData(const v1::Campaign& campaign,
+                                 const Path& folder,
+                                 const v1::Campaign& stored) {
   for (const run::CampaignData& data : run::DataOf(campaign)) {
+    if (std::ranges::all_of(data.file.pieces(), [&](const std::string& piece) {
+          return run::HasPiece(stored, piece);
+        })) {
+      continue;
+    }
     ASSIGN_OR_RETURN(const Path path, run::FindData(data.file, folder));
     RETURN_IF_ERROR(run::SendData(path, [&](std::string piece) {
       v1::PutDataRequest request;
@@ -146,6 +189,12 @@ absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
       return Call<v1::PutDataResponse>(std::move(request)).status();
     }));
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Campaign> Connection::CreateCampaign(
+    const v1::Campaign& campaign, const Path& folder) {
+  RETURN_IF_ERROR(PutData(campaign, folder));
   v1::CreateCampaignRequest request;
   *request.mutable_campaign() = campaign;
   ASSIGN_OR_RETURN(const auto reply, Call<v1::CreateCampaignResponse>(request));

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "absl/time/time.h"
 #include "common/base/home.h"
@@ -23,7 +24,8 @@ class Connection {
   Connection(Connection&&) noexcept;
   ~Connection();
 
-  // To the coordinator that the environment points to.
+  // To the coordinator that the environment points to. A request that names no
+  // campaign is then about the one of default_campaign.h, if there is one.
   static absl::StatusOr<Connection> Find();
 
   // For commands that wait: keeps retrying while the coordinator restarts.
@@ -41,8 +43,13 @@ class Connection {
     return response;
   }
 
-  // Shorthands for the calls that many commands make. CreateCampaign first
-  // uploads the campaign's data files, from `folder` or the cache.
+  // Uploads the campaign's data files, from `folder` or the cache, but for
+  // those that the campaign `stored` has too.
+  absl::Status PutData(const v1::Campaign& campaign, const Path& folder,
+                       const v1::Campaign& stored = {});
+
+  // Shorthands for the calls that many commands make. CreateCampaign calls
+  // PutData first.
   absl::StatusOr<v1::Campaign> CreateCampaign(const v1::Campaign& campaign,
                                               const Path& folder = {});
   absl::StatusOr<v1::Campaign> CloseCampaign(const std::string& name);
@@ -73,11 +80,14 @@ class Connection {
 
   absl::Status Exchange(google::protobuf::Message& request,
                         google::protobuf::Message& response);
+  absl::Status NameCampaign(google::protobuf::Message& request);
   absl::Status Explain(const absl::Status& status) const;
 
   Endpoint endpoint_;
   std::unique_ptr<Stubs> stubs_;
   absl::Duration patience_;
+  // Unset until it is first needed. Empty leaves the choice to the coordinator.
+  std::optional<std::string> default_campaign_ = "";
 };
 
 // A request about one campaign, or one PR.

@@ -18,8 +18,10 @@ namespace {
 
 // The folder in which the runner left its answer.
 absl::StatusOr<ScratchFolder> Ask(run::RunnerCommand command,
-                                  const v1::Job& job) {
+                                  const v1::Job& job,
+                                  const FillFolder& fill = nullptr) {
   ASSIGN_OR_RETURN(auto folder, ScratchFolder::In(CacheFolder()));
+  if (fill) RETURN_IF_ERROR(fill(folder.path()));
   ASSIGN_OR_RETURN(
       const auto result,
       RunLocally({.command = command, .folder = folder.path()}, job));
@@ -111,8 +113,10 @@ absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command) {
 }
 
 absl::StatusOr<PinnedData> PinWithData(v1::Campaign& campaign,
-                                       run::RunnerCommand command) {
-  ASSIGN_OR_RETURN(ScratchFolder folder, Ask(command, PublicJob(campaign)));
+                                       run::RunnerCommand command,
+                                       const FillFolder& fill) {
+  ASSIGN_OR_RETURN(ScratchFolder folder,
+                   Ask(command, PublicJob(campaign), fill));
   campaign.Clear();
   RETURN_IF_ERROR(run::ReadMessage(folder.path() / run::kAnswerFile, campaign));
   for (const run::CampaignData& data : run::DataOf(campaign)) {

@@ -2,6 +2,7 @@
 // itself links neither.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "common/base/files.h"
@@ -47,11 +48,15 @@ struct PinnedData {
   Json summary;  // Of the user's data. Null if the campaign has none.
 };
 
+// Puts files in the runner's folder before it starts.
+using FillFolder = std::function<absl::Status(const Path&)>;
+
 // The same without the warnings, and returns what became of the campaign's
 // data.
 absl::StatusOr<PinnedData> PinWithData(
     v1::Campaign& campaign,
-    run::RunnerCommand command = run::RunnerCommand::kInspect);
+    run::RunnerCommand command = run::RunnerCommand::kInspect,
+    const FillFolder& fill = nullptr);
 
 // Reads a campaign file, or gives the default campaign if `path` is empty.
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path);

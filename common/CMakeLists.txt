@@ -10,6 +10,7 @@ set_source_files_properties(stats/gaussian_process.cc
 target_include_directories(temper_stats SYSTEM PRIVATE ${BOOST_HEADERS})
 temper_layer(spec USES formats)
 temper_layer(api USES spec stats)
+temper_layer(analysis USES api)
 temper_layer(run USES spec)
 
 set_source_files_properties(api/version.cc

@@ -1,4 +1,4 @@
-temper_layer(. USES api net run
+temper_layer(. USES analysis net run
   PARTS ranking state schedule store view service git launch web
   LINKS temper_grpc gRPC::grpc++_reflection Eigen3::Eigen RocksDB::rocksdb-shared)
 set_source_files_properties(ranking/joint_fit.cc ranking/mixed_model.cc ranking/standing.cc

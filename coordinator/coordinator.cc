@@ -64,6 +64,8 @@ absl::Status Coordinator::Open(const Clock& clock) {
   }));
   weight_store_.emplace(home / kWeightStoreFolder,
                         serve.weights_gigabytes * 1e9);
+  // A crash may have come between a deletion and its files.
+  weight_store_->Sweep(*ledger_);
   service_.emplace(*ledger_, *weight_store_, options_.tasks, home,
                    [this] { return PublicAddress(); });
   ASSIGN_OR_RETURN(access_,
@@ -97,7 +99,7 @@ absl::Status Coordinator::Listen() {
 }
 
 absl::Status Coordinator::StartBackground(std::optional<LauncherSetup> setup) {
-  watcher_.emplace(*ledger_, options_.home / "git");
+  watcher_.emplace(*ledger_, options_.home / kMirrorsFolder);
   reporter_.emplace(
       *ledger_,
       std::string(absl::StripAsciiWhitespace(Env(kGitHubTokenVariable))));

@@ -5,7 +5,8 @@
 #include "client/connection.h"
 #include "client/render/analysis_text.h"
 #include "client/study/analysis.h"
-#include "client/study/importance.h"
+#include "client/study/runs_file.h"
+#include "common/analysis/importance.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
@@ -45,13 +46,13 @@ struct AnalyzeFlags : CampaignFlags {
 };
 
 absl::Status AnalyzeFile(const AnalyzeFlags& flags) {
-  ASSIGN_OR_RETURN(PastRuns past,
+  ASSIGN_OR_RETURN(analysis::PastRuns past,
                    ReadPastRuns(flags.file, flags.metric, flags.ignore));
   past.lower_is_better = flags.lower_is_better.value_or(past.lower_is_better);
-  ASSIGN_OR_RETURN(const ScoreModel model,
-                   Annotate(ScoreModel::Of(past), flags.file));
-  Json json = ImportanceJson(past, model);
-  const std::vector<Prediction> rows = model.PredictRows(past);
+  ASSIGN_OR_RETURN(const analysis::ScoreModel model,
+                   Annotate(analysis::ScoreModel::Of(past), flags.file));
+  Json json = analysis::ImportanceJson(past, model);
+  const std::vector<analysis::Prediction> rows = model.PredictRows(past);
   for (size_t i = 0; i < rows.size(); ++i) {
     const std::optional<double> score = past.rows[i].score;
     json["rows"].push_back({{"row", i + 1},
@@ -100,21 +101,23 @@ absl::Status AnalyzeRuns(const AnalyzeFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto about, connection.GetCampaign(flags.campaign));
   const v1::Campaign& campaign = about.campaign();
-  RETURN_IF_ERROR(CheckMetric(campaign.task(), flags.metric));
+  RETURN_IF_ERROR(analysis::CheckMetric(campaign.task(), flags.metric));
   const absl::StatusOr<Json> study = AnalyzeStudy(connection, campaign, flags);
   if (!flags.study.empty()) {
     RETURN_IF_ERROR(study.status());
     return Emit(flags, *study, EffectsText(*study));
   }
   ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
-  const PastRuns past = PastRunsOf(prs, campaign.task(), flags.metric);
-  const absl::StatusOr<ScoreModel> model = ScoreModel::Of(past);
+  const analysis::PastRuns past =
+      analysis::PastRunsOf(prs, campaign.task(), flags.metric);
+  const absl::StatusOr<analysis::ScoreModel> model =
+      analysis::ScoreModel::Of(past);
   if (!model.ok() && !study.ok()) {
     return absl::IsNotFound(study.status())
                ? absl::FailedPreconditionError(model.status().message())
                : study.status();
   }
-  Json json = model.ok() ? ImportanceJson(past, *model)
+  Json json = model.ok() ? analysis::ImportanceJson(past, *model)
                          : Json{{"importance", Json::array()}};
   std::string text = model.ok() ? ImportanceText(json, "PR") : "";
   if (!absl::IsNotFound(study.status())) {

@@ -2,91 +2,27 @@
 #include <iostream>
 #include <utility>
 
-#include "absl/strings/str_join.h"
 #include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/board_text.h"
+#include "client/render/campaign_text.h"
 #include "client/render/data_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "common/api/conclusion.h"
 #include "common/api/names.h"
 #include "common/base/clock.h"
-#include "common/base/sorted.h"
-#include "common/spec/compute.h"
+#include "common/spec/campaign_changes.h"
 #include "common/spec/estimate.h"
-#include "common/spec/floors.h"
-#include "common/spec/task_options.h"
 
 namespace temper::client {
 namespace {
 
-const Command kCampaignCommand({"campaign",
-                                "Create, show, pause and close campaigns",
-                                "campaign create campaign.yaml",
-                                Topic::kSearch});
-
-std::string CampaignText(const v1::Campaign& campaign) {
-  Table table({"", ""});
-  const auto add = [&](const std::string& label, const std::string& value) {
-    if (!value.empty()) table.Add({label, value});
-  };
-  add("task", campaign.task().name());
-  add("model", campaign.model().name());
-  if (campaign.gpus() > 0) add("gpus", absl::StrCat("up to ", campaign.gpus()));
-  add("compute", std::string(spec::ComputeName(campaign)));
-  add("revision", campaign.model().revision());
-  add("content hash", campaign.model().content_hash().substr(0, 16));
-  add("created", FormatTime(campaign.create_time()));
-  if (campaign.has_deadline()) add("deadline", FormatTime(campaign.deadline()));
-  add("replicate_share", FormatNumber(campaign.replicate_share()));
-  add("ranking", campaign.ranking());
-  if (campaign.prune()) add("prune", "true");
-  add("final", absl::StrCat(Count(campaign.finalists(), "finalist"), ", ",
-                            campaign.sealed_runs(), " sealed runs each"));
-  if (campaign.has_time_limit()) {
-    add("time_limit", FormatSeconds(campaign.time_limit().seconds()));
-  }
-  if (campaign.quota_prs() > 0) {
-    add("quota.prs", absl::StrCat(campaign.quota_prs()));
-  }
-  if (campaign.quota_hours() > 0) {
-    add("quota.hours", FormatNumber(campaign.quota_hours()));
-  }
-  add("goal", campaign.goal());
-  if (campaign.has_sandbox()) {
-    const v1::Sandbox& sandbox = campaign.sandbox();
-    add("trainers",
-        absl::StrCat(sandbox.runtime(), "; ",
-                     FormatSeconds(sandbox.time_limit().seconds()), ", ",
-                     spec::FormatBytes(sandbox.memory_bytes()), " of memory, ",
-                     spec::FormatBytes(sandbox.disk_bytes()), " of disk"));
-  }
-  add("require", spec::FloorsText(campaign));
-  add("chat.date", campaign.chat().date());
-  if (campaign.chat().thinking()) add("chat.thinking", "true");
-  if (campaign.chat().plain()) {
-    add("chat.template", "none, so chats are plain text");
-  }
-  if (!campaign.chat().own_template().empty()) {
-    add("chat.template", "the campaign's own");
-  }
-  add("evaluator", absl::StrJoin(campaign.evaluator().command(), " "));
-  add("git", campaign.watch().repository());
-  add("github", campaign.watch().github());
-  add("group_by", campaign.group_by());
-  for (const auto& [key, value] : Sorted(campaign.fixed())) {
-    add("fixed." + key, value);
-  }
-  for (const auto& [key, value] : Sorted(campaign.options())) {
-    add("options." + key, spec::FormatOption(value));
-  }
-  return absl::StrCat(
-      "Campaign ", campaign.name(), ": ", api::PhaseOf(campaign),
-      campaign.unsealed() ? ", unsealed\n" : "\n", table.Render(2));
-}
+const Command kCampaignCommand(
+    {"campaign", "Create, change, copy, close and delete campaigns",
+     "campaign create campaign.yaml", Topic::kSearch});
 
 struct NamedCampaignFlags : CommandFlags {
   void AddTo(CLI::App& app) override {
@@ -118,7 +54,8 @@ absl::Status SetPaused(const NamedCampaignFlags& flags, bool paused) {
         "campaign ", before.name(),
         " has ended, and cannot be reopened. `temper submit` still runs a "
         "recipe "
-        "as post-hoc, and `temper campaign create` starts a new search"));
+        "as post-hoc, and `temper campaign clone` goes on from its best "
+        "recipes"));
   }
   auto request = About<v1::PauseCampaignRequest>(before.name());
   request.set_paused(paused);
@@ -211,6 +148,85 @@ const Command kCampaignShowCommand(
     {"campaign show", "Show its settings and the base model's scores",
      "campaign show crystallize"},
     ShowCampaign);
+
+struct EditCampaignFlags : NamedCampaignFlags {
+  void AddTo(CLI::App& app) override {
+    NamedCampaignFlags::AddTo(app);
+    AddChanges(app, changes,
+               "deadline, quota.prs, quota.hours, time_limit, goal, ideas or "
+               "ideas.NAME; null removes one; may be repeated")
+        ->required();
+  }
+
+  std::vector<std::string> changes;
+};
+
+absl::Status EditCampaign(const EditCampaignFlags& flags) {
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  ASSIGN_OR_RETURN(const auto found, connection.GetCampaign(flags.campaign));
+  const v1::Campaign& before = found.campaign();
+  auto request = About<v1::EditCampaignRequest>(before.name());
+  for (const std::string& change : flags.changes) {
+    request.add_changes(PrintableLines(change));
+  }
+  ASSIGN_OR_RETURN(const auto reply,
+                   connection.Call<v1::EditCampaignResponse>(request));
+  const v1::Campaign& after = reply.campaign();
+  const std::string changed = Printable(spec::DescribeEdit(before, after));
+  std::string text = absl::StrCat(
+      "Campaign ", after.name(),
+      changed.empty() ? " had those settings already" : ": changed ", changed,
+      ".\n");
+  if (after.closed() && ToTime(after.deadline()) != ToTime(before.deadline())) {
+    text +=
+        "It stays closed, so the deadline binds only its final. `temper "
+        "campaign clone` goes on from its best recipes.\n";
+  }
+  return Emit(flags, api::ToJson(after), text);
+}
+
+const Command kCampaignEditCommand(
+    {"campaign edit", "Change its deadline, quota, time limit, goal or ideas",
+     "campaign edit crystallize --set deadline=24h"},
+    EditCampaign);
+
+struct DeleteCampaignFlags : CommandFlags {
+  void AddTo(CLI::App& app) override {
+    app.add_option("NAME", campaign, "The campaign")->required();
+    app.add_flag("--yes", yes, "Delete it; this cannot be undone");
+  }
+
+  std::string campaign;
+  bool yes = false;
+};
+
+absl::Status DeleteCampaign(const DeleteCampaignFlags& flags) {
+  if (flags.campaign.empty()) return BadInput("name the campaign to delete");
+  ASSIGN_OR_RETURN(Connection connection, Connection::Find());
+  if (!flags.yes) {
+    RETURN_IF_ERROR(connection.GetCampaign(flags.campaign).status());
+    return BadInput(
+        "this would remove ", flags.campaign,
+        " with all its PRs, scores, logs and weights, for good; add "
+        "--yes to do it, after `temper backup` if in doubt");
+  }
+  ASSIGN_OR_RETURN(const auto reply,
+                   connection.Call<v1::DeleteCampaignResponse>(
+                       About<v1::DeleteCampaignRequest>(flags.campaign)));
+  return Emit(
+      flags,
+      {{"campaign", flags.campaign},
+       {"prs", reply.prs()},
+       {"weight_bytes", reply.weight_bytes()}},
+      absl::StrCat("Deleted campaign ", flags.campaign, ", with ",
+                   Count(reply.prs(), "PR"), " and ",
+                   spec::FormatBytes(reply.weight_bytes()), " of weights.\n"));
+}
+
+const Command kCampaignDeleteCommand({"campaign delete",
+                                      "Remove a campaign, and free its disk",
+                                      "campaign delete crystallize --yes"},
+                                     DeleteCampaign);
 
 struct CloseCampaignFlags : NamedCampaignFlags {
   void AddTo(CLI::App& app) override {

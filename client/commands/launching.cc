@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/commands/shared_flags.h"
 #include "client/connection.h"
+#include "client/default_campaign.h"
 #include "client/local_runner.h"
 #include "client/render/table.h"
 #include "common/api/records_json.h"
@@ -72,10 +73,12 @@ struct FetchFlags : CampaignFileFlags {
 };
 
 absl::Status Fetch(const FetchFlags& flags) {
-  if (flags.model.empty() == flags.campaign.empty()) {
+  if (flags.model.empty() ? flags.campaign.empty()
+                          : flags.campaign != DefaultCampaignFile()) {
     return BadInput("name a model, or give --campaign FILE");
   }
-  ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
+  ASSIGN_OR_RETURN(v1::Campaign campaign,
+                   LoadCampaign(flags.model.empty() ? flags.campaign : ""));
   if (!campaign.has_model()) {
     return BadInput(campaign.task().name(), " needs no model");
   }

@@ -1,5 +1,8 @@
 #include "client/commands/local_job.h"
 
+#include <iostream>
+
+#include "client/default_campaign.h"
 #include "client/local_runner.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
@@ -9,6 +12,10 @@ namespace temper::client {
 
 absl::StatusOr<LocalJob> LoadJob(const LocalRecipeFlags& flags,
                                  std::optional<run::RunnerCommand> pin) {
+  if (flags.campaign.empty() && Exists(kFolderCampaignFile)) {
+    std::cerr << "note: using the default campaign; for this folder's, add "
+                 "--campaign campaign.yaml, or set TEMPER_CAMPAIGN to that\n";
+  }
   ASSIGN_OR_RETURN(v1::Campaign campaign, LoadCampaign(flags.campaign));
   // With nothing to run it on, a recipe's own code is only checked.
   if (!pin) campaign.mutable_sandbox();

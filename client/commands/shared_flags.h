@@ -13,6 +13,9 @@ void AddPrNumber(CLI::App& app, int& pr);
 void AddCampaignName(CLI::App& app, std::string& name,
                      const char* flag = "--campaign");
 void AddCampaignFile(CLI::App& app, std::string& path);
+// --set.
+CLI::Option* AddChanges(CLI::App& app, std::vector<std::string>& changes,
+                        const char* description);
 // RECIPE, and --set.
 void AddRecipe(CLI::App& app, std::string& file,
                std::vector<std::string>& overrides);

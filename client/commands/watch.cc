@@ -41,9 +41,11 @@ absl::StatusOr<v1::Board> WatchBoard(
 
 std::string EventText(const v1::Event& event) {
   if (!event.has_run()) {
-    return absl::StrReplaceAll(
-        api::Name(event.kind()),
-        {{"pr_", absl::StrCat("PR ", event.pr(), " ")}, {"_", " "}});
+    return absl::StrCat(
+        absl::StrReplaceAll(
+            api::Name(event.kind()),
+            {{"pr_", absl::StrCat("PR ", event.pr(), " ")}, {"_", " "}}),
+        event.text().empty() ? "" : " ", event.text());
   }
   const v1::Run& run = event.run();
   return absl::StrCat(

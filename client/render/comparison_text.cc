@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 
 namespace temper::client {
 namespace {
@@ -39,6 +40,11 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
       Signed(c.interval().high()), c.pairs(), c.unit());
   if (c.has_mcnemar_p()) {
     absl::StrAppendFormat(&text, "Exact McNemar p: %.3g.\n", c.mcnemar_p());
+  }
+  if (!c.campaigns_differ().empty()) {
+    absl::StrAppend(&text, "Their campaigns differ in ",
+                    absl::StrJoin(c.campaigns_differ(), ", "),
+                    ", which is part of this difference.\n");
   }
   return text +
          (c.unit() == "items"

@@ -52,6 +52,17 @@ std::string OriginText(const v1::Pr& pr) {
         Printable(commit.ref()), " of ", Printable(commit.repository()),
         commit.fetched() ? "\n" : ", by its author's word\n");
   }
+  if (pr.copied_from() != 0) {
+    absl::StrAppend(&text, "A copy of PR ", pr.copied_from(), "\n");
+  }
+  for (const v1::Run& run : pr.runs()) {
+    if (!run.outcome().rescored()) continue;
+    absl::StrAppend(
+        &text,
+        run.split() == v1::SPLIT_PUBLIC
+            ? "Its public run scored that PR's stored weights\n"
+            : "Its first held-out run scored its public run's weights\n");
+  }
   if (pr.superseded_by() != 0) {
     absl::StrAppend(&text, "Superseded by PR ", pr.superseded_by(), "\n");
   }

@@ -11,6 +11,7 @@
 #include "common/api/research_json.h"
 #include "common/api/version.h"
 #include "common/base/clock.h"
+#include "common/base/sorted.h"
 #include "common/spec/damage.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
@@ -47,6 +48,9 @@ Json Account(const v1::Pr& pr) {
           {"created", FormatTime(pr.create_time())},
           {"hash", pr.hash()},
           {"public_score", If(open.has_score(), open.score())},
+          {"public_metrics", Sorted(open.metrics())},
+          {"settings", spec::RecipeSettings(pr.recipe())},
+          {"idea", pr.recipe().idea()},
           {"device_seconds", seconds}};
 }
 

@@ -1,5 +1,7 @@
 #include "client/report/report.h"
 
+#include <set>
+
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/render/finalists.h"
@@ -279,6 +281,23 @@ std::string ReportCsv(const Json& facts) {
         Cells{"sealed_mean", "sealed_low", "sealed_high", "final", "notes"}}) {
     headings.insert(headings.end(), more.begin(), more.end());
   }
+  std::set<std::string> public_metrics;
+  std::set<std::string> settings;
+  for (const Json& pr : facts["prs"]) {
+    for (const auto& [key, value] : pr["public_metrics"].items()) {
+      public_metrics.insert(key);
+    }
+    for (const auto& [key, value] : pr["settings"].items())
+      settings.insert(key);
+  }
+  for (const std::string& key : public_metrics)
+    headings.push_back("public_" + key);
+  headings.emplace_back("idea");
+  // An evaluator's metric may have a setting's name.
+  for (const std::string& key : settings) {
+    headings.push_back(std::ranges::count(metrics, key) > 0 ? "recipe." + key
+                                                            : key);
+  }
   std::string text = formats::CsvLine(headings);
   const Json none;
   for (const Json& pr : facts["prs"]) {
@@ -295,6 +314,13 @@ std::string ReportCsv(const Json& facts) {
         finalists.contains(pr["pr"]) ? finalists[pr["pr"]] : Cells(4),
         std::back_inserter(cells));
     cells.push_back(row.is_null() ? "" : Notes(row));
+    for (const std::string& key : public_metrics) {
+      cells.push_back(Text(Member(pr["public_metrics"], key)));
+    }
+    cells.push_back(pr["idea"]);
+    for (const std::string& key : settings) {
+      cells.push_back(Text(Member(pr["settings"], key)));
+    }
     text += formats::CsvLine(cells);
   }
   return text;

@@ -94,18 +94,6 @@ Json EffectJson(const v1::Study& study, const Effect& effect) {
 
 }  // namespace
 
-absl::Status CheckMetric(const v1::TaskSpec& task, const std::string& metric) {
-  std::vector<std::string> known = {"score"};
-  for (const v1::MetricSpec& spec : task.metrics()) {
-    known.push_back(spec.name());
-  }
-  if (std::ranges::count(known, metric) == 0) {
-    return BadInput("there is no metric '", metric, "'; ",
-                    Suggest(metric, known));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Json> Analyze(const v1::Study& study,
                              const std::vector<v1::Pr>& prs,
                              const v1::TaskSpec& task,

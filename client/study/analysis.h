@@ -10,9 +10,6 @@
 
 namespace temper::client {
 
-// INVALID_ARGUMENT unless it is "score" or one of the task's.
-absl::Status CheckMetric(const v1::TaskSpec& task, const std::string& metric);
-
 // `prs` has each condition's PR. Uses only the topologies that they all ran on,
 // since extra replicates go to the leaders and would bias the effects. Gives
 // `seeds`, `failed` (PRs counted at the failure score throughout) and

@@ -79,6 +79,25 @@ std::string VerdictText(const v1::Verdict& verdict,
                       : "No finalist beat all the others.");
 }
 
+// Empty unless the final's problems are, or may be, another campaign's too.
+std::string ReuseText(const v1::Campaign& campaign) {
+  const std::string_view data = DataNoun(campaign.task());
+  if (!campaign.sealed_used_by().empty()) {
+    return absl::StrCat(
+        "The sealed ", data, " had been used before, in the final of ",
+        absl::StrJoin(campaign.sealed_used_by(), " and of "),
+        ". If that result guided this search, these scores are optimistic.");
+  }
+  // A clone with sealed problems of its own names their set after itself.
+  if (campaign.cloned_from().empty() ||
+      campaign.sealed_set().starts_with(campaign.name() + "/")) {
+    return "";
+  }
+  return absl::StrCat("The sealed ", data, " came from ",
+                      campaign.cloned_from(),
+                      ", and had not been used before this final.");
+}
+
 std::string LeadText(const v1::Board& board, const v1::Board::Lead& lead) {
   const auto row =
       std::ranges::find(board.rows(), lead.pr(), &v1::Board::Row::pr);
@@ -116,6 +135,9 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
   for (const v1::Verdict& verdict : board.verdicts()) {
     lines.push_back(InGroup(board, verdict.group()) +
                     VerdictText(verdict, board.campaign()));
+    if (const std::string reuse = ReuseText(board.campaign()); !reuse.empty()) {
+      absl::StrAppend(&lines.back(), " ", reuse);
+    }
     for (const Finalist& f : verdict.finalists()) {
       if (f.own_code() && !f.beaten()) lines.back() += ReadItFirst(f.pr());
       if (f.below_floor()) {

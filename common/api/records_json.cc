@@ -10,6 +10,7 @@
 #include "common/api/task_words.h"
 #include "common/base/clock.h"
 #include "common/base/sorted.h"
+#include "common/spec/campaign_file.h"
 #include "common/spec/compute.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
@@ -104,6 +105,7 @@ Json ToJson(const v1::Outcome& outcome) {
           {"blew_up", BlewUp(outcome)},
           {"failure", If(failed, Name(outcome.failure()))},
           {"reason", If(failed, outcome.reason())},
+          {"rescored", outcome.rescored()},
           {"seconds", outcome.seconds()},
           {"peak_bytes", outcome.peak_bytes()},
           {"optimizer_bytes", outcome.optimizer_bytes()},
@@ -181,6 +183,7 @@ Json ToJson(const v1::Pr& pr) {
                                           {"ref", commit.ref()},
                                           {"sha", commit.sha()},
                                           {"fetched", commit.fetched()}})},
+          {"copied_from", If(pr.copied_from() != 0, pr.copied_from())},
           {"superseded_by", If(pr.superseded_by() != 0, pr.superseded_by())},
           {"proposal",
            If(pr.has_proposal(), {{"plan", pr.proposal().plan()},
@@ -211,6 +214,10 @@ Json ToJson(const v1::Campaign& campaign) {
       {"ranking",
        campaign.ranking().empty() ? "independent" : campaign.ranking()},
       {"prune", campaign.prune()},
+      {"retrain", spec::Retrains(campaign)},
+      {"cloned_from",
+       If(!campaign.cloned_from().empty(), campaign.cloned_from())},
+      {"sealed_used_by", Texts(campaign.sealed_used_by())},
       {"finalists", campaign.finalists()},
       {"sealed_runs", campaign.sealed_runs()},
       {"time_limit_seconds",
@@ -323,7 +330,8 @@ Json ToJson(const v1::Comparison& c) {
           {"pairs", c.pairs()},
           {"margin", c.margin()},
           {"detectable", c.detectable()},
-          {"mcnemar_p", If(c.has_mcnemar_p(), c.mcnemar_p())}};
+          {"mcnemar_p", If(c.has_mcnemar_p(), c.mcnemar_p())},
+          {"campaigns_differ", Texts(c.campaigns_differ())}};
 }
 
 Json ToJson(const v1::Token& token) {
@@ -364,7 +372,8 @@ Json ToJson(const v1::Event& event) {
           {"kind", Name(event.kind())},
           {"campaign", event.campaign()},
           {"pr", If(event.pr() != 0, event.pr())},
-          {"run", If(event.has_run(), ToJson(event.run()))}};
+          {"run", If(event.has_run(), ToJson(event.run()))},
+          {"text", If(!event.text().empty(), event.text())}};
 }
 
 }  // namespace temper::api

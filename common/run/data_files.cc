@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <string>
@@ -51,6 +52,12 @@ std::vector<CampaignData> DataOf(const v1::Campaign& campaign) {
                                              spec.split() == v1::SPLIT_SEALED});
   }
   return all;
+}
+
+bool HasPiece(const v1::Campaign& campaign, const std::string& sha256) {
+  return std::ranges::any_of(DataOf(campaign), [&](const CampaignData& data) {
+    return std::ranges::count(data.file.pieces(), sha256) > 0;
+  });
 }
 
 Path DataIn(const Path& folder, const v1::DataFile& file) {

@@ -28,6 +28,9 @@ struct CampaignData {
 // The files whose pieces `campaign` lists.
 std::vector<CampaignData> DataOf(const v1::Campaign& campaign);
 
+// Whether one of those files has the piece with this SHA-256.
+bool HasPiece(const v1::Campaign& campaign, const std::string& sha256);
+
 // Where `file` lies in a run's folder, or in the cache.
 Path DataIn(const Path& folder, const v1::DataFile& file);
 

@@ -15,6 +15,8 @@ namespace temper::run {
 
 // Written by the supervisor.
 inline constexpr std::string_view kJobFile = "job.json";  // A v1::Job.
+// Another run's weights, to score instead of training any.
+inline constexpr std::string_view kStoredFolder = "stored";
 
 // Written by a worker once the run has a result: the checksums of the files
 // that a restarted worker would deliver.

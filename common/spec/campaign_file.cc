@@ -59,6 +59,11 @@ absl::Status CompleteSettings(v1::Campaign& c) {
     return BadInput("compute: ", c.task().name(),
                     " trains its own small network, which is always in fp32");
   }
+  if (!Retrains(c) && !c.task().same_rows()) {
+    return BadInput("retrain: ", c.task().name(),
+                    " draws what each run trains on, so a held-out run must "
+                    "train its own weights");
+  }
   return absl::OkStatus();
 }
 
@@ -144,20 +149,9 @@ absl::StatusOr<std::string> ResolveModelName(std::string_view name,
                   "HuggingFaceTB/SmolLM2-135M-Instruct, or 'practice'");
 }
 
-absl::StatusOr<v1::Campaign> ParseCampaign(
-    const v1::InputFile& file, const std::vector<v1::TaskSpec>& tasks,
-    absl::Time now) {
-  ASSIGN_OR_RETURN(const formats::Node root,
-                   formats::ParseDocument(file.name(), file.content()));
-  const Path folder = Path(file.name()).parent_path();
-  const formats::Node* task = root.Find("task");
-  v1::Campaign c;
-  ASSIGN_OR_RETURN(*c.mutable_task(),
-                   Annotate(FindTask(tasks, task ? task->text : kDefaultTask),
-                            (task ? *task : root).where));
-  if (c.task().has_base_model()) c.mutable_model()->set_name(kPracticeModel);
-  c.set_name(Path(file.name()).stem().string());
-  RETURN_IF_ERROR(formats::ReadFields(
+absl::Status ReadCampaignKeys(const formats::Node& root, const Path& folder,
+                              absl::Time now, v1::Campaign& c) {
+  return formats::ReadFields(
       root,
       {{"name",
         [&](const formats::Node& n) {
@@ -175,6 +169,11 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
         [&](const formats::Node& n) {
           return formats::Then(formats::ReadSwitch(n),
                                [&](bool on) { c.set_prune(on); });
+        }},
+       {"retrain",
+        [&](const formats::Node& n) {
+          return formats::Then(formats::ReadSwitch(n),
+                               [&](bool on) { c.set_retrain(on); });
         }},
        formats::NumberField("replicate_share", c,
                             &v1::Campaign::set_replicate_share, kMaxShare),
@@ -222,7 +221,32 @@ absl::StatusOr<v1::Campaign> ParseCampaign(
           RETURN_IF_ERROR(formats::ReadText(n, 100).status());
           c.set_group_by(formats::KeyName(n.text));
           return Annotate(CheckGroupBy(c), n.where);
-        }}}));
+        }}});
+}
+
+absl::StatusOr<std::string> NameInCampaignFile(const v1::InputFile& file) {
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(file.name(), file.content()));
+  const formats::Node* name = root.Find("name");
+  return name != nullptr && !name->text.empty()
+             ? name->text
+             : Path(file.name()).stem().string();
+}
+
+absl::StatusOr<v1::Campaign> ParseCampaign(
+    const v1::InputFile& file, const std::vector<v1::TaskSpec>& tasks,
+    absl::Time now) {
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(file.name(), file.content()));
+  const Path folder = Path(file.name()).parent_path();
+  const formats::Node* task = root.Find("task");
+  v1::Campaign c;
+  ASSIGN_OR_RETURN(*c.mutable_task(),
+                   Annotate(FindTask(tasks, task ? task->text : kDefaultTask),
+                            (task ? *task : root).where));
+  if (c.task().has_base_model()) c.mutable_model()->set_name(kPracticeModel);
+  c.set_name(Path(file.name()).stem().string());
+  RETURN_IF_ERROR(ReadCampaignKeys(root, folder, now, c));
   RETURN_IF_ERROR(Annotate(CompleteCampaign(c), file.name()));
   return c;
 }

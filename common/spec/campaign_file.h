@@ -6,6 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "common/base/files.h"
+#include "common/formats/document.h"
 #include "temper/v1/resources.pb.h"
 
 namespace temper::spec {
@@ -18,6 +20,18 @@ inline constexpr std::string_view kPracticeModel = "practice";
 absl::StatusOr<v1::Campaign> ParseCampaign(
     const v1::InputFile& file, const std::vector<v1::TaskSpec>& tasks,
     absl::Time now);
+
+// Reads the keys of the map `root` into `c`, which has its task. Files are
+// looked for relative to `folder`.
+absl::Status ReadCampaignKeys(const formats::Node& root, const Path& folder,
+                              absl::Time now, v1::Campaign& c);
+
+// The campaign's name, without reading the files that it names.
+absl::StatusOr<std::string> NameInCampaignFile(const v1::InputFile& file);
+
+inline bool Retrains(const v1::Campaign& campaign) {
+  return !campaign.has_retrain() || campaign.retrain();
+}
 
 // The campaign of a command that was given none.
 v1::Campaign DefaultCampaign();

@@ -27,4 +27,11 @@ v1::Seeds DeriveSeeds(std::string_view secret, v1::Split split, int replicate) {
   return seeds;
 }
 
+v1::Seeds SeedsOf(const v1::Campaign& campaign, const v1::Run& run) {
+  const bool own_key =
+      run.split() == v1::SPLIT_SEALED && !campaign.sealed_secret().empty();
+  return DeriveSeeds(own_key ? campaign.sealed_secret() : campaign.secret(),
+                     run.split(), run.replicate());
+}
+
 }  // namespace temper::spec

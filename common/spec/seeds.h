@@ -16,4 +16,7 @@ inline constexpr uint64_t kPublicSeed = 1234;
 // recipe gets the same problem and batches (common random numbers).
 v1::Seeds DeriveSeeds(std::string_view secret, v1::Split split, int replicate);
 
+// Those of a run of `campaign`, which must have its secrets.
+v1::Seeds SeedsOf(const v1::Campaign& campaign, const v1::Run& run);
+
 }  // namespace temper::spec

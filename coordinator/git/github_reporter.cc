@@ -163,9 +163,10 @@ void GitHubReporter::Tick() {
   for (const v1::Campaign& campaign : ledger_.Read(WatchedCampaigns)) {
     const v1::Watch& watch = campaign.watch();
     if (watch.github().empty()) continue;
+    // A deleted campaign's name may come back, with another address.
     Destination& destination =
         destinations_
-            .try_emplace(campaign.name(),
+            .try_emplace(campaign.name() + " " + watch.github_api(),
                          GitHub(watch.github_api(), token_, ledger_.clock()))
             .first->second;
     if (ledger_.clock().Steady() < destination.due ||
@@ -201,6 +202,7 @@ absl::Status GitHubReporter::Announce(const v1::Campaign& campaign,
     absl::Status sent = Annotate(
         Post(destination.github, campaign, head).Send(head_status), head.ref());
     RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+      RETURN_IF_ERROR(decision.state.StillHas(campaign));
       decision.change.heads.push_back(head);
       return absl::OkStatus();
     }));

@@ -106,18 +106,19 @@ absl::Status Watcher::Poll(const v1::Campaign& campaign) {
       head.set_skipped(facts.time <
                        absl::FromUnixSeconds(campaign.create_time().seconds()));
     }
-    trouble.Update(head.skipped() ? Keep(head) : Take(campaign, mirror, head));
+    trouble.Update(head.skipped() ? Keep(campaign, head)
+                                  : Take(campaign, mirror, head));
   }
   for (auto& [ref, head] : known) {
     if (refs.contains(ref) || head.skipped() || ref != head.ref()) continue;
     head.set_skipped(true);
-    trouble.Update(Keep(head));
+    trouble.Update(Keep(campaign, head));
   }
   if (!first_look || !trouble.ok()) return trouble;
   v1::Head looked;
   looked.set_campaign(campaign.name());
   looked.set_skipped(true);
-  return Keep(looked);
+  return Keep(campaign, looked);
 }
 
 absl::Status Watcher::Take(const v1::Campaign& campaign,
@@ -131,7 +132,7 @@ absl::Status Watcher::Take(const v1::Campaign& campaign,
   const std::string_view error = status.message().substr(0, kMaxErrorBytes);
   head.set_error(Printable(error.substr(0, error.find("; --post-hoc"))));
   head.set_will_retry(MayPass(status));
-  return Keep(head);
+  return Keep(campaign, head);
 }
 
 absl::Status Watcher::Submit(const v1::Campaign& campaign,
@@ -153,6 +154,7 @@ absl::Status Watcher::Submit(const v1::Campaign& campaign,
   commit.set_ref(head.ref());
   commit.set_fetched(true);
   const auto submit = [&](Decision& decision) {
+    RETURN_IF_ERROR(decision.state.StillHas(campaign));
     decision.change.attachments = attachments.by_digest;
     return SubmitHead(head, pr, decision);
   };
@@ -160,14 +162,16 @@ absl::Status Watcher::Submit(const v1::Campaign& campaign,
   if (!MayPass(status)) return status;
   bool withdrew = false;
   RETURN_IF_ERROR(ledger_.Update([&](Decision& decision) {
+    RETURN_IF_ERROR(decision.state.StillHas(campaign));
     withdrew = WithdrawHead(head, decision);
     return absl::OkStatus();
   }));
   return withdrew ? ledger_.Update(submit) : status;
 }
 
-absl::Status Watcher::Keep(const v1::Head& head) {
+absl::Status Watcher::Keep(const v1::Campaign& campaign, const v1::Head& head) {
   return ledger_.Update([&](Decision& decision) {
+    RETURN_IF_ERROR(decision.state.StillHas(campaign));
     decision.change.heads.push_back(head);
     return absl::OkStatus();
   });

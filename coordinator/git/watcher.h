@@ -31,7 +31,7 @@ class Watcher {
                     v1::Head head);
   absl::Status Submit(const v1::Campaign& campaign, const Repository& mirror,
                       const v1::Head& head);
-  absl::Status Keep(const v1::Head& head);
+  absl::Status Keep(const v1::Campaign& campaign, const v1::Head& head);
 
   Ledger& ledger_;
   const Path folder_;

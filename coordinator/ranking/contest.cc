@@ -29,11 +29,12 @@ void Contest::Describe(int pr, Traits traits) {
   const auto found = index_of_.find(traits.parent);
   const int parent = found == index_of_.end() ? -1 : found->second;
   EntryOf(pr);
-  ranker_->Edit(index_of_.at(pr),
-                [parent, can_aim = traits.can_aim](Evidence& e) {
-                  e.parent = parent;
-                  e.can_aim = can_aim;
-                });
+  ranker_->Edit(index_of_.at(pr), [parent, can_aim = traits.can_aim,
+                                   same = traits.same_weights](Evidence& e) {
+    e.parent = parent;
+    e.can_aim = can_aim;
+    e.same_weights = same;
+  });
   edits_ = ranker_->Describe(index_of_.at(pr), std::move(traits.settings));
 }
 

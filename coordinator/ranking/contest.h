@@ -37,6 +37,8 @@ struct Entry {
 struct Traits {
   int parent = 0;        // A PR, or 0.
   bool can_aim = false;  // At the public problem.
+  // Whether its public and first held-out scores are of the same weights.
+  bool same_weights = false;
   // Called once, by a later refit.
   std::function<stats::Settings()> settings;
 };

@@ -18,6 +18,11 @@ struct Evidence {
   std::optional<double> TrustedPublic() const {
     return can_aim ? std::nullopt : public_merit;
   }
+  // The same, if it adds to the held-out runs. Two scores of the same weights
+  // share their luck, and would make an interval too narrow.
+  std::optional<double> IndependentPublic() const {
+    return same_weights && !heldout.empty() ? std::nullopt : TrustedPublic();
+  }
   // There must be a held-out run.
   double HeldOutMean() const {
     double sum = 0;
@@ -31,6 +36,7 @@ struct Evidence {
   std::optional<double> early_loss;
   int parent = -1;  // The index of an earlier recipe, if it builds on one.
   bool can_aim = false;
+  bool same_weights = false;
   bool post_hoc = false;
   bool below_floor = false;
   bool prunable = false;  // Whether its first runs may yet be stopped.

@@ -37,7 +37,7 @@ std::vector<stats::Observation> FirstRuns(std::span<const Evidence> recipes,
   std::vector<Evidence> firsts(chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i) {
     const Evidence& recipe = recipes[chosen[i]];
-    firsts[i].public_merit = recipe.TrustedPublic();
+    firsts[i].public_merit = recipe.IndependentPublic();
     if (FirstHeldOut(recipe)) firsts[i].heldout = {recipe.heldout[0]};
   }
   const CollapseTest collapsed(firsts, rules);
@@ -127,7 +127,7 @@ const std::vector<Hint>& Likeness::Predict(std::span<const Evidence> recipes,
   static const auto* const none = new std::vector<Hint>;
   std::vector<int> known;
   for (size_t i = 0; i < recipes.size(); ++i) {
-    if (recipes[i].TrustedPublic() || FirstHeldOut(recipes[i])) {
+    if (recipes[i].IndependentPublic() || FirstHeldOut(recipes[i])) {
       known.push_back(i);
     }
   }

@@ -19,7 +19,7 @@ constexpr int kFewestLiveRuns = 4;
 // The runs of a recipe that count as evidence.
 std::vector<RunMerit> CountedRunsOf(const Evidence& recipe) {
   std::vector<RunMerit> runs = recipe.heldout;
-  if (const auto merit = recipe.TrustedPublic()) {
+  if (const auto merit = recipe.IndependentPublic()) {
     runs.push_back({kPublicTopology, *merit});
   }
   return runs;

@@ -9,6 +9,7 @@
 #include "common/base/limits.h"
 #include "common/base/status.h"
 #include "common/run/early_loss.h"
+#include "common/run/loss_curve.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
@@ -138,6 +139,7 @@ v1::Outcome Checked(const State& state, const v1::Run& run,
   for (const auto& [name, value] : reported.metrics()) {
     if (!std::isfinite(value)) outcome.mutable_metrics()->erase(name);
   }
+  if (run.attempt().weights_from() == 0) outcome.clear_rescored();
   const v1::Failure failure = outcome.failure();
   if (failure == v1::FAILURE_UNSPECIFIED) {
     if (outcome.scorer_version() != task.scorer_version()) {
@@ -183,6 +185,21 @@ v1::Run LetDown(v1::Run run, const v1::Outcome& outcome,
       absl::StrCat(api::Explain(v1::FAILURE_STALLED), " (", outcome.reason(),
                    "); make each step smaller, or raise the workers' "
                    "--stall-seconds"));
+}
+
+// The run whose stored weights `run` may score instead of training, or null.
+const v1::Run* WeightsToScore(const State& state, const v1::Run& run) {
+  const v1::Pr& pr = state.PrOf(run);
+  const v1::Run* source = nullptr;
+  if (run.split() == v1::SPLIT_PUBLIC) {
+    source = state.FindRun(pr.weights_from()).value_or(nullptr);
+  } else if (run.pr() != 0 && run.split() == v1::SPLIT_HELDOUT &&
+             run.replicate() == 0 &&
+             ReusesPublicWeights(state.campaigns().at(run.campaign()), pr)) {
+    source = state.RunsOf(run.campaign(), run.pr()).front();
+  }
+  return source != nullptr && source->state() == v1::RUN_STATE_SCORED ? source
+                                                                      : nullptr;
 }
 
 void Finish(v1::Run run, const v1::Result& result, Decision& decision) {
@@ -245,6 +262,17 @@ bool HoldsRun(const v1::Run& run, int number) {
          run.attempt().phase() != v1::ATTEMPT_PHASE_ENDED;
 }
 
+double TimeLimitOf(const State& state, const v1::Run& run) {
+  const double limit =
+      state.campaigns().at(run.campaign()).time_limit().seconds();
+  if (run.pr() == 0 || limit == 0) return 0;
+  if (run.split() == v1::SPLIT_PUBLIC) return limit;
+  const v1::Run& open = *state.RunsOf(run.campaign(), run.pr()).front();
+  return 2 * std::max(limit, open.state() == v1::RUN_STATE_SCORED
+                                 ? FullDeviceSeconds(open) / DevicesOf(open)
+                                 : 0);
+}
+
 int GrantAttempt(const std::string& worker, Decision& decision) {
   const auto found = decision.state.workers().find(worker);
   if (found == decision.state.workers().end()) return 0;
@@ -261,6 +289,10 @@ int GrantAttempt(const std::string& worker, Decision& decision) {
   attempt.set_log_start(run.log_bytes());
   attempt.mutable_gpus()->Assign(slot->gpus.begin(), slot->gpus.end());
   attempt.set_recompute(slot->recompute);
+  if (const v1::Run* source = WeightsToScore(decision.state, run)) {
+    attempt.set_weights_from(source->id());
+    attempt.set_training_seconds(FullDeviceSeconds(*source));
+  }
   *attempt.mutable_start_time() = *attempt.mutable_progress_time() =
       ToTimestamp(decision.now);
   decision.Put(run);
@@ -303,6 +335,12 @@ bool AcceptReport(const Caller& caller, const std::string& worker,
     *run.mutable_attempt()->mutable_progress_time() = ToTimestamp(decision.now);
   }
   *run.mutable_progress() = report.progress();
+  if (const v1::LossCurve& curve = run.progress().curve();
+      run.split() != v1::SPLIT_PUBLIC ||
+      curve.steps_size() != curve.losses_size() ||
+      curve.steps_size() > run::kMostCurvePoints) {
+    run.mutable_progress()->clear_curve();
+  }
   if (revived) {
     decision.Put(run);
   } else {

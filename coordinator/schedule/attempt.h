@@ -31,6 +31,12 @@ bool GrantedTo(const v1::Run& run, const Caller& caller);
 // Whether attempt `number` may still report on `run`.
 bool HoldsRun(const v1::Run& run, int number);
 
+// The seconds that an attempt may take, or 0 for no limit. A secret run gets
+// twice the limit, so that a recipe whose public run barely met it does not
+// fail on a slower machine. A limit that was lowered after that run does not
+// bind it.
+double TimeLimitOf(const State& state, const v1::Run& run);
+
 // Grants `worker` the next run that it has room for. Returns its id, or 0.
 int GrantAttempt(const std::string& worker, Decision& decision);
 

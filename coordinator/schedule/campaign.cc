@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
+#include "common/spec/campaign_changes.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/preemption.h"
@@ -40,6 +41,13 @@ void StartFinal(v1::Campaign campaign, Decision& decision) {
     heat.mutable_prs()->Assign(prs.begin(), prs.end());
   }
   decision.Put(campaign, v1::EVENT_KIND_FINAL_STARTED);
+  for (const auto& [other_name, other] : state.campaigns()) {
+    if (other_name != name && !other.has_final() &&
+        other.secret() == campaign.secret() &&
+        other.sealed_set() == campaign.sealed_set() && !final.heats().empty()) {
+      decision.change.campaigns.emplace_back(other).add_sealed_used_by(name);
+    }
+  }
   RetireStragglers(name, decision);
   // Cancel queued replicates, which can no longer change the finalists.
   for (const auto& [lane, ids] : state.queue()) {
@@ -120,6 +128,26 @@ void PauseCampaign(v1::Campaign campaign, bool paused, Decision& decision) {
                                 : v1::EVENT_KIND_CAMPAIGN_RESUMED);
 }
 
+absl::Status EditCampaign(const v1::Campaign& campaign,
+                          const std::vector<std::string>& changes,
+                          const std::string& editor, Decision& decision) {
+  ASSIGN_OR_RETURN(const v1::Campaign edited,
+                   spec::EditedCampaign(campaign, changes, decision.now));
+  if (campaign.final().has_end_time() &&
+      ToTime(edited.deadline()) != ToTime(campaign.deadline())) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        campaign.name(),
+        " has ended, and gets no second final; `temper campaign clone` goes on "
+        "from its best recipes"));
+  }
+  const std::string changed = spec::DescribeEdit(campaign, edited);
+  if (changed.empty()) return absl::OkStatus();
+  decision.Put(edited, v1::EVENT_KIND_CAMPAIGN_EDITED);
+  decision.change.events.back().set_text(
+      absl::StrCat("by ", editor, ": ", changed));
+  return absl::OkStatus();
+}
+
 absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision) {
   if (!campaign.final().has_end_time()) {
     return absl::FailedPreconditionError(
@@ -128,6 +156,13 @@ absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision) {
                                        : "`temper campaign close` starts it"));
   }
   if (campaign.unsealed()) return absl::OkStatus();
+  for (const auto& [name, other] : decision.state.campaigns()) {
+    if (other.secret() == campaign.secret() && !other.final().has_end_time()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          name, " has the same held-out problems as ", campaign.name(),
+          ", and its final has not ended; close it or delete it first"));
+    }
+  }
   campaign.set_unsealed(true);
   decision.Put(campaign, v1::EVENT_KIND_CAMPAIGN_UNSEALED);
   return absl::OkStatus();

@@ -17,7 +17,13 @@ void CloseCampaign(v1::Campaign campaign, Decision& decision);
 
 void PauseCampaign(v1::Campaign campaign, bool paused, Decision& decision);
 
-// FAILED_PRECONDITION until the final has ended.
+// Makes the KEY=VALUE `changes`, and logs them. A closed campaign stays closed.
+absl::Status EditCampaign(const v1::Campaign& campaign,
+                          const std::vector<std::string>& changes,
+                          const std::string& editor, Decision& decision);
+
+// FAILED_PRECONDITION until the final has ended, and those of all campaigns
+// that share its secret.
 absl::Status UnsealCampaign(v1::Campaign campaign, Decision& decision);
 
 // Takes the step that is due, if any, which may be a round of replicates.

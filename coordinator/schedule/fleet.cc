@@ -78,7 +78,8 @@ void NoteAttemptEnd(const v1::Run& run, const v1::Outcome& outcome,
   }
   const std::optional<std::string> suspect = SuspectOf(state, run);
   const int alike = std::ranges::count_if(failed, [&](int id) {
-    return suspect && SuspectOf(state, state.runs().at(id)) == suspect;
+    const auto other = state.FindRun(id);
+    return suspect && other.ok() && SuspectOf(state, **other) == suspect;
   });
   // Slow steps are nearly always the recipe's, so each author's count once.
   if (outcome.stalled() && alike > 0) return;

@@ -178,6 +178,12 @@ std::string Waiting(const State& state, const v1::Launch& launch) {
       launch.reason().empty() ? " to start" : ": " + launch.reason());
 }
 
+// Null unless it is queued. Its campaign may have been deleted.
+const v1::Run* QueuedRun(const State& state, int id) {
+  const v1::Run* run = state.FindRun(id).value_or(nullptr);
+  return run != nullptr && run->state() == v1::RUN_STATE_QUEUED ? run : nullptr;
+}
+
 }  // namespace
 
 void EndLaunch(int id, const std::string& reason, Decision& decision) {
@@ -221,8 +227,8 @@ void PlanLaunches(const LaunchPolicy& policy, Decision& decision) {
       coming.push_back({id, launch.gpus()});
     }
     if (launch.run() == 0) continue;
-    const v1::Run& run = state.runs().at(launch.run());
-    if (run.state() != v1::RUN_STATE_QUEUED || !IsDue(state, run)) {
+    const v1::Run* run = QueuedRun(state, launch.run());
+    if (run == nullptr || !IsDue(state, *run)) {
       EndLaunch(id, kNotNeeded, decision);
     }
   }
@@ -295,8 +301,7 @@ bool LaunchIsDone(const State& state, int launch) {
   return live == nullptr || live->kind() == v1::LAUNCH_KIND_PROBE ||
          !live->machine().obstacle().empty() ||
          (live->run() != 0 &&
-          (live->worked() ||
-           state.runs().at(live->run()).state() != v1::RUN_STATE_QUEUED));
+          (live->worked() || QueuedRun(state, live->run()) == nullptr));
 }
 
 std::optional<std::string> LaunchWait(const State& state, const v1::Run& run,

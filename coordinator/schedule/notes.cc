@@ -37,7 +37,7 @@ absl::StatusOr<int> AddNote(v1::Note note, Decision& decision) {
     return absl::ResourceExhaustedError(
         absl::StrCat("a campaign has at most ", kMaxNotes, " notes"));
   }
-  note.set_number(state.note_count() + 1);
+  note.set_number(state.counters().notes() + 1);
   *note.mutable_create_time() = ToTimestamp(decision.now);
   decision.Record(v1::EVENT_KIND_NOTE_ADDED, note.campaign(), note.pr());
   return decision.change.notes.emplace_back(std::move(note)).number();

@@ -150,7 +150,7 @@ absl::StatusOr<int> RegisterHypothesis(v1::Hypothesis hypothesis,
   }
   ASSIGN_OR_RETURN(const int first, FreeTopologies(state, request, seeds));
   ASSIGN_OR_RETURN(const bool late, Admit(request, decision));
-  hypothesis.set_number(state.hypotheses().size() + 1);
+  hypothesis.set_number(state.counters().hypotheses() + 1);
   hypothesis.set_first_replicate(first);
   *hypothesis.mutable_create_time() = ToTimestamp(decision.now);
   decision.change.hypotheses.push_back(hypothesis);

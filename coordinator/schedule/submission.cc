@@ -44,10 +44,21 @@ bool IsWithdrawn(const State& state, const v1::Pr& pr) {
              [](const v1::Run* run) { return api::IsActive(*run); });
 }
 
+// Whether a public run was stopped at a time limit that has been raised since.
+bool HasMoreTime(const State& state, const v1::Run& run) {
+  const v1::Campaign& campaign = state.campaigns().at(run.campaign());
+  return run.split() == v1::SPLIT_PUBLIC &&
+         run.outcome().failure() == v1::FAILURE_TIME_LIMIT &&
+         (!campaign.has_time_limit() ||
+          campaign.time_limit().seconds() > run.attempt().seconds());
+}
+
 // Whether `temper retry` takes up this run. A cancelled run of a hypothesis is
 // paid for by the hypothesis's author, so the PR's author cannot bring it back.
 bool CanBeRetried(const v1::Run& run, const Decision& decision) {
-  if (run.state() != v1::RUN_STATE_CANCELLED) return api::IsParked(run);
+  if (run.state() != v1::RUN_STATE_CANCELLED) {
+    return api::IsParked(run) || HasMoreTime(decision.state, run);
+  }
   const v1::Pr& pr = decision.state.PrOf(run);
   const std::string* payer = PayerOf(run, pr);
   // Admission refuses a first run that an admin cancelled, and says why.
@@ -117,8 +128,16 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
              .for_author = true},
             decision));
   pr.set_post_hoc(post_hoc);
+  return AddPr(campaign, std::move(pr), decision);
+}
+
+int AddPr(const v1::Campaign& campaign, v1::Pr pr, Decision& decision) {
+  int last = decision.state.counters().prs();
+  for (const v1::Pr& added : decision.change.prs) {
+    last = std::max(last, added.number());
+  }
+  pr.set_number(last + 1);
   pr.set_group(GroupOf(campaign, pr.recipe()));
-  pr.set_number(state.prs().size() + 1);
   *pr.mutable_create_time() = ToTimestamp(decision.now);
   decision.change.prs.push_back(pr);
   decision.Record(v1::EVENT_KIND_PR_SUBMITTED, pr.campaign(), pr.number());

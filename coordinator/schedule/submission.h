@@ -12,6 +12,9 @@ namespace temper::coordinator {
 // `pr` allows that. Otherwise admission.h says when it is refused.
 absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision);
 
+// Numbers `pr` and queues its public run, with no questions asked.
+int AddPr(const v1::Campaign& campaign, v1::Pr pr, Decision& decision);
+
 // Stops the runs that its author asked for, but none that the ranking, a
 // hypothesis or the final did. FAILED_PRECONDITION if those have ended.
 absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
@@ -21,8 +24,9 @@ absl::Status CancelPr(const v1::Pr& pr, Decision& decision);
 // undo it.
 absl::Status CancelAnyOfPr(const v1::Pr& pr, Decision& decision);
 
-// Requeues the runs that were cancelled or parked, if they pass admission.
-// FAILED_PRECONDITION if there are none.
+// Requeues the runs that were cancelled or parked, or that outlasted a time
+// limit that has been raised since, if they pass admission. FAILED_PRECONDITION
+// if there are none.
 absl::Status RetryPr(const v1::Pr& pr, Decision& decision);
 
 absl::Status PrioritizePr(v1::Pr pr, int priority, Decision& decision);

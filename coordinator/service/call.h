@@ -18,6 +18,9 @@ namespace temper::coordinator {
 // A page of a list ends once it is this large.
 constexpr size_t kFullPageBytes = 8 << 20;
 
+// In a home: a mirror of each campaign's repository, under the campaign's name.
+inline constexpr std::string_view kMirrorsFolder = "git";
+
 // The dependencies that all handlers share.
 struct ServiceContext {
   Ledger& ledger;
@@ -90,6 +93,11 @@ class Call {
       const Decide& decide) const;
 };
 
+// For a record that was deleted between a change and its reply.
+inline absl::Status Deleted() {
+  return absl::NotFoundError("its campaign has been deleted");
+}
+
 // Every unary call, with the permission that it needs.
 #define TEMPER_UNARY_CALLS(X)       \
   X(CreateCampaign, kAdmin)         \
@@ -128,6 +136,11 @@ class Call {
   X(ListLaunches, kViewer)          \
   X(ProbeLauncher, kAdmin)          \
   X(PutData, kAdmin)                \
+  X(EditCampaign, kAdmin)           \
+  X(GetCampaignSource, kAdmin)      \
+  X(ReadData, kAdmin)               \
+  X(CloneCampaign, kAdmin)          \
+  X(DeleteCampaign, kAdmin)         \
   X(GetServer, kAnyToken)
 
 #define TEMPER_DECLARE(Method, permission)                                 \

@@ -96,6 +96,7 @@ absl::Status Serve(const Call& call, const v1::SubmitRequest& request,
   ASSIGN_OR_RETURN(
       const v1::Receipt receipt,
       call.Change(request, [&](Decision& decision, v1::Receipt& made) {
+        RETURN_IF_ERROR(decision.state.StillHas(campaign));
         ASSIGN_OR_RETURN(const int number, SubmitPr(pr, decision));
         made.set_number(number);
         made.set_duplicate(decision.change.prs.empty());
@@ -184,8 +185,12 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                    const SendChunk& send) {
   v1::Pr pr;
   RETURN_IF_ERROR(call.ShowPr(request.pr(), pr));
-  const v1::Run run = call.service.ledger.Read(
-      [&](const State& state) { return state.runs().at(pr.runs(0).id()); });
+  v1::Run run;
+  RETURN_IF_ERROR(call.Look([&](const View& view) {
+    ASSIGN_OR_RETURN(const auto* stored, view.state().FindRun(pr.runs(0).id()));
+    run = *stored;
+    return absl::OkStatus();
+  }));
   if (run.state() != v1::RUN_STATE_SCORED) {
     return absl::FailedPreconditionError(
         absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",

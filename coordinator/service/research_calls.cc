@@ -30,9 +30,11 @@ absl::Status Serve(const Call& call, const v1::AddNoteRequest& request,
         return absl::OkStatus();
       }));
   return call.Look([&](const View& view) {
-    *reply.mutable_note() =
-        *std::ranges::find(view.state().index(receipt.campaign()).notes,
-                           receipt.number(), &v1::Note::number);
+    const auto& notes = view.state().index(receipt.campaign()).notes;
+    const auto found =
+        std::ranges::find(notes, receipt.number(), &v1::Note::number);
+    if (found == notes.end()) return Deleted();
+    *reply.mutable_note() = *found;
     return absl::OkStatus();
   });
 }

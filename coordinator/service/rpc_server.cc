@@ -44,6 +44,15 @@ grpc::Status Guard(const Backend& backend, ServerContext& context,
   return net::ToGrpc(status);
 }
 
+template <typename Response>
+SendChunk ChunksTo(grpc::ServerWriter<Response>& writer) {
+  return [&writer](v1::FileChunk chunk) {
+    Response piece;
+    *piece.mutable_chunk() = std::move(chunk);
+    return writer.Write(piece);
+  };
+}
+
 class GrpcClientService final : public v1::ClientService::Service {
  public:
   explicit GrpcClientService(const Backend& backend) : backend_(backend) {}
@@ -81,11 +90,7 @@ class GrpcClientService final : public v1::ClientService::Service {
     return Guard(backend_, context, method, permission,
                  [&](const Caller& caller) {
                    return Serve(Call(backend_.service, caller), request,
-                                [&](v1::FileChunk chunk) {
-                                  Response piece;
-                                  *piece.mutable_chunk() = std::move(chunk);
-                                  return writer.Write(piece);
-                                });
+                                ChunksTo(writer));
                  });
   }
 
@@ -112,6 +117,16 @@ class GrpcWorkerService final : public v1::WorkerService::Service {
     return Guard(backend_, *context, "GetData", Permission::kWorker,
                  [&](const Caller& caller) {
                    return backend_.workers.GetData(caller, *request, *reply);
+                 });
+  }
+
+  grpc::Status GetStoredWeights(
+      ServerContext* context, const v1::GetStoredWeightsRequest* request,
+      grpc::ServerWriter<v1::GetStoredWeightsResponse>* writer) override {
+    return Guard(backend_, *context, "GetStoredWeights", Permission::kWorker,
+                 [&](const Caller& caller) {
+                   return backend_.workers.GetStoredWeights(caller, *request,
+                                                            ChunksTo(*writer));
                  });
   }
 

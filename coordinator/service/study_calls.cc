@@ -44,8 +44,9 @@ absl::Status Serve(const Call& call, const v1::CreateStudyRequest& request,
         return CreateStudy(study, decision);
       }));
   return call.Look([&](const View& view) {
-    *reply.mutable_study() =
-        view.state().index(receipt.campaign()).studies.at(study.name());
+    const auto& studies = view.state().index(receipt.campaign()).studies;
+    if (!studies.contains(study.name())) return Deleted();
+    *reply.mutable_study() = studies.at(study.name());
     return absl::OkStatus();
   });
 }
@@ -86,6 +87,7 @@ absl::Status Serve(const Call& call,
         return absl::OkStatus();
       }));
   return call.Look([&](const View& view) {
+    if (!view.state().hypotheses().contains(receipt.number())) return Deleted();
     *reply.mutable_hypothesis() =
         view.state().hypotheses().at(receipt.number());
     return absl::OkStatus();

@@ -168,7 +168,6 @@ absl::Status WorkerService::Assign(const Caller& caller,
 absl::StatusOr<v1::Assignment> WorkerService::Describe(
     const State& state, const v1::Run& run) const {
   const v1::Campaign& campaign = state.campaigns().at(run.campaign());
-  const bool secret = run.split() != v1::SPLIT_PUBLIC;
   v1::Assignment assignment;
   assignment.mutable_attempt()->set_run(run.id());
   assignment.mutable_attempt()->set_number(run.attempt().number());
@@ -176,17 +175,11 @@ absl::StatusOr<v1::Assignment> WorkerService::Describe(
   if (assignment.keep_weights()) assignment.set_inbox(weight_store_.inbox());
   *assignment.mutable_gpus() = run.attempt().gpus();
   assignment.set_recompute(run.attempt().recompute());
-  // A secret run gets twice the limit, so that a recipe whose public run barely
-  // met it does not fail on a slower machine.
-  if (run.pr() != 0) {
-    assignment.set_time_limit_seconds(campaign.time_limit().seconds() *
-                                      (secret ? 2 : 1));
-  }
+  assignment.set_time_limit_seconds(TimeLimitOf(state, run));
   v1::Job& job = *assignment.mutable_job();
   *job.mutable_campaign() = CampaignFor(state, run, ledger_.clock().Now());
   job.set_split(run.split());
-  *job.mutable_seeds() =
-      spec::DeriveSeeds(campaign.secret(), run.split(), run.replicate());
+  *job.mutable_seeds() = spec::SeedsOf(campaign, run);
   job.set_is_base(run.pr() == 0);
   if (run.pr() != 0) *job.mutable_recipe() = state.PrOf(run).recipe();
   for (const auto& [name, digest] : spec::FilesOf(job.recipe())) {
@@ -198,20 +191,48 @@ absl::StatusOr<v1::Assignment> WorkerService::Describe(
     ASSIGN_OR_RETURN(*job.mutable_base()->mutable_detail(),
                      ledger_.store().DetailOf(base->id()));
   }
+  const auto source = state.FindRun(run.attempt().weights_from());
+  if (source.ok() && weight_store_.Find(**source)) {
+    ASSIGN_OR_RETURN(const v1::Detail detail,
+                     ledger_.store().DetailOf((*source)->id()));
+    *job.mutable_trained()->mutable_detail()->mutable_losses() =
+        detail.losses();
+    v1::Outcome& trained = *job.mutable_trained()->mutable_outcome();
+    trained.set_trainer_version((*source)->outcome().trainer_version());
+    trained.set_rescored(true);
+  }
   return assignment;
+}
+
+absl::Status WorkerService::GetStoredWeights(
+    const Caller& caller, const v1::GetStoredWeightsRequest& request,
+    const std::function<bool(v1::FileChunk)>& send) const {
+  v1::Run source;
+  RETURN_IF_ERROR(ledger_.Read([&](const State& state) {
+    const v1::Run* run = HeldRun(state, caller, request.attempt());
+    if (run == nullptr || run->attempt().weights_from() == 0) {
+      return absl::FailedPreconditionError(
+          "no attempt of this worker's needs stored weights");
+    }
+    ASSIGN_OR_RETURN(const auto* found,
+                     state.FindRun(run->attempt().weights_from()));
+    source = *found;
+    return absl::OkStatus();
+  }));
+  const std::optional<Path> folder = weight_store_.Find(source);
+  return folder ? SendWeights(source, *folder, send)
+                : absl::NotFoundError("they are no longer stored");
 }
 
 absl::Status WorkerService::GetData(const Caller& caller,
                                     const v1::GetDataRequest& request,
                                     v1::GetDataResponse& reply) const {
   RETURN_IF_ERROR(ledger_.Read([&](const State& state) {
-    if (const v1::Run* run = HeldRun(state, caller, request.attempt())) {
-      for (const run::CampaignData& data :
-           run::DataOf(CampaignFor(state, *run, ledger_.clock().Now()))) {
-        if (std::ranges::count(data.file.pieces(), request.sha256()) > 0) {
-          return absl::OkStatus();
-        }
-      }
+    const v1::Run* run = HeldRun(state, caller, request.attempt());
+    if (run != nullptr &&
+        run::HasPiece(CampaignFor(state, *run, ledger_.clock().Now()),
+                      request.sha256())) {
+      return absl::OkStatus();
     }
     return absl::FailedPreconditionError(
         "no attempt of this worker's needs that data");
@@ -236,13 +257,16 @@ absl::Status WorkerService::PutWeights(
   ASSIGN_OR_RETURN(
       const Checksums files,
       weight_store_.Receive(piece, next, [&] { return ledger_.Read(wanted); }));
-  return ledger_.Update([&](Decision& decision) {
+  const absl::Status noted = ledger_.Update([&](Decision& decision) {
     RETURN_IF_ERROR(wanted(decision.state));
     *decision.change.runs.emplace_back(decision.state.runs().at(id.run()))
          .mutable_attempt()
          ->mutable_weight_checksums() = {files.begin(), files.end()};
     return absl::OkStatus();
   });
+  // Its campaign may have been deleted as they arrived.
+  if (absl::IsFailedPrecondition(noted)) weight_store_.Sweep(ledger_);
+  return noted;
 }
 
 }  // namespace temper::coordinator

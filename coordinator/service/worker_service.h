@@ -30,6 +30,12 @@ class WorkerService {
   absl::Status GetData(const Caller& caller, const v1::GetDataRequest& request,
                        v1::GetDataResponse& reply) const;
 
+  // FAILED_PRECONDITION unless the caller holds that attempt, and it is to
+  // score stored weights. NOT_FOUND or DATA_LOSS if those are gone or damaged.
+  absl::Status GetStoredWeights(
+      const Caller& caller, const v1::GetStoredWeightsRequest& request,
+      const std::function<bool(v1::FileChunk)>& send) const;
+
   // Ends all long polls.
   void Close() { waiting_calls_.Close(); }
 

@@ -33,6 +33,16 @@ inline constexpr const char* kLauncherTrouble = "launcher";
 inline constexpr const char* kFetchTrouble = "fetch/";
 inline constexpr const char* kPostTrouble = "post/";
 
+// A campaign to remove, with all its records.
+struct Deletion {
+  std::string campaign;
+  std::vector<int> prs;
+  std::vector<int> runs;
+  std::vector<int> hypotheses;
+  std::vector<int> notes;
+  std::vector<std::string> attachments;  // Those that nothing else uses.
+};
+
 // Whole records that replace those with the same key. Stored in one batch.
 struct Change {
   std::vector<v1::Campaign> campaigns;
@@ -49,6 +59,8 @@ struct Change {
   std::map<int, v1::Detail> details;               // By run.
   std::map<std::string, std::string> attachments;  // By digest.
   std::map<std::string, v1::Receipt> receipts;     // By caller and request id.
+  std::optional<Deletion> deletion;
+  std::optional<v1::Counters> counters;  // Needed with a deletion.
   // Runs with only a newer lease or progress. Not stored: a restart renews
   // every lease anyway.
   std::vector<v1::Run> renewed;

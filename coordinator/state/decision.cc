@@ -43,7 +43,7 @@ void Decision::Put(const v1::Campaign& campaign, v1::EventKind kind) {
 v1::Run& Decision::Queue(const std::string& campaign, int pr, v1::Split split,
                          int replicate, v1::Origin origin) {
   v1::Run run;
-  run.set_id(state.runs().size() + ++new_runs_);
+  run.set_id(state.counters().runs() + ++new_runs_);
   run.set_campaign(campaign);
   run.set_pr(pr);
   run.set_split(split);

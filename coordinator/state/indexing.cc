@@ -39,17 +39,17 @@ RankingRules RulesOf(const v1::Campaign& campaign) {
   return rules;
 }
 
-Traits TraitsOf(const v1::Pr& pr) {
+Traits TraitsOf(const v1::Campaign& campaign, const v1::Pr& pr) {
   v1::Recipe bare = pr.recipe();
   bare.clear_title();
   bare.clear_hypothesis();
-  return {pr.parent(), spec::CanAimAtPublic(bare),
-          [bytes = bare.SerializeAsString()] {
-            v1::Recipe recipe;
-            return recipe.ParseFromString(bytes)
-                       ? spec::TrainingSettings(recipe)
-                       : stats::Settings();
-          }};
+  return {
+      pr.parent(), spec::CanAimAtPublic(bare),
+      ReusesPublicWeights(campaign, pr), [bytes = bare.SerializeAsString()] {
+        v1::Recipe recipe;
+        return recipe.ParseFromString(bytes) ? spec::TrainingSettings(recipe)
+                                             : stats::Settings();
+      }};
 }
 
 // Drawn from the campaign's secret, so that no author can tell beforehand.
@@ -62,6 +62,8 @@ bool IsSpared(const v1::Campaign& campaign, const v1::Pr& pr) {
 }  // namespace
 
 void State::Apply(const Change& change) {
+  if (change.deletion) Erase(*change.deletion);
+  if (change.counters) counters_ = *change.counters;
   for (const v1::Campaign& campaign : change.campaigns) {
     campaigns_[campaign.name()] = campaign;
     indexes_.try_emplace(campaign.name());
@@ -74,6 +76,8 @@ void State::Apply(const Change& change) {
   }
   for (const v1::Hypothesis& hypothesis : change.hypotheses) {
     hypotheses_[hypothesis.number()] = hypothesis;
+    counters_.set_hypotheses(
+        std::max(counters_.hypotheses(), hypothesis.number()));
   }
   for (const v1::Token& token : change.tokens) {
     token_by_hash_.erase(tokens_[token.name()].sha256());
@@ -82,7 +86,7 @@ void State::Apply(const Change& change) {
   }
   for (const v1::Note& note : change.notes) {
     indexes_[note.campaign()].notes.push_back(note);
-    ++note_count_;
+    counters_.set_notes(std::max(counters_.notes(), note.number()));
   }
   for (const v1::Head& head : change.heads) {
     indexes_[head.campaign()].heads[head.ref()] = head;
@@ -102,13 +106,14 @@ void State::Put(const v1::Pr& pr) {
   const std::vector<int>& runs = runs_by_pr_[pr.number()];
   for (const int id : runs) Index(runs_.at(id), -1);
   if (prs_.insert_or_assign(pr.number(), pr).second) {
+    counters_.set_prs(std::max(counters_.prs(), pr.number()));
     CampaignIndex& index = indexes_[pr.campaign()];
     index.prs.push_back(pr.number());
     index.pr_by_hash[pr.hash()] = pr.number();  // The newest that has it.
     if (pr.parent() != 0) children_.emplace(pr.parent(), pr.number());
     const v1::Campaign& campaign = campaigns_.at(pr.campaign());
     if (RulesOf(campaign).shared || campaign.prune()) {
-      ContestOf(pr).Describe(pr.number(), TraitsOf(pr));
+      ContestOf(pr).Describe(pr.number(), TraitsOf(campaign, pr));
     }
   }
   for (const int id : runs) Index(runs_.at(id), 1);
@@ -119,6 +124,7 @@ void State::Put(const v1::Run& run) {
   const auto [at, added] = runs_.try_emplace(run.id());
   v1::Run& stored = at->second;
   if (added) {
+    counters_.set_runs(std::max(counters_.runs(), run.id()));
     (run.pr() == 0 ? indexes_[run.campaign()].base_runs : runs_by_pr_[run.pr()])
         .push_back(run.id());
   } else {
@@ -148,6 +154,27 @@ void State::Put(const v1::Launch& launch) {
   });
 }
 
+void State::Erase(const Deletion& deletion) {
+  for (const int id : deletion.runs) {
+    Index(runs_.at(id), -1);
+    runs_.erase(id);
+  }
+  for (const int number : deletion.prs) {
+    children_.erase({prs_.at(number).parent(), number});
+    runs_by_pr_.erase(number);
+    active_prs_.erase(number);
+    awaited_prs_.erase(number);
+    prs_.erase(number);
+  }
+  for (const int number : deletion.hypotheses) hypotheses_.erase(number);
+  for (const char* kind : {kFetchTrouble, kPostTrouble}) {
+    troubles_.erase(kind + deletion.campaign);
+  }
+  indexes_.erase(deletion.campaign);
+  campaigns_.erase(deletion.campaign);
+  ++deletions_;
+}
+
 void State::Index(const v1::Run& run, int sign) {
   const v1::Pr& pr = PrOf(run);
   CampaignIndex& index = indexes_[run.campaign()];
@@ -172,9 +199,8 @@ void State::NoteEnd(const v1::Run& run, double new_seconds) {
   const v1::Pr& pr = PrOf(run);
   if (run.state() == v1::RUN_STATE_SCORED) {
     Meter& meter = indexes_[run.campaign()].meter;
-    const double seconds = run.attempt().seconds() > 0
-                               ? run.attempt().seconds() * DevicesOf(run)
-                               : new_seconds;
+    const double seconds =
+        run.attempt().seconds() > 0 ? FullDeviceSeconds(run) : new_seconds;
     meter.own_paces[run.pr()].Add(pr.recipe(), seconds, DevicesOf(run));
     // A custom trainer's time says nothing about the built-in loop's.
     if (!pr.recipe().has_trainer()) {

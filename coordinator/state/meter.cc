@@ -28,6 +28,12 @@ double RunningDeviceSeconds(const v1::Run& run) {
              : 0;
 }
 
+double FullDeviceSeconds(const v1::Run& run) {
+  return std::max(
+      run.attempt().seconds() * DevicesOf(run),
+      run.outcome().rescored() ? run.attempt().training_seconds() : 0);
+}
+
 void Pace::Add(const v1::Recipe& recipe, double seconds, int devices) {
   const double rows = TrainingRows(recipe);
   ++runs_;

@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/spec/campaign_file.h"
 
 namespace temper::coordinator {
 
@@ -25,8 +26,9 @@ absl::StatusOr<const v1::Pr*> State::FindPr(int number) const {
   if (found != prs_.end()) return &found->second;
   return absl::NotFoundError(absl::StrCat(
       "there is no PR ", number,
-      prs_.empty() ? "; none has been submitted"
-                   : absl::StrCat("; the latest is ", prs_.rbegin()->first)));
+      number > 0 && number <= counters_.prs() ? "; its campaign was deleted"
+      : prs_.empty()                          ? "; none has been submitted"
+                     : absl::StrCat("; the latest is ", prs_.rbegin()->first)));
 }
 
 absl::StatusOr<const v1::Run*> State::FindRun(int id) const {
@@ -61,6 +63,21 @@ absl::StatusOr<const v1::Campaign*> State::FindCampaign(
   return &std::ranges::max_element(campaigns_, {}, [](const auto& entry) {
             return ToTime(entry.second.create_time());
           })->second;
+}
+
+absl::Status State::StillHas(const v1::Campaign& campaign) const {
+  const auto found = campaigns_.find(campaign.name());
+  return found != campaigns_.end() && ToTime(found->second.create_time()) ==
+                                          ToTime(campaign.create_time())
+             ? absl::OkStatus()
+             : absl::NotFoundError(absl::StrCat("campaign ", campaign.name(),
+                                                " has been deleted"));
+}
+
+const CampaignIndex& State::index(const std::string& campaign) const {
+  static const auto* const none = new CampaignIndex;
+  const auto found = indexes_.find(campaign);
+  return found == indexes_.end() ? *none : found->second;
 }
 
 const v1::Pr* State::PrWithHash(const std::string& campaign,
@@ -172,6 +189,11 @@ std::vector<v1::Campaign> WatchedCampaigns(const State& state) {
     if (campaign.has_watch()) watched.emplace_back(campaign).clear_options();
   }
   return watched;
+}
+
+bool ReusesPublicWeights(const v1::Campaign& campaign, const v1::Pr& pr) {
+  return campaign.task().same_rows() &&
+         (!spec::Retrains(campaign) || pr.weights_from() != 0);
 }
 
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {

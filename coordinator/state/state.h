@@ -66,6 +66,10 @@ class State {
   // An empty name means the only open campaign or, with none open, the newest.
   absl::StatusOr<const v1::Campaign*> FindCampaign(std::string_view name) const;
 
+  // For a campaign that was read before the lock was last released. NOT_FOUND
+  // if it has been deleted since, even if another now has its name.
+  absl::Status StillHas(const v1::Campaign& campaign) const;
+
   // The newest PR of the campaign that has this recipe, or null.
   const v1::Pr* PrWithHash(const std::string& campaign,
                            const std::string& hash) const;
@@ -103,9 +107,8 @@ class State {
   const std::map<std::string, v1::Campaign>& campaigns() const {
     return campaigns_;
   }
-  const CampaignIndex& index(const std::string& campaign) const {
-    return indexes_.at(campaign);
-  }
+  // Empty for a campaign that has been deleted.
+  const CampaignIndex& index(const std::string& campaign) const;
   const std::map<int, v1::Pr>& prs() const { return prs_; }
   const std::map<int, v1::Run>& runs() const { return runs_; }
   const std::map<int, v1::Hypothesis>& hypotheses() const {
@@ -116,7 +119,9 @@ class State {
   // The active launches, and the latest that have ended.
   const std::map<int, v1::Launch>& launches() const { return launches_; }
   const LauncherFacts& launcher() const { return launcher_; }
-  int note_count() const { return note_count_; }
+  const v1::Counters& counters() const { return counters_; }
+  // How many campaigns were deleted since the state was loaded.
+  int deletions() const { return deletions_; }
   const RunQueue& queue() const { return queue_; }
   // (end of the lease, run id) of every running run.
   const std::set<std::pair<absl::Time, int>>& leases() const { return leases_; }
@@ -126,6 +131,7 @@ class State {
   void Put(const v1::Pr& pr);
   void Put(const v1::Run& run);
   void Put(const v1::Launch& launch);
+  void Erase(const Deletion& deletion);
   // Adds `run` to the indexes if `sign` is 1, and removes it if -1.
   void Index(const v1::Run& run, int sign);
   void NoteEnd(const v1::Run& run, double new_seconds);
@@ -144,7 +150,8 @@ class State {
   std::map<int, v1::Launch> launches_;
   LauncherFacts launcher_;
   std::map<std::string, std::string> troubles_;
-  int note_count_ = 0;
+  v1::Counters counters_;
+  int deletions_ = 0;
   bool refits_apart_ = false;
 
   std::map<std::string, CampaignIndex> indexes_;
@@ -161,6 +168,9 @@ class State {
 
 // Those that watch a repository, with their secrets and without their files.
 std::vector<v1::Campaign> WatchedCampaigns(const State& state);
+
+// Whether the PR's first held-out run is to score its public run's weights.
+bool ReusesPublicWeights(const v1::Campaign& campaign, const v1::Pr& pr);
 
 // Follows from the runs that the PR's author asked for.
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr);

@@ -107,9 +107,13 @@ absl::Status Database::Use(
                    "the store is closed until its disk works again");
 }
 
-absl::Status Database::Write(const Batch& batch) {
-  if (batch.empty()) return absl::OkStatus();
+absl::Status Database::Write(const Batch& batch,
+                             const std::vector<std::string>& removals) {
+  if (batch.empty() && removals.empty()) return absl::OkStatus();
   rocksdb::WriteBatch whole;
+  for (const std::string& key : removals) {
+    RETURN_IF_ERROR(FromRocks(whole.Delete(key)));
+  }
   for (const auto& [key, value] : batch) {
     RETURN_IF_ERROR(FromRocks(whole.Put(key, value)));
   }
@@ -122,6 +126,12 @@ absl::Status Database::Write(const Batch& batch) {
           .IgnoreError();
     }
     return absl::OkStatus();
+  });
+}
+
+absl::Status Database::Compact() const {
+  return Use([](rocksdb::DB& db) {
+    return FromRocks(db.CompactRange({}, nullptr, nullptr));
   });
 }
 

@@ -39,7 +39,12 @@ class Database {
 
   // Atomic, and synced on return. After an error the batch may or may not be on
   // disk, and only Open makes the database usable again.
-  absl::Status Write(const Batch& batch);
+  // It first removes the keys in `removals`.
+  absl::Status Write(const Batch& batch,
+                     const std::vector<std::string>& removals = {});
+
+  // Gives the disk back that removed keys took. It may take minutes.
+  absl::Status Compact() const;
 
   absl::StatusOr<std::optional<std::string>> Get(const std::string& key) const;
 

@@ -113,6 +113,7 @@ void Ledger::Refit(bool large) {
 // Each step sees what the one before it did.
 absl::Status Ledger::Advance(const std::string& name) {
   const absl::MutexLock lock(mutex_);
+  if (!state_.campaigns().contains(name)) return absl::OkStatus();
   FinalPlan& plan = plans_[name];
   const v1::Campaign& campaign = state_.campaigns().at(name);
   if (campaign.has_deadline()) {
@@ -167,6 +168,8 @@ absl::Status Ledger::Commit(
   failure_ = store_->Commit(decision.change);
   RETURN_IF_ERROR(failure_);
   state_.Apply(decision.change);
+  if (decision.change.deletion)
+    plans_.erase(decision.change.deletion->campaign);
   if (on_work_ && !decision.change.events.empty() && !state_.queue().empty()) {
     on_work_();
   }

@@ -9,6 +9,10 @@ namespace {
 
 constexpr const char* kFormatKey = "format";
 constexpr const char* kFormat = "1";
+// From its first deletion on. A Temper that knows only format 1 would give the
+// deleted numbers out again, and overwrite later records.
+constexpr const char* kFormatWithGaps = "2";
+constexpr const char* kCountersKey = "counters";
 
 // Padded, so that keys sort as their numbers do.
 std::string Key(std::string_view prefix, int64_t number) {
@@ -26,10 +30,10 @@ absl::Status Parse(std::string_view key, std::string_view value,
 }
 
 absl::Status CheckFormat(const Path& folder, const std::string& format) {
-  if (format == kFormat) return absl::OkStatus();
+  if (format == kFormat || format == kFormatWithGaps) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
-      folder.string(), " has format ", format, ", and this Temper reads ",
-      kFormat, "; use a newer Temper"));
+      folder.string(), " has format ", format, ", and this Temper reads up to ",
+      kFormatWithGaps, "; use a newer Temper"));
 }
 
 // One record at a time, so that loading needs no room for a second copy.
@@ -46,6 +50,44 @@ absl::Status LoadAll(const Database& database, std::string_view prefix,
         return parsed.ok();
       }));
   return parsed;
+}
+
+// Every key of the campaign. Only the record of its deletion stays.
+absl::StatusOr<std::vector<std::string>> KeysOf(const Database& database,
+                                                const Deletion& deletion) {
+  const std::string& name = deletion.campaign;
+  std::vector<std::string> keys = {"campaign/" + name};
+  std::vector<std::string> prefixes = {"study/" + name + "/",
+                                       "head/" + name + "/"};
+  for (const int pr : deletion.prs) keys.push_back(Key("pr/", pr));
+  for (const int run : deletion.runs) {
+    keys.insert(keys.end(), {Key("run/", run), Key("detail/", run)});
+    prefixes.push_back(LogPrefix(run));
+  }
+  for (const int number : deletion.hypotheses) {
+    keys.push_back(Key("hypothesis/", number));
+  }
+  for (const int note : deletion.notes) keys.push_back(Key("note/", note));
+  for (const std::string& digest : deletion.attachments) {
+    keys.push_back("attachment/" + digest);
+  }
+  for (const std::string& prefix : prefixes) {
+    RETURN_IF_ERROR(
+        database.Scan(prefix, "", [&](std::string_view key, std::string_view) {
+          keys.emplace_back(key);
+          return true;
+        }));
+  }
+  v1::Event event;
+  RETURN_IF_ERROR(database.Scan(
+      "event/", "", [&](std::string_view key, std::string_view value) {
+        if (event.ParseFromString(value) && event.campaign() == name &&
+            event.kind() != v1::EVENT_KIND_CAMPAIGN_DELETED) {
+          keys.emplace_back(key);
+        }
+        return true;
+      }));
+  return keys;
 }
 
 }  // namespace
@@ -70,6 +112,11 @@ absl::StatusOr<std::unique_ptr<Store>> Store::OpenToVerify(const Path& folder) {
 
 absl::StatusOr<State> Store::Load() const {
   State state;
+  ASSIGN_OR_RETURN(const auto counters, database_.Get(kCountersKey));
+  Change first;
+  RETURN_IF_ERROR(
+      Parse(kCountersKey, counters.value_or(""), first.counters.emplace()));
+  state.Apply(first);
   RETURN_IF_ERROR(LoadAll(database_, "campaign/", &Change::campaigns, state));
   RETURN_IF_ERROR(LoadAll(database_, "pr/", &Change::prs, state));
   RETURN_IF_ERROR(LoadAll(database_, "run/", &Change::runs, state));
@@ -132,7 +179,11 @@ absl::Status Store::Commit(const Change& change) {
         Key(LogPrefix(piece.run), piece.offset + piece.bytes.size()),
         piece.bytes);
   }
-  return database_.Write(batch);
+  if (change.counters) put(kCountersKey, *change.counters);
+  if (!change.deletion) return database_.Write(batch);
+  batch.emplace_back(kFormatKey, kFormatWithGaps);
+  ASSIGN_OR_RETURN(const auto keys, KeysOf(database_, *change.deletion));
+  return database_.Write(batch, keys);
 }
 
 absl::StatusOr<std::vector<v1::Event>> Store::Events(int64_t since,

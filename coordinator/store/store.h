@@ -43,6 +43,8 @@ class Store {
   absl::StatusOr<std::string> ReadLog(int run, int64_t offset,
                                       size_t max_bytes) const;
 
+  absl::Status Compact() const { return database_.Compact(); }
+
   // Makes the new folder `to` a store of its own, as of now.
   absl::Status Snapshot(const Path& to) const { return database_.Snapshot(to); }
 

@@ -2,8 +2,7 @@
 
 #include "common/base/home.h"
 #include "common/base/status.h"
-#include "common/run/data_files.h"
-#include "common/spec/attachments.h"
+#include "coordinator/schedule/deletion.h"
 #include "coordinator/store/store.h"
 #include "coordinator/store/weight_store.h"
 
@@ -17,14 +16,7 @@ constexpr int kTriesToOpen = 3;
 std::set<std::string> AttachmentsNamedIn(const State& state) {
   std::set<std::string> digests;
   for (const auto& [name, campaign] : state.campaigns()) {
-    for (const run::CampaignData& data : run::DataOf(campaign)) {
-      digests.insert(data.file.pieces().begin(), data.file.pieces().end());
-    }
-  }
-  for (const auto& [number, pr] : state.prs()) {
-    for (const auto& [name, digest] : spec::FilesOf(pr.recipe())) {
-      digests.insert(digest);
-    }
+    digests.merge(AttachmentsOf(state, campaign));
   }
   return digests;
 }

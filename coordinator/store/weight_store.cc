@@ -82,6 +82,12 @@ std::map<int, int> Places(const State& state) {
       for (const int pr : heat.prs()) places[pr] = kKept;
     }
   }
+  for (const auto& [number, pr] : state.prs()) {
+    if (pr.weights_from() != 0 &&
+        api::IsActive(*state.RunsOf(pr.campaign(), number).front())) {
+      places[pr.copied_from()] = kKept;
+    }
+  }
   return places;
 }
 
@@ -206,6 +212,31 @@ int64_t WeightStore::bytes() const {
   return bytes_;
 }
 
+int64_t WeightStore::Sweep(const Ledger& ledger) {
+  std::vector<int> runs;
+  {
+    const absl::MutexLock lock(mutex_);
+    for (const auto& [run, item] : items_) runs.push_back(run);
+  }
+  ledger.Read([&](const State& state) {
+    // One beyond the counter is newer than a store that was restored.
+    std::erase_if(runs, [&](int run) {
+      return run > state.counters().runs() || state.runs().contains(run);
+    });
+  });
+  const absl::MutexLock lock(mutex_);
+  const int64_t before = bytes_;
+  for (const int run : runs) Remove(run);
+  return before - bytes_;
+}
+
+void WeightStore::Remove(int run) {
+  const auto item = items_.extract(run);
+  if (!item) return;
+  RemoveAll(folder_ / WeightsName(run, item.mapped().attempt));
+  bytes_ -= item.mapped().bytes;
+}
+
 void WeightStore::Prune(const Ledger& ledger) {
   const int64_t cursor = ledger.cursor();
   std::vector<std::pair<int, int>> order;  // (place, run)
@@ -225,9 +256,7 @@ void WeightStore::Prune(const Ledger& ledger) {
   const absl::MutexLock lock(mutex_);
   for (const auto& [place, run] : order) {
     if (place == kKept || bytes_ <= budget_bytes_) break;
-    const Item item = items_.extract(run).mapped();
-    RemoveAll(folder_ / WeightsName(run, item.attempt));
-    bytes_ -= item.bytes;
+    Remove(run);
   }
 }
 

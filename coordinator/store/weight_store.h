@@ -42,8 +42,12 @@ class WeightStore {
   // The weights that the run's latest attempt left, if they are still here.
   std::optional<Path> Find(const v1::Run& run) const;
 
+  // Removes the weights of deleted campaigns, and returns their bytes.
+  int64_t Sweep(const Ledger& ledger);
+
   // While over budget, removes the weights of the PR that ranks worst. Keeps
-  // those of each board's leaders and finalists, and of PRs not yet ranked.
+  // those of each board's leaders and finalists, of PRs not yet ranked, and
+  // those that a clone has yet to score.
   void Prune(const Ledger& ledger);
 
   // Its name is unguessable, so a worker that can see it shares our disk.
@@ -57,6 +61,7 @@ class WeightStore {
   };
 
   void Note(int run, int attempt);
+  void Remove(int run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Takes a failure that is not the sender's for trouble with the disk.
   absl::Status Written(const absl::Status& status);
 

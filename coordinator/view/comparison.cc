@@ -5,6 +5,8 @@
 
 #include "common/api/names.h"
 #include "common/base/status.h"
+#include "common/spec/campaign_differences.h"
+#include "common/spec/scoring_keys.h"
 #include "common/stats/paired.h"
 #include "common/stats/sample.h"
 
@@ -89,6 +91,22 @@ absl::StatusOr<v1::Comparison> CompareRuns(
              : stats::CompareProducts(factors, options);
 }
 
+absl::Status CheckPairable(const v1::Pr& a, const v1::Campaign& of_a,
+                           const v1::Pr& b, const v1::Campaign& of_b) {
+  const std::string where =
+      absl::StrCat("PR ", a.number(), " is in ", a.campaign(), " and PR ",
+                   b.number(), " in ", b.campaign());
+  if (of_a.secret() != of_b.secret()) {
+    return BadInput(where,
+                    ", so their scores cannot be paired; only a clone has "
+                    "another campaign's held-out problems");
+  }
+  if (spec::ScoreFactors(of_a) != spec::ScoreFactors(of_b)) {
+    return BadInput(where, ", whose scores are products of different metrics");
+  }
+  return absl::OkStatus();
+}
+
 v1::Comparison PublicPart(v1::Comparison c) {
   // Identical differences, as between two recipes that always score 0, have
   // zero sample variance. That does not show that there is no noise.
@@ -106,14 +124,19 @@ v1::Comparison PublicPart(v1::Comparison c) {
 absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
                                           const v1::Pr& a, const v1::Pr& b,
                                           double margin) {
-  if (a.campaign() != b.campaign()) {
-    return BadInput("PR ", a.number(), " is in ", a.campaign(), " and PR ",
-                    b.number(), " in ", b.campaign(),
-                    ", so their scores cannot be paired");
-  }
   if (a.number() == b.number()) return BadInput("name two different PRs");
   RETURN_IF_ERROR(stats::CheckMargin(margin));
   const v1::Campaign& campaign = view.state().campaigns().at(a.campaign());
+  const v1::Campaign& other = view.state().campaigns().at(b.campaign());
+  RETURN_IF_ERROR(CheckPairable(a, campaign, b, other));
+  const auto published = [&](const v1::Comparison& whole) {
+    v1::Comparison shown = PublicPart(whole);
+    for (std::string& key :
+         spec::ScoringDifferences(campaign, other, v1::SPLIT_HELDOUT)) {
+      shown.add_campaigns_differ(std::move(key));
+    }
+    return shown;
+  };
   // A finer margin would let a caller read the interval beyond three decimals.
   const stats::ComparisonOptions options{Rounded(margin),
                                          campaign.task().lower_is_better()};
@@ -126,7 +149,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
     last = {own.run, theirs.at(topology).run};
   }
   if (differences.size() > 1) {
-    return PublicPart(stats::CompareReplicates(differences, options));
+    return published(stats::CompareReplicates(differences, options));
   }
   if (differences.empty()) {
     return absl::FailedPreconditionError(
@@ -136,7 +159,7 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
   ASSIGN_OR_RETURN(const v1::Comparison items,
                    CompareRuns(runs.at(last.first), runs.at(last.second),
                                campaign, store, options));
-  return PublicPart(items);
+  return published(items);
 }
 
 }  // namespace temper::coordinator

@@ -31,6 +31,7 @@ v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
     return outcome;
   }
   outcome.set_score(Rounded(secret.score()));
+  outcome.set_rescored(secret.rescored());
   outcome.set_seconds(std::round(secret.seconds()));
   for (const v1::MetricSpec& metric : task.metrics()) {
     const auto found = secret.metrics().find(metric.name());

@@ -32,12 +32,13 @@ std::vector<Declaration> Declarations() {
        "name task.* model.* options fixed group_by deadline.* create_time.* "
        "closed gpus replicate_share finalists sealed_runs time_limit.* "
        "quota_prs quota_hours paused final unsealed ideas.* sandbox watch goal "
-       "compute chat.* evaluator metrics.* floors.* ranking prune",
-       "", "secret"},
+       "compute chat.* evaluator metrics.* floors.* ranking prune retrain "
+       "cloned_from sealed_set sealed_used_by",
+       "", "secret sealed_secret"},
       {v1::OptionValue::descriptor(),
        "integer number names.* file data choice text json"},
       {v1::InputFile::descriptor(), "name", "", "content"},
-      {v1::DataFile::descriptor(), "name rows", "", "pieces sources"},
+      {v1::DataFile::descriptor(), "name rows", "", "pieces sources replaces"},
       {v1::Evaluator::descriptor(),
        "command files metrics sandbox replies_only"},
       {v1::Final::descriptor(), "heats start_time.* end_time.*"},
@@ -50,7 +51,7 @@ std::vector<Declaration> Declarations() {
       {v1::Pr::descriptor(),
        "number campaign recipe.* hash author parent create_time.* state "
        "priority post_hoc heldout_runs group commit superseded_by proposal.* "
-       "post_hoc_reason",
+       "post_hoc_reason copied_from weights_from",
        "", "runs"},
       {v1::Commit::descriptor(), "repository ref sha fetched"},
       {v1::Run::descriptor(),
@@ -63,15 +64,17 @@ std::vector<Declaration> Declarations() {
        "number worker phase lease_end.* gpus recompute start_time.* "
        "progress_time.*",
        "log_start seconds",
-       "token timed_from_step timed_from_seconds weight_checksums"},
+       "token timed_from_step timed_from_seconds weight_checksums weights_from "
+       "training_seconds"},
       {v1::Progress::descriptor(), "stage",
-       "done total loss tokens_per_second early_loss"},
+       "done total loss tokens_per_second early_loss curve.*"},
       {v1::Detail::descriptor(), "", "losses curve.* tables.*", "items texts"},
       {v1::Worker::descriptor(),
        "id seen_time.* lost machine.* token held_out draining failed_runs "
        "quarantine_end.* state reason name launch version quarantined_for",
        "", "runs"},
-      {v1::Event::descriptor(), "cursor time.* kind campaign pr", "", "run"},
+      {v1::Event::descriptor(), "cursor time.* kind campaign pr text", "",
+       "run"},
       {v1::Token::descriptor(), "name role create_time.* revoked", "",
        "sha256"},
       {v1::Launch::descriptor(),

@@ -6,7 +6,6 @@
 #include <set>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "common/api/names.h"
 #include "common/api/records_json.h"
 #include "common/api/research_json.h"
@@ -14,6 +13,8 @@
 #include "common/base/text.h"
 #include "coordinator/view/board.h"
 #include "coordinator/web/abridge.h"
+#include "coordinator/web/analysis_routes.h"
+#include "coordinator/web/route_calls.h"
 
 namespace temper::coordinator {
 namespace {
@@ -21,22 +22,6 @@ namespace {
 constexpr int kMostAncestors = 20;
 constexpr int kPrsAPage = 100;
 constexpr int64_t kLogTailBytes = 128 << 10;
-
-// 0 if it is missing.
-absl::StatusOr<int> Number(const net::HttpRequest& request,
-                           const std::string& name) {
-  const std::string text = request.Parameter(name);
-  int number = 0;
-  if (text.empty() || absl::SimpleAtoi(text, &number)) return number;
-  return BadInput(name, " must be a whole number");
-}
-
-template <typename Response, typename Request>
-absl::StatusOr<Response> Ask(const Call& call, const Request& request) {
-  Response response;
-  RETURN_IF_ERROR(Serve(call, request, response));
-  return response;
-}
 
 absl::StatusOr<v1::GetPrResponse> GetPr(const Call& call, int number,
                                         bool with_detail) {
@@ -164,6 +149,7 @@ absl::StatusOr<Json> Pr(const Call& call, const net::HttpRequest& request) {
                  {"descendants", Json::array()}};
   RETURN_IF_ERROR(call.Look([&](const View& view) {
     const State& state = view.state();
+    RETURN_IF_ERROR(state.FindPr(number).status());
     for (int older = reply.pr().parent();
          older != 0 && family["ancestors"].size() < kMostAncestors;
          older = state.prs().at(older).parent()) {
@@ -227,10 +213,19 @@ absl::StatusOr<Json> Tree(const Call& call, const net::HttpRequest& request) {
   return api::LineageJson(reply);
 }
 
-constexpr ApiRoute kRoutes[] = {{"/api/status", Status}, {"/api/board", Board},
-                                {"/api/prs", Prs},       {"/api/pr", Pr},
-                                {"/api/log", Log},       {"/api/fleet", Fleet},
-                                {"/api/ideas", Ideas},   {"/api/tree", Tree}};
+constexpr ApiRoute kRoutes[] = {
+    {"/api/status", Status},
+    {"/api/board", Board},
+    {"/api/prs", Prs},
+    {"/api/pr", Pr},
+    {"/api/log", Log},
+    {"/api/fleet", Fleet},
+    {"/api/ideas", Ideas},
+    {"/api/tree", Tree},
+    {"/api/settings", SettingsRoute},
+    {"/api/curves", CurvesRoute},
+    {"/api/compare", CompareRoute},
+    {"/api/importance", ImportanceRoute, /*slow=*/true}};
 
 }  // namespace
 

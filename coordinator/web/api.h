@@ -13,6 +13,9 @@ struct ApiRoute {
   std::string_view path;
   absl::StatusOr<Json> (*answer)(const Call& call,
                                  const net::HttpRequest& request);
+  // Whether it may take seconds. Its answer must depend only on the parameters
+  // `campaign` and `metric`.
+  bool slow = false;
 };
 
 std::span<const ApiRoute> ApiRoutes();

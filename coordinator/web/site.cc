@@ -92,8 +92,16 @@ net::HttpReply Site::Answer(const net::HttpRequest& request) const {
     return {.type = net::kMetricsType,
             .body = GaugesText(service_) + totals_.Text()};
   }
+  const auto answer = [&] {
+    return route->answer(Call(service_, Caller()), request);
+  };
   const absl::StatusOr<Json> json =
-      route->answer(Call(service_, Caller()), request);
+      route->slow ? slow_answers_.Get(
+                        service_.ledger,
+                        DumpJson({request.path, request.Parameter("campaign"),
+                                  request.Parameter("metric")}),
+                        answer)
+                  : answer();
   if (!json.ok()) return Failure(json.status());
   return {.type = kJsonType,
           .body = DumpJson(*json),

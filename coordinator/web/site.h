@@ -9,6 +9,7 @@
 #include "common/net/metrics.h"
 #include "coordinator/service/access_control.h"
 #include "coordinator/service/call.h"
+#include "coordinator/web/answer_cache.h"
 
 namespace temper::coordinator {
 
@@ -35,6 +36,7 @@ class Site {
   AccessControl& access_;
   const net::Metrics& totals_;
   bool needs_token_;
+  mutable AnswerCache slow_answers_;
 };
 
 }  // namespace temper::coordinator

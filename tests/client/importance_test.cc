@@ -1,9 +1,10 @@
-#include "client/study/importance.h"
+#include "common/analysis/importance.h"
 
 #include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "client/render/analysis_text.h"
+#include "client/study/runs_file.h"
 #include "common/base/random.h"
 #include "tests/support/testing.h"
 
@@ -12,15 +13,15 @@ namespace {
 
 class ImportanceTest : public testing::Test {
  protected:
-  absl::StatusOr<PastRuns> Read(std::string_view text,
-                                const std::string& metric = "score",
-                                const std::vector<std::string>& ignore = {}) {
+  absl::StatusOr<analysis::PastRuns> Read(
+      std::string_view text, const std::string& metric = "score",
+      const std::vector<std::string>& ignore = {}) {
     return ReadPastRuns(folder_.Write("runs.csv", text), metric, ignore);
   }
 
   // The score peaks at an lr of 1e-3, and muon adds 0.1. Every third row is
   // left blank.
-  PastRuns Search(double effect) {
+  analysis::PastRuns Search(double effect) {
     Random random(4);
     std::string text = "Name,State,lr,optimizer,seed,Eval Acc\n";
     for (int i = 0; i < 90; ++i) {
@@ -42,9 +43,9 @@ class ImportanceTest : public testing::Test {
 };
 
 TEST_F(ImportanceTest, PlantedEffectsAreFoundAndBlankRowsPredicted) {
-  const PastRuns past = Search(1);
-  const ScoreModel model = ScoreModel::Of(past).value();
-  const Json json = ImportanceJson(past, model);
+  const analysis::PastRuns past = Search(1);
+  const analysis::ScoreModel model = analysis::ScoreModel::Of(past).value();
+  const Json json = analysis::ImportanceJson(past, model);
   const Json& found = json["importance"];
   ASSERT_EQ(found.size(), 3U);
   EXPECT_EQ(found[0]["setting"], "lr");
@@ -59,7 +60,7 @@ TEST_F(ImportanceTest, PlantedEffectsAreFoundAndBlankRowsPredicted) {
               testing::ContainsRegex(
                   "lr +[0-9]+% +clear +peaks.*●.*settings: name, state"));
 
-  const std::vector<Prediction> rows = model.PredictRows(past);
+  const std::vector<analysis::Prediction> rows = model.PredictRows(past);
   int covered = 0;
   double error = 0;
   for (int i = 2; i < 90; i += 3) {
@@ -71,15 +72,16 @@ TEST_F(ImportanceTest, PlantedEffectsAreFoundAndBlankRowsPredicted) {
 }
 
 TEST_F(ImportanceTest, PureNoiseShowsNothing) {
-  const PastRuns past = Search(0);
-  const Json json = ImportanceJson(past, ScoreModel::Of(past).value());
+  const analysis::PastRuns past = Search(0);
+  const Json json =
+      analysis::ImportanceJson(past, analysis::ScoreModel::Of(past).value());
   for (const Json& setting : json["importance"]) {
     EXPECT_EQ(setting["verdict"], "unclear");
   }
 }
 
 TEST_F(ImportanceTest, ATableMeansTheSameHoweverItWasSaved) {
-  const PastRuns clean =
+  const analysis::PastRuns clean =
       Read("lr,steps,bias,score\n0.001,1000,true,0.5\n0.01,,false,\n").value();
   for (const char* text :
        {"\xEF\xBB\xBFLR;Steps;Bias;Score\r\n0,001;1000;TRUE;50%\r\n0,01;None;"
@@ -87,7 +89,7 @@ TEST_F(ImportanceTest, ATableMeansTheSameHoweverItWasSaved) {
         "lr,steps,bias,score\n1e-3,\"1,000\",True,.5\n1e-2,N/A,false,-\n",
         "{\"lr\": 0.001, \"steps\": 1000, \"bias\": true, \"score\": 0.5}\n"
         "{\"lr\": 0.01, \"bias\": false, \"score\": null}\n"}) {
-    const absl::StatusOr<PastRuns> saved = Read(text);
+    const absl::StatusOr<analysis::PastRuns> saved = Read(text);
     ASSERT_OK(saved);
     ASSERT_EQ(saved->rows.size(), 2U);
     for (int i = 0; i < 2; ++i) {
@@ -98,7 +100,7 @@ TEST_F(ImportanceTest, ATableMeansTheSameHoweverItWasSaved) {
 }
 
 TEST_F(ImportanceTest, AStrayWordAndATotalAreNotedAndLeftOut) {
-  const PastRuns past =
+  const analysis::PastRuns past =
       Read(
           "name,lr,score\na,1,1\nb,#REF!,2\nc,3,3\nd,4,4\ne,5,5\nTotal,13,15\n")
           .value();
@@ -120,7 +122,7 @@ TEST_F(ImportanceTest, OnlyOptunasParamsAreSettingsAndMistakesAreNamed) {
   EXPECT_THAT(Read("lr,acc\n1,0.5\n"), IsRefused("'score'"));
   EXPECT_THAT(Read("lr,score\n1,0.5\n", "score", {"lrr"}),
               IsRefused("--ignore"));
-  EXPECT_THAT(ScoreModel::Of(*Read("lr,score\n1,0.5\n2,0.6\n")),
+  EXPECT_THAT(analysis::ScoreModel::Of(*Read("lr,score\n1,0.5\n2,0.6\n")),
               IsRefused("it takes 5 runs"));
 }
 

@@ -10,6 +10,7 @@
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/run/data_files.h"
+#include "common/run/run_folder.h"
 #include "worker/daemon/link.h"
 
 namespace temper::daemon {
@@ -56,6 +57,24 @@ absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
     RETURN_IF_ERROR(run::FetchData(data, run_folder, get));
   }
   return absl::OkStatus();
+}
+
+absl::Status DownloadWeights(const Link& link, const v1::Assignment& assignment,
+                             const Path& run_folder,
+                             const std::atomic<bool>& abandon) {
+  if (!assignment.job().has_trained()) return absl::OkStatus();
+  const auto fetch = [&]() -> absl::StatusOr<bool> {
+    RETURN_IF_ERROR(link.GetStoredWeights(
+        assignment.attempt(), run_folder / run::kStoredFolder, abandon));
+    return true;
+  };
+  absl::Status status = Retry(abandon, fetch, IsUnreachable).status();
+  if (!absl::IsNotFound(status) && !absl::IsDataLoss(status)) return status;
+  return WriteFile(run_folder / run::kLogFile,
+                   absl::StrCat("training, since the stored weights cannot be "
+                                "used: ",
+                                status.message(), "\n"),
+                   {.sync = false});
 }
 
 }  // namespace temper::daemon

@@ -1,4 +1,4 @@
-// Fetching the data files that a run needs and this machine lacks.
+// Fetching the data files and weights that a run needs and this machine lacks.
 #pragma once
 
 #include <atomic>
@@ -15,5 +15,12 @@ namespace temper::daemon {
 absl::Status DownloadData(const Link& link, const v1::Assignment& assignment,
                           const Path& run_folder,
                           const std::atomic<bool>& abandon);
+
+// Fetches the weights that the job is to score, with the same patience. If they
+// are gone or damaged, says so in the run's log, and leaves the runner to
+// train.
+absl::Status DownloadWeights(const Link& link, const v1::Assignment& assignment,
+                             const Path& run_folder,
+                             const std::atomic<bool>& abandon);
 
 }  // namespace temper::daemon

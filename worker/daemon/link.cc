@@ -52,6 +52,25 @@ absl::StatusOr<std::string> Link::GetData(const v1::AttemptId& attempt,
   return std::move(*reply.mutable_piece());
 }
 
+absl::Status Link::GetStoredWeights(const v1::AttemptId& attempt,
+                                    const Path& to,
+                                    const std::atomic<bool>& abandon) const {
+  v1::GetStoredWeightsRequest request;
+  *request.mutable_attempt() = attempt;
+  const auto context = net::CallContext(endpoint_, absl::Hours(6));
+  const auto stream = stub_->service.GetStoredWeights(context.get(), request);
+  net::FolderReceiver receiver(to);
+  absl::Status status;
+  for (v1::GetStoredWeightsResponse piece;
+       status.ok() && stream->Read(&piece);) {
+    status = abandon ? absl::CancelledError("the run was dropped")
+                     : receiver.Add(piece.chunk());
+  }
+  if (!status.ok()) context->TryCancel();
+  status.Update(net::FromGrpc(stream->Finish()));
+  return status.ok() ? receiver.Finish() : status;
+}
+
 absl::Status Link::PutWeights(const v1::Assignment& assignment,
                               const Path& folder, const Checksums& files,
                               const std::atomic<bool>& abandon) const {

@@ -21,6 +21,11 @@ class Link {
   absl::StatusOr<std::string> GetData(const v1::AttemptId& attempt,
                                       const std::string& sha256) const;
 
+  // Makes the new folder `to` of the weights that the attempt is to score.
+  // Gives up early if `abandon` is set.
+  absl::Status GetStoredWeights(const v1::AttemptId& attempt, const Path& to,
+                                const std::atomic<bool>& abandon) const;
+
   // Uploads those files of `folder`, through the assignment's inbox if that is
   // on this machine's disks. DATA_LOSS if one has changed, here or on its way.
   // Gives up early if `abandon` is set.

@@ -28,9 +28,12 @@ Supervisor::Supervisor(const std::string& worker, v1::Assignment assignment,
   options_ = std::move(runner);
   absl::Status ready = MakeFolder(folder_, /*secret=*/true);
   if (ready.ok()) ready = SpoolAttempt(folder_, worker, assignment_);
-  if (ready.ok() && !run::DataOf(assignment_.job().campaign()).empty()) {
+  const v1::Job& job = assignment_.job();
+  if (ready.ok() &&
+      (job.has_trained() || !run::DataOf(job.campaign()).empty())) {
     download_ = std::async(std::launch::async, [this] {
-      return DownloadData(link_, assignment_, folder_, abandon_);
+      RETURN_IF_ERROR(DownloadData(link_, assignment_, folder_, abandon_));
+      return DownloadWeights(link_, assignment_, folder_, abandon_);
     });
   } else {
     Start(ready);

@@ -29,6 +29,10 @@ void Reporter::Report(const Progress& progress) {
     losses_.back() = *progress.loss;
     early_loss_ = run::EarlyLoss(losses_, progress.total);
   }
+  if (progress.loss && stage_ == "train") {
+    if (!curve_) curve_.emplace(progress.total);
+    curve_->Add(progress.done, *progress.loss);
+  }
   // Every step is written, so that a stall is blamed on the right one.
   if (!new_stage && !progress.loss &&
       since_written_.Elapsed() < absl::Milliseconds(200)) {
@@ -42,6 +46,7 @@ void Reporter::Report(const Progress& progress) {
   message.set_tokens_per_second(progress.tokens_per_second);
   if (progress.loss) message.set_loss(*progress.loss);
   if (early_loss_) message.set_early_loss(*early_loss_);
+  if (curve_) *message.mutable_curve() = curve_->curve();
   // A failure to write progress must not fail the run.
   run::WriteMessage(folder_ / run::kProgressFile, message, {.sync = false})
       .IgnoreError();

@@ -7,6 +7,7 @@
 
 #include "common/base/files.h"
 #include "common/base/progress.h"
+#include "common/run/loss_curve.h"
 #include "temper/v1/run.pb.h"
 #include "worker/runner/ops/stopwatch.h"
 
@@ -32,6 +33,7 @@ class Reporter {
   // By step. Those from before a resume are NaN.
   std::vector<double> losses_;
   std::optional<double> early_loss_;
+  std::optional<run::CurveBuilder> curve_;
 };
 
 }  // namespace temper::runner

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
+#include "common/net/transfer.h"
 #include "common/run/folder_checksums.h"
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
@@ -157,6 +158,9 @@ class Stages {
   absl::Status Run() {
     if (const Path external = call_.job.external_weights(); !external.empty()) {
       RETURN_IF_ERROR(call_.ranks.OnFirst([&] { return Import(external); }));
+    } else if (call_.job.has_trained() && Exists(stored())) {
+      RETURN_IF_ERROR(call_.ranks.OnFirst([&] { return TakeStoredWeights(); }));
+      result_ = call_.job.trained();
     } else if (!call_.job.is_base()) {
       RETURN_IF_ERROR(Prepare());
       RETURN_IF_ERROR(Train());
@@ -215,6 +219,20 @@ class Stages {
                                context_.progress);
   }
 
+  // They stay where they are, in case the runner is started again.
+  absl::Status TakeStoredWeights() const {
+    context_.progress({"stored weights"});
+    RemoveAll(weights());
+    // They came from a worker that is not trusted with secrets, so only their
+    // tensors are taken, where the task's are a language model's.
+    if (problem_.secret && context_.campaign.task().replaced_option().empty()) {
+      return Import(stored());
+    }
+    RETURN_IF_ERROR(net::LinkFolder(stored(), weights()));
+    return run::WriteChecksums(weights(), ChecksumsOf(weights()),
+                               context_.progress);
+  }
+
   // A resumed run does not write the snapshots of earlier steps again.
   void RestartIfASnapshotIsLost() const {
     const auto resumes_at = train::LatestCheckpointStep(call_.checkpoints);
@@ -252,11 +270,15 @@ class Stages {
                                : context_.folder / run::kWeightsFolder;
   }
 
+  Path stored() const { return context_.folder / run::kStoredFolder; }
+
   // The steps to evaluate at: the recipe's `eval_at` and the last step. None
-  // for a secret run, or without `eval_at`.
+  // for a secret run, for stored weights, or without `eval_at`.
   std::set<int> CurveSteps() const {
     const auto& asked = context_.recipe.eval_at();
-    if (problem_.secret || asked.empty()) return {};
+    if (problem_.secret || asked.empty() || result_.outcome().rescored()) {
+      return {};
+    }
     std::set<int> steps(asked.begin(), asked.end());
     steps.insert(context_.recipe.steps());
     return steps;

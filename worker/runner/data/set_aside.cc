@@ -136,6 +136,25 @@ absl::Status SetAside::Choose(double share, const Replay& replay) {
                   "aside from; add rows, or name a file in options.questions");
 }
 
+absl::Status SetAside::Keep(const std::map<std::string, int>& earlier,
+                            const absl::flat_hash_set<uint64_t>& trained,
+                            const Replay& replay) {
+  std::vector<std::string> keys;
+  for (const auto& [key, split] : earlier) {
+    keys.push_back(key);
+    splits_[StableHash(key)] = split;
+  }
+  const NearIndex index(keys, /*discount_common=*/true);
+  return replay([&](const std::vector<std::string>& asked) {
+    const uint64_t hash = StableHash(asked[0]);
+    if (splits_.contains(hash) || trained.contains(hash)) return;
+    // Of several, the most secret.
+    for (const int near : index.Near(asked[0])) {
+      splits_[hash] = std::max(splits_[hash], earlier.at(keys[near]));
+    }
+  });
+}
+
 std::optional<int> SetAside::SplitOf(std::string_view key) const {
   const auto found = splits_.find(StableHash(key));
   return found == splits_.end() ? std::nullopt : std::optional(found->second);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "worker/runner/text/row.h"
 
@@ -36,6 +37,14 @@ class SetAside {
   // Aims to set aside `share` of the rows. INVALID_ARGUMENT if a split would
   // get under two distinct keys.
   absl::Status Choose(double share, const Replay& replay);
+
+  // Instead of Choose, for a changed file. A row with a key of `earlier` goes
+  // to its split, and one whose key's StableHash is in `trained` stays in
+  // training. Any other row is set aside only if it nearly repeats a key of
+  // `earlier`.
+  absl::Status Keep(const std::map<std::string, int>& earlier,
+                    const absl::flat_hash_set<uint64_t>& trained,
+                    const Replay& replay);
 
   // From 0, in the order public, held-out, sealed. Nothing for a row to train
   // on.

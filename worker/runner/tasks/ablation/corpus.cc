@@ -85,8 +85,16 @@ absl::StatusOr<Span> Whole(const Path& path) {
 absl::StatusOr<spec::OptionValues> TakeCorpus(const TaskContext& context) {
   std::map<std::string, Span> spans;
   for (const char* option : {"train", "public", "heldout", "sealed"}) {
-    if (FileOf(context, option).name().empty()) continue;
-    ASSIGN_OR_RETURN(spans[option], Whole(FileOf(context, option).name()));
+    const v1::DataFile& file = FileOf(context, option);
+    Path path = file.name();
+    // A clone keeps its stored text, unless that was cut from a file that is
+    // new.
+    if (!file.pieces().empty() &&
+        (!path.empty() || !FileOf(context, "train").pieces().empty())) {
+      ASSIGN_OR_RETURN(path, run::FindData(file, context.folder));
+    }
+    if (path.empty()) continue;
+    ASSIGN_OR_RETURN(spans[option], Whole(path));
     for (const auto& [other, span] : spans) {
       const std::string& own = spans[option].start;
       if (other == option || own.empty() ||

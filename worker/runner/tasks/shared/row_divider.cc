@@ -32,6 +32,18 @@ absl::Status RowDivider::Add(const text::Row& row, std::string_view written) {
   return rows_ && keys_ ? absl::OkStatus() : CannotKeepRows();
 }
 
+void RowDivider::KeepSplits(const Quizzes& earlier) {
+  for (int split = 0; split < std::ssize(kSplitOptions); ++split) {
+    for (const score::QuizItem& item : earlier.at(kSplitOptions[split])) {
+      earlier_splits_[data::PromptKeys(item.Chat())[0]] = split;
+    }
+  }
+}
+
+void RowDivider::KeepTraining(const text::Row& row) {
+  earlier_training_.insert(data::StableHash(data::PromptKeys(row)[0]));
+}
+
 absl::Status RowDivider::Replay(
     const std::function<absl::Status(const Keys&)>& take) const {
   std::ifstream file(folder_ / "keys");
@@ -91,13 +103,15 @@ absl::Status RowDivider::Divide(
     const std::function<absl::Status(std::string_view)>& train) {
   if (!rows_.flush() || !keys_.flush()) return CannotKeepRows();
   data::SetAside& aside = has_chats() ? chats_ : documents_;
-  RETURN_IF_ERROR(
-      aside.Choose(share, [&](const data::SetAside::TakeKeys& take) {
-        return Replay([&](const Keys& keys) {
-          if (!keys.empty()) take(keys);
-          return absl::OkStatus();
-        });
-      }));
+  const auto replay = [&](const data::SetAside::TakeKeys& take) {
+    return Replay([&](const Keys& keys) {
+      if (!keys.empty()) take(keys);
+      return absl::OkStatus();
+    });
+  };
+  RETURN_IF_ERROR(earlier_splits_.empty()
+                      ? aside.Choose(share, replay)
+                      : aside.Keep(earlier_splits_, earlier_training_, replay));
   std::ifstream rows(folder_ / "rows");
   // By split, and then by hash, so that the file's order makes no difference.
   std::map<int, std::map<uint64_t, text::Row>> chosen;
@@ -111,6 +125,11 @@ absl::Status RowDivider::Divide(
                      text::ParseRow(line));
     return absl::OkStatus();
   }));
+  if (chosen.size() < kSplitOptions.size()) {
+    return BadInput(
+        "options.train has none of the rows that the original set aside for "
+        "one of its splits; `temper campaign create` sets aside new ones");
+  }
   for (const auto& [split, some] : chosen) {
     for (const auto& [hash, row] : some) {
       quizzes[kSplitOptions[split]].push_back(score::ItemFrom(row));

@@ -23,6 +23,11 @@ class RowDivider {
   // `written` is the row as WriteRow gives it.
   absl::Status Add(const text::Row& row, std::string_view written);
 
+  // For a clone's new file: has every row stay on the side where the original
+  // had it. Call it with each of the original's splits, and training rows.
+  void KeepSplits(const Quizzes& earlier);
+  void KeepTraining(const text::Row& row);
+
   // Adds about `share` of the rows to the three splits of `quizzes`, and gives
   // `train` the others, in their order.
   absl::Status Divide(
@@ -43,6 +48,8 @@ class RowDivider {
   std::ofstream keys_;
   data::SetAside chats_;
   data::SetAside documents_;
+  std::map<std::string, int> earlier_splits_;  // By key.
+  absl::flat_hash_set<uint64_t> earlier_training_;
 };
 
 }  // namespace temper::tasks

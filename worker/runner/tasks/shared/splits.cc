@@ -1,5 +1,7 @@
 #include "worker/runner/tasks/shared/splits.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -19,23 +21,108 @@ std::string FactOf(const score::QuizItem& item) {
                                 "\n=", text::Folded(item.answers[0])));
 }
 
+using Facts = std::map<std::string, score::Quiz>;  // By FactOf.
+
+// Where an earlier question was: its split, and its index there.
+using Place = std::pair<std::string, size_t>;
+
+// The Jaccard similarity of two questions' runs of three letters.
+class Trigrams {
+ public:
+  explicit Trigrams(const score::QuizItem& item) {
+    const std::string text =
+        data::RepeatKey(item.question) + " " + data::RepeatKey(item.answers[0]);
+    for (size_t i = 0; i < text.size(); ++i) runs_.insert(text.substr(i, 3));
+  }
+
+  double Similarity(const Trigrams& other) const {
+    const double shared = std::ranges::count_if(
+        runs_,
+        [&](const std::string& run) { return other.runs_.contains(run); });
+    return shared / (runs_.size() + other.runs_.size() - shared);
+  }
+
+ private:
+  std::set<std::string> runs_;
+};
+
+// Gives each fact that is new the place of one that is gone, the most alike
+// first. Past this many pairs, it is another file and no correction.
+constexpr size_t kMostPairs = 250'000;
+
+void PlaceCorrections(const Quizzes& earlier, std::set<Place> vacant,
+                      Facts& facts, std::map<Place, score::Quiz>& placed) {
+  if (vacant.size() * facts.size() > kMostPairs) return;
+  std::map<std::string, Trigrams> fresh;
+  for (const auto& [fact, items] : facts) fresh.emplace(fact, items[0]);
+  std::vector<std::tuple<double, const Place*, const std::string*>> pairs;
+  for (const Place& place : vacant) {
+    const Trigrams gone(earlier.at(place.first)[place.second]);
+    for (const auto& [fact, own] : fresh) {
+      pairs.emplace_back(own.Similarity(gone), &place, &fact);
+    }
+  }
+  std::ranges::stable_sort(pairs, std::greater(),
+                           [](const auto& pair) { return std::get<0>(pair); });
+  for (const auto& [similarity, place, fact] : pairs) {
+    if (placed.contains(*place) || !facts.contains(*fact)) continue;
+    placed[*place] = std::move(facts.extract(*fact).mapped());
+  }
+}
+
+// Moves the facts that `earlier` had in one of `parts` back to their places.
+void KeepPlaces(const std::vector<std::string>& parts, const Quizzes& earlier,
+                Facts& facts, Quizzes& quizzes) {
+  std::map<std::string, Place> homes;
+  std::set<Place> vacant;
+  for (const std::string& part : parts) {
+    if (!earlier.contains(part)) continue;
+    for (size_t i = 0; i < earlier.at(part).size(); ++i) {
+      const score::QuizItem& item = earlier.at(part)[i];
+      homes.emplace(score::IdentityOf(item), Place(part, i));
+      if (homes.emplace(FactOf(item), Place(part, i)).second) {
+        vacant.emplace(part, i);
+      }
+    }
+  }
+  std::map<Place, score::Quiz> placed;
+  std::erase_if(facts, [&](const auto& entry) {
+    const auto& [fact, items] = entry;
+    auto home = homes.find(fact);
+    if (home == homes.end()) home = homes.find(score::IdentityOf(items[0]));
+    if (home == homes.end()) return false;
+    vacant.erase(home->second);
+    std::ranges::copy(items, std::back_inserter(placed[home->second]));
+    return true;
+  });
+  PlaceCorrections(earlier, std::move(vacant), facts, placed);
+  for (const auto& [place, items] : placed) {
+    std::ranges::copy(items, std::back_inserter(quizzes[place.first]));
+  }
+}
+
 // Divides the questions of parts[0] among `parts` by hash, so that the file's
 // order does not matter, and a question seldom changes split when the file
 // grows.
-absl::Status Divide(const std::vector<std::string>& parts, Quizzes& quizzes) {
-  std::map<std::string, score::Quiz> ordered;
+absl::Status Divide(const std::vector<std::string>& parts,
+                    const Quizzes& earlier, Quizzes& quizzes) {
+  Facts ordered;
   for (score::QuizItem& item : std::exchange(quizzes[parts[0]], {})) {
     ordered[FactOf(item)].push_back(std::move(item));
   }
-  if (ordered.size() < 2 * parts.size()) {
-    return BadInput("options.", parts[0], " has ",
-                    Count(ordered.size(), "question"),
-                    ", too few to divide in ", parts.size());
-  }
+  const size_t count = ordered.size();
+  KeepPlaces(parts, earlier, ordered, quizzes);
   size_t place = 0;
   for (auto& [fact, items] : ordered) {
     score::Quiz& quiz = quizzes[parts[place++ * parts.size() / ordered.size()]];
     quiz.insert(quiz.end(), items.begin(), items.end());
+  }
+  if (count < 2 * parts.size() ||
+      std::ranges::any_of(
+          parts,
+          [&](const std::string& part) { return quizzes[part].empty(); })) {
+    return BadInput("options.", parts[0], " has ", Count(count, "question"),
+                    ", too few to divide in ", parts.size());
   }
   return absl::OkStatus();
 }
@@ -67,13 +154,53 @@ absl::Status CheckApart(const Quizzes& quizzes) {
   return absl::OkStatus();
 }
 
-absl::Status FillSplits(Quizzes& quizzes) {
+absl::Status FillSplits(Quizzes& quizzes, const Quizzes& earlier) {
   std::vector<std::string> parts = {quizzes.contains("heldout") ? "heldout"
                                                                 : "questions"};
   for (const char* option : {"heldout", "sealed"}) {
     if (!quizzes.contains(option)) parts.emplace_back(option);
   }
-  return parts.size() > 1 ? Divide(parts, quizzes) : absl::OkStatus();
+  return parts.size() > 1 ? Divide(parts, earlier, quizzes) : absl::OkStatus();
+}
+
+absl::Status CheckStillSecret(const Quizzes& quizzes, const Quizzes& earlier) {
+  std::map<std::string, size_t> secrecy;
+  for (size_t split = 0; split < kSplitOptions.size(); ++split) {
+    if (!earlier.contains(kSplitOptions[split])) continue;
+    for (const score::QuizItem& item : earlier.at(kSplitOptions[split])) {
+      secrecy.emplace(score::IdentityOf(item), split);
+    }
+  }
+  for (const auto& [option, quiz] : quizzes) {
+    // Every run is asked the questions of `keep`.
+    const size_t split = option == "heldout" ? 1 : option == "sealed" ? 2 : 0;
+    for (const score::QuizItem& item : quiz) {
+      const auto was = secrecy.find(score::IdentityOf(item));
+      if (was == secrecy.end() || was->second <= split) continue;
+      return BadInput("the question '", Shorten(Printable(item.question), 60),
+                      "' is in the original's options.",
+                      kSplitOptions[was->second], ", and options.", option,
+                      " would give it away; leave it out, or start afresh with "
+                      "`temper campaign create`");
+    }
+  }
+  return absl::OkStatus();
+}
+
+int CountSealedSeen(const Quizzes& quizzes, const Quizzes& earlier) {
+  std::vector<std::string> keys;
+  for (const auto& [option, quiz] : earlier) {
+    for (const score::QuizItem& item : quiz) {
+      keys.push_back(data::RepeatKey(item.question));
+    }
+  }
+  const data::NearIndex seen(keys, /*discount_common=*/true);
+  const std::set<std::string> same(keys.begin(), keys.end());
+  return std::ranges::count_if(
+      quizzes.at("sealed"), [&](const score::QuizItem& item) {
+        const std::string key = data::RepeatKey(item.question);
+        return same.contains(key) || !seen.Near(key).empty();
+      });
 }
 
 int CountNearPublic(const Quizzes& quizzes) {

@@ -13,6 +13,7 @@
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/tasks/shared/row_checker.h"
 #include "worker/runner/tasks/shared/row_divider.h"
+#include "worker/runner/text/row_file.h"
 
 namespace temper::tasks {
 namespace {
@@ -20,6 +21,18 @@ namespace {
 constexpr size_t kRepliesKept = 2000;
 constexpr size_t kRepliesKeptBytes = 16 << 20;
 constexpr size_t kFewQuestions = 30;
+constexpr std::array kQuizOptions = {"questions", "heldout", "sealed", "keep"};
+
+using TakeRow = std::function<absl::Status(const text::Row&, int64_t line)>;
+
+absl::Status ReadStoredRows(const Path& path, const TakeRow& take) {
+  ASSIGN_OR_RETURN(text::RowFile file, text::RowFile::Open(path));
+  for (int i = 0; i < file.size(); ++i) {
+    ASSIGN_OR_RETURN(const text::Row row, file.At(i));
+    RETURN_IF_ERROR(take(row, i + 1));
+  }
+  return absl::OkStatus();
+}
 
 class Importer {
  public:
@@ -30,12 +43,15 @@ class Importer {
   }
 
   absl::StatusOr<UserData> Import(const score::GradingOptions& grading) && {
+    RETURN_IF_ERROR(LoadEarlierQuizzes());
     RETURN_IF_ERROR(ReadQuizzes());
     if (Names("questions")) RETURN_IF_ERROR(CheckQuizzes(grading));
     RETURN_IF_ERROR(TakeRows());
     if (!Names("questions")) RETURN_IF_ERROR(CheckQuizzes(grading));
+    RETURN_IF_ERROR(CheckStillSecret(data_.quizzes, earlier_));
     for (const std::string& path : wanted_paths_) {
-      if (findings_.mapped.contains(path)) continue;
+      // In a clone, a column may be of a file that is not read again.
+      if (findings_.mapped.contains(path) || !earlier_.empty()) continue;
       return BadInput("options.columns: no file has '",
                       Shorten(Printable(path), 60), "'");
     }
@@ -55,6 +71,38 @@ class Importer {
   }
   bool Names(const std::string& option) const {
     return !Option(option).data().name().empty();
+  }
+
+  // Whether it is a clone's, which the original has read already.
+  bool IsStored(const std::string& option) const {
+    return !Option(option).data().pieces().empty();
+  }
+  bool IsNew(const std::string& option) const {
+    return Names(option) && !IsStored(option);
+  }
+
+  // The option whose file has the questions of this one.
+  std::string SourceOf(const std::string& option) const {
+    if (Names(option) || option == "keep") return option;
+    if (option == "sealed" && Names("heldout")) return "heldout";
+    return Names("questions") ? "questions" : "train";
+  }
+
+  // The original's file, which the option has or replaces. Empty for none.
+  absl::StatusOr<Path> EarlierFile(const std::string& option) const {
+    v1::DataFile file = Option(option).data();
+    if (!IsStored(option)) *file.mutable_pieces() = file.replaces();
+    if (file.pieces().empty()) return Path();
+    return run::FindData(file, context_.folder);
+  }
+
+  absl::Status LoadEarlierQuizzes() {
+    for (const char* option : kQuizOptions) {
+      ASSIGN_OR_RETURN(const Path path, EarlierFile(option));
+      if (path.empty()) continue;
+      ASSIGN_OR_RETURN(earlier_[option], score::LoadQuiz(path));
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<Path>> FilesOf(const std::string& option) {
@@ -78,15 +126,17 @@ class Importer {
   absl::Status Store(const std::string& option, run::DataWriter& writer) {
     v1::DataFile& file = *data_.intake.options[option].mutable_data();
     ASSIGN_OR_RETURN(file, writer.Finish());
-    if (Names(option)) {
-      file.set_name(data::NameOfSources(Option(option).data()));
-    }
+    file.set_name(IsNew(option) ? data::NameOfSources(Option(option).data())
+                                : Option(option).data().name());
     return absl::OkStatus();
   }
 
   absl::Status ReadQuizzes() {
-    for (const char* option : {"questions", "heldout", "sealed", "keep"}) {
-      if (!Names(option)) continue;
+    for (const char* option : kQuizOptions) {
+      if (IsStored(option) && !IsNew(SourceOf(option))) {
+        data_.quizzes[option] = earlier_.at(option);
+      }
+      if (!IsNew(option)) continue;
       ASSIGN_OR_RETURN(const std::vector<Path> files, FilesOf(option));
       score::QuizReading reading{
           .skip_repeats = Option("repeats").choice() == "skip",
@@ -96,8 +146,9 @@ class Importer {
       findings_ = std::move(reading.findings);
       skipped_questions_ += reading.skipped;
     }
+    if (!Names("questions")) return absl::OkStatus();
     RETURN_IF_ERROR(CheckApart(data_.quizzes));
-    return Names("questions") ? FillSplits(data_.quizzes) : absl::OkStatus();
+    return FillSplits(data_.quizzes, earlier_);
   }
 
   absl::Status CheckQuizzes(const score::GradingOptions& grading) const {
@@ -116,7 +167,12 @@ class Importer {
   }
 
   absl::Status TakeRows() {
-    ASSIGN_OR_RETURN(const std::vector<Path> files, FilesOf("train"));
+    const bool stored = IsStored("train");
+    ASSIGN_OR_RETURN(const Path earlier, EarlierFile("train"));
+    std::vector<Path> files = {earlier};
+    if (!stored) {
+      ASSIGN_OR_RETURN(files, FilesOf("train"));
+    }
     RETURN_IF_ERROR(CheckSize(files));
     ASSIGN_OR_RETURN(const data::ColumnMap columns, ColumnsOf("train"));
     const data::RowSource source{
@@ -127,8 +183,15 @@ class Importer {
     ASSIGN_OR_RETURN(const ScratchFolder scratch,
                      ScratchFolder::In(context_.folder));
     std::optional<RowDivider> divider;
-    if (!Names("questions")) divider.emplace(scratch.path());
-    RowChecker checker(encoder_, max_tokens_, data_.quizzes);
+    if (!Names("questions") && !stored) {
+      RETURN_IF_ERROR(KeepDivision(earlier, divider.emplace(scratch.path())));
+    }
+    // Questions that were set aside are known to be apart from the rows.
+    Quizzes to_avoid = data_.quizzes;
+    std::erase_if(to_avoid, [&](const auto& quiz) {
+      return SourceOf(quiz.first) == "train";
+    });
+    RowChecker checker(encoder_, max_tokens_, to_avoid);
     int64_t read = 0;
     int64_t kept = 0;
     size_t bytes = 0;
@@ -137,22 +200,24 @@ class Importer {
       return writer.Write(written);
     };
     for (const Path& path : files) {
-      const std::string name = Printable(path.filename().string());
-      RETURN_IF_ERROR(data::ReadTrainingFile(
-          path, source, findings_, [&](const text::Row& row, int64_t line) {
-            if (++read % 10'000 == 0) context_.progress({"rows", read});
-            const std::string written = text::WriteRow(row);
-            RETURN_IF_ERROR(checker.Add(row, written, name, line));
-            bytes += written.size();
-            if (bytes > run::kMaxPieces * run::kPieceBytes) {
-              return TooLarge();
-            }
-            if (data_.replies.size() < kRepliesKept &&
-                bytes < kRepliesKeptBytes) {
-              data_.replies.push_back(score::ItemFrom(row));
-            }
-            return divider ? divider->Add(row, written) : keep(written);
-          }));
+      const std::string name =
+          stored ? "the stored rows" : Printable(path.filename().string());
+      const TakeRow take = [&](const text::Row& row, int64_t line) {
+        if (++read % 10'000 == 0) context_.progress({"rows", read});
+        const std::string written = text::WriteRow(row);
+        RETURN_IF_ERROR(checker.Add(row, written, name, line));
+        bytes += written.size();
+        if (bytes > run::kMaxPieces * run::kPieceBytes) {
+          return TooLarge();
+        }
+        if (data_.replies.size() < kRepliesKept && bytes < kRepliesKeptBytes) {
+          data_.replies.push_back(score::ItemFrom(row));
+        }
+        return divider ? divider->Add(row, written) : keep(written);
+      };
+      RETURN_IF_ERROR(
+          stored ? ReadStoredRows(path, take)
+                 : data::ReadTrainingFile(path, source, findings_, take));
     }
     RETURN_IF_ERROR(checker.Finish());
     if (divider) {
@@ -170,6 +235,21 @@ class Importer {
     RETURN_IF_ERROR(Store("train", writer));
     data_.intake.options["train"].mutable_data()->set_rows(kept);
     return absl::OkStatus();
+  }
+
+  absl::Status KeepDivision(const Path& earlier_rows,
+                            RowDivider& divider) const {
+    if (earlier_rows.empty() ||
+        !std::ranges::all_of(kSplitOptions, [&](const char* option) {
+          return earlier_.contains(option);
+        })) {
+      return absl::OkStatus();
+    }
+    divider.KeepSplits(earlier_);
+    return ReadStoredRows(earlier_rows, [&](const text::Row& row, int64_t) {
+      divider.KeepTraining(row);
+      return absl::OkStatus();
+    });
   }
 
   static absl::Status TooLarge() {
@@ -190,13 +270,16 @@ class Importer {
 
   void Summarize() {
     Json& summary = data_.intake.summary;
-    for (const char* option : {"questions", "heldout", "sealed", "keep"}) {
+    for (const char* option : kQuizOptions) {
       const auto quiz = data_.quizzes.find(option);
       summary["questions"]
              [option == std::string_view("questions") ? "public" : option] =
                  quiz == data_.quizzes.end() ? 0 : quiz->second.size();
     }
     summary["questions"]["skipped"] = skipped_questions_;
+    if (!earlier_.empty()) {
+      summary["sealed_seen"] = CountSealedSeen(data_.quizzes, earlier_);
+    }
     summary["ignored_fields"] = findings_.ignored;
     if (!findings_.ignored.empty()) {
       data_.Warn(absl::StrCat(
@@ -235,6 +318,7 @@ class Importer {
   const text::RowEncoder& encoder_;
   const int max_tokens_;
   UserData data_;
+  Quizzes earlier_;  // In a clone, the original's.
   data::Findings findings_;
   std::set<std::string> wanted_paths_;
   std::vector<std::string> skipped_files_;

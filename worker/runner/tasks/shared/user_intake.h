@@ -21,7 +21,8 @@ struct UserData {
 // Reads the options `train`, `questions`, `heldout`, `sealed` and, if the task
 // has it, `keep`. Splits that have no file are cut from the one before, or else
 // set aside from the rows. INVALID_ARGUMENT if the model cannot take a row or a
-// question, or if a question is in two splits or in the rows.
+// question, or if a question is in two splits or in the rows. In a clone, the
+// original's stored files are checked again, and no question changes its split.
 absl::StatusOr<UserData> TakeUserData(const TaskContext& context,
                                       const score::GradingOptions& grading);
 

@@ -1,4 +1,4 @@
-#include "client/study/importance.h"
+#include "common/analysis/importance.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "common/base/random.h"
 #include "common/stats/distributions.h"
 
-namespace temper::client {
+namespace temper::analysis {
 namespace {
 
 constexpr size_t kCurvePoints = 7;
@@ -185,4 +185,4 @@ Json ImportanceJson(const PastRuns& past, const ScoreModel& model) {
           {"importance", settings}};
 }
 
-}  // namespace temper::client
+}  // namespace temper::analysis

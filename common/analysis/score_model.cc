@@ -1,4 +1,4 @@
-#include "client/study/score_model.h"
+#include "common/analysis/score_model.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "common/stats/distributions.h"
 #include "common/stats/sample.h"
 
-namespace temper::client {
+namespace temper::analysis {
 namespace {
 
 constexpr size_t kFewestScored = 5;
@@ -200,4 +200,4 @@ double ScoreModel::Bounded(double score) const {
   return std::clamp(score, lowest_, highest_);
 }
 
-}  // namespace temper::client
+}  // namespace temper::analysis

@@ -1,4 +1,4 @@
-#include "client/study/past_runs.h"
+#include "client/study/runs_file.h"
 
 #include <algorithm>
 #include <ranges>
@@ -9,15 +9,16 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "client/study/written_number.h"
-#include "common/api/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/formats/document.h"
 #include "common/formats/records.h"
-#include "common/spec/recipe_identity.h"
 #include "re2/re2.h"
 
 namespace temper::client {
+
+using analysis::PastRun;
+using analysis::PastRuns;
 namespace {
 
 constexpr size_t kMostPastRuns = 100'000;
@@ -193,26 +194,6 @@ class RunTable {
 };
 
 // A PR's metric in its public and first held-out runs, where they count.
-struct FirstResults {
-  std::optional<double> open;
-  std::optional<double> secret;
-};
-
-FirstResults FirstResultsOf(const v1::Pr& pr, const v1::TaskSpec& task,
-                            const std::string& metric) {
-  FirstResults results;
-  for (const v1::Run& run : pr.runs()) {
-    const auto value = api::CountedMetric(task, run.outcome(), metric);
-    if (run.split() == v1::SPLIT_HELDOUT && run.replicate() == 0) {
-      results.secret = value;
-    } else if (run.split() == v1::SPLIT_PUBLIC &&
-               !spec::CanAimAtPublic(pr.recipe())) {
-      results.open = value;
-    }
-  }
-  return results;
-}
-
 }  // namespace
 
 absl::StatusOr<PastRuns> ReadPastRuns(const Path& path,
@@ -250,31 +231,6 @@ absl::StatusOr<PastRuns> ReadPastRuns(const Path& path,
     return BadInput(path.string(), ":", status.message());
   }
   for (const std::string& column : settings) DropStrayWords(column, past);
-  return past;
-}
-
-PastRuns PastRunsOf(const std::vector<v1::Pr>& prs, const v1::TaskSpec& task,
-                    const std::string& metric) {
-  double public_ease = 0;
-  int pairs = 0;
-  for (const v1::Pr& pr : prs) {
-    const auto [open, secret] = FirstResultsOf(pr, task, metric);
-    if (open && secret) {
-      public_ease += (*open - *secret - public_ease) / ++pairs;
-    }
-  }
-  PastRuns past{metric, metric == "score"
-                            ? task.lower_is_better()
-                            : absl::StrContains(metric, "loss") ||
-                                  absl::StrContains(metric, "drift")};
-  for (const v1::Pr& pr : prs) {
-    const auto [open, secret] = FirstResultsOf(pr, task, metric);
-    const int runs = int{open.has_value()} + int{secret.has_value()};
-    if (runs == 0) continue;
-    past.rows.push_back(
-        {spec::TrainingSettings(pr.recipe()),
-         ((open ? *open - public_ease : 0) + secret.value_or(0)) / runs, runs});
-  }
   return past;
 }
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "client/study/past_runs.h"
+#include "common/analysis/past_runs.h"
 
-namespace temper::client {
+namespace temper::analysis {
 
 struct Prediction {
   double estimate = 0;
@@ -72,4 +72,4 @@ class ScoreModel {
   double highest_ = 0;
 };
 
-}  // namespace temper::client
+}  // namespace temper::analysis

@@ -1,0 +1,68 @@
+#include "common/spec/campaign_differences.h"
+
+#include <algorithm>
+
+#include "common/spec/compute.h"
+#include "common/spec/task_options.h"
+#include "google/protobuf/util/message_differencer.h"
+
+namespace temper::spec {
+namespace {
+
+using google::protobuf::util::MessageDifferencer;
+
+bool SameOption(const v1::OptionValue& a, const v1::OptionValue& b) {
+  if (a.has_data()) {
+    return std::ranges::equal(a.data().pieces(), b.data().pieces());
+  }
+  return a.has_file() ? a.file().content() == b.file().content()
+                      : MessageDifferencer::Equals(a, b);
+}
+
+// Those that bear on training, and the options that `counts` accepts.
+template <typename Counts>
+std::vector<std::string> DifferingKeys(const v1::Campaign& a,
+                                       const v1::Campaign& b, Counts counts) {
+  std::vector<std::string> keys;
+  if (a.model().content_hash() != b.model().content_hash()) {
+    keys.emplace_back("model");
+  }
+  if (ComputeName(a) != ComputeName(b)) keys.emplace_back("compute");
+  if (!MessageDifferencer::Equals(a.chat(), b.chat())) {
+    keys.emplace_back("chat");
+  }
+  if (a.sandbox().runtime() != b.sandbox().runtime()) {
+    keys.emplace_back("trainers");
+  }
+  for (const v1::OptionSpec& spec : CurrentSpec(b.task()).campaign_options()) {
+    if (counts(spec) && !SameOption(CampaignOption(a, spec.name()),
+                                    CampaignOption(b, spec.name()))) {
+      keys.push_back("options." + spec.name());
+    }
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::vector<std::string> ScoringDifferences(const v1::Campaign& a,
+                                            const v1::Campaign& b,
+                                            v1::Split split) {
+  std::vector<std::string> keys =
+      DifferingKeys(a, b, [&](const v1::OptionSpec& spec) {
+        return spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split;
+      });
+  if (!MessageDifferencer::Equals(a.evaluator(), b.evaluator())) {
+    keys.emplace_back("evaluator");
+  }
+  return keys;
+}
+
+bool TrainAlike(const v1::Campaign& a, const v1::Campaign& b) {
+  return DifferingKeys(
+             a, b,
+             [](const v1::OptionSpec& spec) { return !spec.only_measures(); })
+      .empty();
+}
+
+}  // namespace temper::spec
