@@ -114,6 +114,12 @@ TEST_F(AccessTest, EveryRpcAdmitsJustItsRoles) {
                                               {"GetServer", "vsawh"},
                                               {"Sync", "wh"},
                                               {"PutData", "a"},
+                                              {"EditCampaign", "a"},
+                                              {"GetCampaignSource", "a"},
+                                              {"ReadData", "a"},
+                                              {"CloneCampaign", "a"},
+                                              {"DeleteCampaign", "a"},
+                                              {"GetStoredWeights", "wh"},
                                               {"GetData", "wh"},
                                               {"PutWeights", "wh"}};
   Start();
@@ -147,10 +153,14 @@ TEST_F(AccessTest, EveryRpcAdmitsJustItsRoles) {
 
 TEST_F(AccessTest, EveryRouteAdmitsJustItsRoles) {
   const std::map<std::string, std::string> table = {
-      {"/", "vsawh-xr"},      {"/healthz", "vsawh-xr"}, {"/metrics", "vsa"},
-      {"/api/status", "vsa"}, {"/api/board", "vsa"},    {"/api/prs", "vsa"},
-      {"/api/pr", "vsa"},     {"/api/log", "vsa"},      {"/api/fleet", "vsa"},
-      {"/api/ideas", "vsa"},  {"/api/tree", "vsa"}};
+      {"/", "vsawh-xr"},         {"/healthz", "vsawh-xr"},
+      {"/metrics", "vsa"},       {"/api/status", "vsa"},
+      {"/api/board", "vsa"},     {"/api/prs", "vsa"},
+      {"/api/pr", "vsa"},        {"/api/log", "vsa"},
+      {"/api/fleet", "vsa"},     {"/api/ideas", "vsa"},
+      {"/api/tree", "vsa"},      {"/api/settings", "vsa"},
+      {"/api/curves", "vsa"},    {"/api/compare", "vsa"},
+      {"/api/importance", "vsa"}};
   Start("", {"--http-token"});
   Submit("{lr: 1, steps: 1}");
   const auto keys = Keys();
@@ -161,7 +171,7 @@ TEST_F(AccessTest, EveryRouteAdmitsJustItsRoles) {
       const int expected = absl::StrContains(table.at(path), letter) ? 200
                            : absl::StrContains("wh", letter)         ? 403
                                                                      : 401;
-      EXPECT_EQ(HttpGet(Url(path) + "?pr=1", token).status, expected)
+      EXPECT_EQ(HttpGet(Url(path) + "?pr=1&a=1&b=1", token).status, expected)
           << path << " " << letter;
     }
     EXPECT_EQ(HttpGet(Url(path), keys.at('a'), {}, "", "DELETE").status, 405);

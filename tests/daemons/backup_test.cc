@@ -77,9 +77,12 @@ void ExpectAllOf(const Json& expected, const Json& found,
   }
 }
 
-// Never make the fixture again: it stands for what users have stored.
-TEST_F(BackupTest, FormatOneOpensWhole) {
-  const Path fixture = FixturePath("format-1");
+class FormatTest : public BackupTest,
+                   public testing::WithParamInterface<const char*> {};
+
+// Never make a fixture again: it stands for what users have stored.
+TEST_P(FormatTest, OpensWhole) {
+  const Path fixture = FixturePath(GetParam());
   ASSERT_EQ(Temper({"restore", fixture / "backup"}).code, 0);
   StartCoordinator();
   const Json expected = ReadJsonObject(fixture / "expected.json").value();
@@ -91,6 +94,12 @@ TEST_F(BackupTest, FormatOneOpensWhole) {
   token_ = expected["submitter_token"];
   EXPECT_EQ(Temper({"export", "1", folder_.path() / "out"}).code, 0);
 }
+
+INSTANTIATE_TEST_SUITE_P(Each, FormatTest,
+                         testing::Values("format-1", "format-2"),
+                         [](const auto& each) {
+                           return std::string(each.param).substr(7);
+                         });
 
 TEST_F(BackupTest, OverBudgetTheWorstPrsLoseTheirWeightsAndTheLeadersNever) {
   Start("{replicate_share: 0, finalists: 2}", {"--weights-budget=3.5e-6"});

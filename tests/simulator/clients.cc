@@ -32,9 +32,13 @@ Message Clients::Order(const char* what, const Caller& caller, Request request,
     world_.Note(absl::StrCat(what, " (", phase, ")"),
                 caller.name + ": " + request.ShortDebugString());
     if constexpr (std::is_same_v<Request, v1::SubmitRequest>) {
-      world_.promise.NoteAccepted(reply->pr().number(), reply->pr().hash());
+      world_.promise.NoteAccepted(reply->pr());
     }
-    return absl::OkStatus();
+    if constexpr (std::is_same_v<Request, v1::CloneCampaignRequest>) {
+      for (const v1::Pr& pr : reply->prs()) world_.promise.NoteAccepted(pr);
+    }
+    return world_.ledger().Read(
+        [&](const State& state) { return CheckNoKeyIn(*reply, state); });
   };
 }
 
@@ -70,8 +74,10 @@ Message Clients::Meddle() {
     const int count = state.prs().size();
     // Half of the time, one of the newest, which are still under way.
     const int among = world_.OneIn(2) ? std::min(count, 3) : count;
-    return count == 0 ? v1::Pr()
-                      : state.prs().at(count - world_.random.Below(among));
+    return count == 0
+               ? v1::Pr()
+               : std::next(state.prs().rbegin(), world_.random.Below(among))
+                     ->second;
   });
   const int number = pr.number();
   if (number == 0) return [](bool) { return absl::OkStatus(); };
@@ -105,9 +111,70 @@ Message Clients::Pause(bool paused) {
   return Order<v1::PauseCampaignResponse>("pause or resume", Admin(), request);
 }
 
-Message Clients::Close() {
+std::string Clients::SomeCampaign() {
+  return world_.OneIn(3) ? kContested : SomeClone();
+}
+
+std::string Clients::SomeClone() {
+  return world_.OneIn(2) ? "clone-a" : "clone-b";
+}
+
+Message Clients::Edit() {
+  v1::EditCampaignRequest request;
+  request.set_campaign(SomeCampaign());
+  request.add_changes(world_.random.Choice(std::vector<std::string>{
+      "deadline=1000h", "deadline=null", "quota.prs=3", "quota=null",
+      "time_limit=1h", "goal=Learn it", "finalists=1", "closed=false"}));
+  return Order<v1::EditCampaignResponse>("edit", Admin(), request);
+}
+
+// As the CLI does, it reads the original and its data first.
+Message Clients::Clone() {
+  v1::CloneCampaignRequest request;
+  request.set_original(SomeCampaign());
+  request.set_top(world_.random.Below(4));
+  v1::GetCampaignSourceRequest source;
+  source.set_campaign(request.original());
+  const auto original =
+      world_.Ask<v1::GetCampaignSourceResponse>(Admin(), source);
+  if (!original.ok()) return [](bool) { return absl::OkStatus(); };
+  v1::Campaign& clone = *request.mutable_campaign() = original->campaign();
+  clone.set_name(SomeClone());
+  clone.clear_paused();
+  clone.set_retrain(world_.OneIn(2));
+  const Message open =
+      Order<v1::CloneCampaignResponse>("clone", Admin(), request);
+  return [=, this](bool answered) {
+    RETURN_IF_ERROR(world_.ledger().Read(
+        [&](const State& state) { return CheckNoKeyIn(*original, state); }));
+    for (const std::string& piece :
+         clone.options().at("rows").data().pieces()) {
+      v1::ReadDataRequest read;
+      read.set_campaign(kContested);
+      read.set_sha256(piece);
+      const auto data = world_.Ask<v1::ReadDataResponse>(Admin(), read);
+      if (!data.ok() || data->piece() != kTrainingData) {
+        return absl::InternalError("the first campaign has lost its data");
+      }
+    }
+    return open(answered);
+  };
+}
+
+Message Clients::Delete() {
+  v1::DeleteCampaignRequest request;
+  request.set_campaign(SomeClone());
+  const Message remove =
+      Order<v1::DeleteCampaignResponse>("delete", Admin(), request);
+  return [=, this](bool answered) {
+    world_.promise.relatives().NoteDeleteAsked(request.campaign());
+    return remove(answered);
+  };
+}
+
+Message Clients::Close(const std::string& campaign) {
   v1::CloseCampaignRequest request;
-  request.set_campaign(kContested);
+  request.set_campaign(campaign);
   return Order<v1::CloseCampaignResponse>("close", Admin(), request);
 }
 

@@ -18,7 +18,14 @@ class Clients {
   Message Meddle();
   Message RetryAsAdmin(int pr);
   Message Pause(bool paused);
-  Message Close();
+  Message Close(const std::string& campaign = kContested);
+  Message Edit();
+  Message Clone();
+  Message Delete();
+
+  // Names, which no campaign may have at the time.
+  std::string SomeCampaign();
+  std::string SomeClone();
 
  private:
   Caller Submitter();

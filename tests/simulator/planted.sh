@@ -54,3 +54,7 @@ plant "a retry after the close is in time" coordinator/schedule/admission.cc \
 plant "an author undoes an admin's cancel" coordinator/schedule/admission.cc \
   's/!barred || decision.by_admin/true/'
 plant "leases follow the wall clock" coordinator/store/ledger.cc 's/FollowClockStep(step, decision);//'
+plant "deleted numbers are given out again" coordinator/store/store.cc \
+  's/if (change.counters) put(kCountersKey, \*change.counters);//'
+plant "a deletion takes another campaign's data" coordinator/schedule/deletion.cc 's/own.erase(used);/(void)used;/'
+plant "a clone has the original's sealed seeds" common/spec/seeds.cc 's/own_key ? campaign.sealed_secret() ://'

@@ -26,7 +26,8 @@ absl::Status Promise::CheckReply(const Caller& caller,
     const v1::Job& job = assignment.job();
     REQUIRE(job.split() == v1::SPLIT_PUBLIC || caller.may_run_secrets(),
             "a plain worker got a secret seed");
-    REQUIRE(job.campaign().secret().empty(),
+    REQUIRE(job.campaign().secret().empty() &&
+                job.campaign().sealed_secret().empty(),
             "a worker got the campaign's secret");
   }
   for (const v1::Report& report : request.reports()) {
@@ -120,12 +121,25 @@ absl::Status Promise::CheckPr(const State& state, const v1::Pr& pr) const {
 
 absl::Status Promise::Check(const Ledger& ledger, bool uncertain) {
   return ledger.Read([&](const State& state) {
-    for (const auto& [number, hash] : accepted_) {
-      REQUIRE(
-          state.prs().contains(number) && state.prs().at(number).hash() == hash,
-          "PR ", number, " was accepted, and is lost");
+    RETURN_IF_ERROR(relatives_.Check(state));
+    for (const auto& [number, pr] : accepted_) {
+      const auto found = state.prs().find(number);
+      REQUIRE(found == state.prs().end()
+                  ? relatives_.MayBeGone(pr.campaign())
+                  : found->second.hash() == pr.hash() &&
+                        found->second.campaign() == pr.campaign(),
+              "PR ", number, " was accepted, and is lost");
     }
-    REQUIRE(state.runs().size() >= before_.size(), "a run is lost");
+    for (auto& [id, was] : before_) {
+      if (state.runs().contains(id)) {
+        REQUIRE(!deleted_runs_.contains(id), "the number of run ", id,
+                " was given out again");
+        continue;
+      }
+      REQUIRE(relatives_.MayBeGone(was.campaign()), "a run is lost");
+      deleted_runs_.insert(id);
+      was.set_state(v1::RUN_STATE_CANCELLED);
+    }
     std::set<std::string> busy;
     size_t queued = 0;
     for (const auto& [id, run] : state.runs()) {

@@ -12,13 +12,15 @@
 #include "coordinator/store/ledger.h"
 #include "temper/v1/worker_service.pb.h"
 #include "tests/simulator/entrants.h"
+#include "tests/simulator/relatives.h"
 
 namespace temper::coordinator {
 
 // Keeps its own record of what callers were told.
 class Promise {
  public:
-  void NoteAccepted(int pr, const std::string& hash) { accepted_[pr] = hash; }
+  void NoteAccepted(const v1::Pr& pr) { accepted_[pr.number()] = pr; }
+  Relatives& relatives() { return relatives_; }
   // Someone has asked for one, whether or not they got an answer.
   void NoteReplicateAsked(int pr) { ++asked_[pr]; }
   // This step is a client's call, which may bring back the cancelled and parked
@@ -45,12 +47,14 @@ class Promise {
                         const v1::Run& run, bool uncertain) const;
   absl::Status CheckPr(const State& state, const v1::Pr& pr) const;
 
-  std::map<int, std::string> accepted_;
+  std::map<int, v1::Pr> accepted_;
   std::map<int, int> asked_;
   std::optional<Caller> caller_;
   std::set<int> may_revive_;
   std::map<int, v1::Run> before_;
   Entrants entrants_;
+  Relatives relatives_;
+  std::set<int> deleted_runs_;
 };
 
 }  // namespace temper::coordinator

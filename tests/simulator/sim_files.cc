@@ -141,15 +141,37 @@ bool SimFiles::Damage(Place place, Random& random) {
 }
 
 absl::Status SimFiles::CheckExport(const Call& call, const v1::Run& run) const {
-  const int attempt = run.attempt().number();
   v1::GetWeightsRequest request;
   request.set_pr(run.pr());
+  return CheckSent(
+      run, [&](const SendChunk& to) { return Serve(call, request, to); });
+}
+
+absl::Status SimFiles::CheckStoredWeights(const Caller& caller,
+                                          const v1::AttemptId& id,
+                                          const v1::Run& source) const {
+  v1::GetStoredWeightsRequest request;
+  *request.mutable_attempt() = id;
+  if (service_()
+          .GetStoredWeights({"stranger", v1::ROLE_WORKER}, request,
+                            [](const v1::FileChunk&) { return true; })
+          .ok()) {
+    return absl::InternalError("a worker got weights for another's attempt");
+  }
+  return CheckSent(source, [&](const SendChunk& to) {
+    return service_().GetStoredWeights(caller, request, to);
+  });
+}
+
+absl::Status SimFiles::CheckSent(
+    const v1::Run& run,
+    const std::function<absl::Status(const SendChunk&)>& send) const {
+  const int attempt = run.attempt().number();
   std::string got;
-  const absl::Status sent =
-      Serve(call, request, [&](const v1::FileChunk& chunk) {
-        got += chunk.data();
-        return true;
-      });
+  const absl::Status sent = send([&](const v1::FileChunk& chunk) {
+    got += chunk.data();
+    return true;
+  });
   if (sent.ok() ? got == WeightsOf(run.id(), attempt)
                 : damaged_.contains(WeightsName(run.id(), attempt))) {
     return absl::OkStatus();

@@ -40,7 +40,15 @@ class SimFiles {
   // and may be refused only if they were damaged.
   absl::Status CheckExport(const Call& call, const v1::Run& run) const;
 
+  // Fetches the weights that an attempt is to score. They must be those of
+  // `source`, and another worker must not get them.
+  absl::Status CheckStoredWeights(const Caller& caller, const v1::AttemptId& id,
+                                  const v1::Run& source) const;
+
  private:
+  absl::Status CheckSent(
+      const v1::Run& run,
+      const std::function<absl::Status(const SendChunk&)>& send) const;
   Path FolderOf(const v1::AttemptId& id) const;
 
   Path home_;

@@ -27,6 +27,7 @@ v1::Result Ending(const v1::Assignment& assignment, int roll) {
   v1::Result result;
   result.mutable_outcome()->set_score(ScoreOf(id.run(), id.number()));
   result.mutable_outcome()->set_scorer_version(1);
+  result.mutable_outcome()->set_rescored(assignment.job().has_trained());
   result.mutable_outcome()->add_notes(text);
   (*result.mutable_outcome()->mutable_metrics())[text] = 1;
   return result;

@@ -30,6 +30,8 @@ class Storm {
     if (world_.OneIn(2)) RETURN_IF_ERROR(world_.UseFiles());
     v1::Campaign campaign;
     campaign.set_name(kContested);
+    has_clones_ = world_.OneIn(2);
+    campaign.set_retrain(world_.OneIn(2));
     RETURN_IF_ERROR(world_.Open(campaign));
     for (int i = 0; i < kStormSteps; ++i) {
       RETURN_IF_ERROR(world_.Checked(Step()));
@@ -55,7 +57,20 @@ class Storm {
     return world_.SyncOf(worker, worker.NextCall(random_, healthy));
   }
 
+  Message CloneCall() {
+    const int kind = random_.Below(10);
+    if (kind < 4) return clients_.Clone();
+    if (kind < 6) return clients_.Edit();
+    if (kind < 8) return clients_.Delete();
+    return kind < 9
+               ? clients_.Close(clients_.SomeClone())
+               : clients_.Submit(clients_.SomeClone(), "{lr: 1, steps: 9}");
+  }
+
   Message ClientCall() {
+    if (has_clones_ && world_.step() > kStormSteps / 4 && world_.OneIn(2)) {
+      return CloneCall();
+    }
     const int kind = random_.Below(20);
     if (kind < 10) return clients_.Meddle();
     if (kind < 12) return clients_.Pause(world_.OneIn(4));
@@ -175,7 +190,9 @@ class Storm {
   // everything must end.
   absl::Status Calm() {
     RETURN_IF_ERROR(world_.Checked(clients_.Pause(false)(true)));
-    RETURN_IF_ERROR(world_.Checked(clients_.Close()(true)));
+    for (const char* name : {kContested, "clone-a", "clone-b"}) {
+      RETURN_IF_ERROR(world_.Checked(clients_.Close(name)(true)));
+    }
     for (SimWorker& worker : world_.workers) worker.Restart();
     for (int round = 0; round < kMostCalmRounds; ++round) {
       for (SimWorker& worker : world_.workers) {
@@ -196,6 +213,7 @@ class Storm {
   Random& random_ = world_.random;
   Clients clients_{world_};
   std::vector<Message> in_flight_;
+  bool has_clones_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace temper::coordinator {
 World::World(uint64_t seed, bool trace, Tally& tally)
     : random(seed), trace_(trace), tally_(tally) {
   tasks_[0].set_has_base_model(OneIn(2));
+  tasks_[0].set_same_rows(true);
   v1::OptionSpec& rows = *tasks_[0].add_campaign_options();
   rows.set_name("rows");
   rows.mutable_default_value()->mutable_data();
@@ -36,7 +37,7 @@ absl::Status World::Boot() {
   ASSIGN_OR_RETURN(auto store,
                    Store::Open(folder_.path() / "store", disk.env()));
   ASSIGN_OR_RETURN(auto ledger, Ledger::Open(std::move(store), clock, {}));
-  server_.emplace(std::move(ledger), weight_store_, tasks_);
+  server_.emplace(std::move(ledger), weight_store_, tasks_, folder_.path());
   return absl::OkStatus();
 }
 
@@ -73,6 +74,25 @@ absl::Status World::Open(v1::Campaign campaign) {
   return Ask<v1::CreateCampaignResponse>(Admin(), request).status();
 }
 
+absl::Status World::CheckAssignment(const Caller& caller,
+                                    const v1::Assignment& assignment) {
+  v1::Run source;
+  RETURN_IF_ERROR(ledger().Read([&](const State& state) {
+    const v1::Run& run = state.runs().at(assignment.attempt().run());
+    const v1::Pr& pr = state.PrOf(run);
+    if (assignment.job().has_trained()) {
+      const v1::Pr& trainer = run.split() == v1::SPLIT_PUBLIC
+                                  ? state.prs().at(pr.copied_from())
+                                  : pr;
+      source = *state.RunsOf(trainer.campaign(), trainer.number()).front();
+    }
+    return promise.relatives().CheckJob(state, run.id(), assignment.job());
+  }));
+  if (!assignment.job().has_trained()) return absl::OkStatus();
+  Note("stored weights scored");
+  return files_->CheckStoredWeights(caller, assignment.attempt(), source);
+}
+
 Message World::SyncOf(SimWorker& worker, const v1::SyncRequest& request) {
   return [this, &worker, request](bool answered) {
     v1::SyncResponse reply;
@@ -82,6 +102,9 @@ Message World::SyncOf(SimWorker& worker, const v1::SyncRequest& request) {
       return absl::OkStatus();
     }
     if (trace_) Note("sync", request.ShortDebugString());
+    for (const v1::Assignment& assignment : reply.start()) {
+      RETURN_IF_ERROR(CheckAssignment(worker.caller(), assignment));
+    }
     if (answered && !request.leaving()) worker.TakeReply(request, reply);
     return promise.CheckReply(worker.caller(), request, reply);
   };

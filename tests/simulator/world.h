@@ -69,15 +69,18 @@ class World {
   // A coordinator without its ports.
   struct Server {
     Server(std::unique_ptr<Ledger> opened, WeightStore& weight_store,
-           const std::vector<v1::TaskSpec>& tasks)
+           const std::vector<v1::TaskSpec>& tasks, const Path& home)
         : ledger(std::move(opened)),
           worker_service(*ledger, weight_store),
-          service{*ledger, weight_store, tasks} {}
+          service{*ledger, weight_store, tasks, home} {}
 
     std::unique_ptr<Ledger> ledger;
     WorkerService worker_service;
     ServiceContext service;
   };
+
+  absl::Status CheckAssignment(const Caller& caller,
+                               const v1::Assignment& assignment);
 
   bool trace_;
   Tally& tally_;

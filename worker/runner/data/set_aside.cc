@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "worker/runner/data/corrections.h"
 #include "worker/runner/data/near_repeats.h"
 
 namespace temper::data {
@@ -145,14 +147,24 @@ absl::Status SetAside::Keep(const std::map<std::string, int>& earlier,
     splits_[StableHash(key)] = split;
   }
   const NearIndex index(keys, /*discount_common=*/true);
-  return replay([&](const std::vector<std::string>& asked) {
+  std::set<std::string> gone(keys.begin(), keys.end());
+  std::set<std::string> added;
+  RETURN_IF_ERROR(replay([&](const std::vector<std::string>& asked) {
     const uint64_t hash = StableHash(asked[0]);
+    gone.erase(asked[0]);
     if (splits_.contains(hash) || trained.contains(hash)) return;
+    if (added.size() <= kPoolSize) added.insert(asked[0]);
     // Of several, the most secret.
     for (const int near : index.Near(asked[0])) {
       splits_[hash] = std::max(splits_[hash], earlier.at(keys[near]));
     }
-  });
+  }));
+  const std::vector<std::string> from(gone.begin(), gone.end());
+  const std::vector<std::string> to(added.begin(), added.end());
+  for (const auto& [own, was] : PairCorrections(to, from)) {
+    splits_[StableHash(to[own])] = earlier.at(from[was]);
+  }
+  return absl::OkStatus();
 }
 
 std::optional<int> SetAside::SplitOf(std::string_view key) const {

@@ -41,7 +41,7 @@ class SetAside {
   // Instead of Choose, for a changed file. A row with a key of `earlier` goes
   // to its split, and one whose key's StableHash is in `trained` stays in
   // training. Any other row is set aside only if it nearly repeats a key of
-  // `earlier`.
+  // `earlier`, or takes the place of one that is gone.
   absl::Status Keep(const std::map<std::string, int>& earlier,
                     const absl::flat_hash_set<uint64_t>& trained,
                     const Replay& replay);

@@ -8,6 +8,7 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "worker/runner/data/corrections.h"
 #include "worker/runner/data/near_repeats.h"
 #include "worker/runner/text/words.h"
 
@@ -26,47 +27,26 @@ using Facts = std::map<std::string, score::Quiz>;  // By FactOf.
 // Where an earlier question was: its split, and its index there.
 using Place = std::pair<std::string, size_t>;
 
-// The Jaccard similarity of two questions' runs of three letters.
-class Trigrams {
- public:
-  explicit Trigrams(const score::QuizItem& item) {
-    const std::string text =
-        data::RepeatKey(item.question) + " " + data::RepeatKey(item.answers[0]);
-    for (size_t i = 0; i < text.size(); ++i) runs_.insert(text.substr(i, 3));
-  }
-
-  double Similarity(const Trigrams& other) const {
-    const double shared = std::ranges::count_if(
-        runs_,
-        [&](const std::string& run) { return other.runs_.contains(run); });
-    return shared / (runs_.size() + other.runs_.size() - shared);
-  }
-
- private:
-  std::set<std::string> runs_;
-};
-
-// Gives each fact that is new the place of one that is gone, the most alike
-// first. Past this many pairs, it is another file and no correction.
-constexpr size_t kMostPairs = 250'000;
-
-void PlaceCorrections(const Quizzes& earlier, std::set<Place> vacant,
+// Gives each fact that is new the place of one that is gone.
+void PlaceCorrections(const Quizzes& earlier, const std::vector<Place>& vacant,
                       Facts& facts, std::map<Place, score::Quiz>& placed) {
-  if (vacant.size() * facts.size() > kMostPairs) return;
-  std::map<std::string, Trigrams> fresh;
-  for (const auto& [fact, items] : facts) fresh.emplace(fact, items[0]);
-  std::vector<std::tuple<double, const Place*, const std::string*>> pairs;
-  for (const Place& place : vacant) {
-    const Trigrams gone(earlier.at(place.first)[place.second]);
-    for (const auto& [fact, own] : fresh) {
-      pairs.emplace_back(own.Similarity(gone), &place, &fact);
-    }
+  const auto text_of = [](const score::QuizItem& item) {
+    return data::RepeatKey(item.question) + " " +
+           data::RepeatKey(item.answers[0]);
+  };
+  std::vector<std::string> gone;
+  gone.reserve(vacant.size());
+  for (const auto& [part, index] : vacant) {
+    gone.push_back(text_of(earlier.at(part)[index]));
   }
-  std::ranges::stable_sort(pairs, std::greater(),
-                           [](const auto& pair) { return std::get<0>(pair); });
-  for (const auto& [similarity, place, fact] : pairs) {
-    if (placed.contains(*place) || !facts.contains(*fact)) continue;
-    placed[*place] = std::move(facts.extract(*fact).mapped());
+  std::vector<std::string> names;
+  std::vector<std::string> added;
+  for (const auto& [fact, items] : facts) {
+    names.push_back(fact);
+    added.push_back(text_of(items[0]));
+  }
+  for (const auto& [own, place] : data::PairCorrections(added, gone)) {
+    placed[vacant[place]] = std::move(facts.extract(names[own]).mapped());
   }
 }
 
@@ -95,7 +75,7 @@ void KeepPlaces(const std::vector<std::string>& parts, const Quizzes& earlier,
     std::ranges::copy(items, std::back_inserter(placed[home->second]));
     return true;
   });
-  PlaceCorrections(earlier, std::move(vacant), facts, placed);
+  PlaceCorrections(earlier, {vacant.begin(), vacant.end()}, facts, placed);
   for (const auto& [place, items] : placed) {
     std::ranges::copy(items, std::back_inserter(quizzes[place.first]));
   }
