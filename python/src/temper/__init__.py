@@ -1,0 +1,52 @@
+"""Submit fine-tuning recipes to a Temper coordinator, and read the results as pandas frames.
+
+import temper
+
+client = temper.connect()
+pr = client.wait(client.submit({"lr": 3e-3, "steps": 400, "lora.rank": 8}))
+print(pr.score)
+print(client.board())
+"""
+
+from temper._client import Client, connect
+from temper._connection import VERSION as __version__
+from temper._errors import (
+    Aborted,
+    AlreadyExists,
+    DeadlineExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+    PrFailed,
+    ResourceExhausted,
+    TemperError,
+    Unauthenticated,
+    Unavailable,
+    Unimplemented,
+)
+from temper._records import Comparison, Event, Pr, Row, Run
+
+__all__ = [
+    "Aborted",
+    "AlreadyExists",
+    "Client",
+    "Comparison",
+    "DeadlineExceeded",
+    "Event",
+    "FailedPrecondition",
+    "InvalidArgument",
+    "NotFound",
+    "PermissionDenied",
+    "Pr",
+    "PrFailed",
+    "ResourceExhausted",
+    "Row",
+    "Run",
+    "TemperError",
+    "Unauthenticated",
+    "Unavailable",
+    "Unimplemented",
+    "__version__",
+    "connect",
+]
