@@ -82,6 +82,15 @@ test_web() {
   pytest_in web "$cost" "$@"
 }
 
+test_python() {
+  local environment
+  build_programs
+  build "Building what the Python suite needs" temper-puppet temper-seed
+  environment=$(make_environment python "400 MB, half a minute")
+  say "Installing the Python package afresh, and testing it (about 2 minutes)"
+  PATH=$environment/bin:$PATH TEMPER_BIN=$BUILD/bin "$ROOT/tests/python/suite.sh" "$@"
+}
+
 test_research() {
   build_programs
   build "Building what the research suite needs" temper-puppet

@@ -1,7 +1,5 @@
 import asyncio
 import json
-import subprocess
-import sys
 
 import jsonschema
 import pytest
@@ -209,14 +207,3 @@ def test_ideas_rank_by_evidence_and_the_brief_stays_short(fleet):
     assert "## Ideas" in report and "Needs" in report and "└─3" in report
     brief = fleet.run("brief").stdout
     assert "Rehearse" in brief and "l2_sp" in brief and len(brief.splitlines()) <= 120
-
-
-def test_the_python_example_drives_the_api(fleet):
-    fleet.start()
-    fleet.open()
-    fleet.puppet()
-    fleet.act_as("agent")
-    recipe = fleet.write("recipe.json", {"title": "From Python", "lr": 0.5, "steps": 1})
-    command = [sys.executable, ROOT / "examples/python/submit.py", recipe]
-    done = subprocess.run(command, env=fleet.environment, capture_output=True, text=True)
-    assert "0.500  From Python" in done.stdout, done.stderr
