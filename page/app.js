@@ -1,16 +1,25 @@
 // Chooses the view that the address names, and keeps it up to date.
 
-import { address } from "./address.js";
+import { address, linkTo } from "./address.js";
 import { get, hasToken, Refusal, setToken } from "./api.js";
 import { BoardView } from "./board.js";
+import { CompareView } from "./compare.js";
 import { empty, fill, h } from "./dom.js";
+import { ExploreView } from "./explore.js";
 import { FleetView } from "./fleet.js";
 import { IdeasView } from "./ideas.js";
 import { PrView } from "./pr.js";
 import { PrsView } from "./prs.js";
 
 const POLL_MS = 400;
-const TABS = { board: "Board", ideas: "Ideas", prs: "PRs", fleet: "Fleet" };
+const TABS = {
+  board: "Board",
+  explore: "Explore",
+  compare: "Compare",
+  ideas: "Ideas",
+  prs: "PRs",
+  fleet: "Fleet",
+};
 
 const part = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const picker = /** @type {HTMLSelectElement} */ (part("campaign"));
@@ -78,13 +87,22 @@ function renderHeader(campaigns, section) {
   // With none selected, choosing any campaign is a change.
   picker.value = named && named !== campaignName && section !== "pr" ? named : campaignName;
   picker.hidden = campaigns.length < 2;
+  renderTabs();
+}
+
+/** The other tabs keep the selection and the filters. The current one starts afresh. */
+function renderTabs() {
+  const section = address().get("view") ?? "board";
   fill(
     part("tabs"),
     Object.entries(TABS).map(([name, label]) =>
       h(
         "a",
         {
-          href: `#campaign=${campaignName}&view=${name}`,
+          href:
+            name === section
+              ? `#campaign=${campaignName}&view=${name}`
+              : linkTo(campaignName, name),
           "aria-current": name === section ? "page" : null,
         },
         label,
@@ -102,6 +120,16 @@ function route({ campaigns }) {
   campaignName = campaign?.name ?? "";
   renderHeader(campaigns, section);
   if (section === "fleet") return show("fleet", () => new FleetView());
+  if (!campaign && named) {
+    return show(`no campaign ${named}`, () =>
+      still(
+        empty(
+          `There is no campaign “${named}”`,
+          "It may have been deleted, and there is no other.",
+        ),
+      ),
+    );
+  }
   if (!campaign) {
     return show("none", () =>
       still(
@@ -134,14 +162,14 @@ function route({ campaigns }) {
       Object.entries(TABS).map(([name, label]) => [label, `${at}&view=${name}`]),
     );
   }
-  if (section === "ideas") return show(`ideas ${campaignName}`, () => new IdeasView(campaign));
+  // A deleted campaign's name can come back.
+  const identity = `${campaignName} ${campaign.created}`;
+  if (section === "compare") return show(`compare ${identity}`, () => new CompareView(campaign));
+  if (section === "ideas") return show(`ideas ${identity}`, () => new IdeasView(campaign));
   if (section === "prs") {
     const before = Number(chosen.get("before"));
     const state = chosen.get("state") ?? "";
-    return show(
-      `prs ${campaignName} ${before} ${state}`,
-      () => new PrsView(campaign, before, state),
-    );
+    return show(`prs ${identity} ${before} ${state}`, () => new PrsView(campaign, before, state));
   }
   const split = chosen.get("split") ?? "heldout";
   if (split !== "heldout" && split !== "public") {
@@ -150,7 +178,8 @@ function route({ campaigns }) {
       ["Public", `${at}&split=public`],
     ]);
   }
-  return show(`board ${campaignName} ${split}`, () => new BoardView(campaign, split));
+  const Shown = section === "explore" ? ExploreView : BoardView;
+  return show(`${section} ${identity} ${split}`, () => new Shown(campaign, split));
 }
 
 /** @param {string} why */
@@ -265,10 +294,17 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   wake();
 });
+addEventListener("amend", () => {
+  renderTabs();
+  // A comparison fetches what its address names.
+  if (view instanceof CompareView) wake();
+});
 document.addEventListener("visibilitychange", () => wake());
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-  const search = document.querySelector("input");
+  const typing = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
+  if (event.key !== "/" || typing) return;
+  /** @type {HTMLInputElement | null} */
+  const search = document.querySelector("input:not([type=checkbox])");
   if (search) event.preventDefault();
   search?.focus();
 });

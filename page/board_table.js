@@ -1,6 +1,7 @@
 // The board's columns.
 
 import { h } from "./dom.js";
+import { valueText } from "./fields.js";
 import { leads } from "./plots.js";
 import { chance, chip, metric, prLink, rankOf, reach } from "./words.js";
 
@@ -14,11 +15,12 @@ export function ranges(all) {
   const least = all.reduce((x, { low }) => Math.min(x, low ?? x), Infinity);
   const most = all.reduce((x, { high }) => Math.max(x, high ?? x), -Infinity);
   const share = (/** @type {number} */ length) => `${(100 * length) / (most - least || 1)}%`;
-  return (/** @type {number} */ low, /** @type {number} */ high, /** @type {boolean} */ leads) => {
+  /** @param {number} low @param {number} high @param {boolean} leads */
+  return (low, high, leads, middle = (low + high) / 2) => {
     const bar = h("span");
     const dot = h("b");
     Object.assign(bar.style, { left: share(low - least), width: share(high - low) });
-    dot.style.left = share((low + high) / 2 - least);
+    dot.style.left = share(middle - least);
     const text = `${metric(low)} to ${metric(high)}`;
     return h(
       "div",
@@ -43,7 +45,7 @@ function fitColumns(shown, { task_spec: task, group_by }) {
     {
       name: "95% interval",
       style: "wide",
-      cell: (row) => row.low !== null && range(row.low, row.high ?? 0, leads(row)),
+      cell: (row) => row.low !== null && range(row.low, row.high ?? 0, leads(row), row.estimate),
     },
     {
       name: "Best",
@@ -55,10 +57,30 @@ function fitColumns(shown, { task_spec: task, group_by }) {
   ];
 }
 
-/** @param {Campaign} campaign @param {Board} board @param {Row[]} shown @returns {RowColumn[]} */
-export function boardColumns(campaign, board, shown) {
+/** @param {Field} field @param {string} wide Its class, if a phone leaves it out. @returns {RowColumn} */
+function fieldColumn({ name, key, numeric, text }, wide) {
+  const number = (/** @type {Row} */ row) => (text(row) ? Number(text(row)) : null);
+  if (!key)
+    return { name, style: `number ${wide}`, sort: number, cell: (row) => metric(number(row)) };
+  return {
+    name,
+    style: `setting ${numeric ? "number" : ""} ${wide}`,
+    sort: numeric ? number : (row) => text(row) || null,
+    cell: (row) =>
+      text(row)
+        ? h("span", { title: text(row) }, valueText(text(row)))
+        : h("span", { class: "quiet" }, "none"),
+  };
+}
+
+/**
+ * @param {Campaign} campaign @param {Board} board @param {Row[]} shown
+ * @param {Field[]} extra The settings and metrics. @param {boolean} optional Whether a phone leaves those out.
+ * @returns {RowColumn[]}
+ */
+export function boardColumns(campaign, board, shown, extra, optional) {
   const fitted = board.rows.some((row) => row.low !== null);
-  const { group_by: grouping, task_spec: task } = campaign;
+  const grouping = campaign.group_by;
   /** @type {RowColumn[]} */
   const columns = [
     {
@@ -91,13 +113,8 @@ export function boardColumns(campaign, board, shown) {
     },
     { name: "Runs", style: "number", sort: (row) => row.runs, cell: (row) => row.runs },
   ];
-  for (const name of task.board_metrics) {
-    columns.push({
-      name,
-      style: "number wide",
-      sort: (row) => row.metrics[name],
-      cell: (row) => metric(row.metrics[name]),
-    });
+  for (const field of extra) {
+    if (field.name !== grouping) columns.push(fieldColumn(field, optional ? "wide" : ""));
   }
   if (grouping) {
     // The coordinator sends the groups in order, with 2 before 16.

@@ -32,7 +32,9 @@ export function fill(parent, ...children) {
   const key = (/** @type {Element} */ e) => e.getAttribute("href") ?? e.getAttribute("data-key");
   parent.replaceChildren(...fresh);
   if (!focused || !key(focused)) return;
-  const again = [...parent.querySelectorAll("a, button")].find((e) => key(e) === key(focused));
+  const again = [...parent.querySelectorAll("a, button, input")].find(
+    (e) => key(e) === key(focused),
+  );
   if (again instanceof HTMLElement) again.focus({ preventScroll: true });
 }
 
@@ -42,6 +44,7 @@ export function fill(parent, ...children) {
  * @property {string} name
  * @property {string} [style] Classes: "number", "title", and "wide" to hide it on a phone.
  * @property {string} [help]
+ * @property {Child[]} [heading] In place of the name.
  * @property {(item: Item) => Child | Child[]} cell
  * @property {(item: Item) => number | string | null | undefined} [sort]
  */
@@ -53,7 +56,7 @@ export function fill(parent, ...children) {
  * @param {{name: string, descending: boolean}} [order] Makes sortable headings buttons.
  */
 export function table(columns, items, order) {
-  const heading = (/** @type {Column<Item>} */ { name, style, help, sort }) =>
+  const heading = (/** @type {Column<Item>} */ { name, heading: own, style, help, sort }) =>
     h(
       "th",
       {
@@ -62,7 +65,7 @@ export function table(columns, items, order) {
         title: help ?? null,
         "aria-sort": order?.name === name ? (order.descending ? "descending" : "ascending") : null,
       },
-      order && sort ? h("button", { type: "button", "data-key": name }, name) : name,
+      order && sort ? h("button", { type: "button", "data-key": name }, name) : (own ?? name),
     );
   const line = (/** @type {Item} */ item) =>
     h(
@@ -76,6 +79,15 @@ export function table(columns, items, order) {
     h("thead", {}, h("tr", {}, columns.map(heading))),
     h("tbody", {}, items.map(line)),
   );
+}
+
+/** @param {string} value @param {string} label */
+export const option = (value, label) => h("option", { value }, label);
+
+/** A checkbox with its label. @param {string} value @param {boolean} on @param {...Child} label */
+export function tick(value, on, ...label) {
+  const box = { type: "checkbox", value, "data-key": `tick ${value}`, checked: on ? "" : null };
+  return h("label", { class: "tick" }, h("input", box), h("span", {}, ...label));
 }
 
 /** @param {string} title @param {...(Child | Child[])} children */

@@ -166,7 +166,7 @@ export function boardPlots(campaign, board, rows) {
  * A canvas knows nothing of style sheets, so the colour is resolved for it.
  * @param {string} name
  */
-function colour(name, alpha = 1) {
+export function colour(name, alpha = 1) {
   const probe = document.body.appendChild(document.createElement("span"));
   probe.style.color = `var(--${name})`;
   const [red, green, blue] = getComputedStyle(probe).color.match(/\d+/g) ?? [];
@@ -179,6 +179,8 @@ function dataset({ label, kind, colour: name, points }) {
   const dot = ["points", "winner", "mark"].includes(kind);
   const crowded = points.length > 300;
   const radius = crowded ? 1.5 : 4;
+  // A line's points are marked while they are few, or a single one would not show.
+  const marked = kind === "line" && points.length < 25;
   return {
     label,
     data: points,
@@ -189,10 +191,11 @@ function dataset({ label, kind, colour: name, points }) {
     borderColor: colour(name, kind === "guide" ? 0.7 : 1),
     backgroundColor: colour(name, crowded ? 0.4 : 0.85),
     pointStyle:
-      { points: "circle", winner: "rectRot", mark: "crossRot" }[/** @type {string} */ (kind)] ??
-      "line",
-    pointRadius: dot ? radius + (kind === "points" ? 0 : 3) : 0,
-    pointHoverRadius: dot ? 7 : 0,
+      { points: "circle", winner: "rectRot", mark: "crossRot", line: "circle" }[
+        /** @type {string} */ (kind)
+      ] ?? "line",
+    pointRadius: dot ? radius + (kind === "points" ? 0 : 3) : marked ? 2.5 : 0,
+    pointHoverRadius: dot ? 7 : kind === "line" ? 4 : 0,
     pointHitRadius: kind === "guide" ? 0 : 6,
     clip: false,
   };
@@ -212,14 +215,17 @@ function options(plot, open) {
   const describe = (
     /** @type {{raw: Point, dataset: {label: string}}} */ { raw, dataset: { label } },
   ) =>
-    `${raw.pr ? `PR ${raw.pr}: ` : ""}${(raw.title ?? label).slice(0, 40)} (${+raw.x.toFixed(3)}, ${raw.y.toFixed(3)})`;
+    `${raw.pr ? `PR ${raw.pr}: ` : ""}${(raw.title ?? label).slice(0, 40)} (${+raw.x.toFixed(3)}, ${raw.y && Math.abs(raw.y) < 0.001 ? raw.y.toExponential(2) : raw.y.toFixed(3)})`;
   const named = plot.series.filter((series) => series.label && series.points.length);
   return {
     animation: false,
     parsing: false,
     maintainAspectRatio: false,
     layout: { padding: { top: 6, right: 10 } },
-    scales: { x: axis(plot.x), y: axis(plot.y) },
+    scales: {
+      x: { ...axis(plot.x), ...(plot.until && { min: 0, max: plot.until }) },
+      y: { ...axis(plot.y), ...(plot.log && { type: "logarithmic" }) },
+    },
     onClick: (/** @type {unknown} */ _, /** @type {any[]} */ hits) =>
       prAt(hits) && open?.(prAt(hits) ?? 0),
     plugins: {

@@ -1,6 +1,7 @@
 // One PR: what it proposed, how it differs from its parent, and how it did.
 
 import { get } from "./api.js";
+import { lossPlot } from "./curves.js";
 import { card, fill, h, table } from "./dom.js";
 import { resultChip, verdictOn } from "./final.js";
 import { Plots } from "./plots.js";
@@ -180,6 +181,18 @@ function heading(pr, task) {
       { class: "quiet" },
       [`PR ${pr.pr} of ${pr.campaign}`, pr.author, when(pr.created), pr.hash].join(" · "),
     ),
+    h(
+      "p",
+      {},
+      h(
+        "a",
+        {
+          class: "onward",
+          href: `#campaign=${pr.campaign}&view=compare&prs=${[pr.parent ?? pr.copied_from ?? [], pr.pr].flat()}`,
+        },
+        `Compare with ${pr.parent ? "its parent" : pr.copied_from ? "its original" : "others"} →`,
+      ),
+    ),
     verdictOn(pr, task.lower_is_better),
     h(
       "div",
@@ -197,6 +210,8 @@ function heading(pr, task) {
           ` on ${pr.commit.ref} of ${pr.commit.repository}`,
           !pr.commit.fetched && ", by its author's word",
         ),
+      pr.copied_from &&
+        h("p", {}, "Copied from ", prLink(pr.copied_from), " when the campaign was cloned"),
       pr.superseded_by &&
         h("p", {}, "Superseded by ", prLink(pr.superseded_by, `PR ${pr.superseded_by}`)),
       pr.proposal &&
@@ -213,6 +228,8 @@ export class PrView {
     this.belongsTo = belongsTo;
     this.title = `PR ${number}`;
     this.active = false;
+    /** Of the PR that the tables are of, whose campaign may be deleted. */
+    this.identity = "";
     this.closed = false;
     this.top = h("div");
     this.tables = h("div");
@@ -239,6 +256,9 @@ export class PrView {
       get("pr", { pr: this.number }),
       get("log", { pr: this.number }),
     ]);
+    // Until the public run has ended, its losses are only in its progress.
+    /** @type {Curve[]} */
+    const live = pr.losses.length ? [] : (await get("curves", { prs: this.number })).curves;
     const task = status.campaigns.find(({ name }) => name === pr.campaign)?.task_spec;
     if (!task || this.closed) return;
     this.element.hidden = false;
@@ -251,9 +271,12 @@ export class PrView {
       h("div", { class: "columns" }, h("div", {}, recipe(pr), lineage(pr)), scores(pr, task)),
     );
     // Drawn once, so that a reader keeps their place while other runs go on.
-    if (!this.tables.hasChildNodes()) fill(this.tables, pr.tables.map(taskTable));
+    const identity = `${pr.created} ${pr.hash}`;
+    if (!this.tables.hasChildNodes() || identity !== this.identity)
+      fill(this.tables, pr.tables.map(taskTable));
+    this.identity = identity;
     fill(this.runs, runs(pr));
-    this.plots.draw(curves(pr, task.board_metrics));
+    this.plots.draw([...lossPlot(live, () => "plain", false), ...curves(pr, task.board_metrics)]);
     const following = this.log.scrollTop + this.log.clientHeight >= this.log.scrollHeight - 4;
     fill(
       this.log,

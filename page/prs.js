@@ -1,8 +1,10 @@
 // Every PR of a campaign, newest first, whether it was scored or not.
 
+import { amend, linkTo } from "./address.js";
 import { get } from "./api.js";
 import { empty, fill, h, table } from "./dom.js";
 import { resultChip } from "./final.js";
+import { selectColumn, selectionBar, watchSelection } from "./selection.js";
 import { chip, count, metric, prLink, runKind, runStatus, stateChip, when } from "./words.js";
 
 /** @param {ListedPr} pr The first of its own runs that has no score, or else the board's figure. */
@@ -25,24 +27,41 @@ export class PrsView {
     this.title = state ? "Failed PRs" : "PRs";
     this.list = h("div", { class: "card scroll" });
     this.older = h("p");
+    this.selection = h("div");
     this.element = h(
       "div",
       {},
       h("h1", {}, `${this.title} of ${campaign.name}`),
+      this.selection,
       this.list,
       this.older,
     );
     this.running = false;
+    this.hash = location.hash;
+    /** @type {{prs: ListedPr[], more: boolean, verdicts: Verdict[]} | null} */
+    this.page = null;
+    watchSelection(this.element, (values) => {
+      amend({ campaign: campaign.name, ...values });
+      this.render();
+    });
   }
 
   /** @param {Status} _status @param {boolean} changed */
   async refresh(_status, changed) {
-    if (!changed && !this.running) return;
-    /** @type {{prs: ListedPr[], more: boolean, verdicts: Verdict[]}} */
-    const { prs, more, verdicts } = await get("prs", this.query);
+    if (changed || this.running) this.page = await get("prs", this.query);
+    else if (location.hash === this.hash) return;
+    this.render();
+  }
+
+  render() {
+    if (!this.page) return;
+    const { prs, more, verdicts } = this.page;
+    this.hash = location.hash;
+    fill(this.selection, selectionBar(this.query.campaign));
     this.running = prs.some(({ state }) => state === "running");
     /** @type {import("./dom.js").Column<ListedPr>[]} */
     const columns = [
+      selectColumn(),
       { name: "PR", style: "number", cell: (pr) => pr.pr },
       {
         name: "Recipe",
@@ -74,7 +93,10 @@ export class PrsView {
           "a",
           {
             class: "strong",
-            href: `#campaign=${this.query.campaign}&view=prs&state=${this.query.state}&before=${prs[prs.length - 1].pr}`,
+            href: linkTo(this.query.campaign, "prs", {
+              state: this.query.state,
+              before: `${prs[prs.length - 1].pr}`,
+            }),
           },
           "Older PRs →",
         ),

@@ -14,6 +14,9 @@ interface Campaign {
   group_by: string | null;
   created: string;
   deadline: string | null;
+  cloned_from: string | null;
+  retrain: boolean;
+  sealed_used_by: string[];
   task_spec: {
     lower_is_better: boolean;
     metrics: string[];
@@ -106,6 +109,7 @@ interface Run {
   notes: string[];
   reason: string | null;
   blew_up: boolean;
+  rescored: boolean;
   seconds: number;
 }
 
@@ -124,6 +128,7 @@ interface Pr extends Relative {
   post_hoc: boolean;
   post_hoc_reason: string | null;
   commit: { repository: string; ref: string; sha: string; fetched: boolean } | null;
+  copied_from: number | null;
   superseded_by: number | null;
   proposal: { plan: string; reason: string } | null;
   recipe: { hypothesis: string; idea: string };
@@ -192,6 +197,10 @@ interface Plot {
   note?: string;
   x: string;
   y: string;
+  /** Whether the y axis is logarithmic. */
+  log?: boolean;
+  /** Where the x axis ends, if not with the points. */
+  until?: number;
   series: Series[];
 }
 
@@ -211,4 +220,88 @@ interface Descent extends Relative {
   parent: number | null;
   idea: string;
   estimate: number | null;
+}
+
+interface SettingsPage {
+  defaults: Record<string, string>;
+  prs: { pr: number; settings: Record<string, string> }[];
+  more: boolean;
+}
+
+interface Curve {
+  pr: number;
+  /** Of the public run. */
+  state: string;
+  total: number;
+  steps: number[];
+  losses: number[];
+  curve: PrDetail["curve"];
+}
+
+interface Comparison {
+  difference: number;
+  low: number;
+  high: number;
+  verdict: string;
+  unit: string;
+  pairs: number;
+  margin: number;
+  detectable: number;
+  mcnemar_p: number | null;
+  campaigns_differ: string[];
+}
+
+interface Compared {
+  comparison: Comparison | null;
+  reason: string | null;
+}
+
+/** One setting's part in a metric. */
+interface Influence {
+  setting: string;
+  importance: number;
+  verdict: string;
+  direction: string | null;
+  best: string | null;
+  worst: string | null;
+  effect: number;
+  high: number;
+  varies_with: string[];
+  curve: { value: string | null; estimate: number; low: number; high: number }[];
+}
+
+/** With a `reason`, it has nothing else but `cursor`. */
+interface Importance {
+  reason: string | null;
+  cursor: number;
+  metric: string;
+  lower_is_better: boolean;
+  scored: number;
+  explained: number;
+  predicts: boolean;
+  notes: string[];
+  ignored: string[];
+  importance: Influence[];
+}
+
+/** A setting or a result of the board's rows. */
+interface Field {
+  name: string;
+  /** The recipe's key, or null for a result. */
+  key: string | null;
+  numeric: boolean;
+  /** Whether its values are words, or few enough to list. */
+  discrete: boolean;
+  /** A setting's values in order, each with its number of rows. */
+  levels: Map<string, number>;
+  /** How many rows differ from a setting's commonest value. */
+  variety: number;
+  /** "" if the row has none. */
+  text(row: Row): string;
+}
+
+/** Keeps the rows with one of the values, and those within the range, ends included. */
+interface Filter {
+  values: string[];
+  range: [number, number] | null;
 }

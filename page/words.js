@@ -20,6 +20,8 @@ const TONES = {
   "own code": "accent",
   "winner, selected": "good",
   negative: "bad",
+  clear: "good",
+  likely: "busy",
   "blew up": "bad",
 };
 
@@ -39,6 +41,18 @@ export function metric(value) {
   if (Math.abs(value) >= 1e6) return value.toExponential(2);
   return value.toFixed(Math.abs(value) < 1000 ? 3 : 0);
 }
+
+/** A difference. One too small for three decimals keeps two digits. @param {number} value */
+export function signed(value) {
+  const size = Math.abs(value);
+  return `${value < 0 ? "−" : "+"}${size > 0 && size < 0.0005 ? size.toExponential(1) : metric(size)}`;
+}
+
+/** Lets a line break after each dot and underscore. @param {string} key */
+export const breakable = (key) => key.split(/(?<=[._])/).flatMap((part) => [part, h("wbr")]);
+
+/** One of the coordinator's messages, as a sentence. @param {string} text */
+export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 
 /** How far a row's interval reaches, which the score's range may cut short. @param {Row} row */
 export function reach({ estimate, low, high }) {
@@ -108,7 +122,10 @@ export function runStatus(run) {
     ];
   }
   if (state === "scored")
-    return [score === null ? "sealed until the final ends" : `scored ${metric(score)}`];
+    return [
+      score === null ? "sealed until the final ends" : `scored ${metric(score)}`,
+      run.rescored && ", from stored weights, with no training",
+    ];
   if (!progress) return [state];
   const { stage, done, total, loss } = progress;
   if (total === 0) return [stage];
