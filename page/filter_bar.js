@@ -18,7 +18,7 @@ export class FilterBar {
     this.chips = h("div", { class: "pills" });
     this.legend = h("legend");
     this.ticks = h("div", { class: "ticks" });
-    this.ends = [0, 1].map(() => h("input", { type: "text", size: "9", autocomplete: "off" }));
+    this.ends = [0, 1].map(() => h("input", { type: "text", size: "7", autocomplete: "off" }));
     this.range = h(
       "div",
       { class: "ticks" },
@@ -131,6 +131,10 @@ export class FilterBar {
   renderForm({ name, discrete, levels }, filter) {
     fill(this.legend, name);
     this.range.hidden = discrete;
+    const values = [...levels.keys()].filter(Boolean);
+    [values[0], values.at(-1)].forEach((end, i) => {
+      this.ends[i].placeholder = end ? valueText(end) : "any";
+    });
     if (!this.range.contains(document.activeElement)) this.showRange();
     const on = (/** @type {string} */ value) =>
       Boolean(filter && (discrete ? passes(filter, value) : filter.values.includes(value)));
