@@ -1,10 +1,12 @@
 import os
 
 import pytest
-from fleet import HOSTILE, Fleet
+from fleet import HOSTILE, Fleet, eventually
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
+
+RATES = [0.0001, 0.0003, 0.001, 0.002, 0.005, 0.02, 0.05, 0.08, 0.2, 0.3, 0.4, 0.5]
 
 
 @pytest.fixture
@@ -58,6 +60,31 @@ def ended(tmp_path_factory):
         own.temper("campaign", "close", "--wait")
         own.submit("--runs", 3, "--wait", title="Latecomer", idea="late", lr=0.8, **noisy)
         own.open(name="other")
+        yield own
+    finally:
+        own.stop()
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory):
+    """12 PRs that score about their lr, in which several other settings vary to no effect."""
+    own = Fleet(tmp_path_factory.mktemp("varied"))
+    try:
+        own.start()
+        own.open(name="varied")
+        own.puppet()
+        for pr, lr in enumerate(RATES, 1):
+            own.submit(
+                "--runs",
+                2,
+                title={1: HOSTILE, 2: "@SUM(A1); -1", 3: "-1.5"}.get(pr, f"Try {pr}"),
+                lr=lr,
+                steps=[5, 10, 20][pr % 3],
+                optimizer=["adamw", "muon"][pr % 2],
+                weight_decay=0.002,
+                **({"lora": {"rank": [2, 16, 4][pr // 4 % 3]}} if pr % 4 < 2 else {}),
+            )
+        eventually(lambda: [row["runs"] for row in own.temper("board")["rows"]] == [2] * len(RATES))
         yield own
     finally:
         own.stop()

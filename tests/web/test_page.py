@@ -4,7 +4,7 @@ import time
 
 from fleet import HOSTILE, ROOT, eventually
 from playwright.sync_api import expect
-from reading import TITLES, column, datasets
+from reading import TALLY, TITLES, column, datasets
 
 
 def test_the_board_is_the_command_lines_and_sorts_and_filters(page, campaign):
@@ -155,9 +155,7 @@ def test_five_thousand_prs_are_all_there_and_the_front_is_right(page, large):
     page.goto(large.url)
     page.wait_for_selector(TITLES)
     shown = time.monotonic()
-    page.wait_for_function(
-        "document.querySelector('.tools [role=status]').textContent.startsWith('5,000')"
-    )
+    expect(page.locator(TALLY)).to_have_text("5,000 PRs")
     page.get_by_label("Filter").fill("#4321")
     assert page.locator(TITLES).all_inner_texts() == [
         "Made-up recipe 4321, with a title of the usual length"
