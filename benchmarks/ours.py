@@ -1,5 +1,6 @@
 """Temper's side of engine.py: the real runner, timed by its own log."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from programs import BIN, probe
+
+QUIETLY: dict[str, Any] = {"check": True, "capture_output": True}
 
 
 def temper(*words: object, **options: Any) -> Any:
@@ -38,11 +41,14 @@ class Job:
         file = write(self.folder.parent / "recipe.json", recipe)
         probe("job", recipe=str(file), campaign=str(self.campaign), out=str(self.folder))
         self.job = json.loads((self.folder / "job.json").read_text())
+        if self.job["campaign"]["task"]["name"] == "questions":
+            subprocess.run([BIN / "temper-runner", "inspect", self.folder], **QUIETLY)
+            self.job["campaign"] = json.loads((self.folder / "answer.json").read_text())
 
     def run(self, stages: str = "run", **changes: Any) -> dict[str, Any]:
         write(self.folder / "job.json", self.job | {"base": self.base} | changes)
         if stages == "train":
-            subprocess.run([BIN / "temper-runner", "prepare", self.folder], check=True)
+            subprocess.run([BIN / "temper-runner", "prepare", self.folder], **QUIETLY)
         start = time.time()
         command = [BIN / "temper-runner", stages, self.folder, *self.flags]
         done = subprocess.run(command, capture_output=True, text=True)
@@ -61,12 +67,15 @@ class Job:
             "ends": [
                 late + at for at, said in lines if said.startswith("train ") or said == "train"
             ],
-            "score": result["outcome"]["seconds"] - first.get("accuracy", 0),
+            "score": result["outcome"]["seconds"] - first.get("save", 0),
             "cached": first["train"] - first["anchor"] if "anchor" in first else 0,
             "losses": result.get("detail", {}).get("losses"),
             "metrics": result["outcome"].get("metrics"),
             "peak": int(result["outcome"]["peak_bytes"]),
         }
+
+    def data_file(self, pieces: list[str]) -> Path:
+        return self.folder / "data" / hashlib.sha256(" ".join(pieces).encode()).hexdigest()
 
     def measure_base(self) -> dict[str, Any]:
         measured = self.run(is_base=True)

@@ -1,12 +1,14 @@
 """One run in Transformers and PEFT, for engine.py: the same rows, seeds and recipe as Temper's.
 
-It is batched, with SDPA, fused AdamW, and logits only where they are read. Padding is on
-the right, so attention needs no mask, and no question is asked twice.
+It has SDPA, fused AdamW, and logits only where they are read. Padding is on the right, so
+attention needs no mask, and no question is asked twice. Its order says whether to compute in
+bf16, to compile, and to take rows padded, packed into one, or singly.
 """
 
 import json
 import math
 import resource
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -15,10 +17,13 @@ from typing import Any
 
 import torch
 import transformers as hf
+from peer_generation import reply
 from programs import chat_ids, probe
 from trainer import BATCH_STREAM, KL_STREAM, Trainer, pad
 
 ROWS_AT_ONCE = 32
+REPLY_TOKENS = 32
+PASS_STREAM = 5
 Row = tuple[list[int], int]  # Token ids, and how many of them are not predicted.
 
 
@@ -36,8 +41,11 @@ class Peer(Trainer):
                     weight.data = weight.data.bfloat16()
         self.model.to(self.device)
         inner = self.model.get_base_model() if "lora" in plain else self.model
-        self.head = inner.lm_head
-        self.body = torch.compile(inner.model, dynamic=True) if order["compile"] else inner.model
+        self.inner, self.head, self.body = inner, inner.lm_head, inner.model
+        if order["compile"]:
+            # Block by block, which compiles once for all of them.
+            for block in self.body.layers:
+                block.compile(dynamic=True)
 
     def now(self) -> float:
         if self.device == "cuda":
@@ -47,10 +55,35 @@ class Peer(Trainer):
     def logits(self, rows: list[Row]) -> tuple[torch.Tensor, torch.Tensor]:
         """At each predicted token, with those tokens."""
         ids, labels = (tensor.to(self.device) for tensor in pad(rows))
-        read = labels[:, 1:] != -100
+        inputs, targets = {"input_ids": ids[:, :-1]}, labels[:, 1:]
+        if self.order["rows"] == "packed":
+            places = torch.arange(targets.shape[1], device=self.device).expand_as(targets)
+            real = places < places.new_tensor([[len(row) - 1] for row, _ in rows])
+            inputs = {"input_ids": ids[:, :-1][real][None], "position_ids": places[real][None]}
+            targets = targets[real][None]
+        read = targets != -100
         with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
-            hidden = self.body(ids[:, :-1], use_cache=False).last_hidden_state
-            return self.head(hidden[read]).float(), labels[:, 1:][read]
+            hidden = self.body(**inputs, use_cache=False).last_hidden_state
+            return self.head(hidden[read]).float(), targets[read]
+
+    def batch(self, step: int) -> list[Row]:
+        size = self.recipe["batch_size"]
+        if "chats" not in self.order:
+            draws = self.generator(BATCH_STREAM, step)
+            return [self.draw_row(draws) for _ in range(size)]
+        # The benchmark has more rows than one run trains on.
+        chats = list(self.order["chats"])
+        self.generator(PASS_STREAM, 0).shuffle(chats)
+        return chats[step * size : (step + 1) * size]
+
+    def backward(self, rows: list[Row]) -> torch.Tensor:
+        targets = sum(len(ids) - n for ids, n in rows)
+        total = torch.zeros((), device=self.device)
+        for some in [[row] for row in rows] if self.order["rows"] == "singly" else [rows]:
+            loss = torch.nn.functional.cross_entropy(*self.logits(some), reduction="sum") / targets
+            loss.backward()
+            total += loss.detach()
+        return total
 
     def divergence(self) -> torch.Tensor:
         draws = self.generator(KL_STREAM, self.step)
@@ -69,11 +102,12 @@ class Peer(Trainer):
         losses, ends, nodes = [], [self.now()], []
         for step in range(recipe["steps"]):
             self.step = step
-            draws = self.generator(BATCH_STREAM, step)
-            rows = [self.draw_row(draws) for _ in range(recipe["batch_size"])]
+            # A trial gives up on a way that is far slower than the best so far.
+            if step > 0 or not self.order["compile"]:
+                signal.alarm(math.ceil(self.order.get("give_up", 0)))
+            rows = self.batch(step)
             # One after the other, so that only one's activations are held.
-            loss = torch.nn.functional.cross_entropy(*self.logits(rows))
-            loss.backward()
+            loss = self.backward(rows)
             if "kl" in self.order["recipe"]:
                 (anchoring := self.divergence()).backward()
                 loss = loss + anchoring
@@ -86,6 +120,7 @@ class Peer(Trainer):
             losses.append(loss.item())
             ends.append(self.now())
             nodes.append(len({(*ids[:end],) for ids, _ in rows for end in range(1, len(ids))}))
+        signal.alarm(0)
         return {"losses": losses, "ends": ends, "nodes": nodes}
 
     def read_all(self, rows: list[Row]) -> Iterator[tuple[Row, torch.Tensor]]:
@@ -133,9 +168,27 @@ class Peer(Trainer):
         items = 1 + max(max(pair) for pair in asked["pairs"])
         return probe("fit", items=items, comparisons=comparisons)["decisiveness"]
 
+    def score_chats(self, asked: dict[str, Any]) -> None:
+        """The model's work on the questions and the damage suite. Grading is left out."""
+
+        def read(replies: list[list[int]]) -> None:
+            rows = [(p + r, len(p)) for p, r in zip(asked["damage"], replies, strict=True)]
+            for _, chances in self.read_all(rows):
+                chances.topk(20)
+
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
+            reply(self.inner, asked["questions"], REPLY_TOKENS)
+            replies = reply(self.inner, asked["damage"], REPLY_TOKENS)
+        read(asked["base_replies"])
+        with self.model.disable_adapter():
+            read(replies)
+
     @torch.no_grad()
     def score(self) -> dict[str, float]:
         asked = self.order["asked"]
+        if "chats" in self.order:
+            self.score_chats(asked)
+            return {}
         metrics = {f"{name}_acc": self.accuracy(asked[name]) for name in ("test", "train")}
         return metrics | {"decisiveness": self.decisiveness(asked)}
 
@@ -147,8 +200,6 @@ def main() -> None:
     result = peer.train()
     if order["asked"]:
         peer.model.save_pretrained(order["out"])
-        if order["compile"]:
-            peer.score()  # Compiling is not scoring.
         start = peer.now()
         result["metrics"] = peer.score()
         result["score"] = peer.now() - start

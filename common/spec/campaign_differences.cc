@@ -4,19 +4,22 @@
 
 #include "common/spec/compute.h"
 #include "common/spec/task_options.h"
-#include "google/protobuf/util/message_differencer.h"
 
 namespace temper::spec {
 namespace {
 
-using google::protobuf::util::MessageDifferencer;
+// For messages with no map, whose bytes are in one order.
+bool SameMessage(const google::protobuf::Message& a,
+                 const google::protobuf::Message& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
 
 bool SameOption(const v1::OptionValue& a, const v1::OptionValue& b) {
   if (a.has_data()) {
     return std::ranges::equal(a.data().pieces(), b.data().pieces());
   }
   return a.has_file() ? a.file().content() == b.file().content()
-                      : MessageDifferencer::Equals(a, b);
+                      : SameMessage(a, b);
 }
 
 // Those that bear on training, and the options that `counts` accepts.
@@ -28,7 +31,7 @@ std::vector<std::string> DifferingKeys(const v1::Campaign& a,
     keys.emplace_back("model");
   }
   if (ComputeName(a) != ComputeName(b)) keys.emplace_back("compute");
-  if (!MessageDifferencer::Equals(a.chat(), b.chat())) {
+  if (!SameMessage(a.chat(), b.chat())) {
     keys.emplace_back("chat");
   }
   if (a.sandbox().runtime() != b.sandbox().runtime()) {
@@ -52,7 +55,7 @@ std::vector<std::string> ScoringDifferences(const v1::Campaign& a,
       DifferingKeys(a, b, [&](const v1::OptionSpec& spec) {
         return spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split;
       });
-  if (!MessageDifferencer::Equals(a.evaluator(), b.evaluator())) {
+  if (!SameMessage(a.evaluator(), b.evaluator())) {
     keys.emplace_back("evaluator");
   }
   return keys;

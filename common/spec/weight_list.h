@@ -57,6 +57,10 @@ std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks);
 // quadratic, is still a small part of the work.
 int64_t TreeBudget(const v1::DecoderShape& shape);
 
+// The fused bf16 operations keep half the bytes for each token, so they train
+// on trees of this many times the tokens.
+inline constexpr int kBf16TreeScale = 2;
+
 // How many logits a loss computes at once. On the CPU, few enough that the
 // allocator reuses their memory between steps.
 inline int64_t LogitBudget(bool on_cpu) { return on_cpu ? 7'800'000 : 1 << 26; }

@@ -6,7 +6,6 @@ dependencies:
   - git=2
   - jsonschema=4
   - optuna=4.8
-  - grpcio-tools=1.78
   - pyyaml=6
   - pip
   - pip:

@@ -2,19 +2,24 @@
 // request on standard input, and writes one JSON answer.
 #include <iostream>
 
+#include "ATen/Parallel.h"
 #include "absl/time/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/formats/chat_row.h"
 #include "common/run/run_folder.h"
 #include "common/spec/campaign_file.h"
+#include "common/spec/damage.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
+#include "worker/runner/damage/suite.h"
 #include "worker/runner/model/decoder.h"
+#include "worker/runner/model/generate.h"
 #include "worker/runner/model/io/hub.h"
 #include "worker/runner/model/io/tensor_file.h"
 #include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/ops/tensors.h"
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/thurstone.h"
@@ -169,6 +174,39 @@ absl::StatusOr<Json> Ask(const Json& request) {
   return Json{{"odds", grades.odds}, {"replies", grades.replies}};
 }
 
+// Greedy replies of a fixed length, and the seconds that each repeat took.
+absl::StatusOr<Json> Generate(const Json& request) {
+  at::set_num_threads(request["threads"]);
+  const ops::Placement placement{
+      .type = request["compute"] == "bf16" ? at::kBFloat16 : at::kFloat};
+  ASSIGN_OR_RETURN(
+      const model::Weights weights,
+      model::Weights::Load(request["model"], placement, IgnoreProgress));
+  const model::Sampling greedy{.temperature = 0,
+                               .max_tokens = request["tokens"],
+                               .ends_reply = [](int32_t) { return false; }};
+  Json answer;
+  for (int repeat = 0; repeat < request["repeats"]; ++repeat) {
+    const ops::Stopwatch stopwatch;
+    answer["replies"] =
+        model::Generate(weights, request["prompts"], greedy, IgnoreProgress);
+    answer["seconds"].push_back(stopwatch.Seconds());
+  }
+  return answer;
+}
+
+// The prompts of the damage suite's public split.
+absl::StatusOr<Json> DamagePrompts(const Json& request) {
+  ASSIGN_OR_RETURN(
+      auto prompts,
+      damage::DrawPrompts(
+          damage::BuiltInPool(), {},
+          {spec::DamageAreasOf(spec::DefaultCampaign()), request["each"]}));
+  ASSIGN_OR_RETURN(const auto suite, damage::Suite::For(request["model"], {},
+                                                        std::move(prompts)));
+  return Json(suite.tokens());
+}
+
 absl::StatusOr<Json> Fetch(const Json& request) {
   ASSIGN_OR_RETURN(const model::Snapshot snapshot,
                    model::FetchFromHub(
@@ -183,10 +221,11 @@ absl::StatusOr<Json> Fetch(const Json& request) {
 int main() {
   const temper::Json request = temper::Json::parse(std::cin);
   const std::map<std::string, decltype(&temper::Fit)> probes = {
-      {"text", temper::Text},    {"logits", temper::WriteLogits},
-      {"fit", temper::Fit},      {"questions", temper::Questions},
-      {"job", temper::WriteJob}, {"fetch", temper::Fetch},
-      {"turns", temper::Turns},  {"ask", temper::Ask}};
+      {"text", temper::Text},         {"logits", temper::WriteLogits},
+      {"fit", temper::Fit},           {"questions", temper::Questions},
+      {"job", temper::WriteJob},      {"fetch", temper::Fetch},
+      {"turns", temper::Turns},       {"ask", temper::Ask},
+      {"generate", temper::Generate}, {"damage", temper::DamagePrompts}};
   const auto answer = probes.at(request["probe"])(request);
   if (answer.ok()) std::cout << temper::DumpJson(*answer);
   return temper::ReportExit("temper-probe", answer.status());

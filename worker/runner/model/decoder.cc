@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ATen/ops/cat.h"
 #include "ATen/ops/embedding.h"
 #include "worker/runner/model/arch/family.h"
 #include "worker/runner/model/config.h"
@@ -20,9 +19,9 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
   const auto pass = std::make_shared<const ForwardPass>(weights, tree, options);
   // A single long row can far exceed the token budget that memory was planned
   // for, so it also turns on activation checkpointing.
-  const bool recompute =
-      at::GradMode::is_enabled() && (weights.placement().recompute ||
-                                     tree.size() > 2 * weights.tree_budget());
+  const bool recompute = at::GradMode::is_enabled() &&
+                         (weights.placement().recompute ||
+                          tree.size() > 2 * weights.training_budget());
   const Tensor& embedding = weights.embedding();
   Tensor x =
       at::embedding(embedding, ops::ToTensor(tree.tokens, embedding.device()));
@@ -45,16 +44,10 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
 Tensor Logits(const Weights& weights, const PrefixTree& tree,
               PassOptions options) {
   const Tensor x = HiddenStates(weights, tree, options);
-  const Tensor& rows = weights.head();
   const ops::Ops& ops = weights.placement().ops();
-  if (!options.exact_head || rows.scalar_type() == at::kFloat) {
-    return ops.Linear(x, rows).to(at::kFloat);
-  }
-  std::vector<Tensor> pieces = rows.split(1 << 14);
-  for (Tensor& piece : pieces) {
-    piece = ops.Linear(x.to(at::kFloat), piece.to(at::kFloat));
-  }
-  return at::cat(pieces, 1);
+  return x.requires_grad()
+             ? ops.Linear(x, weights.head()).to(at::kFloat)
+             : ops.WideLinear(x, weights.head(), options.exact_head);
 }
 
 Tensor TargetLogProbs(const Tensor& logits, const PrefixTree& tree) {

@@ -41,6 +41,21 @@ ops::Rope RopeOf(const AttentionKind& kind, const Tensor& positions,
 
 }  // namespace
 
+Tensor GrowingRows::Append(const Tensor& rows) {
+  const int64_t size = size_ + rows.size(0);
+  if (!room_.defined() || size > room_.size(0)) {
+    std::vector<int64_t> shape = rows.sizes().vec();
+    shape[0] = size + size / 4 + 64;
+    const Tensor larger = rows.new_empty(shape);
+    if (room_.defined())
+      larger.narrow(0, 0, size_).copy_(room_.narrow(0, 0, size_));
+    room_ = larger;
+  }
+  room_.narrow(0, std::exchange(size_, size), rows.size(0))
+      .copy_(rows.detach());
+  return room_.narrow(0, 0, size);
+}
+
 ForwardPass::NodeSet::NodeSet(const Weights& weights,
                               const ops::AttentionLayout& layout,
                               const std::vector<int64_t>& node_positions) {

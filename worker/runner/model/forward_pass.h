@@ -14,12 +14,23 @@
 
 namespace temper::model {
 
+// Rows with room to grow, so that adding a token does not copy all the others.
+class GrowingRows {
+ public:
+  // Returns a view of all the rows so far. It has no gradient.
+  at::Tensor Append(const at::Tensor& rows);
+
+ private:
+  at::Tensor room_;
+  int64_t size_ = 0;
+};
+
 // The keys and values of earlier passes' nodes. A later tree's parents index
 // these and then its own nodes.
 struct KeyValueCache {
   std::vector<int64_t> parents;
   // By layer: keys and values, each [nodes, key-value heads, head size].
-  std::map<int, std::pair<at::Tensor, at::Tensor>> layers;
+  std::map<int, std::pair<GrowingRows, GrowingRows>> layers;
   // By recurrent layer: its convolution's inputs, [nodes, channels], and its
   // states at the latest pass's reads. Only those nodes can be continued.
   std::map<int, at::Tensor> convolved;

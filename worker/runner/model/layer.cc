@@ -1,7 +1,6 @@
 #include "worker/runner/model/layer.h"
 
 #include <numeric>
-#include <optional>
 
 #include "ATen/ops/cat.h"
 #include "ATen/ops/layer_norm.h"
@@ -53,14 +52,33 @@ Tensor Layer::LayerNorm(const std::string& name, const Tensor& x) const {
 
 Tensor Layer::Linear(const std::string& name, const Tensor& x,
                      Rows rows) const {
-  const Weight& weight = *pass_.weights_.Find(prefix_ + name + ".weight");
-  std::optional<ops::LowRankUpdate> update;
-  if (weight.adapter) {
-    const auto& nodes =
-        only_reads_ && rows == Rows::kOutputs ? pass_.reads_ : pass_.all_;
-    update = weight.adapter->Apply(x, nodes->positions, pass_.dropout_);
+  return Linears({name}, x, rows)[0];
+}
+
+ops::Tensors Layer::Linears(const std::vector<std::string>& names,
+                            const Tensor& x, Rows rows) const {
+  const auto& nodes =
+      only_reads_ && rows == Rows::kOutputs ? pass_.reads_ : pass_.all_;
+  std::vector<ops::Projection> projections;
+  for (const std::string& name : names) {
+    const Weight& weight = *pass_.weights_.Find(prefix_ + name + ".weight");
+    ops::Projection& own = projections.emplace_back(
+        ops::Projection{weight.value, Find(name + ".bias")});
+    if (weight.adapter) {
+      own.update = weight.adapter->Apply(x, nodes->positions, pass_.dropout_);
+    }
   }
-  return ops().Project(x, weight.value, Find(name + ".bias"), update);
+  return ops().Project(x, projections);
+}
+
+ops::Tensors Layer::QueryKeyValue(const std::string& prefix,
+                                  const Tensor& x) const {
+  std::vector<std::string> names = {prefix + "q_proj", prefix + "k_proj",
+                                    prefix + "v_proj"};
+  if (!only_reads_) return Linears(names, x);
+  const Tensor query = Linear(names[0], OutputsOf(x));
+  const ops::Tensors others = Linears({names[1], names[2]}, x, Rows::kAllNodes);
+  return {query, others[0], others[1]};
 }
 
 Tensor Layer::Attention(const Tensor& query, const Tensor& key,
@@ -69,12 +87,9 @@ Tensor Layer::Attention(const Tensor& query, const Tensor& key,
   Tensor keys = pass_.all_->rope[kind](key);
   Tensor values = value;
   if (pass_.cache_ != nullptr) {
-    auto& cached = pass_.cache_->layers[index_];
-    if (cached.first.defined()) {
-      keys = at::cat({cached.first, keys});
-      values = at::cat({cached.second, values});
-    }
-    cached = {keys, values};
+    auto& [cached_keys, cached_values] = pass_.cache_->layers[index_];
+    keys = cached_keys.Append(keys);
+    values = cached_values.Append(values);
   }
   const auto& queries = only_reads_ ? pass_.reads_ : pass_.all_;
   return queries->attention[kind](queries->rope[kind](query), keys, values);

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "ATen/core/Tensor.h"
 #include "worker/runner/model/config.h"
@@ -52,6 +53,15 @@ class Layer {
   // With the bias and the LoRA adapter, if the projection has them.
   at::Tensor Linear(const std::string& name, const at::Tensor& x,
                     Rows rows = Rows::kOutputs) const;
+
+  // Several projections of one input, which may be computed together.
+  ops::Tensors Linears(const std::vector<std::string>& names,
+                       const at::Tensor& x, Rows rows = Rows::kOutputs) const;
+
+  // The projections `prefix` + "q_proj", "k_proj" and "v_proj" of `x`, which
+  // has a row for every node. The first has rows only for the outputs.
+  ops::Tensors QueryKeyValue(const std::string& prefix,
+                             const at::Tensor& x) const;
 
   // Applies the layer's AttentionKind: RoPE, then attention. query is [outputs,
   // heads, head size]; key and value are [nodes, key-value heads, head size].

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ATen/ops/linalg_qr.h"
-#include "ATen/ops/linear.h"
 #include "common/base/random.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/ops/dropout.h"
@@ -40,18 +39,14 @@ Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
 ops::LowRankUpdate Adapter::Apply(const at::Tensor& x,
                                   const at::Tensor& positions,
                                   const std::optional<DropoutKey>& key) const {
-  const at::ScalarType type = x.scalar_type();
-  if (!key || dropout == 0) {
-    return {at::linear(x, a.to(type)), b.to(type), scale};
-  }
+  if (!key || dropout == 0) return {a, b, scale};
   Random random(key->seed, kDropoutStreams + id, key->step);
   std::array<uint32_t, 3> keys{};
   for (uint32_t& word : keys) word = random.Below(1 << 30);
   const at::Tensor kept =
       ops::DropoutMask(key->positions, x.size(1), dropout, keys, x.device())
           .index_select(0, positions);
-  return {at::linear(x.mul(kept), a.to(type)), b.to(type),
-          scale / (1 - dropout)};
+  return {a, b, scale / (1 - dropout), kept};
 }
 
 at::Tensor Adapter::Delta() const {

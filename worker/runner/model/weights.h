@@ -77,6 +77,10 @@ class Weights {
   int64_t tree_budget() const {
     return spec::TreeBudget(config_.shape) >> placement_.halvings;
   }
+  // The same for training, which keeps no logits.
+  int64_t training_budget() const {
+    return tree_budget() * placement_.ops().tree_scale();
+  }
   std::vector<Weight>& all() { return all_; }
   const std::vector<Weight>& all() const { return all_; }
 

@@ -17,7 +17,7 @@ using torch::autograd::variable_list;
 constexpr int64_t kMinWeightsForOneDnn = 1 << 16;
 
 // A strided view of `matrix` or its transpose.
-Strided CellsOf(const Tensor& matrix, bool transposed) {
+Strided StridedOf(const Tensor& matrix, bool transposed) {
   return {matrix.const_data_ptr<float>(), matrix.stride(transposed ? 1 : 0),
           matrix.stride(transposed ? 0 : 1)};
 }
@@ -41,8 +41,9 @@ Tensor Product(const Tensor& a, bool transpose_a, const Tensor& b,
   }
   Tensor out = at::empty(
       {a.size(transpose_a ? 1 : 0), b.size(transpose_b ? 0 : 1)}, at::kFloat);
-  SmallProduct(CellsOf(a, transpose_a), CellsOf(b, transpose_b), out.size(0),
-               a.size(transpose_a ? 0 : 1), out.size(1), out.data_ptr<float>());
+  SmallProduct(StridedOf(a, transpose_a), StridedOf(b, transpose_b),
+               out.size(0), a.size(transpose_a ? 0 : 1), out.size(1),
+               out.data_ptr<float>());
   return out;
 }
 

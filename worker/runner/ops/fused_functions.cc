@@ -5,6 +5,7 @@
 #include "torch/csrc/autograd/custom_function.h"
 #include "worker/runner/ops/kernels/attention.h"
 #include "worker/runner/ops/kernels/rows.h"
+#include "worker/runner/ops/tensors.h"
 
 namespace temper::ops {
 namespace {
@@ -16,15 +17,28 @@ using torch::autograd::variable_list;
 
 const float* In(const Tensor& x) { return x.const_data_ptr<float>(); }
 float* Out(const Tensor& x) { return x.data_ptr<float>(); }
-Tensor Like(const Tensor& x) { return at::empty(x.sizes(), at::kFloat); }
+Tensor Like(const Tensor& x) { return at::empty(x.sizes(), x.scalar_type()); }
+
+// Calls `run` with the function that gives a tensor's cells, in the type of
+// `x`.
+template <typename Run>
+void InTypeOf(const Tensor& x, Run run) {
+  if (x.scalar_type() == at::kFloat) {
+    run(CellsOf<float>);
+  } else {
+    run(CellsOf<Bf16>);
+  }
+}
 
 struct Norm : Function<Norm> {
   static Tensor forward(AutogradContext* context, const Tensor& x,
                         const Tensor& weight, double epsilon) {
     Tensor y = Like(x);
     const Tensor scales = at::empty({x.numel() / weight.numel()}, at::kFloat);
-    RmsNormForward(In(x), In(weight), epsilon, scales.numel(), weight.numel(),
-                   Out(y), Out(scales));
+    InTypeOf(x, [&](auto cells) {
+      RmsNormForward(cells(x), cells(weight), epsilon, scales.numel(),
+                     weight.numel(), cells(y), Out(scales));
+    });
     context->save_for_backward({x, weight, scales});
     return y;
   }
@@ -33,11 +47,15 @@ struct Norm : Function<Norm> {
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
     const Tensor dx = Like(saved[0]);
-    const Tensor dweight = saved[1].requires_grad() ? Like(saved[1]) : Tensor();
-    RmsNormBackward(In(saved[0]), In(saved[1]), In(saved[2]),
-                    In(gradients[0].contiguous()), saved[2].numel(),
-                    saved[1].numel(), Out(dx),
-                    dweight.defined() ? Out(dweight) : nullptr);
+    const Tensor dweight = saved[1].requires_grad()
+                               ? at::empty(saved[1].sizes(), at::kFloat)
+                               : Tensor();
+    InTypeOf(dx, [&](auto cells) {
+      RmsNormBackward(cells(saved[0]), cells(saved[1]), In(saved[2]),
+                      cells(gradients[0].contiguous()), saved[2].numel(),
+                      saved[1].numel(), cells(dx),
+                      dweight.defined() ? Out(dweight) : nullptr);
+    });
     return {dx, dweight, Tensor()};
   }
 };
@@ -46,7 +64,9 @@ struct Gating : Function<Gating> {
   static Tensor forward(AutogradContext* context, const Tensor& gate,
                         const Tensor& up) {
     Tensor y = Like(gate);
-    SwiGluForward(In(gate), In(up), y.numel(), Out(y));
+    InTypeOf(y, [&](auto cells) {
+      SwiGluForward(cells(gate), cells(up), y.numel(), cells(y));
+    });
     context->save_for_backward({gate, up});
     return y;
   }
@@ -55,8 +75,11 @@ struct Gating : Function<Gating> {
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
     variable_list d = {Like(saved[0]), Like(saved[1])};
-    SwiGluBackward(In(saved[0]), In(saved[1]), In(gradients[0].contiguous()),
-                   d[0].numel(), Out(d[0]), Out(d[1]));
+    InTypeOf(d[0], [&](auto cells) {
+      SwiGluBackward(cells(saved[0]), cells(saved[1]),
+                     cells(gradients[0].contiguous()), d[0].numel(),
+                     cells(d[0]), cells(d[1]));
+    });
     return d;
   }
 };
@@ -65,8 +88,10 @@ struct Rotation : Function<Rotation> {
   static Tensor Rotate(const Tensor& x, const Tensor& cos, const Tensor& sin,
                        float direction) {
     Tensor y = Like(x);
-    ApplyRope(In(x), In(cos), In(sin), direction, x.size(0), x.size(1),
-              cos.size(1), Out(y));
+    InTypeOf(x, [&](auto cells) {
+      ApplyRope(cells(x), cells(cos), cells(sin), direction, x.size(0),
+                x.size(1), cos.size(1), cells(y));
+    });
     return y;
   }
 
@@ -84,38 +109,50 @@ struct Rotation : Function<Rotation> {
   }
 };
 
-struct HeldPaths : torch::CustomClassHolder {
-  std::shared_ptr<const Paths> paths;
+template <typename Plan>
+struct Held : torch::CustomClassHolder {
+  explicit Held(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
+
+  static const Plan& In(AutogradContext* context) {
+    return *static_cast<const Held&>(*context->saved_data["plan"].toCapsule())
+                .plan;
+  }
+
+  std::shared_ptr<const Plan> plan;
 };
 
 struct Attending : Function<Attending> {
   // `t` is the query, key, value and attention weights.
-  static AttentionArrays Over(const Paths& paths, const variable_list& t) {
-    return {paths,    t[1].size(0), t[0].size(1), t[1].size(1), t[0].size(2),
-            In(t[0]), In(t[1]),     In(t[2]),     Out(t[3])};
+  template <typename T>
+  static AttentionArrays<T> Over(const Paths& paths, const variable_list& t) {
+    return {paths,        t[1].size(0), t[0].size(1),     t[1].size(1),
+            t[0].size(2), In(t[0]),     CellsOf<T>(t[1]), CellsOf<T>(t[2]),
+            Out(t[3])};
   }
 
   static Tensor forward(AutogradContext* context, const Tensor& query,
                         const Tensor& key, const Tensor& value,
-                        c10::intrusive_ptr<HeldPaths> held) {
-    const Paths& paths = *held->paths;
+                        c10::intrusive_ptr<Held<Paths>> held) {
+    const Paths& paths = *held->plan;
     const variable_list inputs = {
         query, key, value,
         at::empty({query.size(1), std::ssize(paths.nodes)}, at::kFloat)};
     Tensor y =
         at::empty({query.size(0), query.size(1) * query.size(2)}, at::kFloat);
-    AttentionForward(Over(paths, inputs), Out(y));
+    if (key.scalar_type() == at::kFloat) {
+      AttentionForward(Over<float>(paths, inputs), Out(y));
+    } else {
+      AttentionForward(Over<Bf16>(paths, inputs), Out(y));
+    }
     context->save_for_backward(inputs);
-    context->saved_data["paths"] = c10::IValue::make_capsule(std::move(held));
+    context->saved_data["plan"] = c10::IValue::make_capsule(std::move(held));
     return y;
   }
 
   static variable_list backward(AutogradContext* context,
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    const auto held = context->saved_data["paths"].toCapsule();
-    const AttentionArrays a =
-        Over(*static_cast<const HeldPaths&>(*held).paths, saved);
+    const auto a = Over<float>(Held<Paths>::In(context), saved);
     const Tensor dq = Like(saved[0]);
     // The gradients of the keys, then of the values.
     Tensor d = at::zeros(
@@ -127,10 +164,56 @@ struct Attending : Function<Attending> {
   }
 };
 
+struct AttendingInBlocks : Function<AttendingInBlocks> {
+  // `t` is the query, key, value, output and log sums.
+  static BlockAttentionArrays Over(const AttentionBlocks& blocks,
+                                   const variable_list& t) {
+    return {blocks,
+            t[1].size(0),
+            t[0].size(1),
+            t[1].size(1),
+            t[0].size(2),
+            CellsOf<Bf16>(t[0]),
+            CellsOf<Bf16>(t[1]),
+            CellsOf<Bf16>(t[2]),
+            CellsOf<Bf16>(t[3]),
+            Out(t[4])};
+  }
+
+  static Tensor forward(AutogradContext* context, const Tensor& query,
+                        const Tensor& key, const Tensor& value,
+                        c10::intrusive_ptr<Held<AttentionBlocks>> held) {
+    const AttentionBlocks& blocks = *held->plan;
+    const variable_list all = {
+        query, key, value,
+        at::empty({query.size(0), query.size(1) * query.size(2)},
+                  at::kBFloat16),
+        at::empty({query.size(1),
+                   std::ssize(blocks.runs) * AttentionBlocks::kQueries},
+                  at::kFloat)};
+    BlockAttentionForward(Over(blocks, all));
+    context->save_for_backward(all);
+    context->saved_data["plan"] = c10::IValue::make_capsule(std::move(held));
+    return all[3];
+  }
+
+  static variable_list backward(AutogradContext* context,
+                                const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    variable_list d = {Like(saved[0]), Like(saved[1]), Like(saved[2]),
+                       Tensor()};
+    BlockAttentionBackward(Over(Held<AttentionBlocks>::In(context), saved),
+                           CellsOf<Bf16>(gradients[0].contiguous()),
+                           CellsOf<Bf16>(d[0]), CellsOf<Bf16>(d[1]),
+                           CellsOf<Bf16>(d[2]));
+    return d;
+  }
+};
+
 }  // namespace
 
 Tensor FusedRmsNorm(const Tensor& x, const Tensor& weight, double epsilon) {
-  return Norm::apply(x.contiguous(), weight, epsilon);
+  return Norm::apply(x.contiguous(), weight.to(x.scalar_type()), epsilon);
 }
 
 Tensor FusedSwiGlu(const Tensor& gate, const Tensor& up) {
@@ -143,10 +226,18 @@ Tensor FusedRope(const Tensor& x, const Tensor& cos, const Tensor& sin) {
 
 Tensor FusedAttention(const Tensor& query, const Tensor& key,
                       const Tensor& value, std::shared_ptr<const Paths> paths) {
-  auto held = c10::make_intrusive<HeldPaths>();
-  held->paths = std::move(paths);
-  return Attending::apply(query.contiguous(), key.contiguous(),
-                          value.contiguous(), std::move(held));
+  return Attending::apply(query.contiguous().to(at::kFloat), key.contiguous(),
+                          value.contiguous(),
+                          c10::make_intrusive<Held<Paths>>(std::move(paths)))
+      .to(query.scalar_type());
+}
+
+Tensor BlockAttention(const Tensor& query, const Tensor& key,
+                      const Tensor& value,
+                      std::shared_ptr<const AttentionBlocks> blocks) {
+  return AttendingInBlocks::apply(
+      query.contiguous(), key.contiguous(), value.contiguous(),
+      c10::make_intrusive<Held<AttentionBlocks>>(std::move(blocks)));
 }
 
 }  // namespace temper::ops

@@ -1,10 +1,11 @@
-// The CPU kernels as autograd functions on fp32 tensors.
+// The CPU kernels as autograd functions on fp32 or bf16 tensors.
 #pragma once
 
 #include <memory>
 
 #include "ATen/core/Tensor.h"
 #include "worker/runner/ops/kernels/attention.h"
+#include "worker/runner/ops/kernels/block_attention.h"
 
 namespace temper::ops {
 
@@ -21,8 +22,14 @@ at::Tensor FusedRope(const at::Tensor& x, const at::Tensor& cos,
 
 // query is [queries, heads, head size]; key and value are
 // [nodes, key-value heads, head size]. Returns [queries, heads x head size].
+// In bf16 it has no gradient.
 at::Tensor FusedAttention(const at::Tensor& query, const at::Tensor& key,
                           const at::Tensor& value,
                           std::shared_ptr<const Paths> paths);
+
+// The same in blocks, only in bf16.
+at::Tensor BlockAttention(const at::Tensor& query, const at::Tensor& key,
+                          const at::Tensor& value,
+                          std::shared_ptr<const AttentionBlocks> blocks);
 
 }  // namespace temper::ops

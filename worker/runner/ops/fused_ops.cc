@@ -1,13 +1,16 @@
-// Ops implemented with our own fused kernels, for fp32 on a CPU.
+// Ops implemented with our own fused kernels, for a CPU.
 #include <algorithm>
 #include <memory>
 
+#include "ATen/core/grad_mode.h"
 #include "ATen/ops/scalar_tensor.h"
 #include "common/spec/weight_list.h"
 #include "worker/runner/ops/attention.h"
+#include "worker/runner/ops/bf16_linear.h"
 #include "worker/runner/ops/cpu_linear.h"
 #include "worker/runner/ops/fused_functions.h"
 #include "worker/runner/ops/kernels/attention.h"
+#include "worker/runner/ops/kernels/bf16_product.h"
 #include "worker/runner/ops/kernels/update.h"
 #include "worker/runner/ops/ops.h"
 
@@ -16,14 +19,37 @@ namespace {
 
 using at::Tensor;
 
-class FusedCpu final : public Ops {
+int64_t SeenPairs(const AttentionLayout& layout) {
+  const std::vector<int64_t> depths = Depths(layout.parents);
+  int64_t pairs = 0;
+  for (const int64_t node : layout.queries) {
+    const int64_t length = depths[node] + 1;
+    pairs += layout.window > 0 ? std::min(length, layout.window) : length;
+  }
+  return pairs;
+}
+
+TreeAttention PlanSparse(const AttentionLayout& layout) {
+  return [paths = std::make_shared<const Paths>(
+              Paths::Of(layout.parents, layout.queries, layout.window))](
+             const Tensor& query, const Tensor& key, const Tensor& value) {
+    return FusedAttention(query, key, value, paths);
+  };
+}
+
+class FusedCpu : public Ops {
  public:
-  Tensor Project(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                 const std::optional<LowRankUpdate>& update) const override {
-    Tensor y = CpuLinear(x, weight);
-    if (bias.defined()) y = y.add(bias);
-    return update ? y.addmm(update->hidden, update->b.t(), 1, update->scale)
-                  : y;
+  Tensors Project(const Tensor& x,
+                  const std::vector<Projection>& projections) const override {
+    Tensors outputs;
+    for (const auto& [weight, bias, update] : projections) {
+      Tensor y = CpuLinear(x, weight);
+      if (bias.defined()) y = y.add(bias);
+      outputs.push_back(update ? y.addmm(AdapterInput(x, *update),
+                                         update->b.t(), 1, update->scale)
+                               : y);
+    }
+    return outputs;
   }
 
   Tensor RmsNorm(const Tensor& x, const Tensor& weight,
@@ -43,21 +69,11 @@ class FusedCpu final : public Ops {
                               at::TensorOptions like) const override {
     // The cost of a query-key pair in our kernel, relative to masked SDPA.
     constexpr int64_t kSparseCost = 3;
-    const std::vector<int64_t> depths = Depths(layout.parents);
-    int64_t pairs = 0;
-    for (const int64_t node : layout.queries) {
-      const int64_t length = depths[node] + 1;
-      pairs += layout.window > 0 ? std::min(length, layout.window) : length;
-    }
-    if (pairs * kSparseCost >=
+    if (SeenPairs(layout) * kSparseCost >=
         std::ssize(layout.queries) * std::ssize(layout.parents)) {
       return PlanSdpa(layout, like);
     }
-    return [paths = std::make_shared<const Paths>(
-                Paths::Of(layout.parents, layout.queries, layout.window))](
-               const Tensor& query, const Tensor& key, const Tensor& value) {
-      return FusedAttention(query, key, value, paths);
-    };
+    return PlanSparse(layout);
   }
 
   Tensor AddL2SpAndSquaredNorm(const Tensors& weights,
@@ -65,11 +81,21 @@ class FusedCpu final : public Ops {
                                const Tensors& gradients) const override {
     double sum = 0;
     for (size_t i = 0; i < weights.size(); ++i) {
-      sum += static_cast<float>(ops::AddL2SpAndSquaredNorm(
-          weights[i].const_data_ptr<float>(),
-          initial_weights.empty() ? nullptr
-                                  : initial_weights[i].const_data_ptr<float>(),
-          l2_sp, weights[i].numel(), gradients[i].data_ptr<float>()));
+      const Tensor initial =
+          initial_weights.empty() ? Tensor() : initial_weights[i];
+      // Only L2-SP reads the weights, which may be in bf16.
+      const Tensor now =
+          initial.defined() ? weights[i].to(at::kFloat) : gradients[i];
+      const auto add = [&](const auto* from) {
+        sum += static_cast<float>(ops::AddL2SpAndSquaredNorm(
+            now.const_data_ptr<float>(), from, l2_sp, now.numel(),
+            gradients[i].data_ptr<float>()));
+      };
+      if (initial.defined() && initial.scalar_type() == at::kBFloat16) {
+        add(CellsOf<Bf16>(initial));
+      } else {
+        add(initial.defined() ? CellsOf<float>(initial) : nullptr);
+      }
     }
     return at::scalar_tensor(sum, at::kDouble);
   }
@@ -90,7 +116,49 @@ class FusedCpu final : public Ops {
   }
 };
 
+class FusedBf16 final : public FusedCpu {
+ public:
+  Tensors Project(const Tensor& x,
+                  const std::vector<Projection>& projections) const override {
+    if (x.scalar_type() == at::kFloat) return FusedCpu::Project(x, projections);
+    return x.numel() > 0 ? Bf16Project(x, projections)
+                         : PortableOps().Project(x, projections);
+  }
+
+  Tensor WideLinear(const Tensor& x, const Tensor& weight,
+                    bool /*exact*/) const override {
+    return Bf16WideLinear(x, weight);
+  }
+
+  TreeAttention PlanAttention(const AttentionLayout& layout,
+                              at::TensorOptions /*like*/) const override {
+    // The cost of a query-key pair in the sparse kernel, relative to a block's.
+    constexpr int64_t kSparseCost = 7;
+    auto blocks = std::make_shared<const AttentionBlocks>(
+        AttentionBlocks::Of(layout.parents, layout.queries, layout.window));
+    // In generation, each query is of another sequence.
+    if (!at::GradMode::is_enabled() &&
+        SeenPairs(layout) * kSparseCost < blocks->pairs) {
+      return PlanSparse(layout);
+    }
+    return [blocks = std::move(blocks)](const Tensor& query, const Tensor& key,
+                                        const Tensor& value) {
+      return BlockAttention(query, key, value, blocks);
+    };
+  }
+
+  int tree_scale() const override { return spec::kBf16TreeScale; }
+};
+
 }  // namespace
+
+const Ops* FusedBf16Ops() {
+  static const auto* const ops =
+      HasBf16Instructions() && __builtin_cpu_supports("amx-bf16") == 0
+          ? new FusedBf16
+          : nullptr;
+  return ops;
+}
 
 const Ops& FusedCpuOps() {
   static const auto* const ops = new FusedCpu;

@@ -2,7 +2,7 @@
 //
 // The portable ones are plain libtorch calls. They are what a GPU runs, and
 // they run unchanged on a CPU, in fp32 and bf16. The fused ones are our own
-// loops for fp32 on a CPU, and tests compare them with the portable ones.
+// loops for a CPU, and tests compare them with the portable ones.
 // Placement::ops() makes the choice, and no other code depends on it.
 #pragma once
 
@@ -17,11 +17,18 @@
 
 namespace temper::ops {
 
-// What a LoRA adapter adds to a projection: scale * hidden * b^T.
+// What a LoRA adapter adds to a projection of x: scale * x * a^T * b^T.
 struct LowRankUpdate {
-  at::Tensor hidden;  // [tokens, rank]
-  at::Tensor b;       // [out, rank]
+  at::Tensor a;  // [rank, in], in fp32.
+  at::Tensor b;  // [out, rank], in fp32.
   double scale = 1;
+  at::Tensor kept;  // With dropout, the mask that multiplies x here.
+};
+
+struct Projection {
+  at::Tensor weight;  // [out, in]
+  at::Tensor bias;    // May be undefined.
+  std::optional<LowRankUpdate> update;
 };
 
 // Applies rotary position embeddings (RoPE) to [tokens, heads, head size].
@@ -46,14 +53,17 @@ class Ops {
  public:
   virtual ~Ops() = default;
 
-  // x [tokens, in] times weight [out, in] transposed, plus `bias` if it is
-  // defined.
-  virtual at::Tensor Project(
-      const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
-      const std::optional<LowRankUpdate>& update) const = 0;
+  // x [tokens, in] times each weight transposed, with its bias and update.
+  virtual Tensors Project(const at::Tensor& x,
+                          const std::vector<Projection>& projections) const = 0;
   at::Tensor Linear(const at::Tensor& x, const at::Tensor& weight) const {
-    return Project(x, weight, {}, std::nullopt);
+    return Project(x, {{weight}})[0];
   }
+
+  // Linear, in fp32 and with no gradient. Without `exact`, it may be rounded to
+  // the inputs' type first.
+  virtual at::Tensor WideLinear(const at::Tensor& x, const at::Tensor& weight,
+                                bool exact) const;
 
   // Over the last dimension.
   virtual at::Tensor RmsNorm(const at::Tensor& x, const at::Tensor& weight,
@@ -86,9 +96,18 @@ class Ops {
 
   // The most weights that the optimizer should update in one call.
   virtual int64_t update_budget() const = 0;
+
+  // How many times the usual tokens a micro-batch has room for.
+  virtual int tree_scale() const { return 1; }
 };
 
 const Ops& PortableOps();
 const Ops& FusedCpuOps();
+// Null if this processor lacks AVX-512's bf16 instructions, or has AMX, with
+// which libtorch's own products are faster.
+const Ops* FusedBf16Ops();
+
+// x * a^T, after any dropout. [tokens, rank]
+at::Tensor AdapterInput(const at::Tensor& x, const LowRankUpdate& update);
 
 }  // namespace temper::ops

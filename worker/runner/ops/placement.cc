@@ -7,9 +7,9 @@ namespace temper::ops {
 
 const Ops& Placement::ops() const {
   if (device.is_cpu() && type == c10::kBFloat16) EmulateBf16Products();
-  const bool fused =
-      device.is_cpu() && type == c10::kFloat && !portable && !plain;
-  return fused ? FusedCpuOps() : PortableOps();
+  if (!device.is_cpu() || portable || plain) return PortableOps();
+  const Ops* fused = type == c10::kFloat ? &FusedCpuOps() : FusedBf16Ops();
+  return fused != nullptr ? *fused : PortableOps();
 }
 
 }  // namespace temper::ops

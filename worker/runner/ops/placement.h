@@ -9,7 +9,8 @@ namespace temper::ops {
 class Ops;
 
 struct Placement {
-  // The fused operations for fp32 on a CPU, and otherwise the portable ones.
+  // The fused operations on a CPU that has them for `type`, and otherwise the
+  // portable ones.
   const Ops& ops() const;
 
   c10::Device device = c10::kCPU;

@@ -21,14 +21,24 @@ class Portable final : public Ops {
  public:
   Portable() { DisableCudnnAttention(); }
 
-  Tensor Project(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                 const std::optional<LowRankUpdate>& update) const override {
-    if (!update) return at::linear(x, weight, bias);
-    // The update goes in first, so that the product adds it in fp32 and rounds
-    // once. Added to a finished bf16 product, a small update would vanish.
-    Tensor y = update->hidden.mul(update->scale).mm(update->b.t());
-    y.addmm_(x, weight.t());
-    return bias.defined() ? y.add_(bias) : y;
+  Tensors Project(const Tensor& x,
+                  const std::vector<Projection>& projections) const override {
+    Tensors outputs;
+    for (const auto& [weight, bias, update] : projections) {
+      if (!update) {
+        outputs.push_back(at::linear(x, weight, bias));
+        continue;
+      }
+      // The update goes in first, so that the product adds it in fp32 and
+      // rounds once. Added to a finished bf16 product, a small update would
+      // vanish.
+      Tensor y = AdapterInput(x, *update)
+                     .mul(update->scale)
+                     .mm(update->b.to(x.scalar_type()).t());
+      y.addmm_(x, weight.t());
+      outputs.push_back(bias.defined() ? y.add_(bias) : y);
+    }
+    return outputs;
   }
 
   Tensor RmsNorm(const Tensor& x, const Tensor& weight,
@@ -86,6 +96,22 @@ class Portable final : public Ops {
 };
 
 }  // namespace
+
+Tensor Ops::WideLinear(const Tensor& x, const Tensor& weight,
+                       bool exact) const {
+  if (!exact || weight.scalar_type() == at::kFloat) {
+    return Linear(x, weight).to(at::kFloat);
+  }
+  Tensors pieces = weight.split(1 << 14);
+  for (Tensor& piece : pieces)
+    piece = Linear(x.to(at::kFloat), piece.to(at::kFloat));
+  return at::cat(pieces, 1);
+}
+
+Tensor AdapterInput(const Tensor& x, const LowRankUpdate& update) {
+  return at::linear(update.kept.defined() ? x.mul(update.kept) : x,
+                    update.a.to(x.scalar_type()));
+}
 
 const Ops& PortableOps() {
   static const auto* const ops = new Portable;

@@ -23,4 +23,10 @@ Tensors InType(const Tensors& tensors, at::ScalarType type);
 
 Tensors Select(const Tensors& tensors, const std::vector<int>& indices);
 
+// A CPU tensor's cells, for a kernel. T must be laid out as its type is.
+template <typename T>
+T* CellsOf(const at::Tensor& tensor) {
+  return static_cast<T*>(tensor.data_ptr());
+}
+
 }  // namespace temper::ops

@@ -23,10 +23,10 @@ using torch::autograd::variable_list;
 using RowsLoss = std::function<Tensor(Tensor& rows, int64_t first)>;
 
 Tensor LogProbs(const model::Weights& weights, const Tensor& features) {
-  return weights.placement()
-      .ops()
-      .Linear(features, weights.head())
-      .to(at::kFloat)
+  const ops::Ops& ops = weights.placement().ops();
+  return (weights.placement().plain
+              ? ops.Linear(features, weights.head()).to(at::kFloat)
+              : ops.WideLinear(features, weights.head(), /*exact=*/false))
       .log_softmax(1);
 }
 

@@ -124,7 +124,7 @@ std::vector<MicroBatch> LanguageObjective::Batch(int step, int ranks) {
       batch_tokens_ += std::ssize(row.tokens);
     }
     for (model::PrefixTree& tree :
-         model::PackTrees(rows, weights_.tree_budget(), ranks)) {
+         model::PackTrees(rows, weights_.training_budget(), ranks)) {
       parts.emplace_back(
           [sum, factor = weight / targets, tree = std::move(tree)] {
             return sum(tree).mul(factor);

@@ -113,14 +113,19 @@ TEST(ProjectTest, AnAdapterFarBelowBf16sRoundingStillMovesTheOutput) {
   at::manual_seed(1);
   const at::Tensor x = at::randn({512, 64}, at::kBFloat16);
   const at::Tensor weight = at::randn({256, 64}, at::kBFloat16).mul(0.25);
-  // Outputs near 2 lie 2^-6 apart, which is 31 times this update.
-  const LowRankUpdate update{at::ones({512, 1}, at::kBFloat16),
-                             at::ones({256, 1}, at::kBFloat16), 5e-4};
-  const Ops& ops = PortableOps();
-  const at::Tensor gap = ops.Project(x, weight, {}, update)
-                             .to(at::kDouble)
-                             .sub(ops.Linear(x, weight));
-  EXPECT_NEAR(gap.mean().item<double>(), 5e-4, 5e-5);
+  // The adapter reads only this column. Outputs near 2 lie 2^-6 apart, which is
+  // 31 times its update.
+  x.select(1, 0).fill_(1);
+  const LowRankUpdate update{x.new_zeros({1, 64}, at::kFloat),
+                             at::ones({256, 1}), 5e-4};
+  update.a.select(1, 0).fill_(1);
+  const Placement bf16{.type = at::kBFloat16};
+  for (const Ops* ops : {&PortableOps(), &bf16.ops()}) {
+    const at::Tensor gap = ops->Project(x, {{weight, {}, update}})[0]
+                               .to(at::kDouble)
+                               .sub(ops->Linear(x, weight));
+    EXPECT_NEAR(gap.mean().item<double>(), 5e-4, 5e-5);
+  }
 }
 
 }  // namespace

@@ -94,12 +94,10 @@ absl::Status AddSlidingWindow(const Json& json, DecoderConfig& config) {
 }
 
 Tensor LlamaAttention(const Layer& layer, const Tensor& x) {
-  Tensor query =
-      layer.ByHead(layer.Linear("self_attn.q_proj", layer.OutputsOf(x)));
-  Tensor key =
-      layer.ByHead(layer.Linear("self_attn.k_proj", x, Rows::kAllNodes));
-  const Tensor value =
-      layer.ByHead(layer.Linear("self_attn.v_proj", x, Rows::kAllNodes));
+  const ops::Tensors projected = layer.QueryKeyValue("self_attn.", x);
+  Tensor query = layer.ByHead(projected[0]);
+  Tensor key = layer.ByHead(projected[1]);
+  const Tensor value = layer.ByHead(projected[2]);
   if (layer.config().shape.query_key_norms()) {
     query = layer.RmsNorm("self_attn.q_norm", query);
     key = layer.RmsNorm("self_attn.k_norm", key);
@@ -108,9 +106,10 @@ Tensor LlamaAttention(const Layer& layer, const Tensor& x) {
 }
 
 Tensor LlamaMlp(const Layer& layer, const std::string& name, const Tensor& x) {
-  const Tensor gate = layer.Linear(name + ".gate_proj", x);
-  const Tensor up = layer.Linear(name + ".up_proj", x);
-  return layer.Linear(name + ".down_proj", layer.ops().SwiGlu(gate, up));
+  const ops::Tensors both =
+      layer.Linears({name + ".gate_proj", name + ".up_proj"}, x);
+  return layer.Linear(name + ".down_proj",
+                      layer.ops().SwiGlu(both[0], both[1]));
 }
 
 Tensor LlamaBlock(const Layer& layer, Tensor x) {

@@ -1,79 +1,158 @@
 #include "worker/runner/ops/kernels/rows.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "worker/runner/ops/kernels/lanes.h"
 
 namespace temper::ops {
 
-TEMPER_KERNEL void RmsNormForward(const float* x, const float* weight,
-                                  float epsilon, int64_t rows, int64_t width,
-                                  float* y, float* scales) {
+// A template is cloned only if its first declaration says so.
+namespace cloned {
+namespace {
+
+template <typename T>
+TEMPER_TEMPLATE_KERNEL void RmsNormForward(const T* x, const T* weight,
+                                           float epsilon, int64_t rows,
+                                           int64_t width, T* y, float* scales) {
 #pragma omp parallel for if (rows * width > kWorthThreads)
   for (int64_t row = 0; row < rows; ++row) {
-    const float* in = x + row * width;
+    const T* in = x + row * width;
     const float scale = scales[row] =
         1 / std::sqrt(Dot(in, in, width) / width + epsilon);
 #pragma omp simd
     for (int64_t i = 0; i < width; ++i) {
-      y[row * width + i] = in[i] * scale * weight[i];
+      y[row * width + i] = T(Wide(in[i]) * scale * Wide(weight[i]));
     }
   }
 }
 
-TEMPER_KERNEL void RmsNormBackward(const float* x, const float* weight,
-                                   const float* scales, const float* dy,
-                                   int64_t rows, int64_t width, float* dx,
-                                   float* dweight) {
-  if (dweight != nullptr) std::fill_n(dweight, width, 0);
-  // On one thread, since every row adds to `dweight`.
-  for (int64_t row = 0; row < rows;
-       ++row, x += width, dy += width, dx += width) {
+template <typename T>
+TEMPER_TEMPLATE_KERNEL void RmsNormBackward(const T* x, const T* weight,
+                                            const float* scales, const T* dy,
+                                            int64_t rows, int64_t width, T* dx,
+                                            float* dweight) {
+#pragma omp parallel for if (rows * width > kWorthThreads)
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t at = row * width;
+    const float scale = scales[row];
+    float along = 0;
+#pragma omp simd reduction(+ : along)
+    for (int64_t i = 0; i < width; ++i) {
+      along += Wide(dy[at + i]) * Wide(weight[i]) * scale * Wide(x[at + i]);
+    }
+    const float factor = -along * scale * scale / width;
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) {
+      dx[at + i] = T(Wide(dy[at + i]) * Wide(weight[i]) * scale +
+                     factor * Wide(x[at + i]));
+    }
+  }
+  if (dweight == nullptr) return;
+  // On one thread, since every row adds to it.
+  std::fill_n(dweight, width, 0);
+  for (int64_t row = 0; row < rows; ++row, x += width, dy += width) {
     const float scale = scales[row];
 #pragma omp simd
-    for (int64_t i = 0; i < width; ++i) dx[i] = dy[i] * weight[i] * scale;
-    AddScaled(dx, -Dot(dx, x, width) * scale * scale / width, x, width);
-    if (dweight == nullptr) continue;
-#pragma omp simd
-    for (int64_t i = 0; i < width; ++i) dweight[i] += dy[i] * x[i] * scale;
+    for (int64_t i = 0; i < width; ++i)
+      dweight[i] += Wide(dy[i]) * Wide(x[i]) * scale;
   }
 }
 
-TEMPER_KERNEL void SwiGluForward(const float* gate, const float* up,
-                                 int64_t size, float* y) {
+template <typename T>
+TEMPER_TEMPLATE_KERNEL void SwiGluForward(const T* gate, const T* up,
+                                          int64_t size, T* y) {
 #pragma omp parallel for simd if (parallel : size > kWorthThreads)
   for (int64_t i = 0; i < size; ++i) {
-    y[i] = gate[i] / (1 + Exp(-gate[i])) * up[i];
+    const float g = Wide(gate[i]);
+    y[i] = T(g / (1 + Exp(-g)) * Wide(up[i]));
   }
 }
 
-TEMPER_KERNEL void SwiGluBackward(const float* gate, const float* up,
-                                  const float* dy, int64_t size, float* dgate,
-                                  float* dup) {
+template <typename T>
+TEMPER_TEMPLATE_KERNEL void SwiGluBackward(const T* gate, const T* up,
+                                           const T* dy, int64_t size, T* dgate,
+                                           T* dup) {
 #pragma omp parallel for simd if (parallel : size > kWorthThreads)
   for (int64_t i = 0; i < size; ++i) {
-    const float sigmoid = 1 / (1 + Exp(-gate[i]));
-    dup[i] = dy[i] * gate[i] * sigmoid;
-    dgate[i] = dy[i] * up[i] * sigmoid * (1 + gate[i] * (1 - sigmoid));
+    const float g = Wide(gate[i]);
+    const float sigmoid = 1 / (1 + Exp(-g));
+    dup[i] = T(Wide(dy[i]) * g * sigmoid);
+    dgate[i] = T(Wide(dy[i]) * Wide(up[i]) * sigmoid * (1 + g * (1 - sigmoid)));
   }
 }
 
-TEMPER_KERNEL void ApplyRope(const float* x, const float* cos, const float* sin,
-                             float direction, int64_t rows, int64_t heads,
-                             int64_t half, float* y) {
+template <typename T>
+TEMPER_TEMPLATE_KERNEL void ApplyRope(const T* x, const T* cos, const T* sin,
+                                      float direction, int64_t rows,
+                                      int64_t heads, int64_t half, T* y) {
 #pragma omp parallel for if (rows * heads * half > kWorthThreads)
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t head = 0; head < heads; ++head) {
       const int64_t at = (row * heads + head) * 2 * half;
 #pragma omp simd
       for (int64_t i = 0; i < half; ++i) {
-        const float c = cos[row * half + i];
-        const float s = direction * sin[row * half + i];
-        y[at + i] = x[at + i] * c - x[at + half + i] * s;
-        y[at + half + i] = x[at + half + i] * c + x[at + i] * s;
+        const float c = Wide(cos[row * half + i]);
+        const float s = direction * Wide(sin[row * half + i]);
+        const float low = Wide(x[at + i]);
+        const float high = Wide(x[at + half + i]);
+        y[at + i] = T(low * c - high * s);
+        y[at + half + i] = T(high * c + low * s);
       }
     }
   }
 }
+
+}  // namespace
+}  // namespace cloned
+
+template <typename T>
+void RmsNormForward(const T* x, const T* weight, float epsilon, int64_t rows,
+                    int64_t width, T* y, float* scales) {
+  cloned::RmsNormForward(x, weight, epsilon, rows, width, y, scales);
+}
+
+template <typename T>
+void RmsNormBackward(const T* x, const T* weight, const float* scales,
+                     const T* dy, int64_t rows, int64_t width, T* dx,
+                     float* dweight) {
+  cloned::RmsNormBackward(x, weight, scales, dy, rows, width, dx, dweight);
+}
+
+template <typename T>
+void SwiGluForward(const T* gate, const T* up, int64_t size, T* y) {
+  cloned::SwiGluForward(gate, up, size, y);
+}
+
+template <typename T>
+void SwiGluBackward(const T* gate, const T* up, const T* dy, int64_t size,
+                    T* dgate, T* dup) {
+  cloned::SwiGluBackward(gate, up, dy, size, dgate, dup);
+}
+
+template <typename T>
+void ApplyRope(const T* x, const T* cos, const T* sin, float direction,
+               int64_t rows, int64_t heads, int64_t half, T* y) {
+  cloned::ApplyRope(x, cos, sin, direction, rows, heads, half, y);
+}
+
+template void RmsNormForward(const float*, const float*, float, int64_t,
+                             int64_t, float*, float*);
+template void RmsNormBackward(const float*, const float*, const float*,
+                              const float*, int64_t, int64_t, float*, float*);
+template void SwiGluForward(const float*, const float*, int64_t, float*);
+template void SwiGluBackward(const float*, const float*, const float*, int64_t,
+                             float*, float*);
+template void ApplyRope(const float*, const float*, const float*, float,
+                        int64_t, int64_t, int64_t, float*);
+template void RmsNormForward(const Bf16*, const Bf16*, float, int64_t, int64_t,
+                             Bf16*, float*);
+template void RmsNormBackward(const Bf16*, const Bf16*, const float*,
+                              const Bf16*, int64_t, int64_t, Bf16*, float*);
+template void SwiGluForward(const Bf16*, const Bf16*, int64_t, Bf16*);
+template void SwiGluBackward(const Bf16*, const Bf16*, const Bf16*, int64_t,
+                             Bf16*, Bf16*);
+template void ApplyRope(const Bf16*, const Bf16*, const Bf16*, float, int64_t,
+                        int64_t, int64_t, Bf16*);
 
 }  // namespace temper::ops

@@ -8,11 +8,13 @@
 #include "worker/runner/ops/kernels/lanes.h"
 
 namespace temper::ops {
+namespace {
 
-TEMPER_KERNEL double AddL2SpAndSquaredNorm(const float* weights,
-                                           const float* initial_weights,
-                                           float l2_sp, int64_t size,
-                                           float* gradient) {
+template <typename T>
+TEMPER_TEMPLATE_KERNEL double PullAndMeasure(const float* weights,
+                                             const T* initial_weights,
+                                             float l2_sp, int64_t size,
+                                             float* gradient) {
   constexpr int64_t kBlock = 4096;
   std::vector<float> squares((size + kBlock - 1) / kBlock);
 #pragma omp parallel for if (size > kWorthThreads)
@@ -21,13 +23,25 @@ TEMPER_KERNEL double AddL2SpAndSquaredNorm(const float* weights,
     if (initial_weights != nullptr) {
 #pragma omp simd
       for (int64_t i = first; i < end; ++i) {
-        gradient[i] += l2_sp * (weights[i] - initial_weights[i]);
+        gradient[i] += l2_sp * (weights[i] - Wide(initial_weights[i]));
       }
     }
     squares[first / kBlock] =
         Dot(gradient + first, gradient + first, end - first);
   }
   return std::accumulate(squares.begin(), squares.end(), 0.0);
+}
+
+}  // namespace
+
+double AddL2SpAndSquaredNorm(const float* weights, const float* initial_weights,
+                             float l2_sp, int64_t size, float* gradient) {
+  return PullAndMeasure(weights, initial_weights, l2_sp, size, gradient);
+}
+
+double AddL2SpAndSquaredNorm(const float* weights, const Bf16* initial_weights,
+                             float l2_sp, int64_t size, float* gradient) {
+  return PullAndMeasure(weights, initial_weights, l2_sp, size, gradient);
 }
 
 TEMPER_KERNEL void AdamWUpdate(const AdamStep& step, const float* gradient,

@@ -4,11 +4,15 @@
 
 #include <cstdint>
 
+#include "worker/runner/ops/kernels/bf16.h"
+
 namespace temper::ops {
 
 // Adds l2_sp * (weights - initial_weights) to the gradient, unless
 // `initial_weights` is null. Returns the squared gradient norm.
 double AddL2SpAndSquaredNorm(const float* weights, const float* initial_weights,
+                             float l2_sp, int64_t size, float* gradient);
+double AddL2SpAndSquaredNorm(const float* weights, const Bf16* initial_weights,
                              float l2_sp, int64_t size, float* gradient);
 
 struct AdamStep {
