@@ -42,7 +42,12 @@ def summarize(race: Race, rate: float) -> dict[str, Any]:
     }
     shares = {name: work / medians[name]["temper"] / rate for name, work in race.operations.items()}
     report = {"samples": race.samples, "medians": medians, "ratios": ratios, "shares": shares}
-    return report | {"gflops": rate / 1e9, "peers": race.ways, "gaps": race.gaps, "alone": race.alone}
+    return report | {
+        "gflops": rate / 1e9,
+        "peers": race.ways,
+        "gaps": race.gaps,
+        "alone": race.alone,
+    }
 
 
 def show(report: dict[str, Any]) -> None:

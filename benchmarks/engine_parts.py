@@ -95,7 +95,9 @@ def generation(race: Race) -> None:
     def trial(way: Result, _: float) -> float:
         return must_run_peer(order | way | {"repeats": 2}, "peer_generation.py")["seconds"][1]
 
-    way = race.ways[name] = fastest_way({"compute": ["bf16", "fp32"], "compile": options.compile}, trial)
+    way = race.ways[name] = fastest_way(
+        {"compute": ["bf16", "fp32"], "compile": options.compile}, trial
+    )
     order["repeats"] = 1 + options.repeats
     ours = probe("generate", compute=options.compute, **order)
     peer = must_run_peer(order | way, "peer_generation.py")
@@ -163,7 +165,10 @@ def scaling(race: Race) -> None:
         job = race.job(f"panel{size}", {"steps": 0}, options=SMALL | {"panel_items": size})
         done = job.measure_base()
         asked = len(set(probe("questions", model=str(job.folder))["queries"]))
-        race.alone[f"scoring {asked} panel queries"] = {"seconds": done["score"], "gb": done["peak"] / 1e9}
+        race.alone[f"scoring {asked} panel queries"] = {
+            "seconds": done["score"],
+            "gb": done["peak"] / 1e9,
+        }
 
 
 def practice(race: Race) -> None:

@@ -22,7 +22,11 @@ def reply(model: Any, prompts: list[list[int]], tokens: int, **options: Any) -> 
         ids = torch.tensor([[-1] * (width - len(prompts[i])) + prompts[i] for i in batch])
         ids = ids.to(model.device)
         made = model.generate(
-            ids.clamp(min=0), attention_mask=ids >= 0, max_new_tokens=tokens, do_sample=False, **options
+            ids.clamp(min=0),
+            attention_mask=ids >= 0,
+            max_new_tokens=tokens,
+            do_sample=False,
+            **options,
         )
         for i, row in zip(batch, made[:, width:].tolist(), strict=True):
             replies[i] = row[: row.index(end) + 1] if end in row else row

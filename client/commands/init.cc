@@ -16,6 +16,7 @@
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/machine.h"
 #include "common/spec/campaign_file.h"
 
 namespace temper::client {
@@ -91,6 +92,12 @@ absl::Status Init(const InitFlags& given) {
   if (own) {
     ASSIGN_OR_RETURN(
         starter, StartOnData({model, flags.train, flags.questions}, folder));
+  }
+  // The practice model is too small to gain from it.
+  if (model != spec::kPracticeModel && run::ProcessorHasBf16()) {
+    starter.files["campaign.yaml"] +=
+        "compute: bf16   # Fast on this processor. Remove it if the workers' "
+        "lack bf16 instructions.\n";
   }
   const ExampleFolder& files = starter.files;
   std::vector<std::string> paths;

@@ -112,4 +112,6 @@ std::string VisibleDevices(std::string_view inherited,
   });
 }
 
+bool ProcessorHasBf16() { return __builtin_cpu_supports("avx512bf16") != 0; }
+
 }  // namespace temper::run

@@ -35,4 +35,7 @@ std::string GpuUuid(std::string_view product, std::string_view id);
 std::string VisibleDevices(std::string_view inherited,
                            const std::vector<int>& gpus);
 
+// Whether this machine's processor multiplies bf16 numbers itself.
+bool ProcessorHasBf16();
+
 }  // namespace temper::run

@@ -115,20 +115,23 @@ struct Engine {
 // The activation bytes that one block saves for the backward pass, per token.
 double KeptBytes(const v1::DecoderShape& shape, const Engine& engine) {
   const double queries = shape.heads() * shape.head_width();
-  if (engine.fused) {
-    // The fused operations keep little but their inputs.
-    const double keys = shape.key_value_heads() * shape.head_width();
-    return (4 * shape.width() + 2 * (queries + keys) + 3 * shape.mlp_width() +
-            shape.extra_activations()) *
-           kFloat;
-  }
+  // The fused operations keep little but their inputs. In bf16 they keep half
+  // of that, for kBf16TreeScale times the tokens.
+  const double keys = shape.key_value_heads() * shape.head_width();
+  const double fused = (4 * shape.width() + 2 * (queries + keys) +
+                        3 * shape.mlp_width() + shape.extra_activations()) *
+                       kFloat;
+  if (engine.fused) return fused;
   // libtorch's RMSNorm is one kernel on a GPU. On a CPU it is several, in fp32.
   const double norms =
       4 * shape.width() * (engine.on_cpu ? kFloat : engine.bytes / 2);
-  return (norms + shape.extra_activations() * kFloat +
-          (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) *
-              engine.bytes) *
-         engine.fragmentation;
+  const double portable =
+      (norms + shape.extra_activations() * kFloat +
+       (2 * shape.width() + 5 * queries + 4 * shape.mlp_width()) *
+           engine.bytes) *
+      engine.fragmentation;
+  // In bf16, a worker's processor decides which it uses.
+  return engine.on_cpu ? std::max(fused, portable) : portable;
 }
 
 // The optimizer's temporary tensors, for a rank that owns `owned` parameters.
@@ -152,9 +155,10 @@ double UpdateBytes(const v1::Recipe& recipe, const Engine& engine, double owned,
 // The damage suite holds one model at a time. It adds the key-value cache of a
 // group of replies, and the log-probabilities beside a tree's logits.
 double DamageBytes(const v1::DecoderShape& shape, const Engine& engine) {
-  constexpr double kCachedTokens = 2048 + 16 * kDamageReplyTokens;
+  constexpr double kCachedTokens =
+      kPromptTokensAtOnce + kRepliesAtOnce * kDamageReplyTokens;
   return kCachedTokens * shape.layers() * 2 * shape.key_value_heads() *
-             shape.head_width() * engine.bytes +
+             shape.head_width() * (engine.on_cpu ? kFloat : engine.bytes) +
          kFloat * shape.vocabulary() * TreeBudget(shape) / 2;
 }
 

@@ -57,8 +57,13 @@ std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks);
 // quadratic, is still a small part of the work.
 int64_t TreeBudget(const v1::DecoderShape& shape);
 
-// The fused bf16 operations keep half the bytes for each token, so they train
-// on trees of this many times the tokens.
+// Generation answers prompts in groups of about this size. On a GPU every token
+// attends over the whole group's cache, so groups stay small.
+inline constexpr int kRepliesAtOnce = 16;
+inline constexpr int kPromptTokensAtOnce = 2048;
+
+// The fused bf16 operations keep half the bytes for each token, so their trees
+// in training, and their groups in generation, are this many times as large.
 inline constexpr int kBf16TreeScale = 2;
 
 // How many logits a loss computes at once. On the CPU, few enough that the

@@ -49,6 +49,7 @@ bool HasMoreTime(const State& state, const v1::Run& run) {
   const v1::Campaign& campaign = state.campaigns().at(run.campaign());
   return run.split() == v1::SPLIT_PUBLIC &&
          run.outcome().failure() == v1::FAILURE_TIME_LIMIT &&
+         run.attempt().seconds() > 0 &&
          (!campaign.has_time_limit() ||
           campaign.time_limit().seconds() > run.attempt().seconds());
 }

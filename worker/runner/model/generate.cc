@@ -12,10 +12,6 @@
 namespace temper::model {
 namespace {
 
-// Every token attends over the whole group's cache, so groups stay small.
-constexpr int64_t kGroupSize = 16;
-constexpr int64_t kGroupTokens = 2048;
-
 // Nucleus (top-p) sampling.
 int32_t Draw(const at::Tensor& logits, const Sampling& sampling,
              Random& random) {
@@ -58,7 +54,7 @@ void GenerateGroup(const Weights& weights, std::vector<Reply> group,
     const at::Tensor logits =
         Logits(weights, tree, {.cache = &cache, .exact_head = greedy});
     // One device-to-host copy for the group: each row's argmax, or its logits.
-    const at::Tensor read = (greedy ? at::where(logits.isfinite().all(1),
+    const at::Tensor read = (greedy ? at::where(logits.sum(1).isfinite(),
                                                 logits.argmax(1), kNotFinite)
                                     : logits)
                                 .cpu();
@@ -92,11 +88,13 @@ std::vector<text::Tokens> Generate(const Weights& weights,
                                    GroupShare share) {
   const at::NoGradGuard no_grad;
   const int64_t count = prompts.size();
+  const int scale = weights.placement().ops().tree_scale();
   for (int64_t i = 0, number = 0; i < count; ++number) {
     progress({"generate", i, count});
     std::vector<Reply> group;
     for (int64_t tokens = 0;
-         i < count && std::ssize(group) < kGroupSize && tokens < kGroupTokens;
+         i < count && std::ssize(group) < scale * spec::kRepliesAtOnce &&
+         tokens < scale * spec::kPromptTokensAtOnce;
          ++i) {
       tokens += std::ssize(prompts[i]);
       group.push_back({prompts[i], Random(sampling.seed, kSamplingStream, i)});

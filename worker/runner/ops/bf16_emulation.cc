@@ -4,6 +4,7 @@
 
 #include "ATen/core/Tensor.h"
 #include "ATen/core/dispatch/Dispatcher.h"
+#include "common/run/machine.h"
 #include "torch/library.h"
 
 namespace temper::ops {
@@ -66,7 +67,7 @@ const torch::Library* Register() {
 
 void EmulateBf16Products() {
   [[maybe_unused]] static const torch::Library* const kept =
-      __builtin_cpu_supports("avx512bf16") != 0 ? nullptr : Register();
+      run::ProcessorHasBf16() ? nullptr : Register();
 }
 
 }  // namespace temper::ops

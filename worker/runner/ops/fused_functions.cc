@@ -4,6 +4,7 @@
 #include "ATen/ops/zeros.h"
 #include "torch/csrc/autograd/custom_function.h"
 #include "worker/runner/ops/kernels/attention.h"
+#include "worker/runner/ops/kernels/decode_attention.h"
 #include "worker/runner/ops/kernels/rows.h"
 #include "worker/runner/ops/tensors.h"
 
@@ -123,11 +124,9 @@ struct Held : torch::CustomClassHolder {
 
 struct Attending : Function<Attending> {
   // `t` is the query, key, value and attention weights.
-  template <typename T>
-  static AttentionArrays<T> Over(const Paths& paths, const variable_list& t) {
-    return {paths,        t[1].size(0), t[0].size(1),     t[1].size(1),
-            t[0].size(2), In(t[0]),     CellsOf<T>(t[1]), CellsOf<T>(t[2]),
-            Out(t[3])};
+  static AttentionArrays Over(const Paths& paths, const variable_list& t) {
+    return {paths,    t[1].size(0), t[0].size(1), t[1].size(1), t[0].size(2),
+            In(t[0]), In(t[1]),     In(t[2]),     Out(t[3])};
   }
 
   static Tensor forward(AutogradContext* context, const Tensor& query,
@@ -139,11 +138,7 @@ struct Attending : Function<Attending> {
         at::empty({query.size(1), std::ssize(paths.nodes)}, at::kFloat)};
     Tensor y =
         at::empty({query.size(0), query.size(1) * query.size(2)}, at::kFloat);
-    if (key.scalar_type() == at::kFloat) {
-      AttentionForward(Over<float>(paths, inputs), Out(y));
-    } else {
-      AttentionForward(Over<Bf16>(paths, inputs), Out(y));
-    }
+    AttentionForward(Over(paths, inputs), Out(y));
     context->save_for_backward(inputs);
     context->saved_data["plan"] = c10::IValue::make_capsule(std::move(held));
     return y;
@@ -152,7 +147,7 @@ struct Attending : Function<Attending> {
   static variable_list backward(AutogradContext* context,
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    const auto a = Over<float>(Held<Paths>::In(context), saved);
+    const AttentionArrays a = Over(Held<Paths>::In(context), saved);
     const Tensor dq = Like(saved[0]);
     // The gradients of the keys, then of the values.
     Tensor d = at::zeros(
@@ -226,10 +221,19 @@ Tensor FusedRope(const Tensor& x, const Tensor& cos, const Tensor& sin) {
 
 Tensor FusedAttention(const Tensor& query, const Tensor& key,
                       const Tensor& value, std::shared_ptr<const Paths> paths) {
-  return Attending::apply(query.contiguous().to(at::kFloat), key.contiguous(),
+  return Attending::apply(query.contiguous(), key.contiguous(),
                           value.contiguous(),
-                          c10::make_intrusive<Held<Paths>>(std::move(paths)))
-      .to(query.scalar_type());
+                          c10::make_intrusive<Held<Paths>>(std::move(paths)));
+}
+
+Tensor FusedDecodeAttention(const Tensor& query, const Tensor& key,
+                            const Tensor& value, const Paths& paths) {
+  const Tensors t = {query.contiguous(), key.contiguous(), value.contiguous(),
+                     Like(query)};
+  DecodeAttention({paths, query.size(1), key.size(1), query.size(2),
+                   CellsOf<Bf16>(t[0]), CellsOf<Bf16>(t[1]),
+                   CellsOf<Bf16>(t[2]), CellsOf<Bf16>(t[3])});
+  return t[3].flatten(1);
 }
 
 Tensor BlockAttention(const Tensor& query, const Tensor& key,

@@ -22,10 +22,14 @@ at::Tensor FusedRope(const at::Tensor& x, const at::Tensor& cos,
 
 // query is [queries, heads, head size]; key and value are
 // [nodes, key-value heads, head size]. Returns [queries, heads x head size].
-// In bf16 it has no gradient.
+// Only in fp32.
 at::Tensor FusedAttention(const at::Tensor& query, const at::Tensor& key,
                           const at::Tensor& value,
                           std::shared_ptr<const Paths> paths);
+
+// The same in bf16, with no gradient.
+at::Tensor FusedDecodeAttention(const at::Tensor& query, const at::Tensor& key,
+                                const at::Tensor& value, const Paths& paths);
 
 // The same in blocks, only in bf16.
 at::Tensor BlockAttention(const at::Tensor& query, const at::Tensor& key,

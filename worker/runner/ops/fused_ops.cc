@@ -4,13 +4,13 @@
 
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/scalar_tensor.h"
+#include "common/run/machine.h"
 #include "common/spec/weight_list.h"
 #include "worker/runner/ops/attention.h"
 #include "worker/runner/ops/bf16_linear.h"
 #include "worker/runner/ops/cpu_linear.h"
 #include "worker/runner/ops/fused_functions.h"
 #include "worker/runner/ops/kernels/attention.h"
-#include "worker/runner/ops/kernels/bf16_product.h"
 #include "worker/runner/ops/kernels/update.h"
 #include "worker/runner/ops/ops.h"
 
@@ -27,14 +27,6 @@ int64_t SeenPairs(const AttentionLayout& layout) {
     pairs += layout.window > 0 ? std::min(length, layout.window) : length;
   }
   return pairs;
-}
-
-TreeAttention PlanSparse(const AttentionLayout& layout) {
-  return [paths = std::make_shared<const Paths>(
-              Paths::Of(layout.parents, layout.queries, layout.window))](
-             const Tensor& query, const Tensor& key, const Tensor& value) {
-    return FusedAttention(query, key, value, paths);
-  };
 }
 
 class FusedCpu : public Ops {
@@ -73,7 +65,11 @@ class FusedCpu : public Ops {
         std::ssize(layout.queries) * std::ssize(layout.parents)) {
       return PlanSdpa(layout, like);
     }
-    return PlanSparse(layout);
+    return [paths = std::make_shared<const Paths>(
+                Paths::Of(layout.parents, layout.queries, layout.window))](
+               const Tensor& query, const Tensor& key, const Tensor& value) {
+      return FusedAttention(query, key, value, paths);
+    };
   }
 
   Tensor AddL2SpAndSquaredNorm(const Tensors& weights,
@@ -133,13 +129,16 @@ class FusedBf16 final : public FusedCpu {
   TreeAttention PlanAttention(const AttentionLayout& layout,
                               at::TensorOptions /*like*/) const override {
     // The cost of a query-key pair in the sparse kernel, relative to a block's.
-    constexpr int64_t kSparseCost = 7;
+    constexpr int64_t kSparseCost = 4;
     auto blocks = std::make_shared<const AttentionBlocks>(
         AttentionBlocks::Of(layout.parents, layout.queries, layout.window));
     // In generation, each query is of another sequence.
     if (!at::GradMode::is_enabled() &&
         SeenPairs(layout) * kSparseCost < blocks->pairs) {
-      return PlanSparse(layout);
+      return [paths = Paths::Of(layout.parents, layout.queries, layout.window)](
+                 const Tensor& query, const Tensor& key, const Tensor& value) {
+        return FusedDecodeAttention(query, key, value, paths);
+      };
     }
     return [blocks = std::move(blocks)](const Tensor& query, const Tensor& key,
                                         const Tensor& value) {
@@ -154,7 +153,7 @@ class FusedBf16 final : public FusedCpu {
 
 const Ops* FusedBf16Ops() {
   static const auto* const ops =
-      HasBf16Instructions() && __builtin_cpu_supports("amx-bf16") == 0
+      run::ProcessorHasBf16() && __builtin_cpu_supports("amx-bf16") == 0
           ? new FusedBf16
           : nullptr;
   return ops;

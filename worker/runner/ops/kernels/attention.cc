@@ -12,10 +12,10 @@ namespace {
 // Channels are taken `kPiece` at a time, so that they stay in registers.
 
 // into = the sum of factors[j] times the row of node j.
-template <int kPiece, typename T>
+template <int kPiece>
 [[gnu::always_inline]] inline void Mix(const float* factors,
                                        const int32_t* nodes, int64_t count,
-                                       const T* rows, int64_t stride,
+                                       const float* rows, int64_t stride,
                                        int64_t width, float* into) {
   for (int64_t first = 0; first < width; first += kPiece) {
     std::array<float, kPiece> sum{};
@@ -27,8 +27,8 @@ template <int kPiece, typename T>
   }
 }
 
-template <int kPiece, typename T>
-[[gnu::always_inline]] inline float DotInPieces(const float* a, const T* b,
+template <int kPiece>
+[[gnu::always_inline]] inline float DotInPieces(const float* a, const float* b,
                                                 int64_t width) {
   float sum = 0;
   for (int64_t first = 0; first < width; first += kPiece) {
@@ -37,8 +37,8 @@ template <int kPiece, typename T>
   return sum;
 }
 
-template <int kPiece, typename T>
-[[gnu::always_inline]] inline void AttendHead(const AttentionArrays<T>& a,
+template <int kPiece>
+[[gnu::always_inline]] inline void AttendHead(const AttentionArrays& a,
                                               int64_t head, int64_t query,
                                               float* y) {
   const int64_t start = a.paths.starts[query];
@@ -64,7 +64,7 @@ template <int kPiece, typename T>
 }
 
 template <int kPiece>
-[[gnu::always_inline]] inline void HeadBackward(const AttentionArrays<float>& a,
+[[gnu::always_inline]] inline void HeadBackward(const AttentionArrays& a,
                                                 int64_t head, const float* dy,
                                                 float* dq, float* dk,
                                                 float* dv) {
@@ -95,25 +95,8 @@ template <int kPiece>
   }
 }
 
-template <typename T>
-bool WorthThreads(const AttentionArrays<T>& a) {
+bool WorthThreads(const AttentionArrays& a) {
   return std::ssize(a.paths.nodes) * a.width > kWorthThreads;
-}
-
-// RoPE requires an even head size, so pieces of 2 always fit.
-template <typename T>
-TEMPER_TEMPLATE_KERNEL void AttendAll(const AttentionArrays<T>& a, float* y) {
-  const int64_t queries = a.paths.queries();
-#pragma omp parallel for schedule(static, 8) if (WorthThreads(a))
-  for (int64_t i = 0; i < a.heads * queries; ++i) {
-    if (a.width % 64 == 0) {
-      AttendHead<64>(a, i / queries, i % queries, y);
-    } else if (a.width % 16 == 0) {
-      AttendHead<16>(a, i / queries, i % queries, y);
-    } else {
-      AttendHead<2>(a, i / queries, i % queries, y);
-    }
-  }
 }
 
 }  // namespace
@@ -132,17 +115,23 @@ Paths Paths::Of(const std::vector<int64_t>& parents,
   return paths;
 }
 
-void AttentionForward(const AttentionArrays<float>& a, float* y) {
-  AttendAll(a, y);
+// RoPE requires an even head size, so pieces of 2 always fit.
+TEMPER_KERNEL void AttentionForward(const AttentionArrays& a, float* y) {
+  const int64_t queries = a.paths.queries();
+#pragma omp parallel for schedule(static, 32) if (WorthThreads(a))
+  for (int64_t i = 0; i < a.heads * queries; ++i) {
+    if (a.width % 64 == 0) {
+      AttendHead<64>(a, i / queries, i % queries, y);
+    } else if (a.width % 16 == 0) {
+      AttendHead<16>(a, i / queries, i % queries, y);
+    } else {
+      AttendHead<2>(a, i / queries, i % queries, y);
+    }
+  }
 }
 
-void AttentionForward(const AttentionArrays<Bf16>& a, float* y) {
-  AttendAll(a, y);
-}
-
-TEMPER_KERNEL void AttentionBackward(const AttentionArrays<float>& a,
-                                     const float* dy, float* dq, float* dk,
-                                     float* dv) {
+TEMPER_KERNEL void AttentionBackward(const AttentionArrays& a, const float* dy,
+                                     float* dq, float* dk, float* dv) {
 #pragma omp parallel for if (WorthThreads(a))
   for (int64_t head = 0; head < a.heads; ++head) {
     if (a.width % 64 == 0) {

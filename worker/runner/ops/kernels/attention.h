@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "worker/runner/ops/kernels/bf16.h"
-
 namespace temper::ops {
 
 // For each query, the nodes that it sees.
@@ -24,8 +22,6 @@ struct Paths {
   std::vector<int32_t> nodes;
 };
 
-// T is float or Bf16.
-template <typename T>
 struct AttentionArrays {
   const Paths& paths;
   int64_t nodes;
@@ -33,20 +29,19 @@ struct AttentionArrays {
   int64_t key_heads;
   int64_t width;   // The head size.
   const float* q;  // [queries, heads, head size]
-  const T* k;      // [nodes, key-value heads, head size]
-  const T* v;      // The same.
+  const float* k;  // [nodes, key-value heads, head size]
+  const float* v;  // The same.
   // The softmax output, which AttentionForward fills.
   // [heads, paths.nodes.size()]
   float* weights;
 };
 
 // y has the shape of q.
-void AttentionForward(const AttentionArrays<float>& a, float* y);
-void AttentionForward(const AttentionArrays<Bf16>& a, float* y);
+void AttentionForward(const AttentionArrays& a, float* y);
 
 // dk and dv are [heads, nodes, head size] and must be zeroed. The caller sums
 // them over the query heads that share a key-value head.
-void AttentionBackward(const AttentionArrays<float>& a, const float* dy,
-                       float* dq, float* dk, float* dv);
+void AttentionBackward(const AttentionArrays& a, const float* dy, float* dq,
+                       float* dk, float* dv);
 
 }  // namespace temper::ops

@@ -6,26 +6,26 @@
 
 namespace temper::ops {
 
-// Laid out as libtorch's BFloat16. Its conversions vectorise.
-class Bf16 {
- public:
-  Bf16() = default;
-  // Rounds to the nearest, and ties to even. NaN stays NaN.
-  [[gnu::always_inline]] explicit Bf16(float x) {
-    const auto wide = std::bit_cast<uint32_t>(x);
-    bits_ = x != x ? 0x7FC0 : (wide + 0x7FFF + (wide >> 16 & 1)) >> 16;
-  }
-  [[gnu::always_inline]] explicit operator float() const {
-    return std::bit_cast<float>(uint32_t{bits_} << 16);
-  }
-
- private:
-  uint16_t bits_;
-};
+// Laid out as libtorch's BFloat16. Not a class, so that loops over it
+// vectorise.
+enum class Bf16 : uint16_t {};
 
 [[gnu::always_inline]] inline float Wide(float x) { return x; }
 [[gnu::always_inline]] inline float Wide(Bf16 x) {
-  return static_cast<float>(x);
+  return std::bit_cast<float>(static_cast<uint32_t>(x) << 16);
+}
+
+// Rounds to the nearest T, and ties to even. NaN stays NaN.
+template <typename T>
+[[gnu::always_inline]] inline T Rounded(float x) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return x;
+  } else {
+    const auto bits = std::bit_cast<uint32_t>(x);
+    const bool is_nan = (bits & 0x7FFFFFFF) > 0x7F800000;
+    return static_cast<T>(
+        (is_nan ? 0x7FC00000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+  }
 }
 
 // A matrix whose cell (i, j) is at `cells[i * down + j * across]`. One of the

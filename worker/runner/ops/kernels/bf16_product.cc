@@ -174,7 +174,8 @@ template <typename T>
   for (int64_t i = 0; i < rows; ++i) {
     for (int64_t j = first; j < std::min(first + kPanelColumns, columns); ++j) {
       const float bias = result.bias != nullptr ? result.bias[j] : 0;
-      out[i * columns + j] = T((flipped[j * rows + i] + bias) * result.scale);
+      out[i * columns + j] =
+          Rounded<T>((flipped[j * rows + i] + bias) * result.scale);
     }
   }
 }
@@ -192,8 +193,6 @@ TEMPER_KERNEL void Unflip(const float* flipped, int64_t rows, int64_t columns,
 }
 
 }  // namespace
-
-bool HasBf16Instructions() { return __builtin_cpu_supports("avx512bf16") != 0; }
 
 void SumProducts(std::span<const Bf16Term> terms, const ProductResult& result) {
   const int64_t rows = terms[0].left.rows;

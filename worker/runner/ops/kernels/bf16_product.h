@@ -11,10 +11,6 @@
 
 namespace temper::ops {
 
-// Whether this processor can run the kernels that are marked
-// TEMPER_BF16_KERNEL.
-bool HasBf16Instructions();
-
 struct Bf16Term {
   Bf16Matrix left;   // [rows, inner]
   Bf16Matrix right;  // [inner, columns]

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "worker/runner/ops/kernels/bf16_lanes.h"
 #include "worker/runner/ops/kernels/panel.h"
 
 namespace temper::ops {
@@ -21,25 +22,6 @@ constexpr int64_t kVectors = kLanes / kVectorWords;
 // A key-value head's blocks are shared among this many tasks, each with its own
 // sums, so that the result does not depend on the threads.
 constexpr int64_t kShards = 2;
-
-// To a relative error of 1e-4, which bf16 cannot tell. NaN stays NaN.
-TEMPER_BF16_INLINE __m512 Exp2(__m512 x) {
-  const __m512 whole = _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT);
-  const __m512 f = x - whole;
-  const __m512 series =
-      1 + f * (0.69312420F +
-               f * (0.24022107F + f * (0.05590642F + f * 0.00967603F)));
-  return _mm512_scalef_ps(series, whole);
-}
-
-// Two rows of floats as one row of a panel.
-TEMPER_BF16_INLINE __m512i Paired(__m512 even, __m512 odd) {
-  const __m512i order = _mm512_set_epi16(31, 15, 30, 14, 29, 13, 28, 12, 27, 11,
-                                         26, 10, 25, 9, 24, 8, 23, 7, 22, 6, 21,
-                                         5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
-  return _mm512_permutexvar_epi16(
-      order, reinterpret_cast<__m512i>(_mm512_cvtne2ps_pbh(odd, even)));
-}
 
 // The lanes of one vector that see a run's node. None for one past its end.
 TEMPER_BF16_INLINE __mmask16 Seers(const uint64_t* masks, const Run& run,
@@ -352,7 +334,7 @@ TEMPER_BF16_KERNEL void AddShards(const BlockAttentionArrays& a,
       float sum = 0;
       for (int64_t shard = 0; shard < kShards; ++shard)
         sum += from[shard * size + i];
-      to[i] = Bf16(sum);
+      to[i] = Rounded<Bf16>(sum);
     }
   }
 }

@@ -48,7 +48,7 @@ struct BlockAttentionArrays {
   float* log_sums;
 };
 
-// These need HasBf16Instructions().
+// These need AVX-512's bf16 instructions.
 void BlockAttentionForward(const BlockAttentionArrays& a);
 void BlockAttentionBackward(const BlockAttentionArrays& a, const Bf16* dy,
                             Bf16* dq, Bf16* dk, Bf16* dv);

@@ -7,15 +7,12 @@
 #include <cstring>
 #include <new>
 
+#include "worker/runner/ops/kernels/bf16_lanes.h"
+
 namespace temper::ops {
 namespace {
 
 constexpr std::align_val_t kLine{64};
-
-// The first `count` of 32 lanes.
-TEMPER_BF16_INLINE uint32_t FirstLanes(int64_t count) {
-  return _bzhi_u32(~0U, std::clamp<int64_t>(count, 0, 32));
-}
 
 // Four perfect shuffles transpose 16 x 16 words.
 TEMPER_BF16_INLINE void TransposeWords(__m512i (&block)[16]) {

@@ -22,7 +22,7 @@ TEMPER_TEMPLATE_KERNEL void RmsNormForward(const T* x, const T* weight,
         1 / std::sqrt(Dot(in, in, width) / width + epsilon);
 #pragma omp simd
     for (int64_t i = 0; i < width; ++i) {
-      y[row * width + i] = T(Wide(in[i]) * scale * Wide(weight[i]));
+      y[row * width + i] = Rounded<T>(Wide(in[i]) * scale * Wide(weight[i]));
     }
   }
 }
@@ -44,8 +44,8 @@ TEMPER_TEMPLATE_KERNEL void RmsNormBackward(const T* x, const T* weight,
     const float factor = -along * scale * scale / width;
 #pragma omp simd
     for (int64_t i = 0; i < width; ++i) {
-      dx[at + i] = T(Wide(dy[at + i]) * Wide(weight[i]) * scale +
-                     factor * Wide(x[at + i]));
+      dx[at + i] = Rounded<T>(Wide(dy[at + i]) * Wide(weight[i]) * scale +
+                              factor * Wide(x[at + i]));
     }
   }
   if (dweight == nullptr) return;
@@ -65,7 +65,7 @@ TEMPER_TEMPLATE_KERNEL void SwiGluForward(const T* gate, const T* up,
 #pragma omp parallel for simd if (parallel : size > kWorthThreads)
   for (int64_t i = 0; i < size; ++i) {
     const float g = Wide(gate[i]);
-    y[i] = T(g / (1 + Exp(-g)) * Wide(up[i]));
+    y[i] = Rounded<T>(g / (1 + Exp(-g)) * Wide(up[i]));
   }
 }
 
@@ -77,8 +77,9 @@ TEMPER_TEMPLATE_KERNEL void SwiGluBackward(const T* gate, const T* up,
   for (int64_t i = 0; i < size; ++i) {
     const float g = Wide(gate[i]);
     const float sigmoid = 1 / (1 + Exp(-g));
-    dup[i] = T(Wide(dy[i]) * g * sigmoid);
-    dgate[i] = T(Wide(dy[i]) * Wide(up[i]) * sigmoid * (1 + g * (1 - sigmoid)));
+    dup[i] = Rounded<T>(Wide(dy[i]) * g * sigmoid);
+    dgate[i] = Rounded<T>(Wide(dy[i]) * Wide(up[i]) * sigmoid *
+                          (1 + g * (1 - sigmoid)));
   }
 }
 
@@ -96,8 +97,8 @@ TEMPER_TEMPLATE_KERNEL void ApplyRope(const T* x, const T* cos, const T* sin,
         const float s = direction * Wide(sin[row * half + i]);
         const float low = Wide(x[at + i]);
         const float high = Wide(x[at + half + i]);
-        y[at + i] = T(low * c - high * s);
-        y[at + half + i] = T(high * c + low * s);
+        y[at + i] = Rounded<T>(low * c - high * s);
+        y[at + half + i] = Rounded<T>(high * c + low * s);
       }
     }
   }
