@@ -12,6 +12,7 @@ file(MAKE_DIRECTORY ${GENERATED})
 
 # The arithmetic is in prebuilt libraries, so -O1 costs little and builds sooner.
 add_compile_options(-O1)
+set(COLD_OPTIONS -Og -Wno-maybe-uninitialized)  # It warns of the standard library at -Og.
 add_compile_definitions(NDEBUG)
 add_link_options(LINKER:--as-needed LINKER:--allow-shlib-undefined)
 
@@ -26,6 +27,7 @@ if(TEMPER_SANITIZE)
   add_link_options(-fsanitize=${TEMPER_SANITIZE})
   if(NOT TEMPER_SANITIZE MATCHES fuzzer)
     add_compile_options(-O0)  # It halves the build, which is most of the time.
+    set(COLD_OPTIONS "")
   endif()
 endif()
 

@@ -11,8 +11,10 @@ file(WRITE ${LAYERS_FILE} "")
 #   NAMESPACE  by default, temper::NAME
 #   PARTS      its subfolders, if each may include only those before it
 #   EXCEPT     a regular expression for sources that the caller builds another way
+#   TOGETHER   small subfolders that are compiled in one unit with the folder's own sources
+#   COLD       it has no hot loop, so it is optimized less and builds sooner
 function(temper_layer folder)
-  cmake_parse_arguments(arg "" "EXCEPT;NAMESPACE" "LINKS;PARTS;USES" ${ARGN})
+  cmake_parse_arguments(arg "COLD" "EXCEPT;NAMESPACE" "LINKS;PARTS;TOGETHER;USES" ${ARGN})
   get_filename_component(path ${folder} ABSOLUTE)
   cmake_path(GET path FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${path}/*.cc)
@@ -29,6 +31,14 @@ function(temper_layer folder)
   add_library(temper_${name} STATIC ${sources})
   target_link_libraries(temper_${name} PUBLIC temper_options ${arg_LINKS})
   temper_share_work(temper_${name} ${PRECOMPILED_HEADERS})
+  if(arg_TOGETHER)
+    list(JOIN arg_TOGETHER "/|" parts)
+    list(FILTER sources INCLUDE REGEX "^${path}/(${parts}/|[^/]+$)")
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+  endif()
+  if(arg_COLD)
+    target_compile_options(temper_${name} PRIVATE ${COLD_OPTIONS})
+  endif()
 
   if(NOT arg_NAMESPACE)
     set(arg_NAMESPACE temper::${name})

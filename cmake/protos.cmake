@@ -27,3 +27,4 @@ add_dependencies(temper_proto generated)
 
 add_library(temper_grpc STATIC ${service_sources})
 target_link_libraries(temper_grpc PUBLIC temper_proto gRPC::grpc++)
+target_compile_options(temper_grpc PRIVATE ${COLD_OPTIONS})

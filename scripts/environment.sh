@@ -98,7 +98,7 @@ use_environment() {
   export CC=$ENVIRONMENT/bin/x86_64-conda-linux-gnu-gcc
   export CXX=$ENVIRONMENT/bin/x86_64-conda-linux-gnu-g++
   export AR=$ENVIRONMENT/bin/x86_64-conda-linux-gnu-ar
-  export CCACHE_DIR=$TOOLS/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
+  export CCACHE_DIR=$TOOLS/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_MAXSIZE=10G
   export CARGO_TARGET_DIR=$TOOLS/cargo CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$CC
 }

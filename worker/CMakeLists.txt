@@ -1,4 +1,4 @@
-temper_layer(daemon USES api net run LINKS temper_grpc)
+temper_layer(daemon COLD USES api net run LINKS temper_grpc)
 temper_program(temper-worker daemon/main.cc temper_daemon)
 temper_program(temper-keeper keeper/main.cc temper_options)
 

@@ -160,7 +160,7 @@ std::string QueueText(const v1::ListQueueResponse& queue, bool waiting) {
                waiting ? run.campaign() : "", RunOwner(run), RunKind(run),
                running ? run.attempt().worker() : "",
                RunStatus(run, true) +
-                   (run.has_wait_seconds()
+                   (run.wait_seconds() >= 1
                         ? ", about " + FormatSeconds(run.wait_seconds())
                         : "")});
   }

@@ -7,7 +7,7 @@
 namespace temper::client {
 namespace {
 
-std::string Count(double count) {
+std::string ShortCount(double count) {
   if (count < 1e6) return absl::StrFormat("%.0f", count);
   return count < 1e9 ? absl::StrFormat("%.1f million", count / 1e6)
                      : absl::StrFormat("%.2f billion", count / 1e9);
@@ -46,7 +46,8 @@ std::string EstimateText(const Json& estimate) {
   }
   return absl::StrFormat(
       "\nTrains %s of %s parameters, and needs about %s of disk.\n%s",
-      Count(estimate["trainable_parameters"]), Count(estimate["parameters"]),
+      ShortCount(estimate["trainable_parameters"]),
+      ShortCount(estimate["parameters"]),
       spec::FormatBytes(estimate["disk_bytes"]), table.Render(2));
 }
 

@@ -20,7 +20,7 @@ namespace {
 constexpr int kMostIdeas = 200;
 constexpr int kMostSetbacks = 10;
 constexpr int kMostNotes = 20;
-constexpr int kPrsAPage = 5000;
+constexpr int kIdeaPrsAPage = 5000;
 
 // Each PR's place in its own contest's standing.
 std::map<int, int> PlacesIn(const CampaignIndex& index) {
@@ -208,7 +208,8 @@ v1::GetLineageResponse TraceLineage(const View& view,
   }
   v1::GetLineageResponse reply;
   reply.set_total(index.prs.size());
-  for (int seen = 0; !stack.empty() && reply.prs_size() < kPrsAPage; ++seen) {
+  for (int seen = 0; !stack.empty() && reply.prs_size() < kIdeaPrsAPage;
+       ++seen) {
     const auto [number, depth] = stack.back();
     stack.pop_back();
     const std::vector<int> children =

@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/support/fleet.h"
 
@@ -46,6 +47,14 @@ class OwnDataTest : public Fleet {
     return FixturePath("../../examples/support/" + name);
   }
 };
+
+TEST_F(OwnDataTest, InitPicksBf16WhereTheProcessorHasIt) {
+  ASSERT_EQ(Init({Support("support.jsonl")}).code, 0);
+  EXPECT_EQ(
+      absl::StrContains(ReadFile(search() / "campaign.yaml").value(),
+                        "\ncompute: bf16"),
+      absl::StrContains(ReadFile("/proc/cpuinfo").value(), "avx512_bf16"));
+}
 
 TEST_F(OwnDataTest, InitSetsQuestionsAsideAndGradesJsonFieldByField) {
   const Json made =

@@ -7,6 +7,7 @@
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/model/arch/family.h"
 #include "worker/runner/model/decoder.h"
+#include "worker/runner/model/generate.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/ops/cpu_linear.h"
@@ -155,19 +156,54 @@ TEST(ConfigTest, WhatIsNotSupportedIsRefusedByName) {
   }
 }
 
+Json ConfigOf(const std::string& family) {
+  return {{"model_type", family},      {"head_dim", 8},
+          {"sliding_window", 3},       {"num_experts", 3},
+          {"num_experts_per_tok", 3},  {"moe_intermediate_size", 8},
+          {"linear_num_key_heads", 2}, {"linear_num_value_heads", 2},
+          {"linear_key_head_dim", 8},  {"linear_value_head_dim", 8}};
+}
+
+TEST(FamilyTest, InBf16EachRepliesWithTokensThatAreNearlyTheBestInFp32) {
+  // More prompts than a group takes, whose replies end at different times.
+  Random random(5);
+  std::vector<text::Tokens> prompts(40);
+  for (text::Tokens& prompt : prompts) {
+    prompt = {3};
+    for (int left = random.Below(20); left >= 0; --left) {
+      prompt.push_back(5 + random.Below(26));
+    }
+  }
+  const Sampling greedy = {
+      .temperature = 0, .max_tokens = 24, .ends_reply = [&](int32_t) {
+        return random.Below(12) == 0;
+      }};
+  for (const std::string& name : FamilyNames()) {
+    SCOPED_TRACE(name);
+    const TinyModel model(ConfigOf(name));
+    const Weights exact = model.Load();
+    const std::vector<text::Tokens> replies = Generate(
+        Weights::Load(model.path(), {.type = at::kBFloat16}, IgnoreProgress)
+            .value(),
+        prompts, greedy, IgnoreProgress);
+    for (size_t i = 0; i < prompts.size(); ++i) {
+      ASSERT_GT(replies[i].size(), prompts[i].size());
+      const at::Tensor logits = AllLogits(exact, replies[i]);
+      for (size_t at = prompts[i].size(); at < replies[i].size(); ++at) {
+        const at::Tensor row = logits[at - 1];
+        // A random token would be about two deviations behind.
+        EXPECT_LT(
+            row.max().sub(row[replies[i][at]]).div(row.std()).item<double>(),
+            0.3);
+      }
+    }
+  }
+}
+
 TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
   for (const std::string& name : FamilyNames()) {
     SCOPED_TRACE(name);
-    const TinyModel model({{"model_type", name},
-                           {"head_dim", 8},
-                           {"sliding_window", 3},
-                           {"num_experts", 3},
-                           {"num_experts_per_tok", 3},
-                           {"moe_intermediate_size", 8},
-                           {"linear_num_key_heads", 2},
-                           {"linear_num_value_heads", 2},
-                           {"linear_key_head_dim", 8},
-                           {"linear_value_head_dim", 8}});
+    const TinyModel model(ConfigOf(name));
     const auto logits = [&](at::ScalarType type) {
       return AllLogits(
           Weights::Load(model.path(), {.type = type}, IgnoreProgress).value(),

@@ -81,7 +81,9 @@ TEST(SmallProductTest, TakesCellsAtAnyAlignment) {
   }
 }
 
-TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
+// Calls `check` with models that between them use every operation.
+void ForEachModelAndRecipe(
+    const std::function<void(const TinyModel&, const char*)>& check) {
   const Json configs[] = {
       {{"tie_word_embeddings", true}, {"vocab_size", 100'000}},
       {{"model_type", "qwen3"}, {"head_dim", 64}},
@@ -105,17 +107,48 @@ TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
                                "[mlp, norms], layers: 1",
                                "lora: {rank: 4, dropout: 0.2}"}) {
       SCOPED_TRACE(config.dump() + recipe);
-      const Tensors plain = StepOf(model, recipe, {.plain = true});
-      for (const Placement& placement :
-           {Placement(), {.recompute = true}, {.portable = true}}) {
-        const Tensors fast = StepOf(model, recipe, placement);
-        for (size_t i = 0; i < plain.size(); ++i) {
-          const double size = plain[i].abs().max().item<double>();
-          EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
-        }
-      }
+      check(model, recipe);
     }
   }
+}
+
+TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
+  ForEachModelAndRecipe([](const TinyModel& model, const char* recipe) {
+    const Tensors plain = StepOf(model, recipe, {.plain = true});
+    for (const Placement& placement :
+         {Placement(), {.recompute = true}, {.portable = true}}) {
+      const Tensors fast = StepOf(model, recipe, placement);
+      for (size_t i = 0; i < plain.size(); ++i) {
+        const double size = plain[i].abs().max().item<double>();
+        EXPECT_LE(MaxDifference(fast[i], plain[i]), 1e-4 * size + 1e-7) << i;
+      }
+    }
+  });
+}
+
+TEST(FastPathTest, InBf16GradientsAreAsNearToFp32AsThePortablePaths) {
+  if (FusedBf16Ops() == nullptr) {
+    GTEST_SKIP() << "this processor does not use the fused bf16 operations";
+  }
+  ForEachModelAndRecipe([](const TinyModel& model, const char* recipe) {
+    const Tensors exact = StepOf(model, recipe, {.plain = true});
+    // The root mean square of each tensor's relative error.
+    const auto error = [&](Placement placement) {
+      placement.type = at::kBFloat16;
+      const Tensors found = StepOf(model, recipe, placement);
+      double sum = 0;
+      for (size_t i = 0; i < exact.size(); ++i) {
+        sum += std::pow(found[i].sub(exact[i]).norm().item<double>() /
+                            (exact[i].norm().item<double>() + 1e-4),
+                        2);
+      }
+      return std::sqrt(sum / exact.size());
+    };
+    const double fused = error({});
+    EXPECT_LT(fused, 0.1);
+    EXPECT_LT(fused, 1.5 * error({.portable = true}));
+    EXPECT_NEAR(error({.recompute = true}), fused, 0.1 * fused);
+  });
 }
 
 TEST(FastPathTest, EveryKindOfProductIsLibtorchs) {

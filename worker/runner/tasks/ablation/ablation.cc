@@ -13,6 +13,7 @@
 
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/cat.h"
+#include "absl/log/absl_check.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
@@ -116,8 +117,8 @@ class AblationObjective final : public train::Objective {
   Windows Draw(int64_t count, Random random) {
     Windows windows(count);
     for (std::string& window : windows) {
-      text_.Seek(static_cast<int64_t>(random.Uniform() * (bytes_ - context_)))
-          .IgnoreError();
+      ABSL_CHECK_OK(text_.Seek(
+          static_cast<int64_t>(random.Uniform() * (bytes_ - context_))));
       window = text_.Read(context_ + 1).value();
     }
     return windows;
