@@ -1,5 +1,6 @@
 """A recipe as a plain PyTorch and PEFT loop over padded batches."""
 
+import functools
 import json
 import math
 import random
@@ -51,7 +52,7 @@ class Trainer:
         """Takes the rows and the training seed from the folder of a finished `run`."""
         self.recipe = recipe
         self.seed = int(json.loads((run / "job.json").read_text())["seeds"]["training"])
-        self.rows = [json.loads(line) for line in (run / "rows.jsonl").read_text().splitlines()]
+        self.run = run
         self.tokenizer = hf.AutoTokenizer.from_pretrained(base)
         self.model = load_model(base)
         self.step = 0
@@ -67,6 +68,10 @@ class Trainer:
         else:
             self.choose_weights(parts if "modules" in recipe else [""])
         self.trained = [weight for weight in self.model.parameters() if weight.requires_grad]
+
+    @functools.cached_property
+    def rows(self):
+        return [json.loads(line) for line in (self.run / "rows.jsonl").read_text().splitlines()]
 
     def generator(self, stream, index):
         return random.Random(self.seed << 64 | stream << 32 | index)
