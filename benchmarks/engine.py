@@ -1,4 +1,4 @@
-"""Temper against Transformers, TRL and llama.cpp, in turn, on the same threads, rows and recipes."""
+"""Temper against Transformers, TRL and llama.cpp, on the same threads, rows and recipes."""
 
 import argparse
 import json

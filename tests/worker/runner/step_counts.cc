@@ -102,7 +102,8 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
       selftest::SyntheticRows(32, {6, 20, 30}, kVocabulary);
   train::LanguageObjective objective(
       model::Weights::From(
-          config, {.type = at::kBFloat16, .halvings = setup.halvings},
+          config,
+          {.type = at::kBFloat16, .halvings = setup.halvings, .portable = true},
           [&](const spec::WeightInfo& info) {
             return drawn.Find(info.name)->value.to(at::kBFloat16);
           }),

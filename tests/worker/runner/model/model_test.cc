@@ -61,17 +61,20 @@ TEST(DecoderTest, SharingPrefixesNeverChangesAProbability) {
 TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
   const TinyModel model(Json{{"vocab_size", 400}});
   const auto ranks = ops::SingleRank();
-  const score::Readout readout =
-      score::Readout::Load(model.path(), {.type = at::kBFloat16}, *ranks,
-                           IgnoreProgress)
-          .value();
   std::vector<text::Sequence> candidates(400);
   for (int token = 0; token < 400; ++token) {
     candidates[token] = {{3, 5, token}, 2};
   }
-  const std::vector<double> scores = readout.LogProbs(candidates, "").value();
-  EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
-  EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+  for (const bool portable : {false, true}) {
+    const score::Readout readout =
+        score::Readout::Load(model.path(),
+                             {.type = at::kBFloat16, .portable = portable},
+                             *ranks, IgnoreProgress)
+            .value();
+    const std::vector<double> scores = readout.LogProbs(candidates, "").value();
+    EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
+    EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+  }
 }
 
 TEST(DecoderTest, DriftCountsEveryNumberOfALargeTensor) {
@@ -204,19 +207,21 @@ TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
   for (const std::string& name : FamilyNames()) {
     SCOPED_TRACE(name);
     const TinyModel model(ConfigOf(name));
-    const auto logits = [&](at::ScalarType type) {
+    const auto logits = [&](const ops::Placement& placement) {
       return AllLogits(
-          Weights::Load(model.path(), {.type = type}, IgnoreProgress).value(),
+          Weights::Load(model.path(), placement, IgnoreProgress).value(),
           {3, 9, 4, 8, 5, 7, 6});
     };
-    const at::Tensor exact = logits(at::kFloat);
-    const auto error = logits(at::kBFloat16)
-                           .sub(exact)
-                           .norm()
-                           .div(exact.norm())
-                           .item<double>();
-    EXPECT_GT(error, 0);
-    EXPECT_LT(error, 0.05);
+    const at::Tensor exact = logits({});
+    for (const bool portable : {false, true}) {
+      const auto error = logits({.type = at::kBFloat16, .portable = portable})
+                             .sub(exact)
+                             .norm()
+                             .div(exact.norm())
+                             .item<double>();
+      EXPECT_GT(error, 0);
+      EXPECT_LT(error, 0.05);
+    }
   }
 }
 

@@ -93,7 +93,10 @@ void ForEachModelAndRecipe(
       {{"model_type", "gpt_neox"}},
       {{"model_type", "phi3"}, {"sliding_window", 3}},
       {{"model_type", "gemma3_text"}, {"head_dim", 8}, {"sliding_window", 3}},
+      // With random weights some tokens read next to nothing, and a norm with
+      // the usual epsilon would blow up the rounding in their gradients.
       {{"model_type", "qwen3_5_text"},
+       {"rms_norm_eps", 1e-2},
        {"head_dim", 8},
        {"layer_types", {"full_attention", "linear_attention"}},
        {"linear_num_key_heads", 2},

@@ -105,7 +105,7 @@ TEST(AttentionTest, LongRowsThatShareOnlyASystemPromptNeedNoMask) {
 }
 
 TEST(AttentionTest, CudnnIsNeverChosen) {
-  Placement{.type = at::kBFloat16}.ops();
+  Placement{.type = at::kBFloat16, .portable = true}.ops();
   EXPECT_FALSE(at::globalContext().userEnabledCuDNNSDP());
 }
 

@@ -53,14 +53,14 @@ TEST(OptimizerTest, MicroBatchesRanksAndRecomputationGiveTheSameGradients) {
 }
 
 TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
-  const auto after = [](const std::string& precision) {
+  const auto after = [](const std::string& precision, bool portable) {
     const at::Tensor weight = at::ones({4}, at::kBFloat16).requires_grad_();
     const auto ranks = ops::SingleRank();
     Optimizer optimizer(
         {{"w", {weight}}},
         RecipeOf("{lr: 1e-4, steps: 1000, schedule: constant, precision: " +
                  precision + "}"),
-        {.type = at::kBFloat16}, {}, *ranks);
+        {.type = at::kBFloat16, .portable = portable}, {}, *ranks);
     for (int step = 0; step < 1000; ++step) {
       optimizer.Backward(weight.sum());
       EXPECT_OK(optimizer.Step(step));
@@ -68,8 +68,10 @@ TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
     }
     return weight[0].item<double>();
   };
-  EXPECT_NEAR(after("master"), 0.9, 0.002);
-  EXPECT_EQ(after("bf16"), 1);
+  for (const bool portable : {false, true}) {
+    EXPECT_NEAR(after("master", portable), 0.9, 0.002);
+    EXPECT_EQ(after("bf16", portable), 1);
+  }
 }
 
 TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
@@ -85,10 +87,12 @@ TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
         Train(wide, recipe, *ops::SingleRank()).value().losses;
     ASSERT_LT(expected.back(), expected.front() - 0.1);
     OnRanks(2, [&](ops::Collective& ranks) {
-      LanguageObjective narrow =
-          MakeObjective(model, recipe, {.type = at::kBFloat16});
-      EXPECT_THAT(Train(narrow, recipe, ranks).value().losses,
-                  testing::Pointwise(testing::DoubleNear(0.03), expected));
+      for (const bool portable : {false, true}) {
+        LanguageObjective narrow = MakeObjective(
+            model, recipe, {.type = at::kBFloat16, .portable = portable});
+        EXPECT_THAT(Train(narrow, recipe, ranks).value().losses,
+                    testing::Pointwise(testing::DoubleNear(0.03), expected));
+      }
     });
   }
 }
