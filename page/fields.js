@@ -102,7 +102,8 @@ export class Fields {
       field.levels.has("") &&
       this.varying.some(
         (other) =>
-          other.levels.size > 2 && rows.every((row) => !other.text(row) === !field.text(row)),
+          (other.levels.size > 2 || (field.levels.has("0") && !other.levels.has("0"))) &&
+          rows.every((row) => !other.text(row) === !field.text(row)),
       );
     return this.varying
       .filter(

@@ -25,5 +25,5 @@ build() {
 }
 
 build_programs() {
-  build "Building the programs (the first time, about 9 minutes on 2 cores)" programs
+  build "Building the programs (the first time, 5 to 9 minutes on 2 cores)" programs
 }

@@ -44,7 +44,7 @@ heavy=
 for word in "${words[@]:1}"; do
   case $word in
     */cmake_pch.hxx) heavy=$word ;;
-    -include | -Winvalid-pch | -fpch-preprocess | -Wno-subobject-linkage) ;;
+    -include | -Winvalid-pch | -fpch-preprocess | -Wno-subobject-linkage | -Wno-maybe-uninitialized) ;;
     *) flags+=("$word") ;;
   esac
 done

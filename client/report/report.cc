@@ -287,11 +287,13 @@ std::string ReportCsv(const Json& facts) {
     for (const auto& [key, value] : pr["public_metrics"].items()) {
       public_metrics.insert(key);
     }
-    for (const auto& [key, value] : pr["settings"].items())
+    for (const auto& [key, value] : pr["settings"].items()) {
       settings.insert(key);
+    }
   }
-  for (const std::string& key : public_metrics)
+  for (const std::string& key : public_metrics) {
     headings.push_back("public_" + key);
+  }
   headings.emplace_back("idea");
   // An evaluator's metric may have a setting's name.
   for (const std::string& key : settings) {

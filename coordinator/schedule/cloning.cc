@@ -52,8 +52,9 @@ BestPrs BestPrsOf(const State& state, const std::string& campaign, int top) {
   for (const auto& [group, contest] : state.index(campaign).contests) {
     std::vector<int> order;
     for (const auto& heat : state.campaigns().at(campaign).final().heats()) {
-      if (heat.group() == group)
+      if (heat.group() == group) {
         order.assign(heat.prs().begin(), heat.prs().end());
+      }
     }
     const Standing& standing = contest.standing();
     for (int place = 0; place < standing.size(); ++place) {

@@ -60,8 +60,9 @@ absl::Status Serve(const Call& call, const v1::EditCampaignRequest& request,
 
 absl::Status Serve(const Call& call, const v1::DeleteCampaignRequest& request,
                    v1::DeleteCampaignResponse& reply) {
-  if (request.campaign().empty())
+  if (request.campaign().empty()) {
     return BadInput("name the campaign to delete");
+  }
   bool deleted = false;
   ASSIGN_OR_RETURN(
       const v1::Receipt receipt,

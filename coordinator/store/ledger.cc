@@ -168,8 +168,9 @@ absl::Status Ledger::Commit(
   failure_ = store_->Commit(decision.change);
   RETURN_IF_ERROR(failure_);
   state_.Apply(decision.change);
-  if (decision.change.deletion)
+  if (decision.change.deletion) {
     plans_.erase(decision.change.deletion->campaign);
+  }
   if (on_work_ && !decision.change.events.empty() && !state_.queue().empty()) {
     on_work_();
   }

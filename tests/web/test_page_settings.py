@@ -98,3 +98,13 @@ def test_a_deleted_campaigns_settings_do_not_outlive_it(page, fleet):
     expect(page.get_by_text("There is no campaign “again”")).to_be_visible()
     search(0.5, 0.4, 0.3)
     expect(page.locator("td.setting")).to_have_text(["0.5", "0.4", "0.3"])
+
+
+def test_a_single_lora_recipe_gets_one_column(page, fleet):
+    fleet.start()
+    fleet.open(name="pair")
+    fleet.puppet()
+    fleet.submit("--wait", title="Plain", lr=0.1, steps=1)
+    fleet.submit("--wait", title="Adapted", lr=0.1, steps=1, lora={"rank": 8})
+    page.goto(fleet.url)
+    expect(page.get_by_role("button", name="lora.")).to_have_text(["lora.rank"])

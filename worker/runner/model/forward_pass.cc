@@ -47,8 +47,9 @@ Tensor GrowingRows::Append(const Tensor& rows) {
     std::vector<int64_t> shape = rows.sizes().vec();
     shape[0] = size + size / 4 + 64;
     const Tensor larger = rows.new_empty(shape);
-    if (room_.defined())
+    if (room_.defined()) {
       larger.narrow(0, 0, size_).copy_(room_.narrow(0, 0, size_));
+    }
     room_ = larger;
   }
   room_.narrow(0, std::exchange(size_, size), rows.size(0))

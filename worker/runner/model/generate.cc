@@ -88,7 +88,7 @@ std::vector<text::Tokens> Generate(const Weights& weights,
                                    GroupShare share) {
   const at::NoGradGuard no_grad;
   const int64_t count = prompts.size();
-  const int scale = weights.placement().ops().tree_scale();
+  const int64_t scale = weights.placement().ops().tree_scale();
   for (int64_t i = 0, number = 0; i < count; ++number) {
     progress({"generate", i, count});
     std::vector<Reply> group;

@@ -138,8 +138,9 @@ struct Projecting : torch::autograd::Function<Projecting> {
       const Tensor da =
           SumOf({{MatrixOf(dhidden).Transposed(), MatrixOf(t[0])}}, at::kFloat);
       for (const Slots& own : plan.slots) {
-        if (own.a != 0)
+        if (own.a != 0) {
           d[own.a] = da.narrow(0, own.first_rank, t[own.a].size(0));
+        }
       }
       of_x.push_back({MatrixOf(dhidden), MatrixOf(low.a)});
     }

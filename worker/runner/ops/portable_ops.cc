@@ -103,8 +103,9 @@ Tensor Ops::WideLinear(const Tensor& x, const Tensor& weight,
     return Linear(x, weight).to(at::kFloat);
   }
   Tensors pieces = weight.split(1 << 14);
-  for (Tensor& piece : pieces)
+  for (Tensor& piece : pieces) {
     piece = Linear(x.to(at::kFloat), piece.to(at::kFloat));
+  }
   return at::cat(pieces, 1);
 }
 

@@ -108,8 +108,9 @@ void MultiplyStrip(const std::vector<Pass>& passes, int64_t rows, Strip strip,
       panel += terms.back().pairs * VectorsOf(columns) * kVectorWords;
     }
     for (int64_t group = strip.first_group; group < strip.end_group; ++group) {
-      for (size_t i = 0; i < pass.size(); ++i)
+      for (size_t i = 0; i < pass.size(); ++i) {
         terms[i].left = pass[i].RowsOf(group);
+      }
       const int64_t row = group * kGroupRows;
       PanelResult own{.columns = columns};
       if (&pass != &passes.front()) {

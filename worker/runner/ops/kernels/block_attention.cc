@@ -173,8 +173,9 @@ class Block {
       const Bf16* slope = Own(dy).Rows(lane, 1).cells;
       float mean = 0;
 #pragma omp simd reduction(+ : mean)
-      for (int64_t i = 0; i < a_.width; ++i)
+      for (int64_t i = 0; i < a_.width; ++i) {
         mean += Wide(y[i]) * Wide(slope[i]);
+      }
       means[lane] = mean;
     }
     const uint64_t* masks = a_.blocks.masks.data();
@@ -332,8 +333,9 @@ TEMPER_BF16_KERNEL void AddShards(const BlockAttentionArrays& a,
 #pragma omp simd
     for (int64_t i = 0; i < a.width; ++i) {
       float sum = 0;
-      for (int64_t shard = 0; shard < kShards; ++shard)
+      for (int64_t shard = 0; shard < kShards; ++shard) {
         sum += from[shard * size + i];
+      }
       to[i] = Rounded<Bf16>(sum);
     }
   }

@@ -54,8 +54,9 @@ TEMPER_TEMPLATE_KERNEL void RmsNormBackward(const T* x, const T* weight,
   for (int64_t row = 0; row < rows; ++row, x += width, dy += width) {
     const float scale = scales[row];
 #pragma omp simd
-    for (int64_t i = 0; i < width; ++i)
+    for (int64_t i = 0; i < width; ++i) {
       dweight[i] += Wide(dy[i]) * Wide(x[i]) * scale;
+    }
   }
 }
 
