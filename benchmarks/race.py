@@ -111,14 +111,16 @@ class Race:
         self.note(f"{name}, GB", side, result["peak"] / 1e9)
 
     def require_agreement(self, name: str, ours: Result, peer: Result, way: Result) -> None:
-        pairs = zip(ours["losses"], peer["losses"], strict=True)
+        exact = self.options.compute == way["compute"] == "fp32"
+        pairs = list(zip(ours["losses"], peer["losses"], strict=True))
+        # In bf16 the peer reads a trained norm's weights in fp32, and Temper reads them rounded.
+        # That moves a large loss by up to 3%.
+        assert all(abs(a - b) < (1e-3 if exact else max(0.1, 0.05 * b)) for a, b in pairs), pairs
         gaps = {"loss": max(abs(a - b) for a, b in pairs)}
         for metric, value in peer.get("metrics", {}).items():
             gaps[metric] = abs(value - ours["metrics"][metric])
-        exact = self.options.compute == way["compute"] == "fp32"
-        # One near tie between two candidates moves an accuracy by a whole question.
-        assert gaps["loss"] < (1e-3 if exact else 0.1), gaps
-        assert max(gaps.values()) < (0.01 if exact else 0.1), gaps
+            # One near tie between two candidates moves an accuracy by a whole question.
+            assert gaps[metric] < (0.01 if exact else 0.1), gaps
         for key, gap in gaps.items():
             self.gaps[f"{name}: {key}"] = max(gap, self.gaps.get(f"{name}: {key}", 0))
 
