@@ -103,7 +103,7 @@ class Race:
         }
 
     def note(self, figure: str, side: str, value: float) -> None:
-        say(f"{figure:34}{side:10}{value:8.2f}")
+        say(f"{figure:40}{side:10}{value:8.2f}")
         self.samples.setdefault(figure, {}).setdefault(side, []).append(value)
 
     def note_steps(self, name: str, side: str, result: Result) -> None:
