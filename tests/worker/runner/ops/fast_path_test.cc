@@ -83,7 +83,8 @@ TEST(SmallProductTest, TakesCellsAtAnyAlignment) {
 
 // Calls `check` with models that between them use every operation.
 void ForEachModelAndRecipe(
-    const std::function<void(const TinyModel&, const char*)>& check) {
+    const std::function<void(const TinyModel&, const char*)>& check,
+    double delta_net_epsilon = 1e-6) {
   const Json configs[] = {
       {{"tie_word_embeddings", true}, {"vocab_size", 100'000}},
       {{"model_type", "qwen3"}, {"head_dim", 64}},
@@ -93,10 +94,8 @@ void ForEachModelAndRecipe(
       {{"model_type", "gpt_neox"}},
       {{"model_type", "phi3"}, {"sliding_window", 3}},
       {{"model_type", "gemma3_text"}, {"head_dim", 8}, {"sliding_window", 3}},
-      // With random weights some tokens read next to nothing, and a norm with
-      // the usual epsilon would blow up the rounding in their gradients.
       {{"model_type", "qwen3_5_text"},
-       {"rms_norm_eps", 1e-2},
+       {"rms_norm_eps", delta_net_epsilon},
        {"head_dim", 8},
        {"layer_types", {"full_attention", "linear_attention"}},
        {"linear_num_key_heads", 2},
@@ -133,7 +132,7 @@ TEST(FastPathTest, InBf16GradientsAreAsNearToFp32AsThePortablePaths) {
   if (FusedBf16Ops() == nullptr) {
     GTEST_SKIP() << "this processor does not use the fused bf16 operations";
   }
-  ForEachModelAndRecipe([](const TinyModel& model, const char* recipe) {
+  const auto check = [](const TinyModel& model, const char* recipe) {
     const Tensors exact = StepOf(model, recipe, {.plain = true});
     // The root mean square of each tensor's relative error.
     const auto error = [&](Placement placement) {
@@ -151,7 +150,10 @@ TEST(FastPathTest, InBf16GradientsAreAsNearToFp32AsThePortablePaths) {
     EXPECT_LT(fused, 0.1);
     EXPECT_LT(fused, 1.5 * error({.portable = true}));
     EXPECT_NEAR(error({.recompute = true}), fused, 0.1 * fused);
-  });
+  };
+  // With random weights some tokens read next to nothing, and a norm with the
+  // usual epsilon would blow up the rounding in their gradients.
+  ForEachModelAndRecipe(check, /*delta_net_epsilon=*/1e-2);
 }
 
 TEST(FastPathTest, EveryKindOfProductIsLibtorchs) {
