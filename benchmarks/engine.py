@@ -4,30 +4,18 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import gpu_counts
+import gpu_race
 import torch
 from engine_parts import PARTS
 from programs import BIN
 from race import Race, product_rate
 
 SIDES = ("temper", "peer", "trl", "llama.cpp")
-
-
-def count_steps() -> list[dict[str, Any]]:
-    """What one step of the portable path asks of a device. The counts need no GPU."""
-    return json.loads(subprocess.check_output([BIN / "bench-step-counts"]))
-
-
-def show_counts(rows: list[dict[str, Any]]) -> None:
-    print("One step of the portable path, on a narrow model:")
-    headings = [key.replace("_", " ") for key in rows[0]]
-    for first, *rest in [headings, *(row.values() for row in rows)]:
-        cells = (f"{cell:>{len(name) + 2}}" for cell, name in zip(rest, headings[1:], strict=True))
-        print(f"{first:18}" + "".join(cells))
 
 
 def summarize(race: Race, rate: float) -> dict[str, Any]:
@@ -72,6 +60,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="some of " + ", ".join(PARTS))
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument(
+        "--shape",
+        choices=["14b", "small"],
+        help="race the self-test's workloads on a random model; 14b with --device cuda and no PART",
+    )
     parser.add_argument("--compute", choices=["fp32", "bf16"], help="Temper's; as init would pick")
     parser.add_argument("--counts-only", action="store_true", help="time nothing")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -86,9 +79,14 @@ def main() -> None:
     options.compute = options.compute or ("bf16" if has_bf16 else "fp32")
     options.compile = [False] if options.no_compile else [False, True]
     skipped = ["scaling"] * options.no_scaling + ["generation"] * (options.device == "cuda")
-    counts = [] if options.parts else count_steps()
+    shape = options.shape or ("14b" if options.device == "cuda" and not options.parts else None)
+    if shape and not options.counts_only:
+        with tempfile.TemporaryDirectory(dir=BIN.parent) as folder:
+            timed = gpu_race.race_on_gpu(shape, Path(folder))
+        return print(json.dumps(timed, indent=2)) if options.json else gpu_race.show(timed)
+    counts = {} if options.parts else gpu_counts.count()
     if counts and not options.json:
-        show_counts(counts)
+        gpu_counts.show(counts)
     if options.counts_only:
         print(json.dumps({"counts": counts}, indent=2) if options.json else "", end="")
         return

@@ -135,7 +135,7 @@ absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
   }
   starter.files["campaign.yaml"] = absl::StrCat(
       "name: my-data\ntask: questions\nmodel: ", DumpJson(data.model),
-      "\n# gpus: 1\nretrain: false   # The first held-out run scores the "
+      "\nretrain: false   # The first held-out run scores the "
       "public run's weights.\n",
       thinks ? "chat: {thinking: true}\n" : "", "options:\n", options);
   return starter;

@@ -35,4 +35,18 @@ absl::StatusOr<std::string> BaseModelOf(const Path& folder,
   return BadInput("name the model that it was tuned from, with --model");
 }
 
+absl::Status DescribeAdapter(const v1::Campaign& campaign,
+                             const Path& adapter) {
+  const v1::BaseModel& model = campaign.model();
+  ASSIGN_OR_RETURN(Json config,
+                   ReadJsonObject(adapter / run::kAdapterConfigFile));
+  config["base_model_name_or_path"] = model.name();
+  config["revision"] = If(!model.revision().empty(), model.revision());
+  RETURN_IF_ERROR(
+      WriteFile(adapter / run::kAdapterConfigFile, DumpJson(config, 2)));
+  const std::string& own = campaign.chat().own_template();
+  return own.empty() ? absl::OkStatus()
+                     : WriteFile(adapter / run::kTemplateFile, own);
+}
+
 }  // namespace temper::client

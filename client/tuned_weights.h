@@ -18,4 +18,8 @@ absl::Status ReceiveWeights(Connection& connection, int pr, bool accept_adapter,
 absl::StatusOr<std::string> BaseModelOf(const Path& folder,
                                         const std::string& given);
 
+// Names the campaign's base model in the adapter's config, by which PEFT's auto
+// classes load it, and adds the campaign's own chat template.
+absl::Status DescribeAdapter(const v1::Campaign& campaign, const Path& adapter);
+
 }  // namespace temper::client

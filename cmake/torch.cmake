@@ -1,8 +1,8 @@
 # Defines temper_torch and, for GPUs, temper_torch_cuda: the environment's
 # libtorch, or else the PyTorch of the Python in TEMPER_TORCH_PYTHON.
 #
-# libtorch's own CMake package would demand a CUDA compiler, and there is no
-# kernel here to compile.
+# libtorch's own CMake package would demand a CUDA compiler, which our kernels
+# do not need: NVRTC compiles them as the runner starts.
 set(TEMPER_TORCH_PYTHON "" CACHE FILEPATH "Build the runner for this Python's PyTorch")
 set(TEMPER_CCCL "" CACHE PATH "For that build, an environment with the headers of CUDA's CCCL")
 add_library(temper_torch INTERFACE)
@@ -40,7 +40,7 @@ else()
   if(TEMPER_CUDA)
     list(APPEND CMAKE_PREFIX_PATH ${CMAKE_PREFIX_PATH}/targets/x86_64-linux)
     find_path(cuda_includes cuda_runtime_api.h REQUIRED)
-    foreach(name torch_cuda c10_cuda cudart)
+    foreach(name torch_cuda c10_cuda cudart nvrtc)
       find_library(${name}_LIBRARY ${name} REQUIRED)
       list(APPEND cuda_libraries ${${name}_LIBRARY})
     endforeach()

@@ -19,7 +19,7 @@ for build in build build/cuda; do
 done
 if [[ -z $command ]]; then
   echo "$file is in no build here" >&2
-  # Each build has only one of the two files in this folder.
+  # Each build has only some of the files in this folder.
   [[ $file == worker/runner/ops/device/* ]]
   exit
 fi

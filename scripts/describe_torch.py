@@ -45,11 +45,12 @@ def describe() -> dict[str, str]:
         includes = [root / "include" for root in [*roots, home.parent / "triton/backends/nvidia"]]
         includes = [folder for folder in includes if folder.is_dir()]
         remedy = "set CUDA_HOME to a CUDA toolkit with NCCL's headers"
-        for header in ("cuda_runtime_api.h", "crt/host_defines.h", "nccl.h"):
+        for header in ("cuda_runtime_api.h", "crt/host_defines.h", "nccl.h", "nvrtc.h"):
             find(header, includes, remedy)
         cuda = [find(name, own, whole) for name in ("libtorch_cuda.so", "libc10_cuda.so")]
         folders = [root / name for root in roots for name in ("lib", "lib64")]
-        cuda.append(find(f"libcudart.so.{torch.version.cuda.split('.')[0]}", folders, remedy))
+        major = torch.version.cuda.split(".")[0]
+        cuda += [find(f"lib{name}.so.{major}", folders, remedy) for name in ("cudart", "nvrtc")]
     loaded_from = sorted({path.parent for path in libraries + cuda})
     return {
         "version": torch.__version__,

@@ -137,7 +137,8 @@ test_gpu() {
   BUILD=$ROOT/build/$DEVICE
   build "Building for CUDA (the first time, about 8 minutes)" temper-keeper temper-runner
   if ! has_gpu; then
-    say "SKIPPED: the CUDA build compiled and linked, but there is no GPU here to run it"
+    TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/temper-runner" selftest --only kernels
+    say "SKIPPED: the CUDA build and its kernels compiled, but there is no GPU here to run it"
     exit "$SKIPPED"
   fi
   TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/temper-runner" selftest --out "$BUILD/selftest.json" "$@"

@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "client/commands/command.h"
+#include "client/device_choice.h"
 #include "client/local_runner.h"
 #include "client/tuned_weights.h"
 #include "common/base/home.h"
@@ -34,7 +35,7 @@ struct ChatFlags : CommandFlags {
                    "0 takes the likeliest token, as scoring does")
         ->check(CLI::Range(0.0, 10.0))
         ->capture_default_str();
-    app.add_flag("--gpu", gpu, "Run on the first GPU");
+    device.AddTo(app);
   }
 
   std::string what;
@@ -43,7 +44,7 @@ struct ChatFlags : CommandFlags {
   std::string system;
   int max_tokens = 256;
   double temperature = 0;
-  bool gpu = false;
+  DeviceFlags device;
 };
 
 // Sets where the tuned weights are. Returns a campaign with their chat settings
@@ -132,7 +133,8 @@ absl::Status Chat(const ChatFlags& flags) {
   order.set_system(flags.system);
   order.set_max_tokens(flags.max_tokens);
   order.set_temperature(flags.temperature);
-  order.set_gpu(flags.gpu);
+  order.set_gpu(flags.device.gpu);
+  order.set_cpu(flags.device.cpu);
   order.set_json(flags.json);
   const Path file = scratch.path() / "chat.json";
   RETURN_IF_ERROR(run::WriteMessage(file, order));

@@ -2,6 +2,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/commands/shared_flags.h"
+#include "client/device_choice.h"
 #include "client/local_runner.h"
 #include "client/render/tables_text.h"
 #include "client/tuned_weights.h"
@@ -30,7 +31,7 @@ struct DamageFlags : CommandFlags {
                    "The areas that count, with commas between them");
     app.add_option("--pool", pool, "A file of your own prompts, by area")
         ->type_name("FILE");
-    app.add_flag("--gpu", gpu, "Run on the first GPU");
+    device.AddTo(app);
   }
 
   std::string folder;
@@ -38,7 +39,7 @@ struct DamageFlags : CommandFlags {
   std::optional<int> prompts;
   std::string areas;
   std::string pool;
-  bool gpu = false;
+  DeviceFlags device;
 };
 
 // The suite runs as it would in a campaign with these settings.
@@ -51,14 +52,14 @@ absl::StatusOr<v1::Campaign> DamageCampaign(const DamageFlags& flags) {
   if (!flags.pool.empty()) options["damage_pool"] = flags.pool;
   v1::InputFile file;
   file.set_name("damage");
-  file.set_content(DumpJson(
-      {{"model", model}, {"gpus", int{flags.gpu}}, {"options", options}}));
+  file.set_content(DumpJson({{"model", model}, {"options", options}}));
   ASSIGN_OR_RETURN(
       v1::Campaign campaign,
       spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now()));
   campaign.mutable_chat()->set_corrects_spaces(true);
   // One day for all time, so that the base model's side stays cached.
   campaign.mutable_chat()->set_date("2026-01-01");
+  RETURN_IF_ERROR(ChooseDevice(flags.device, campaign));
   return campaign;
 }
 
@@ -99,7 +100,7 @@ absl::Status Damage(const DamageFlags& flags) {
   ASSIGN_OR_RETURN(const auto folder, ScratchFolder::In(CacheFolder()));
   run::RunnerProcess::Options options{.command = run::RunnerCommand::kDamage,
                                       .folder = folder.path()};
-  if (flags.gpu) options.gpus = {0};
+  if (campaign.gpus() > 0) options.gpus = {0};
   ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
   RETURN_IF_ERROR(StatusOf(result.outcome()));
   ASSIGN_OR_RETURN(Json report,

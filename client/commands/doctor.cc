@@ -15,6 +15,7 @@
 #include "common/api/names.h"
 #include "common/api/version.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 #include "common/run/bubblewrap.h"
 #include "common/run/machine.h"
 #include "common/spec/campaign_file.h"
@@ -82,6 +83,7 @@ class Doctor {
     if (!machine.ok()) return Add("gpus", "fail", machine.status().message());
     machine_ = *machine;
     CheckCards(*machine);
+    if (!machine->gpus().empty()) CheckKernels();
     const absl::Status sandbox = run::SandboxCommand().status();
     Add("sandbox", sandbox.ok() ? "ok" : "warn",
         sandbox.ok() ? "recipes may bring their own code" : sandbox.message());
@@ -239,6 +241,20 @@ class Doctor {
                   " of memory"
             : absl::StrCat(gpus.size(), " x ", gpus[0].name(), ", ",
                            spec::FormatBytes(gpus[0].memory_bytes()), " each"));
+  }
+
+  void CheckKernels() {
+    const absl::StatusOr<Json> faults = run::ProbeOperations(RunnerProgram());
+    if (!faults.ok()) return Add("kernels", "fail", faults.status().message());
+    if (faults->empty()) {
+      return Add("kernels", "ok",
+                 "each fast operation agrees with the plain one");
+    }
+    for (const auto& [name, why] : faults->items()) {
+      Add("kernels", "warn",
+          absl::StrCat("runs leave out the fast ", name, ", and are slower: ",
+                       Shorten(Printable(why.get<std::string>()), 300)));
+    }
   }
 
   void CheckVersions(const v1::GetServerResponse& server) {

@@ -12,15 +12,6 @@
 namespace temper::client {
 namespace {
 
-// PEFT's auto classes load the base model by this name.
-absl::Status NameBaseModel(const v1::BaseModel& model, const Path& adapter) {
-  ASSIGN_OR_RETURN(Json config,
-                   ReadJsonObject(adapter / run::kAdapterConfigFile));
-  config["base_model_name_or_path"] = model.name();
-  config["revision"] = If(!model.revision().empty(), model.revision());
-  return WriteFile(adapter / run::kAdapterConfigFile, DumpJson(config, 2));
-}
-
 struct ExportFlags : PrFlags {
   void AddTo(CLI::App& app) override {
     PrFlags::AddTo(app);
@@ -60,10 +51,7 @@ absl::StatusOr<std::optional<double>> Convert(const ExportFlags& flags,
           "PR ", flags.pr,
           "'s weights are not stored as a LoRA adapter; leave out --adapter");
     }
-    RETURN_IF_ERROR(NameBaseModel(campaign.model(), weights));
-    if (const std::string& own = campaign.chat().own_template(); !own.empty()) {
-      RETURN_IF_ERROR(WriteFile(weights / run::kTemplateFile, own));
-    }
+    RETURN_IF_ERROR(DescribeAdapter(campaign, weights));
     return 0.0;
   }
   if (flags.type.empty() && !NeedsMerging(campaign, weights)) return 0.0;

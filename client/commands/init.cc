@@ -10,6 +10,7 @@
 #include "client/commands/shared_flags.h"
 #include "client/completion.h"
 #include "client/data_starter.h"
+#include "client/device_choice.h"
 #include "client/examples.h"
 #include "client/render/data_text.h"
 #include "common/base/files.h"
@@ -34,6 +35,19 @@ ExampleFolder StarterFiles(const std::string& model) {
                         &content);
   }
   return files;
+}
+
+// The line of campaign.yaml that suits this machine.
+std::string DeviceKey() {
+  if (const int gpus = LocalGpus().gpus_size(); gpus > 0) {
+    return absl::StrCat(
+        "gpus: ", gpus,
+        "   # The most that one run may use. Remove it for the CPU.\n");
+  }
+  return run::ProcessorHasBf16()
+             ? "compute: bf16   # Fast on this processor. Remove it if the "
+               "workers' lack bf16 instructions.\n"
+             : "";
 }
 
 struct InitFlags : CommandFlags {
@@ -93,12 +107,9 @@ absl::Status Init(const InitFlags& given) {
     ASSIGN_OR_RETURN(
         starter, StartOnData({model, flags.train, flags.questions}, folder));
   }
-  // The practice model is too small to gain from it.
-  if (model != spec::kPracticeModel && run::ProcessorHasBf16()) {
-    starter.files["campaign.yaml"] +=
-        "compute: bf16   # Fast on this processor. Remove it if the workers' "
-        "lack bf16 instructions.\n";
-  }
+  // The practice model is too small to gain from either.
+  if (model != spec::kPracticeModel)
+    starter.files["campaign.yaml"] += DeviceKey();
   const ExampleFolder& files = starter.files;
   std::vector<std::string> paths;
   std::string submissions;

@@ -4,17 +4,20 @@
 #include "absl/strings/str_replace.h"
 #include "client/commands/local_job.h"
 #include "client/commands/shared_flags.h"
+#include "client/device_choice.h"
 #include "client/local_runner.h"
 #include "client/render/chart.h"
 #include "client/render/data_text.h"
 #include "client/render/pr_text.h"
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
+#include "client/tuned_weights.h"
 #include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/run/adapter_folder.h"
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
+#include "common/spec/compute.h"
 #include "common/spec/estimate.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/seeds.h"
@@ -68,7 +71,7 @@ std::string DescriptionText(const Json& description) {
   return table.Render();
 }
 
-// Makes `to` a model folder, with the run's other files beside the weights.
+// Moves the weights to `to`, with the run's other files beside them.
 absl::Status KeepRun(const Path& run, const Path& to) {
   RemoveAll(run / run::kProgressFile);
   RemoveAll(run / run::kCheckpointsFolder);
@@ -83,23 +86,37 @@ absl::Status KeepRun(const Path& run, const Path& to) {
   return absl::OkStatus();
 }
 
+// Where to keep a run's files, if anywhere.
+struct Keeping {
+  Path folder;
+  bool merge = false;  // Whether an adapter becomes a whole model.
+};
+
+// Makes a run's weights loadable by themselves.
+absl::Status FinishWeights(const v1::Job& job, const Path& weights,
+                           bool merge) {
+  if (run::IsAdapterFolder(weights) && !merge)
+    return DescribeAdapter(job.campaign(), weights);
+  if (!NeedsMerging(job.campaign(), weights)) return absl::OkStatus();
+  return Annotate(MergeInPlace(job.campaign(), job.recipe(), weights).status(),
+                  "kept the weights, but could not make them a model folder");
+}
+
 // `json` and `heading` describe the job in the output.
 absl::Status RunHere(OutputFormat flags, const v1::Job& job, int ranks,
-                     const Path& out, Json json, const std::string& heading) {
+                     const Keeping& keeping, Json json,
+                     const std::string& heading) {
+  const Path& out = keeping.folder;
   ASSIGN_OR_RETURN(const auto run,
                    ScratchFolder::In(out.empty() ? CacheFolder() : out));
   ASSIGN_OR_RETURN(run::RunnerProcess::Options options, PlaceHere(job, ranks));
   options.folder = std::filesystem::absolute(run.path());
   ASSIGN_OR_RETURN(const v1::Result result, RunLocally(options, job));
   if (!out.empty()) {
-    const Path weights = run.path() / run::kWeightsFolder;
-    const absl::Status merged =
-        NeedsMerging(job.campaign(), weights)
-            ? MergeInPlace(job.campaign(), job.recipe(), weights).status()
-            : absl::OkStatus();
+    const absl::Status finished =
+        FinishWeights(job, run.path() / run::kWeightsFolder, keeping.merge);
     RETURN_IF_ERROR(KeepRun(run.path(), out));
-    RETURN_IF_ERROR(
-        Annotate(merged, "kept the adapter, but could not merge it"));
+    RETURN_IF_ERROR(finished);
   }
   const v1::Outcome& outcome = result.outcome();
   json.update(api::ToJson(outcome));
@@ -148,10 +165,13 @@ struct RunFlags : LocalRecipeFlags {
         ->check(CLI::Range(1, 64));
     app.add_option("--out", folder, "Keep the weights, rows and log here")
         ->type_name("DIR");
+    app.add_flag("--merge", merge, "Merge a LoRA adapter into the base model")
+        ->needs("--out");
   }
 
   int ranks = 0;
   std::string folder;
+  bool merge = false;
 };
 
 absl::Status RunRecipe(const RunFlags& flags) {
@@ -162,7 +182,7 @@ absl::Status RunRecipe(const RunFlags& flags) {
                    LoadJob(flags, run::RunnerCommand::kInspect));
   const v1::Job& job = local.job;
   PrintWarnings(DataWarnings(local.summary, &job.recipe()));
-  return RunHere(flags, job, flags.ranks, flags.folder,
+  return RunHere(flags, job, flags.ranks, {flags.folder, flags.merge},
                  {{"hash", spec::RecipeHash(job.recipe())}},
                  job.recipe().title());
 }
@@ -178,9 +198,11 @@ struct ScoreFlags : CampaignFileFlags {
     app.add_option("DIR", file,
                    "A folder of safetensors weights, or a PEFT adapter")
         ->required();
+    device.AddTo(app);
   }
 
   std::string file;
+  DeviceFlags device;
 };
 
 absl::Status ScoreWeights(const ScoreFlags& flags) {
@@ -196,9 +218,12 @@ absl::Status ScoreWeights(const ScoreFlags& flags) {
                     " scores only weights that Temper trained");
   }
   RETURN_IF_ERROR(PinModel(campaign));
+  // On any device, the score is in the type that the campaign's board has.
+  campaign.set_compute(spec::ComputeName(campaign));
+  RETURN_IF_ERROR(ChooseDevice(flags.device, campaign));
   v1::Job job = PublicJob(campaign);
   job.set_external_weights(ResolvePath(".", flags.file).string());
-  return RunHere(flags, job, /*ranks=*/0, /*out=*/{},
+  return RunHere(flags, job, /*ranks=*/0, /*keeping=*/{},
                  {{"external", true}, {"split", "public"}},
                  "External weights. Temper did not train them, so it cannot "
                  "say what they saw.");

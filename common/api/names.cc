@@ -117,6 +117,10 @@ std::string_view Explain(v1::Failure failure) {
 }
 
 std::string ExplainNote(const v1::TaskSpec& task, const std::string& code) {
+  if (code == kPlainOperations) {
+    return "a fast GPU operation was left out, so the run was slower; run "
+           "`temper doctor` on its worker";
+  }
   const auto found = task.notes().find(code);
   return found == task.notes().end() ? code : found->second;
 }

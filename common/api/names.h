@@ -67,6 +67,9 @@ inline bool IsAuthors(const v1::Run& run) {
          run.origin() == v1::ORIGIN_ASKED;
 }
 
+// The code of a note that a run of any task may have.
+inline constexpr std::string_view kPlainOperations = "plain_operations";
+
 inline bool IsActive(const v1::Run& run) {
   return run.state() == v1::RUN_STATE_QUEUED ||
          run.state() == v1::RUN_STATE_RUNNING;

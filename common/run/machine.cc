@@ -16,6 +16,7 @@
 #include "common/base/status.h"
 #include "common/base/subprocess.h"
 #include "common/base/text.h"
+#include "common/base/tool.h"
 #include "common/run/bubblewrap.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_command.h"
@@ -44,6 +45,21 @@ double CgroupLimit(const char* file) {
     }
     if (group.empty()) return least;
   }
+}
+
+// Returns the folder that has the runner's answer.
+absl::StatusOr<ScratchFolder> Probe(const Path& runner, RunnerCommand command,
+                                    std::string_view what) {
+  ASSIGN_OR_RETURN(auto folder, ScratchFolder::In(CacheFolder()));
+  const Path log = folder.path() / kLogFile;
+  ASSIGN_OR_RETURN(const auto probe,
+                   Subprocess::Start({.command = {runner, WordFor(command),
+                                                  folder.path(), "--gpu"},
+                                      .output = log}));
+  if (probe->Wait(absl::Minutes(5)) == 0) return folder;
+  const std::string said = LastLine(ReadFile(log).value_or(""));
+  return absl::InternalError(absl::StrCat(runner.string(), " could not ", what,
+                                          said.empty() ? "" : ": ", said));
 }
 
 }  // namespace
@@ -79,20 +95,20 @@ std::string DriverVersion() {
 }
 
 absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner) {
-  ASSIGN_OR_RETURN(const auto folder, ScratchFolder::In(CacheFolder()));
-  ASSIGN_OR_RETURN(
-      const auto probe,
-      Subprocess::Start(
-          {.command = {runner, WordFor(RunnerCommand::kGpus), folder.path()}}));
-  if (probe->Wait(absl::Minutes(5)) != 0) {
-    return absl::InternalError(runner.string() + " could not list the GPUs");
-  }
+  ASSIGN_OR_RETURN(const auto folder,
+                   Probe(runner, RunnerCommand::kGpus, "list the GPUs"));
   v1::Machine machine;
   RETURN_IF_ERROR(ReadMessage(folder.path() / kAnswerFile, machine));
   machine.set_memory_bytes(MainMemoryBytes());
   machine.set_sandbox(SandboxCommand().ok());
   machine.set_driver(DriverVersion());
   return machine;
+}
+
+absl::StatusOr<Json> ProbeOperations(const Path& runner) {
+  ASSIGN_OR_RETURN(const auto folder, Probe(runner, RunnerCommand::kTrials,
+                                            "try its GPU operations"));
+  return ReadJsonObject(folder.path() / kAnswerFile);
 }
 
 std::string GpuUuid(std::string_view product, std::string_view id) {

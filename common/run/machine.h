@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/files.h"
+#include "common/base/json_file.h"
 #include "temper/v1/resources.pb.h"
 
 namespace temper::run {
@@ -26,6 +27,10 @@ std::string DriverVersion();
 // Main memory, and the GPUs that `runner` finds: none unless it was built for
 // CUDA, and only those of CUDA_VISIBLE_DEVICES.
 absl::StatusOr<v1::Machine> ProbeMachine(const Path& runner);
+
+// Has `runner` try its fast operations on the first GPU. Returns why each one
+// that it leaves out cannot be used, by name.
+absl::StatusOr<Json> ProbeOperations(const Path& runner);
 
 // The driver's UUID string for a device with that product name and 16-byte id.
 std::string GpuUuid(std::string_view product, std::string_view id);

@@ -10,7 +10,8 @@ const std::map<std::string, RunnerCommand>& RunnerCommands() {
       {"run", kRun},       {"prepare", kPrepare}, {"train", kTrain},
       {"score", kScore},   {"merge", kMerge},     {"inspect", kInspect},
       {"shape", kShape},   {"fetch", kFetch},     {"topology", kTopology},
-      {"tokens", kTokens}, {"damage", kDamage},   {"gpus", kGpus}};
+      {"tokens", kTokens}, {"damage", kDamage},   {"gpus", kGpus},
+      {"trials", kTrials}};
   return *commands;
 }
 

@@ -20,6 +20,7 @@ enum class RunnerCommand {
   kTokens,    // The first rows' tokens and loss mask.
   kDamage,    // The damage suite's report on the job's external weights.
   kGpus,      // The machine's GPUs. Needs no job.
+  kTrials,    // Why any fast operation is left out. Needs no job.
 };
 
 // By the word on the runner's command line.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/str_format.h"
+#include "common/spec/batch_sizes.h"
 #include "common/spec/compute.h"
 #include "common/spec/damage.h"
 #include "common/spec/replacement.h"
@@ -16,11 +18,12 @@ namespace {
 constexpr double kFloat = 4;
 constexpr double kHalf = 2;
 
-// Libraries and the tokenizer; on a GPU, the CUDA context and NCCL's buffers.
+// Libraries and the tokenizer; on a GPU, the CUDA context and workspaces.
 constexpr double kCpuOverhead = 0.3e9;
-constexpr double kGpuOverhead = 3e9;
+constexpr double kGpuOverhead = 1.5e9;
+constexpr double kNcclOverhead = 1.5e9;
 // Activations of varying sizes fragment GPU memory.
-constexpr double kGpuFragmentation = 1.5;
+constexpr double kGpuFragmentation = 1.1;
 
 // The tokens of a built-in row beyond the shared prefix, and its target tokens.
 constexpr double kRowTokens = 28;
@@ -35,7 +38,8 @@ struct Trained {
   int64_t adapter_inputs = 0;  // The sum of the adapters' input sizes.
   // Replaced layers. If any, the base model is the teacher.
   int replaced = 0;
-  int depth = 0;  // The blocks that the backward pass goes through.
+  std::set<int> layers;  // Those that train.
+  int depth = 0;         // The blocks that the backward pass goes through.
 };
 
 Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
@@ -53,6 +57,7 @@ Trained ListTrained(const v1::Campaign& campaign, const v1::Recipe& recipe) {
                               MomentsEach(recipe, weight.is_projection()));
     trained.total += size;
     trained.largest = std::max(trained.largest, size);
+    if (weight.layer >= 0) trained.layers.insert(weight.layer);
     if (adapted) trained.adapter_inputs += weight.shape[1];
     if (weight.layer >= 0 || weight.module == "embeddings") {
       trained.depth = std::max<int>(trained.depth,
@@ -82,7 +87,7 @@ struct Shard {
 };
 
 Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
-                   double value_bytes) {
+                   double value_bytes, double moment_bytes) {
   const bool master = value_bytes < kFloat && recipe.precision() == "master";
   const double each =
       (master ? kFloat : 0) + (recipe.l2_sp() > 0 ? value_bytes : 0);
@@ -90,7 +95,7 @@ Shard FullestShard(const Trained& trained, const v1::Recipe& recipe, int ranks,
   std::vector<Shard> shards(ranks);
   for (size_t i = 0; i < owners.size(); ++i) {
     shards[owners[i]].state_bytes +=
-        trained.sizes[i] * each + trained.moments[i] * kFloat;
+        trained.sizes[i] * each + trained.moments[i] * moment_bytes;
     shards[owners[i]].gradient_bytes += trained.sizes[i] * kFloat;
   }
   return std::ranges::max(shards, {}, [](const Shard& shard) {
@@ -104,11 +109,15 @@ struct Engine {
       : on_cpu(layout.gpus == 0),
         bytes(ComputesInBf16(campaign) ? kHalf : kFloat),
         fused(on_cpu && bytes == kFloat),
+        fast_gpu(!on_cpu && bytes == kHalf),
+        flash(fast_gpu && SuitsFlashAttention(campaign.model().shape())),
         fragmentation(on_cpu ? 1 : kGpuFragmentation) {}
 
   bool on_cpu;
   double bytes;          // Of a weight or an activation.
   bool fused;            // Whether it uses the fused CPU operations.
+  bool fast_gpu;         // Whether it uses a GPU's fast operations.
+  bool flash;            // With flash attention among them.
   double fragmentation;  // The fragmentation factor.
 };
 
@@ -122,6 +131,10 @@ double KeptBytes(const v1::DecoderShape& shape, const Engine& engine) {
                         3 * shape.mlp_width() + shape.extra_activations()) *
                        kFloat;
   if (engine.fused) return fused;
+  if (engine.flash) {
+    return (fused + shape.extra_activations() * kFloat) / 2 *
+           engine.fragmentation;
+  }
   // libtorch's RMSNorm is one kernel on a GPU. On a CPU it is several, in fp32.
   const double norms =
       4 * shape.width() * (engine.on_cpu ? kFloat : engine.bytes / 2);
@@ -147,6 +160,7 @@ double UpdateBytes(const v1::Recipe& recipe, const Engine& engine, double owned,
   if (recipe.optimizer() == "muon") {
     return at_once * (2 * kFloat + 2 * engine.bytes);
   }
+  if (engine.fast_gpu && !recipe.has_lora()) return 0;
   const bool copies =
       recipe.precision() == "bf16" || (recipe.l2_sp() > 0 && !engine.fused);
   return copies ? at_once * kFloat : 0;
@@ -162,40 +176,75 @@ double DamageBytes(const v1::DecoderShape& shape, const Engine& engine) {
          kFloat * shape.vocabulary() * TreeBudget(shape) / 2;
 }
 
-// The peak of a step's activations.
-double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
-                       const Trained& trained, Layout layout) {
+// What scoring holds beside the model.
+double ScoringBytes(const v1::Campaign& campaign, const Engine& engine) {
   const v1::DecoderShape& shape = campaign.model().shape();
-  const int replaced = trained.replaced;
-  const Engine engine(campaign, layout);
-  const double budget = TreeBudget(shape);
+  const double masked =
+      3 * kFloat * shape.vocabulary() * TreeBudget(shape) / 2 +
+      (MeasuresDamage(campaign) ? DamageBytes(shape, engine) : 0);
+  if (!engine.flash) return masked;
+  const double generation = FlashGenerationBytes(shape);
+  return std::max(generation > 0 ? generation : masked,
+                  kFlashScoringTokens * ForwardBytesPerToken(shape) +
+                      3 * kFloat * LogitBudget(/*on_cpu=*/false));
+}
+
+// A rank's largest micro-batch.
+struct MicroBatchSize {
+  double tokens = 0;
+  double reads = 0;
+  bool whole_step = false;  // Whether a step is known to have no other.
+};
+
+MicroBatchSize SizeOfMicroBatch(const v1::Campaign& campaign,
+                                const v1::Recipe& recipe, bool has_teacher,
+                                Layout layout) {
+  const double budget = layout.tokens > 0 && Engine(campaign, layout).flash
+                            ? layout.tokens
+                            : TreeBudget(campaign.model().shape());
   const double rows =
       std::ceil(recipe.batch_size() / std::max<double>(layout.gpus, 1));
-  const bool has_teacher = recipe.has_kl() || replaced > 0;
   // The length of a user's rows is unknown here.
   const bool own_rows = std::ranges::any_of(
       campaign.options(),
       [](const auto& option) { return option.second.has_data(); });
   const bool every_token = own_rows || recipe.has_replay() || has_teacher ||
                            recipe.format().contains("documents");
-  const double tokens =
-      every_token ? budget : std::min(budget, (rows + 1) * kRowTokens);
-  const double reads =
-      every_token ? budget : std::min(budget, rows * kRowTargets);
-  // With dropout, each adapter keeps its own masked input, and the mask.
-  const double dropped = recipe.lora().dropout() > 0
+  if (every_token) return {budget, budget};
+  const double tokens = (rows + 1) * kRowTokens;
+  return {std::min(budget, tokens), std::min(budget, rows * kRowTargets),
+          tokens <= budget};
+}
+
+// The peak of a step's activations.
+double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
+                       const Trained& trained, Layout layout) {
+  const v1::DecoderShape& shape = campaign.model().shape();
+  const int replaced = trained.replaced;
+  const Engine engine(campaign, layout);
+  const bool has_teacher = recipe.has_kl() || replaced > 0;
+  const auto [tokens, reads, whole_step] =
+      SizeOfMicroBatch(campaign, recipe, has_teacher, layout);
+  // With dropout, each adapter keeps its own masked input, and the mask. The
+  // fast operations make them again.
+  const double dropped = recipe.lora().dropout() > 0 && !engine.fast_gpu
                              ? trained.adapter_inputs * (engine.bytes + 1) *
                                    engine.fragmentation /
                                    std::max(trained.depth, 1)
                              : 0;
   const double block = KeptBytes(shape, engine) + dropped;
+  // A frozen layer does not keep its projections' inputs.
+  const double unkept =
+      engine.flash ? (trained.depth - std::ssize(trained.layers)) *
+                         (2 * shape.width() + shape.mlp_width()) * kHalf
+                   : 0;
   const double new_layer =
       CurrentSpec(campaign.task()).new_layer().kept_floats() * shape.heads() *
       shape.head_width() * kFloat;
-  const double blocks = layout.recompute
-                            ? 2 * (block + std::min(replaced, 1) * new_layer) +
-                                  trained.depth * shape.width() * engine.bytes
-                            : trained.depth * block + replaced * new_layer;
+  const double blocks =
+      layout.recompute ? 2 * (block + std::min(replaced, 1) * new_layer) +
+                             trained.depth * shape.width() * engine.bytes
+                       : trained.depth * block - unkept + replaced * new_layer;
   const double logits =
       std::min<double>(reads * shape.vocabulary(), LogitBudget(engine.on_cpu));
   return tokens * blocks + logits * kFloat * (has_teacher ? 5 : 3);
@@ -221,19 +270,28 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
   const bool added = recipe.has_lora() || hybrid;
   const double value_bytes = added ? kFloat : compute_bytes;
   const double model = estimate.parameters * compute_bytes;
-  // Scoring holds one prefix tree's logits, and any adapters or new layers.
-  const double scoring =
-      3 * kFloat * shape.vocabulary() * TreeBudget(shape) / 2 +
-      (added ? trained.total * kFloat : 0) +
-      (MeasuresDamage(campaign) ? DamageBytes(shape, engine) : 0);
+  // Adapters and new layers are in fp32. The fast operations round a copy.
+  const double added_bytes =
+      added ? trained.total * (engine.fast_gpu ? kFloat + kHalf : kFloat) : 0;
+  const double scoring = ScoringBytes(campaign, engine) + added_bytes;
   double training = 0;
   if (trained.total > 0) {
-    const Shard shard =
-        FullestShard(trained, recipe, std::max(layout.gpus, 1), value_bytes);
+    const bool updates_bf16 =
+        engine.fast_gpu && !added && recipe.optimizer() == "adamw";
+    Shard shard = FullestShard(
+        trained, recipe, std::max(layout.gpus, 1), value_bytes,
+        updates_bf16 && recipe.precision() == "bf16" ? kHalf : kFloat);
+    // Gradients are widened only to be summed.
+    if (updates_bf16 && layout.gpus == 1 &&
+        SizeOfMicroBatch(campaign, recipe, recipe.has_kl(), layout)
+            .whole_step) {
+      shard.gradient_bytes /= 2;
+    }
     // Adapters and new layers or, for the KL anchor, a copy of the initial
     // weights of the trained tensors.
-    const double copies =
-        added || recipe.has_kl() ? trained.total * value_bytes : 0;
+    const double copies = added             ? added_bytes
+                          : recipe.has_kl() ? trained.total * value_bytes
+                                            : 0;
     // The gradient that autograd is producing, and the buckets in flight to
     // other ranks.
     const double bucket =
@@ -250,7 +308,8 @@ Estimate EstimateRun(const v1::Campaign& campaign, const v1::Recipe& recipe,
                              trained.largest));
   }
   estimate.memory_bytes = model + std::max(training, scoring) +
-                          (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead);
+                          (layout.gpus > 0 ? kGpuOverhead : kCpuOverhead) +
+                          (layout.gpus > 1 ? kNcclOverhead : 0);
   const double saved = added ? trained.total * kFloat : model;
   // The old checkpoint is removed only after the new one is complete.
   estimate.disk_bytes = 2.0 * estimate.parameters +
@@ -281,6 +340,21 @@ std::optional<Layout> FitRun(const v1::Campaign& campaign,
     if (forced_gpus || fits({gpus, true}, bytes)) return Layout{gpus, true};
   }
   return std::nullopt;
+}
+
+int64_t FitMicroBatch(const v1::Campaign& campaign, const v1::Recipe& recipe,
+                      Layout layout, int64_t memory_bytes) {
+  constexpr int64_t kStep = 256;
+  constexpr double kShare = 0.92;  // The rest is for the estimate's own error.
+  const int64_t fewest = TreeBudget(campaign.model().shape());
+  for (layout.tokens = kMostFlashTrainingTokens; layout.tokens > fewest;
+       layout.tokens -= kStep) {
+    if (EstimateRun(campaign, recipe, layout).memory_bytes <=
+        kShare * memory_bytes) {
+      return layout.tokens;
+    }
+  }
+  return fewest;
 }
 
 std::string FormatBytes(int64_t bytes) {

@@ -13,6 +13,9 @@ struct Layout {
   int gpus = 0;  // 0 for one rank on the CPU.
   bool recompute = false;
   bool reduce_once = false;  // Every rank holds every gradient during a step.
+  // The most in a micro-batch, with flash attention. By default, the fewest
+  // that a run needs room for.
+  int64_t tokens = 0;
 };
 
 struct Estimate {
@@ -35,6 +38,11 @@ std::optional<Layout> FitRun(const v1::Campaign& campaign,
                              const v1::Recipe& recipe,
                              const v1::Machine& machine,
                              std::optional<int> forced_gpus = std::nullopt);
+
+// The most `tokens` with which the run fits in `memory_bytes`, and never fewer
+// than the default.
+int64_t FitMicroBatch(const v1::Campaign& campaign, const v1::Recipe& recipe,
+                      Layout layout, int64_t memory_bytes);
 
 // "12.3 GB"
 std::string FormatBytes(int64_t bytes);

@@ -97,8 +97,4 @@ std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks) {
   return owners;
 }
 
-int64_t TreeBudget(const v1::DecoderShape& shape) {
-  return std::clamp<int64_t>(shape.width(), 192, 2048);
-}
-
 }  // namespace temper::spec

@@ -1,5 +1,5 @@
-// A decoder's tensors, which of them a recipe trains, and how work on them is
-// divided. The runner acts on these, and the memory estimate counts them.
+// A decoder's tensors, which of them a recipe trains, and which rank owns
+// each. The runner acts on these, and the memory estimate counts them.
 #pragma once
 
 #include <cstdint>
@@ -52,31 +52,5 @@ inline int MomentsEach(const v1::Recipe& recipe, bool is_projection) {
 // Assigns each tensor to a rank, balancing the totals of `sizes` (the floats of
 // optimizer state). Tensors stay whole, because Muon needs whole matrices.
 std::vector<int> AssignOwners(const std::vector<int64_t>& sizes, int ranks);
-
-// The most tokens in one prefix tree. At this size attention, which is
-// quadratic, is still a small part of the work.
-int64_t TreeBudget(const v1::DecoderShape& shape);
-
-// Generation answers prompts in groups of about this size. On a GPU every token
-// attends over the whole group's cache, so groups stay small.
-inline constexpr int kRepliesAtOnce = 16;
-inline constexpr int kPromptTokensAtOnce = 2048;
-
-// The fused bf16 operations keep half the bytes for each token, so their trees
-// in training, and their groups in generation, are this many times as large.
-inline constexpr int kBf16TreeScale = 2;
-
-// How many logits a loss computes at once. On the CPU, few enough that the
-// allocator reuses their memory between steps.
-inline int64_t LogitBudget(bool on_cpu) { return on_cpu ? 7'800'000 : 1 << 26; }
-
-// How many weights the optimizer updates in one call, which bounds its
-// temporary tensors. The fused CPU loops gain nothing from large calls.
-inline int64_t UpdateBudget(bool fused) { return fused ? 1 << 22 : 1 << 28; }
-
-// Ranks exchange gradients and weights in buckets of about kBucketNumbers
-// elements. At most kBucketsInFlight gradient buckets are in flight at once.
-inline constexpr int64_t kBucketNumbers = 1 << 23;
-inline constexpr int kBucketsInFlight = 4;
 
 }  // namespace temper::spec

@@ -13,6 +13,7 @@ dependencies:
   - libtorch=2.10.0=cuda130*
   - cuda-version=13.0
   - cuda-cudart-dev
+  - cuda-nvrtc-dev
   - cuda-crt-dev_linux-64
   - libcublas-dev
   - libcusolver-dev

@@ -76,19 +76,34 @@ TEST(EstimateTest, AUsersRowsAreTakenToFillEveryMicroBatch) {
   EXPECT_EQ(bytes(own, 4), bytes(LargeCampaign(), 1000));
 }
 
-TEST(EstimateTest, DropoutKeepsAnInputForEachAdapter) {
-  const auto bytes = [](const char* dropout) {
+TEST(EstimateTest, InFp32DropoutKeepsAnInputForEachAdapter) {
+  v1::Campaign campaign = LargeCampaign();
+  campaign.set_compute("fp32");
+  const auto bytes = [&](const char* dropout) {
     return spec::EstimateRun(
-               LargeCampaign(),
+               campaign,
                RecipeOf(absl::StrCat(
                    "{lr: 1, steps: 1, replay: 0.1, lora: {rank: 32, dropout: ",
                    dropout, "}}")),
                {.gpus = 1})
         .memory_bytes;
   };
-  // 2,048 tokens, 48 layers, seven inputs, and a byte of mask beside each bf16.
+  // 2,048 tokens, 48 layers, seven inputs, and a byte of mask beside each
+  // float.
   EXPECT_GE(bytes("0.05") - bytes("0"),
-            int64_t{2048} * 48 * (6 * 5120 + 13824) * 3);
+            int64_t{2048} * 48 * (6 * 5120 + 13824) * 5);
+}
+
+TEST(EstimateTest, AMicroBatchGrowsWithTheMemoryThatIsLeft) {
+  const v1::Recipe recipe =
+      RecipeOf("{lr: 1, steps: 1, replay: 0.1, lora: {rank: 32}}");
+  const auto tokens = [&](double bytes, bool recompute) {
+    return spec::FitMicroBatch(LargeCampaign(), recipe, {1, recompute}, bytes);
+  };
+  EXPECT_EQ(tokens(48e9, false), 2048);
+  EXPECT_GT(tokens(85e9, false), 4200);
+  EXPECT_GT(tokens(141e9, false), 2 * tokens(85e9, false));
+  EXPECT_EQ(tokens(85e9, true), 16'384);
 }
 
 TEST(EstimateTest, TheWinnerCanHoldEveryGradientOnH200sButNotOnH100s) {

@@ -1,7 +1,7 @@
 // `temper run` and the runner, on the practice model.
-#include "client/local_runner.h"
 #include "common/base/digest.h"
 #include "common/base/resources.h"
+#include "common/run/adapter_folder.h"
 #include "common/run/machine.h"
 #include "common/run/run_folder.h"
 #include "temper/v1/job.pb.h"
@@ -142,13 +142,23 @@ TEST_F(LocalRunTest, AKilledRunResumesToTheSameWeightsBitForBit) {
   ASSERT_EQ(start()->Wait(absl::Minutes(2)), 0);
   EXPECT_THAT(ReadFile(folder_.path() / "runner.errors").value(),
               testing::HasSubstr("resume"));
-  // `run --out` merges the adapter, so this one is merged too.
-  v1::Job job;
-  ASSERT_OK(run::ReadMessage(run / run::kJobFile, job));
-  ASSERT_OK(client::MergeInPlace(job.campaign(), job.recipe(),
-                                 run / run::kWeightsFolder)
-                .status());
-  EXPECT_EQ(WeightsDigest("broken/weights"), WeightsDigest("whole"));
+  EXPECT_FALSE(Exists(folder_.path() / "whole/model.safetensors"));
+  EXPECT_EQ(Sha256OfFile(run / run::kWeightsFolder / run::kAdapterFile).value(),
+            Sha256OfFile(folder_.path() / "whole" / run::kAdapterFile).value());
+}
+
+TEST_F(LocalRunTest, AnAdapterIsKeptReadyToChatWithAndMergedOnlyIfAsked) {
+  constexpr const char* kLora = "{lr: 3e-3, steps: 3, lora: {rank: 4}}";
+  const Path adapter = folder_.path() / "adapter";
+  ASSERT_EQ(Run(kLora, {"--out", adapter}).code, 0);
+  EXPECT_EQ(ReadJsonObject(adapter / run::kAdapterConfigFile)
+                .value()["base_model_name_or_path"],
+            "practice");
+  const Path merged = folder_.path() / "merged";
+  ASSERT_EQ(Run(kLora, {"--out", merged, "--merge"}).code, 0);
+  EXPECT_TRUE(Exists(merged / "model.safetensors"));
+  EXPECT_FALSE(run::IsAdapterFolder(merged));
+  EXPECT_EQ(Run(kLora, {"--merge"}).code, 2);
 }
 
 TEST_F(LocalRunTest, ANanLossEndsTheRunAtOnceAsTheRecipesFault) {

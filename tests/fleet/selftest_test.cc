@@ -14,7 +14,7 @@ std::map<std::string, std::vector<std::string>> NamesByStatus(
   return names;
 }
 
-// This is where every line of the portable path meets real values, in both
+// This is where every line that a GPU runs meets real values, in both
 // types.
 TEST_F(SelfTestTest, EveryCheckPassesOnTheCpuAndItSaysWhatItSkipped) {
   setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
@@ -23,10 +23,15 @@ TEST_F(SelfTestTest, EveryCheckPassesOnTheCpuAndItSaysWhatItSkipped) {
   auto names = NamesByStatus(output.json());
   EXPECT_GT(names["passed"].size(), 50U);
   EXPECT_THAT(names["failed"], testing::IsEmpty());
-  EXPECT_THAT(names["skipped"],
-              testing::ElementsAre("gpu", "speed/winner", "speed/lora",
-                                   "speed/winner-transformers",
-                                   "speed/lora-transformers"));
+  std::erase_if(names["skipped"], [](const std::string& name) {
+    return name.starts_with("speed/");
+  });
+  // A build for CUDA compiles the kernels even with no card.
+  const bool compiled =
+      std::ranges::count(names["passed"], "kernels sm_90") > 0;
+  const std::vector<std::string> skipped = {"gpu", "kernels"};
+  EXPECT_EQ(names["skipped"],
+            std::vector(skipped.begin(), skipped.end() - int{compiled}));
 }
 
 TEST_F(SelfTestTest, AFailingCheckDoesNotHideTheRest) {
@@ -43,8 +48,11 @@ TEST_F(SelfTestTest, AFailingCheckDoesNotHideTheRest) {
                               "speed/lora-transformers +FAILED +no such luck"));
   auto names = NamesByStatus(ReadJsonObject(file).value());
   EXPECT_THAT(names["passed"],
-              testing::ElementsAre("speed/winner", "speed/lora"));
-  EXPECT_EQ(names["failed"].size(), 2U);
+              testing::ElementsAre("speed/winner", "speed/lora", "speed/chats",
+                                   "speed/short-rows", "speed/replies",
+                                   "speed/transcripts", "speed/run hashing",
+                                   "speed/run loading", "speed/run whole"));
+  EXPECT_EQ(names["failed"].size(), 6U);
   EXPECT_EQ(Temper({"selftest", "--only", "nonsense"}).code, 2);
 }
 

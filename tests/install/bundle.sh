@@ -51,6 +51,6 @@ import json, sys
 report = json.load(open(sys.argv[1]))
 assert report["libtorch"] == "2.11.0" and report["failed"] == 0, report
 skipped = {check["name"] for check in report["checks"] if check["status"] == "skipped"}
-assert skipped == {"gpu", "speed/winner-transformers", "speed/lora-transformers"}, skipped
+assert {name for name in skipped if not name.endswith("-transformers")} == {"gpu"}, skipped
 PYTHON
 echo "The archive passed its self-test, on the CPU."

@@ -14,6 +14,7 @@
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
 #include "worker/runner/damage/suite.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/generate.h"
 #include "worker/runner/model/io/hub.h"
@@ -62,7 +63,7 @@ absl::StatusOr<Json> Text(const Json& request) {
 // another, as a tensor.
 absl::StatusOr<Json> WriteLogits(const Json& request) {
   ASSIGN_OR_RETURN(const model::Weights weights,
-                   model::Weights::Load(request["model"], {}, IgnoreProgress));
+                   model::LoadWeights(request["model"]));
   std::vector<text::Sequence> sequences;
   for (const Json& tokens : request["sequences"]) {
     sequences.push_back({tokens, 1});
@@ -166,9 +167,10 @@ absl::StatusOr<Json> Ask(const Json& request) {
   ASSIGN_OR_RETURN(const auto encoder,
                    text::RowEncoder::Load(request["model"]));
   const auto ranks = ops::SingleRank();
-  ASSIGN_OR_RETURN(
-      const score::Readout model,
-      score::Readout::Load(request["model"], {}, *ranks, IgnoreProgress));
+  ASSIGN_OR_RETURN(const model::Weights weights,
+                   model::LoadWeights(request["model"]));
+  const score::Readout model(std::make_shared<model::Weights>(weights), *ranks,
+                             IgnoreProgress);
   ASSIGN_OR_RETURN(const score::Grades grades,
                    score::AskQuiz(quiz, {request["tokens"]}, encoder, model));
   return Json{{"odds", grades.odds}, {"replies", grades.replies}};
@@ -179,9 +181,8 @@ absl::StatusOr<Json> Generate(const Json& request) {
   at::set_num_threads(request["threads"]);
   const ops::Placement placement{
       .type = request["compute"] == "bf16" ? at::kBFloat16 : at::kFloat};
-  ASSIGN_OR_RETURN(
-      const model::Weights weights,
-      model::Weights::Load(request["model"], placement, IgnoreProgress));
+  ASSIGN_OR_RETURN(const model::Weights weights,
+                   model::LoadWeights(request["model"], placement));
   const model::Sampling greedy{.temperature = 0,
                                .max_tokens = request["tokens"],
                                .ends_reply = [](int32_t) { return false; }};

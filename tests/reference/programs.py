@@ -27,7 +27,7 @@ def run(folder, recipe, campaign):
     """Does `temper run`, and returns its result. Its files go to folder / "out"."""
     (folder / "recipe.json").write_text(json.dumps(recipe))
     (folder / "campaign.json").write_text(json.dumps(campaign))
-    flags = ["--campaign", folder / "campaign.json", "--out", folder / "out", "--json"]
+    flags = ["--campaign", folder / "campaign.json", "--out", folder / "out", "--merge", "--json"]
     return call([BIN / "temper", "run", folder / "recipe.json", *flags])
 
 

@@ -28,6 +28,7 @@ absl::StatusOr<model::Snapshot> FindOrMakeModel(const v1::BaseModel& model,
   }
   if (need == model::ModelFiles::kConfig) return snapshot;
   if (snapshot.content_hash.empty()) {
+    snapshot.stamps = model::FileStamps(snapshot.folder);
     ASSIGN_OR_RETURN(snapshot.content_hash,
                      model::ContentHash(snapshot.folder, {}, progress));
   }
@@ -61,8 +62,8 @@ absl::StatusOr<model::Snapshot> LocateModel(const v1::BaseModel& model,
     return absl::OkStatus();
   }));
   std::string folder = snapshot.folder;
-  for (std::string* text :
-       {&folder, &snapshot.revision, &snapshot.content_hash}) {
+  for (std::string* text : {&folder, &snapshot.revision, &snapshot.content_hash,
+                            &snapshot.stamps}) {
     BroadcastText(ranks, *text);
   }
   snapshot.folder = folder;

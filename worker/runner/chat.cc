@@ -11,7 +11,10 @@
 #include "common/base/text.h"
 #include "common/formats/text_reader.h"
 #include "common/run/adapter_folder.h"
+#include "common/run/machine.h"
 #include "common/run/run_folder.h"
+#include "worker/runner/device_setup.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/generate.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/ops/device/gpu.h"
@@ -28,24 +31,39 @@ struct Speaker {
   text::Row chat;
 };
 
+// A GPU in bf16 if it is asked for, or there is one with room, and otherwise
+// the CPU in fp32.
+absl::StatusOr<ops::Placement> PlaceSpeakers(const v1::ChatOrder& order) {
+  if (order.cpu()) return ops::Placement();
+  if (!order.gpu()) {
+    const v1::Machine machine = ops::ListGpus();
+    // The rest is for the conversation.
+    constexpr double kShareForWeights = 0.8;
+    if (machine.gpus().empty() ||
+        FolderBytes(order.tuned()) + FolderBytes(order.base()) >
+            kShareForWeights * machine.gpus(0).memory_bytes()) {
+      return ops::Placement();
+    }
+  }
+  RETURN_IF_ERROR(ops::UseGpu(0));
+  ops::Placement placement{{c10::kCUDA, 0}, c10::kBFloat16};
+  LeaveOutFaultyOperations(placement, *ops::SingleRank());
+  return placement;
+}
+
 // The base model comes first, if it is wanted.
 absl::StatusOr<std::vector<Speaker>> LoadSpeakers(const v1::ChatOrder& order) {
-  ops::Placement placement;
-  if (order.gpu()) {
-    RETURN_IF_ERROR(ops::UseGpu(0));
-    placement = {{c10::kCUDA, 0}, c10::kBFloat16};
-  }
+  ASSIGN_OR_RETURN(const ops::Placement placement, PlaceSpeakers(order));
   const bool adapted = run::IsAdapterFolder(order.tuned());
-  ASSIGN_OR_RETURN(model::Weights tuned,
-                   model::Weights::Load(adapted ? order.base() : order.tuned(),
-                                        placement, IgnoreProgress));
+  ASSIGN_OR_RETURN(
+      model::Weights tuned,
+      model::LoadWeights(adapted ? order.base() : order.tuned(), placement));
   std::vector<Speaker> speakers;
   if (order.beside_base()) {
     // Under an adapter, the two share their tensors.
-    ASSIGN_OR_RETURN(model::Weights base,
-                     adapted ? tuned
-                             : model::Weights::Load(order.base(), placement,
-                                                    IgnoreProgress));
+    ASSIGN_OR_RETURN(
+        model::Weights base,
+        adapted ? tuned : model::LoadWeights(order.base(), placement));
     speakers.push_back({"base", std::move(base)});
   }
   if (adapted) RETURN_IF_ERROR(model::AttachAdapters(order.tuned(), tuned));
@@ -148,6 +166,7 @@ absl::Status Converse(const v1::ChatOrder& order) {
 }  // namespace
 
 int ChatMain(const Path& order) {
+  PrepareProcess(run::AvailableCores());
   v1::ChatOrder message;
   absl::Status status = run::ReadMessage(order, message);
   try {

@@ -1,20 +1,17 @@
 #include "worker/runner/run_command.h"
 
-#include <malloc.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
 #include <memory>
 #include <utility>
 
-#include "ATen/Context.h"
-#include "ATen/Parallel.h"
+#include "common/api/names.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
 #include "common/spec/compute.h"
+#include "worker/runner/device_setup.h"
 #include "worker/runner/ops/cpu_memory_limit.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/ranks/launcher.h"
@@ -51,6 +48,8 @@ class Rank {
       if (!joined.ok()) {
         return run::FailedResult(v1::FAILURE_INFRASTRUCTURE, joined.message());
       }
+      const bool slowed =
+          !LeaveOutFaultyOperations(placement_, *ranks_).empty();
       const auto report = [&](const Progress& progress) {
         ranks_->NoteProgress();
         if (rank == 0) reporter_.Report(progress);
@@ -59,6 +58,7 @@ class Rank {
           options_.command,
           {tasks_, job_, options_.folder, placement_, *ranks_, report,
            options_.checkpoints, absl::Seconds(options_.checkpoint_seconds)});
+      if (slowed) result.mutable_outcome()->add_notes(api::kPlainOperations);
       result.mutable_outcome()->set_peak_bytes(PeakBytes(placement_.device));
       // A barrier, so that no rank exits while another is still in a
       // collective.
@@ -72,10 +72,7 @@ class Rank {
  private:
   absl::Status Join(const ops::RankGroup* group, int rank,
                     const Path& rendezvous) {
-    // Sharp attention gives subnormal gradients, which are too small to move a
-    // weight, and many times slower to compute with. New threads inherit this.
-    at::globalContext().setFlushDenormal(true);
-    at::set_num_threads(options_.threads);
+    PrepareProcess(options_.threads);
     placement_ = options_.placement;
     if (spec::ComputesInBf16(job_.campaign())) placement_.type = c10::kBFloat16;
     if (options_.gpu) {
@@ -166,10 +163,6 @@ absl::StatusOr<bool> RunCommand(RunOptions options,
   if (options.checkpoints.empty()) {
     options.checkpoints = options.folder / run::kCheckpointsFolder;
   }
-  // Each step frees and allocates the same large blocks. Handing them back to
-  // the kernel in between costs a page fault for every page.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
 
   Reporter reporter(options.folder);
   Rank worker(options, tasks, job, reporter);
@@ -180,13 +173,6 @@ absl::StatusOr<bool> RunCommand(RunOptions options,
   reporter.Finish(result.outcome());
   RETURN_IF_ERROR(run::WriteMessage(options.folder / run::kResultFile, result));
   return !Failed(result);
-}
-
-int64_t PeakBytes(c10::Device device) {
-  if (!device.is_cpu()) return ops::PeakGpuBytes(device.index());
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
 }
 
 }  // namespace temper::runner

@@ -32,7 +32,4 @@ struct RunOptions {
 absl::StatusOr<bool> RunCommand(RunOptions options,
                                 const std::vector<tasks::KnownTask>& tasks);
 
-// This process's peak memory on `device`.
-int64_t PeakBytes(c10::Device device);
-
 }  // namespace temper::runner

@@ -5,13 +5,27 @@
 
 #include "common/api/version.h"
 #include "common/base/command_line.h"
+#include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
+#include "worker/runner/device_setup.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/run_command.h"
 
 namespace temper::runner {
 namespace {
+
+absl::Status TryOperations(const RunOptions& options) {
+  ops::Placement placement = options.placement;
+  placement.type = c10::kBFloat16;
+  if (options.gpu) {
+    RETURN_IF_ERROR(ops::UseGpu(0));
+    placement.device = c10::Device(c10::kCUDA, 0);
+  }
+  return WriteFile(
+      options.folder / run::kAnswerFile,
+      DumpJson(LeaveOutFaultyOperations(placement, *ops::SingleRank())));
+}
 
 int Run(const RunOptions& options, const std::vector<tasks::KnownTask>& tasks) {
   if (options.command == run::RunnerCommand::kGpus) {
@@ -20,6 +34,9 @@ int Run(const RunOptions& options, const std::vector<tasks::KnownTask>& tasks) {
     return ReportExit(
         "temper-runner",
         run::WriteMessage(options.folder / run::kAnswerFile, machine));
+  }
+  if (options.command == run::RunnerCommand::kTrials) {
+    return ReportExit("temper-runner", TryOperations(options));
   }
   const absl::StatusOr<bool> succeeded = RunCommand(options, tasks);
   if (!succeeded.ok()) return ReportExit("temper-runner", succeeded.status());
@@ -50,7 +67,7 @@ int RunnerMain(int argc, char** argv,
                "Let ranks share a GPU; slow, and only for tests");
   app.add_option("--memory-limit", options.memory_limit_bytes,
                  "Bytes that a rank may allocate on its device");
-  app.add_flag("--portable", options.placement.portable,
+  app.add_flag("--as-gpu", options.placement.as_gpu,
                "On a CPU, run the operations that a GPU would");
   app.add_option("--halvings", options.placement.halvings,
                  "Times to halve the micro-batch size")

@@ -29,6 +29,7 @@ absl::Status StageInputs::Add(const Files& files) {
 
 absl::Status StageInputs::Verify() const {
   if (!base_.content_hash.empty() &&
+      model::FileStamps(base_.folder) != base_.stamps &&
       model::ContentHash(base_.folder, {}, progress_).value_or("") !=
           base_.content_hash) {
     train::DiscardCheckpoints(checkpoints_);

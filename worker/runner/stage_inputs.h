@@ -32,8 +32,10 @@ class StageInputs {
   absl::Status Add(const Files& files);
 
   // Checks everything again, since a stage may read a file hours after it was
-  // checked. DATA_LOSS names what is damaged, and checkpoints that may rest on
-  // it are then gone. Needs no other rank.
+  // checked. The base model is hashed again only if its stamps differ: its
+  // tensors were read right after the hash, and BaseWeights checks any that it
+  // reads later. DATA_LOSS names what is damaged, and checkpoints that may rest
+  // on it are then gone. Needs no other rank.
   absl::Status Verify() const;
 
  private:

@@ -13,13 +13,13 @@
 #include "common/base/status.h"
 #include "common/net/transfer.h"
 #include "common/run/folder_checksums.h"
-#include "common/run/machine.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
 #include "common/spec/compute.h"
-#include "common/spec/estimate.h"
 #include "worker/runner/base_model.h"
+#include "worker/runner/device_setup.h"
 #include "worker/runner/inspection.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/io/foreign_weights.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
@@ -92,9 +92,13 @@ class Stages {
       RestartIfASnapshotIsLost();
       return absl::OkStatus();
     }));
+    const MemoryPlan plan =
+        PlanMemory(call_.job, context_.placement, call_.ranks);
+    tasks::TaskContext training_context = context_;
+    training_context.placement.micro_batch_tokens = plan.micro_batch_tokens;
     ASSIGN_OR_RETURN(
         const auto objective,
-        task_.MakeObjective(context_, call_.job.seeds().training()));
+        task_.MakeObjective(training_context, call_.job.seeds().training()));
     const auto save = [&](const Path& folder) {
       context_.progress({"save"});
       return call_.ranks.OnFirst([&] {
@@ -115,7 +119,7 @@ class Stages {
                                    .after_step = snapshot,
                                    .checkpoints = call_.checkpoints,
                                    .checkpoint_every = call_.checkpoint_every,
-                                   .reduce_once = CanHoldAllGradients()}));
+                                   .reduce_once = plan.reduce_once}));
     result_.mutable_detail()->mutable_losses()->Assign(training.losses.begin(),
                                                        training.losses.end());
     result_.mutable_outcome()->set_trainer_version(train::kTrainerVersion);
@@ -195,22 +199,6 @@ class Stages {
   const v1::Result& result() const { return result_; }
 
  private:
-  // Whether the memory estimate lets every rank hold all the gradients. False
-  // once the run has run out of memory.
-  bool CanHoldAllGradients() const {
-    const ops::Placement& placement = context_.placement;
-    const int ranks = call_.ranks.size();
-    if (ranks == 1 || placement.halvings > 0) return false;
-    const bool on_cpu = placement.device.is_cpu();
-    const int64_t room =
-        on_cpu ? run::MainMemoryBytes() / ranks
-               : ops::ListGpus().gpus(placement.device.index()).memory_bytes();
-    const spec::Estimate estimate = spec::EstimateRun(
-        context_.campaign, context_.recipe,
-        {on_cpu ? 0 : ranks, placement.recompute, /*reduce_once=*/true});
-    return call_.ranks.Sum(estimate.memory_bytes <= room ? 0 : 1) == 0;
-  }
-
   absl::Status Import(const Path& folder) const {
     RETURN_IF_ERROR(model::ImportWeights(folder, context_.base_model, weights(),
                                          context_.placement.type,
@@ -351,9 +339,12 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
     }
     ASSIGN_OR_RETURN(model, std::move(located));
   }
+  // Each trained tensor's optimizer state takes several times its size.
+  model::BaseWeights base(model.folder, call.progress,
+                          /*room_for_both=*/call.ranks.size() == 1);
   const tasks::TaskContext context{
       campaign,    call.job.recipe(), call.job.attachments(), model.folder,
-      call.folder, call.placement,    call.progress};
+      call.folder, call.placement,    call.progress,          &base};
   const tasks::Problem problem{
       call.job.split() != v1::SPLIT_PUBLIC, call.job.seeds().topology(),
       call.job.seeds().split(), call.job.split() == v1::SPLIT_SEALED};
@@ -367,6 +358,9 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
                              command == run::RunnerCommand::kTrain ||
                              command == run::RunnerCommand::kScore ||
                              command == run::RunnerCommand::kMerge;
+  // Others' code reads the model's files at times of its own.
+  if (call.job.recipe().has_trainer() || campaign.has_evaluator())
+    model.stamps.clear();
   StageInputs inputs(reads_weights ? model : model::Snapshot(),
                      call.checkpoints, whole_run, call.ranks, call.progress);
   Stages stages(*task, context, problem, call, inputs);
@@ -400,6 +394,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
       case run::RunnerCommand::kDamage:
         return answer(stages.MeasureDamage(model.content_hash));
       case run::RunnerCommand::kGpus:
+      case run::RunnerCommand::kTrials:
         break;
     }
     return absl::InternalError("that command takes no job");

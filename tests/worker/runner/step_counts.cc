@@ -4,9 +4,12 @@
 #include <thread>
 #include <vector>
 
+#include "ATen/core/dispatch/Dispatcher.h"
 #include "ATen/record_function.h"
 #include "absl/log/absl_check.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "worker/runner/ops/gpu/launch.h"
 #include "worker/runner/ops/ranks/process_group.h"
 #include "worker/runner/selftest/synthetic.h"
 #include "worker/runner/train/language_objective.h"
@@ -20,6 +23,7 @@ namespace {
 struct Tally {
   OperationCounts counts;
   int depth = 0;
+  int kernel_depth = -1;  // Of the call that is being counted as one, if any.
   bool in_optimizer = false;
   bool in_cast_gradient = false;
 };
@@ -43,11 +47,40 @@ bool MakesHostWait(const at::RecordFunction& call) {
          !inputs[inputs.size() - 3].toBool();
 }
 
+// Whether the operator is only a way to call others.
+bool IsComposite(const c10::OperatorHandle& op) {
+  return op.hasKernelForDispatchKey(
+             c10::DispatchKey::CompositeImplicitAutograd) &&
+         op.schema().name() != "aten::_fused_rms_norm";  // CUDA has its own.
+}
+
+bool IsViewOrAllocation(const c10::FunctionSchema& schema) {
+  const c10::AliasInfo* alias =
+      schema.returns().empty() ? nullptr : schema.returns()[0].alias_info();
+  return (alias != nullptr && !alias->isWrite()) ||
+         schema.name() == "aten::_unsafe_view" ||
+         absl::StrContains(schema.name(), "empty");
+}
+
+void NoteKernel(const std::string& name) {
+  ++tally.counts.kernels;
+  ++tally.counts.kernels_by_name[name];
+}
+
 std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
   const std::string name = call.name();
   if (name == train::kOptimizerScope) tally.in_optimizer = true;
   if (name == kCastGradient) tally.in_cast_gradient = true;
+  if (name.starts_with(ops::kKernelScope)) NoteKernel(name);
   if (!name.starts_with("aten::")) return nullptr;
+  if (tally.kernel_depth < 0 && call.operator_name()) {
+    const auto op =
+        c10::Dispatcher::singleton().findSchema(*call.operator_name());
+    if (!IsComposite(*op)) {
+      tally.kernel_depth = tally.depth;
+      if (!IsViewOrAllocation(op->schema())) NoteKernel(name);
+    }
+  }
   OperationCounts& counts = tally.counts;
   if (name == "aten::_linalg_check_errors") ++counts.host_waits;
   if (tally.depth++ > 0) return nullptr;
@@ -62,7 +95,8 @@ void Leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   const std::string_view name = call.name();
   if (name == train::kOptimizerScope) tally.in_optimizer = false;
   if (name == kCastGradient) tally.in_cast_gradient = false;
-  if (name.starts_with("aten::")) --tally.depth;
+  if (name.starts_with("aten::") && --tally.depth == tally.kernel_depth)
+    tally.kernel_depth = -1;
 }
 
 class CountingRanks final : public ops::Collective {
@@ -103,7 +137,7 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
   train::LanguageObjective objective(
       model::Weights::From(
           config,
-          {.type = at::kBFloat16, .halvings = setup.halvings, .portable = true},
+          {.type = at::kBFloat16, .halvings = setup.halvings, .as_gpu = true},
           [&](const spec::WeightInfo& info) {
             return drawn.Find(info.name)->value.to(at::kBFloat16);
           }),
@@ -114,7 +148,7 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
   StepCounts step;
   CountingRanks ranks(group, running);
   const auto after_step = [&](int /*done*/) {
-    static_cast<OperationCounts&>(running) = std::exchange(tally.counts, {});
+    static_cast<OperationCounts&>(running) = TakeOperationCounts();
     step = std::exchange(running, {});
     return absl::OkStatus();
   };
@@ -141,6 +175,10 @@ OperationCounts CountOperations(const std::function<void()>& work) {
   work();
   at::removeCallback(observer);
   return tally.counts;
+}
+
+OperationCounts TakeOperationCounts() {
+  return std::exchange(tally.counts, {});
 }
 
 StepCounts CountStep(const StepSetup& setup) {

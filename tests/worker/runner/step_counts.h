@@ -1,6 +1,4 @@
-// Counts what a training step of the portable path asks of a device. The counts
-// are the same on a CPU as on a GPU, so they show without a card where one
-// would be kept waiting.
+// Counts what some work asks of a GPU, with no card.
 #pragma once
 
 #include <cstdint>
@@ -14,14 +12,22 @@ namespace temper {
 // they call in turn.
 struct OperationCounts {
   int64_t operations = 0;
+  // Calls that reach a device's own kernel and are neither views nor
+  // allocations, and launches of ours. benchmarks/gpu_counts.py has the same
+  // rule for Transformers.
+  int64_t kernels = 0;
   int64_t in_optimizer = 0;  // Those of Optimizer::Step.
   // Reads of a value, copies between devices that block, and solvers' checks.
   int64_t host_waits = 0;
   std::map<std::string, int64_t> by_name;
+  std::map<std::string, int64_t> kernels_by_name;
 };
 
 // Of what `work` does on this thread.
 OperationCounts CountOperations(const std::function<void()>& work);
+
+// Those since the last call, from inside that work.
+OperationCounts TakeOperationCounts();
 
 struct StepSetup {
   std::string recipe;  // Its keys, less `lr` and `steps`.

@@ -3,6 +3,7 @@
 
 #include "common/base/json_file.h"
 #include "tests/support/testing.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/weights.h"
 
 namespace temper {
@@ -17,9 +18,7 @@ class TinyModel {
                      bool start_token = false);
 
   const Path& path() const { return folder_.path(); }
-  model::Weights Load() const {
-    return model::Weights::Load(path(), {}, IgnoreProgress).value();
-  }
+  model::Weights Load() const { return model::LoadWeights(path()).value(); }
 
  private:
   TempFolder folder_;

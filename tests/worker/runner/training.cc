@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/ops/ranks/process_group.h"
 
 namespace temper {
@@ -16,7 +17,7 @@ train::LanguageObjective MakeObjective(const TinyModel& model,
       row.tokens.push_back(5 + (targets + i * i) % 26);
     }
   }
-  return {model::Weights::Load(model.path(), placement, IgnoreProgress).value(),
+  return {model::LoadWeights(model.path(), placement).value(),
           model.path(),
           {{{1, rows}}, rows},
           recipe,

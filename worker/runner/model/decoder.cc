@@ -19,9 +19,9 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
   const auto pass = std::make_shared<const ForwardPass>(weights, tree, options);
   // A single long row can far exceed the token budget that memory was planned
   // for, so it also turns on activation checkpointing.
-  const bool recompute = at::GradMode::is_enabled() &&
-                         (weights.placement().recompute ||
-                          tree.size() > 2 * weights.training_budget());
+  const bool recompute =
+      at::GradMode::is_enabled() && (weights.placement().recompute ||
+                                     tree.size() > weights.most_tokens_kept());
   const Tensor& embedding = weights.embedding();
   Tensor x =
       at::embedding(embedding, ops::ToTensor(tree.tokens, embedding.device()));

@@ -41,25 +41,16 @@ ops::Rope RopeOf(const AttentionKind& kind, const Tensor& positions,
 
 }  // namespace
 
-Tensor GrowingRows::Append(const Tensor& rows) {
-  const int64_t size = size_ + rows.size(0);
-  if (!room_.defined() || size > room_.size(0)) {
-    std::vector<int64_t> shape = rows.sizes().vec();
-    shape[0] = size + size / 4 + 64;
-    const Tensor larger = rows.new_empty(shape);
-    if (room_.defined()) {
-      larger.narrow(0, 0, size_).copy_(room_.narrow(0, 0, size_));
-    }
-    room_ = larger;
-  }
-  room_.narrow(0, std::exchange(size_, size), rows.size(0))
-      .copy_(rows.detach());
-  return room_.narrow(0, 0, size);
-}
+KeyValueCache::KeyValueCache(const Weights& weights,
+                             const ops::ReplyLayout& layout)
+    : adapters(std::make_shared<RoundedAdapters>(weights)),
+      store(weights.placement().ops().MakeStore(layout,
+                                                weights.head().options())) {}
 
 ForwardPass::NodeSet::NodeSet(const Weights& weights,
                               const ops::AttentionLayout& layout,
-                              const std::vector<int64_t>& node_positions) {
+                              const std::vector<int64_t>& node_positions,
+                              const KeyValueCache* cache) {
   const at::TensorOptions like = weights.head().options();
   positions = ops::ToTensor(node_positions, like.device());
   std::map<int64_t, ops::TreeAttention> by_window;
@@ -71,8 +62,10 @@ ForwardPass::NodeSet::NodeSet(const Weights& weights,
     const int64_t window = hides ? kind.window : 0;
     ops::TreeAttention& planned = by_window[window];
     if (!planned) {
-      planned = weights.placement().ops().PlanAttention(
-          {layout.parents, layout.queries, window}, like);
+      const ops::AttentionLayout own{layout.parents, layout.queries, window};
+      planned = cache != nullptr
+                    ? cache->store->PlanAttention(own)
+                    : weights.placement().ops().PlanAttention(own, like);
     }
     attention.push_back(planned);
   }
@@ -83,8 +76,10 @@ ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
     : weights_(weights),
       tensors_(spec::TensorsOf(weights.config().shape)),
       dropout_(options.dropout),
-      cache_(options.cache) {
-  if (dropout_) dropout_->positions = std::ranges::max(tree.positions) + 1;
+      cache_(options.cache),
+      adapters_(cache_ != nullptr
+                    ? cache_->adapters
+                    : std::make_shared<RoundedAdapters>(weights)) {
   if (cache_ != nullptr) {
     cache_->parents.insert(cache_->parents.end(), tree.parents.begin(),
                            tree.parents.end());
@@ -92,12 +87,14 @@ ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
   parents_ = cache_ ? cache_->parents : tree.parents;
   std::vector<int64_t> nodes(tree.size());
   std::iota(nodes.begin(), nodes.end(), parents_.size() - tree.size());
-  all_.emplace(weights, ops::AttentionLayout{parents_, nodes}, tree.positions);
+  all_.emplace(weights, ops::AttentionLayout{parents_, nodes}, tree.positions,
+               cache_);
   read_indices_ = ops::ToTensor(tree.reads, weights.head().device());
   read_nodes_ = Pick(nodes, tree.reads);
-  if (weights.placement().plain || weights.mixer) return;
+  if (weights.placement().plain || weights.mixer || read_nodes_ == nodes)
+    return;
   reads_.emplace(weights, ops::AttentionLayout{parents_, read_nodes_},
-                 Pick(tree.positions, tree.reads));
+                 Pick(tree.positions, tree.reads), cache_);
 }
 
 Tensor ForwardPass::Block(int layer, const Tensor& x) const {

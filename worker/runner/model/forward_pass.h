@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,28 +10,21 @@
 #include "ATen/core/Tensor.h"
 #include "worker/runner/model/delta_rule.h"
 #include "worker/runner/model/prefix_tree.h"
+#include "worker/runner/model/rounded_adapters.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/ops.h"
 
 namespace temper::model {
 
-// Rows with room to grow, so that adding a token does not copy all the others.
-class GrowingRows {
- public:
-  // Returns a view of all the rows so far. It has no gradient.
-  at::Tensor Append(const at::Tensor& rows);
-
- private:
-  at::Tensor room_;
-  int64_t size_ = 0;
-};
-
 // The keys and values of earlier passes' nodes. A later tree's parents index
 // these and then its own nodes.
 struct KeyValueCache {
+  KeyValueCache(const Weights& weights, const ops::ReplyLayout& layout);
+
+  // The weights do not change between the passes, so these are rounded once.
+  std::shared_ptr<const RoundedAdapters> adapters;
   std::vector<int64_t> parents;
-  // By layer: keys and values, each [nodes, key-value heads, head size].
-  std::map<int, std::pair<GrowingRows, GrowingRows>> layers;
+  std::unique_ptr<ops::KeyValueStore> store;
   // By recurrent layer: its convolution's inputs, [nodes, channels], and its
   // states at the latest pass's reads. Only those nodes can be continued.
   std::map<int, at::Tensor> convolved;
@@ -60,7 +54,8 @@ class ForwardPass {
   // Positions, RoPE tables and attention for a subset of the tree's nodes.
   struct NodeSet {
     NodeSet(const Weights& weights, const ops::AttentionLayout& layout,
-            const std::vector<int64_t>& node_positions);
+            const std::vector<int64_t>& node_positions,
+            const KeyValueCache* cache);
 
     at::Tensor positions;  // [nodes]
     // By AttentionKind, with these nodes as the queries.
@@ -76,6 +71,7 @@ class ForwardPass {
   v1::TensorList tensors_;
   std::optional<DropoutKey> dropout_;
   KeyValueCache* cache_;
+  std::shared_ptr<const RoundedAdapters> adapters_;
   std::vector<int64_t> parents_;     // With the cache's nodes.
   std::vector<int64_t> read_nodes_;  // Indices into those.
   at::Tensor read_indices_;

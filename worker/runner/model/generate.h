@@ -5,16 +5,14 @@
 #include <vector>
 
 #include "common/base/progress.h"
+#include "worker/runner/model/sampler.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/text/tokenizer.h"
 
 namespace temper::model {
 
-inline constexpr int32_t kNotFinite = -1;
-
 struct Sampling {
-  // 0 is greedy, and emits kNotFinite if the logits are not finite.
-  double temperature = 0.7;
+  double temperature = 0.7;  // 0 is greedy.
   double top_p = 0.9;
   int max_tokens = 0;
   uint64_t seed = 0;
@@ -30,12 +28,13 @@ struct GroupShare {
   int ranks = 1;
 };
 
-// Each prompt followed by its reply, which keeps the token that ended it. A
-// reply depends on the seed and its prompt's index, and not on the others.
-// Prompts of other ranks' groups come back as they were.
+// Each prompt followed by its reply, which keeps the token that ended it: that
+// is kNotFinite if the logits were not. A reply depends on the seed and its
+// prompt's index, and not on the others. Prompts of other ranks' groups come
+// back as they were.
 std::vector<text::Tokens> Generate(const Weights& weights,
                                    std::vector<text::Tokens> prompts,
-                                   const Sampling& sampling,
+                                   Sampling sampling,
                                    const ProgressFn& progress,
                                    GroupShare share = {});
 

@@ -65,7 +65,8 @@ ops::Tensors Layer::Linears(const std::vector<std::string>& names,
     ops::Projection& own = projections.emplace_back(
         ops::Projection{weight.value, Find(name + ".bias")});
     if (weight.adapter) {
-      own.update = weight.adapter->Apply(x, nodes->positions, pass_.dropout_);
+      own.update = weight.adapter->Apply(nodes->positions, pass_.dropout_);
+      pass_.adapters_->AddTo(weight, *own.update);
     }
   }
   return ops().Project(x, projections);
@@ -84,15 +85,12 @@ ops::Tensors Layer::QueryKeyValue(const std::string& prefix,
 Tensor Layer::Attention(const Tensor& query, const Tensor& key,
                         const Tensor& value) const {
   const int kind = config().KindOf(index_);
-  Tensor keys = pass_.all_->rope[kind](key);
-  Tensor values = value;
+  ops::Tensors seen = {pass_.all_->rope[kind](key), value};
   if (pass_.cache_ != nullptr) {
-    auto& [cached_keys, cached_values] = pass_.cache_->layers[index_];
-    keys = cached_keys.Append(keys);
-    values = cached_values.Append(values);
+    seen = pass_.cache_->store->Append(index_, seen[0], seen[1]);
   }
   const auto& queries = only_reads_ ? pass_.reads_ : pass_.all_;
-  return queries->attention[kind](queries->rope[kind](query), keys, values);
+  return queries->attention[kind](queries->rope[kind](query), seen[0], seen[1]);
 }
 
 Tensor Layer::Convolve(const std::string& name, const Tensor& x) const {

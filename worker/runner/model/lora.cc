@@ -36,17 +36,13 @@ Adapter Adapter::For(const at::Tensor& weight, const v1::Recipe& recipe,
           .id = id};
 }
 
-ops::LowRankUpdate Adapter::Apply(const at::Tensor& x,
-                                  const at::Tensor& positions,
+ops::LowRankUpdate Adapter::Apply(const at::Tensor& positions,
                                   const std::optional<DropoutKey>& key) const {
   if (!key || dropout == 0) return {a, b, scale};
   Random random(key->seed, kDropoutStreams + id, key->step);
-  std::array<uint32_t, 3> keys{};
-  for (uint32_t& word : keys) word = random.Below(1 << 30);
-  const at::Tensor kept =
-      ops::DropoutMask(key->positions, x.size(1), dropout, keys, x.device())
-          .index_select(0, positions);
-  return {a, b, scale / (1 - dropout), kept};
+  ops::Dropout mask{.share = dropout, .positions = positions};
+  for (uint32_t& word : mask.keys.rounds) word = random.Below(1 << 30);
+  return {a, b, scale / (1 - dropout), mask};
 }
 
 at::Tensor Adapter::Delta() const {

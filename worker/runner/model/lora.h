@@ -16,7 +16,6 @@ namespace temper::model {
 struct DropoutKey {
   uint64_t seed = 0;
   int step = 0;
-  int positions = 0;  // The largest position in the pass, plus 1.
 };
 
 struct Adapter {
@@ -26,8 +25,9 @@ struct Adapter {
   static Adapter For(const at::Tensor& weight, const v1::Recipe& recipe,
                      uint64_t seed, int id);
 
-  // What it adds to the projection of x [tokens, in]. No dropout without a key.
-  ops::LowRankUpdate Apply(const at::Tensor& x, const at::Tensor& positions,
+  // What it adds to a projection of the tokens at `positions`. No dropout
+  // without a key.
+  ops::LowRankUpdate Apply(const at::Tensor& positions,
                            const std::optional<DropoutKey>& key) const;
 
   // [out, in]

@@ -48,6 +48,7 @@ std::vector<PrefixTree> PackTrees(const std::vector<text::Sequence>& sequences,
       read_of.push_back(-1);
     }
     const text::Sequence& sequence = sequences[index];
+    int64_t place = 0;
     for (size_t i = sequence.first_target; i < sequence.tokens.size(); ++i) {
       if (!sequence.IsTarget(i)) continue;
       int64_t& read = read_of[path[i - 1]];
@@ -55,7 +56,7 @@ std::vector<PrefixTree> PackTrees(const std::vector<text::Sequence>& sequences,
         read = tree.reads.size();
         tree.reads.push_back(path[i - 1]);
       }
-      tree.targets.push_back({read, sequence.tokens[i], index});
+      tree.targets.push_back({read, sequence.tokens[i], index, place++});
     }
     previous = tokens;
     ++in_tree;

@@ -24,14 +24,15 @@ struct PrefixTree {
   struct Target {
     int64_t read;  // An index into `reads`.
     int64_t token;
-    int64_t sequence;  // An index into PackTrees' `sequences`.
+    int64_t sequence;   // An index into PackTrees' `sequences`.
+    int64_t place = 0;  // Among that sequence's targets.
   };
   std::vector<Target> targets;
 };
 
-// Packs `sequences` into trees of at most `max_nodes`, since the attention mask
-// is quadratic in them. A longer sequence gets a tree to itself. Makes about
-// `min_trees` or more, so that as many ranks have work.
+// Packs `sequences` into trees of at most `max_nodes`. A longer sequence gets a
+// tree to itself. Makes about `min_trees` or more, so that as many ranks have
+// work.
 std::vector<PrefixTree> PackTrees(const std::vector<text::Sequence>& sequences,
                                   int64_t max_nodes, int min_trees = 1);
 

@@ -1,6 +1,6 @@
 #include "worker/runner/model/recompute.h"
 
-#include "torch/csrc/autograd/custom_function.h"
+#include "worker/runner/ops/held_plan.h"
 
 namespace temper::model {
 namespace {
@@ -9,16 +9,14 @@ using at::Tensor;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-struct HeldBlock : torch::CustomClassHolder {
-  std::function<Tensor(const Tensor&)> call;
-};
+using BlockFn = std::function<Tensor(const Tensor&)>;
 
 struct Recompute : torch::autograd::Function<Recompute> {
   static Tensor forward(AutogradContext* context, const Tensor& x,
-                        c10::intrusive_ptr<HeldBlock> block) {
+                        std::shared_ptr<const BlockFn> block) {
     context->save_for_backward({x});
-    Tensor y = block->call(x);
-    context->saved_data["block"] = c10::IValue::make_capsule(std::move(block));
+    Tensor y = (*block)(x);
+    ops::HeldPlan<BlockFn>::Save(context, std::move(block));
     return y;
   }
 
@@ -27,8 +25,7 @@ struct Recompute : torch::autograd::Function<Recompute> {
     const at::AutoGradMode with_graph(true);
     const Tensor x =
         context->get_saved_variables()[0].detach().requires_grad_();
-    const auto block = context->saved_data["block"].toCapsule();
-    static_cast<const HeldBlock&>(*block).call(x).backward(gradients[0]);
+    ops::HeldPlan<BlockFn>::In(context)(x).backward(gradients[0]);
     return {x.grad(), Tensor()};
   }
 };
@@ -39,9 +36,7 @@ Tensor Recomputed(std::function<Tensor(const Tensor&)> block, Tensor x) {
   // Autograd does not see the block's weights, so it calls backward only if the
   // input requires a gradient.
   if (!x.requires_grad()) x = x.detach().requires_grad_();
-  auto held = c10::make_intrusive<HeldBlock>();
-  held->call = std::move(block);
-  return Recompute::apply(x, std::move(held));
+  return Recompute::apply(x, std::make_shared<const BlockFn>(std::move(block)));
 }
 
 }  // namespace temper::model

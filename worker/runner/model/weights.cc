@@ -6,8 +6,10 @@
 #include "absl/strings/str_join.h"
 #include "common/base/random.h"
 #include "common/base/status.h"
+#include "common/spec/batch_sizes.h"
 #include "worker/runner/model/io/tensor_file.h"
 #include "worker/runner/model/streams.h"
+#include "worker/runner/ops/kernels/host_loop.h"
 #include "worker/runner/ops/tensors.h"
 
 namespace temper::model {
@@ -69,30 +71,11 @@ Weights::Weights(DecoderConfig config) : config_(std::move(config)) {
   }
 }
 
-absl::StatusOr<Weights> Weights::Load(const Path& folder,
-                                      ops::Placement placement,
-                                      const ProgressFn& progress) {
-  ASSIGN_OR_RETURN(DecoderConfig config, ReadDecoderConfig(folder));
-  ASSIGN_OR_RETURN(const StoredTensors stored, IndexWeights(folder));
-  Weights weights(std::move(config));
-  weights.placement_ = placement;
-  RETURN_IF_ERROR(
-      Annotate(CheckTensors(weights.config_.shape, stored), folder.string()));
-  int64_t done = 0;
-  for (Weight& weight : weights.all_) {
-    ASSIGN_OR_RETURN(const at::Tensor tensor,
-                     ReadTensor(stored.at(weight.info.name)));
-    weight.value = tensor.to(placement.device, placement.type);
-    progress({"load", ++done, std::ssize(weights.all_)});
-  }
-  return weights;
-}
-
 Weights Weights::From(
     DecoderConfig config, ops::Placement placement,
     const std::function<at::Tensor(const spec::WeightInfo&)>& make) {
   Weights weights(std::move(config));
-  weights.placement_ = placement;
+  weights.Place(placement);
   for (Weight& weight : weights.all_) weight.value = make(weight.info);
   return weights;
 }
@@ -120,6 +103,7 @@ absl::Status Weights::Save(const Path& folder, at::ScalarType type) const {
 }
 
 void Weights::RoundToBf16() {
+  if (head().scalar_type() == at::kBFloat16) return;
   for (const Weight& weight : all_) {
     weight.value.copy_(weight.value.to(at::kBFloat16));
   }
@@ -137,9 +121,54 @@ bool Weights::Trains(int layer) const {
   });
 }
 
+void Weights::Place(ops::Placement placement) {
+  if (!spec::SuitsFlashAttention(config_.shape)) {
+    placement.left_out.set(ops::kFastAttention);
+  }
+  if (!placement.Uses(ops::kFastAttention)) placement.micro_batch_tokens = 0;
+  placement_ = placement;
+}
+
+int64_t Weights::tree_budget() const {
+  return spec::TreeBudget(config_.shape) >> placement_.halvings;
+}
+
+int64_t Weights::scoring_budget() const {
+  return placement_.Uses(ops::kFastAttention) && !mixer
+             ? spec::kFlashScoringTokens >> placement_.halvings
+             : tree_budget();
+}
+
+int64_t Weights::training_budget() const {
+  const int64_t planned = placement_.micro_batch_tokens;
+  if (planned == 0) return tree_budget() * placement_.ops().tree_scale();
+  // The plan may be for far more tokens than a step has, and halving that would
+  // change nothing.
+  return placement_.halvings == 0
+             ? planned
+             : std::min(planned >> placement_.halvings, 2 * tree_budget());
+}
+
+int64_t Weights::most_tokens_kept() const {
+  return placement_.micro_batch_tokens > 0 ? training_budget()
+                                           : 2 * training_budget();
+}
+
 const Weight* Weights::Find(std::string_view name) const {
   const auto found = index_.find(name);
   return found == index_.end() ? nullptr : &all_[found->second];
+}
+
+void AddAdapters(const v1::Recipe& recipe, uint64_t seed, Weights& weights) {
+  std::vector<Weight*> adapted;
+  for (Weight& weight : weights.all()) {
+    if (spec::IsTrained(recipe, weights.config().shape, weight.info))
+      adapted.push_back(&weight);
+  }
+  // A large model's adapters take a second to draw on one thread.
+  ops::ParallelFor(std::ssize(adapted), [&](int64_t id) {
+    adapted[id]->adapter = Adapter::For(adapted[id]->value, recipe, seed, id);
+  });
 }
 
 }  // namespace temper::model

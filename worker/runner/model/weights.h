@@ -36,11 +36,6 @@ using Mixer = std::function<at::Tensor(
 
 class Weights {
  public:
-  // Reads one tensor at a time, if they pass CheckTensors.
-  static absl::StatusOr<Weights> Load(const Path& folder,
-                                      ops::Placement placement,
-                                      const ProgressFn& progress);
-
   // On the CPU: norms at 1, and the rest normal with standard deviation
   // `spread`.
   static Weights Random(DecoderConfig config, uint64_t seed, double spread);
@@ -73,14 +68,17 @@ class Weights {
 
   const DecoderConfig& config() const { return config_; }
   const ops::Placement& placement() const { return placement_; }
-  // The most nodes in one of this model's prefix trees.
-  int64_t tree_budget() const {
-    return spec::TreeBudget(config_.shape) >> placement_.halvings;
-  }
-  // The same for training, which keeps no logits.
-  int64_t training_budget() const {
-    return tree_budget() * placement_.ops().tree_scale();
-  }
+  // Changes how it computes, but not its device or type.
+  void Place(ops::Placement placement);
+
+  // The most nodes in a prefix tree, for any use.
+  int64_t tree_budget() const;
+  // Larger ones, for a pass with no gradient, and for training. Both take the
+  // logits a few rows at a time.
+  int64_t scoring_budget() const;
+  int64_t training_budget() const;
+  // A training pass over more, which is one long row, recomputes activations.
+  int64_t most_tokens_kept() const;
   std::vector<Weight>& all() { return all_; }
   const std::vector<Weight>& all() const { return all_; }
 
@@ -95,5 +93,8 @@ class Weights {
   std::vector<Weight> all_;  // In the order of ListWeights.
   std::map<std::string, int, std::less<>> index_;
 };
+
+// Gives each projection that the LoRA `recipe` trains a new adapter.
+void AddAdapters(const v1::Recipe& recipe, uint64_t seed, Weights& weights);
 
 }  // namespace temper::model

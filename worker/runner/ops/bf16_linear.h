@@ -1,18 +1,11 @@
-// Projections of bf16 activations, through kernels/bf16_product.h.
+// Products of bf16 matrices on a CPU, through kernels/bf16_product.h.
 #pragma once
 
-#include <vector>
-
-#include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/projection_group.h"
 
 namespace temper::ops {
 
-// As Ops::Project. All the adapters read x in one product, and its gradient is
-// one sum. `x` must not be empty.
-Tensors Bf16Project(const at::Tensor& x,
-                    const std::vector<Projection>& projections);
-
-// x times weight transposed, in fp32 and with no gradient.
-at::Tensor Bf16WideLinear(const at::Tensor& x, const at::Tensor& weight);
+// A Multiplier, which sums all the terms in fp32. It has no gradient.
+at::Tensor MultiplyBf16(const ProductSum& sum);
 
 }  // namespace temper::ops

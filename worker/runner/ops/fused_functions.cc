@@ -2,7 +2,8 @@
 
 #include "ATen/ops/empty.h"
 #include "ATen/ops/zeros.h"
-#include "torch/csrc/autograd/custom_function.h"
+#include "worker/runner/ops/gpu/launch.h"
+#include "worker/runner/ops/held_plan.h"
 #include "worker/runner/ops/kernels/attention.h"
 #include "worker/runner/ops/kernels/decode_attention.h"
 #include "worker/runner/ops/kernels/rows.h"
@@ -18,7 +19,7 @@ using torch::autograd::variable_list;
 
 const float* In(const Tensor& x) { return x.const_data_ptr<float>(); }
 float* Out(const Tensor& x) { return x.data_ptr<float>(); }
-Tensor Like(const Tensor& x) { return at::empty(x.sizes(), x.scalar_type()); }
+Tensor Like(const Tensor& x) { return at::empty(x.sizes(), x.options()); }
 
 // Calls `run` with the function that gives a tensor's cells, in the type of
 // `x`.
@@ -63,22 +64,34 @@ struct Norm : Function<Norm> {
 
 struct Gating : Function<Gating> {
   static Tensor forward(AutogradContext* context, const Tensor& gate,
-                        const Tensor& up) {
+                        const Tensor& up, bool on_gpu) {
     Tensor y = Like(gate);
-    InTypeOf(y, [&](auto cells) {
-      SwiGluForward(cells(gate), cells(up), y.numel(), cells(y));
-    });
+    if (on_gpu) {
+      Launch(y.device(),
+             SwiGluKernel{y.numel(), ArrayOf(gate), ArrayOf(up), ArrayOf(y)});
+    } else {
+      InTypeOf(y, [&](auto cells) {
+        SwiGluForward(cells(gate), cells(up), y.numel(), cells(y));
+      });
+    }
     context->save_for_backward({gate, up});
+    context->saved_data["on_gpu"] = on_gpu;
     return y;
   }
 
   static variable_list backward(AutogradContext* context,
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    variable_list d = {Like(saved[0]), Like(saved[1])};
+    const Tensor dy = gradients[0].contiguous();
+    variable_list d = {Like(saved[0]), Like(saved[1]), Tensor()};
+    if (context->saved_data["on_gpu"].toBool()) {
+      Launch(dy.device(), SwiGluGradientKernel{dy.numel(), ArrayOf(saved[0]),
+                                               ArrayOf(saved[1]), ArrayOf(dy),
+                                               ArrayOf(d[0]), ArrayOf(d[1])});
+      return d;
+    }
     InTypeOf(d[0], [&](auto cells) {
-      SwiGluBackward(cells(saved[0]), cells(saved[1]),
-                     cells(gradients[0].contiguous()), d[0].numel(),
+      SwiGluBackward(cells(saved[0]), cells(saved[1]), cells(dy), dy.numel(),
                      cells(d[0]), cells(d[1]));
     });
     return d;
@@ -87,8 +100,14 @@ struct Gating : Function<Gating> {
 
 struct Rotation : Function<Rotation> {
   static Tensor Rotate(const Tensor& x, const Tensor& cos, const Tensor& sin,
-                       float direction) {
+                       float direction, bool on_gpu) {
     Tensor y = Like(x);
+    if (on_gpu) {
+      Launch(x.device(), RopeKernel{x.size(0), static_cast<uint32_t>(x.size(1)),
+                                    cos.size(1), direction, ArrayOf(x),
+                                    ArrayOf(cos), ArrayOf(sin), ArrayOf(y)});
+      return y;
+    }
     InTypeOf(x, [&](auto cells) {
       ApplyRope(cells(x), cells(cos), cells(sin), direction, x.size(0),
                 x.size(1), cos.size(1), cells(y));
@@ -97,29 +116,19 @@ struct Rotation : Function<Rotation> {
   }
 
   static Tensor forward(AutogradContext* context, const Tensor& x,
-                        const Tensor& cos, const Tensor& sin) {
+                        const Tensor& cos, const Tensor& sin, bool on_gpu) {
     context->save_for_backward({cos, sin});
-    return Rotate(x, cos, sin, 1);
+    context->saved_data["on_gpu"] = on_gpu;
+    return Rotate(x, cos, sin, 1, on_gpu);
   }
 
   static variable_list backward(AutogradContext* context,
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    return {Rotate(gradients[0].contiguous(), saved[0], saved[1], -1), Tensor(),
-            Tensor()};
+    return {Rotate(gradients[0].contiguous(), saved[0], saved[1], -1,
+                   context->saved_data["on_gpu"].toBool()),
+            Tensor(), Tensor(), Tensor()};
   }
-};
-
-template <typename Plan>
-struct Held : torch::CustomClassHolder {
-  explicit Held(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
-
-  static const Plan& In(AutogradContext* context) {
-    return *static_cast<const Held&>(*context->saved_data["plan"].toCapsule())
-                .plan;
-  }
-
-  std::shared_ptr<const Plan> plan;
 };
 
 struct Attending : Function<Attending> {
@@ -131,8 +140,8 @@ struct Attending : Function<Attending> {
 
   static Tensor forward(AutogradContext* context, const Tensor& query,
                         const Tensor& key, const Tensor& value,
-                        c10::intrusive_ptr<Held<Paths>> held) {
-    const Paths& paths = *held->plan;
+                        std::shared_ptr<const Paths> plan) {
+    const Paths& paths = *plan;
     const variable_list inputs = {
         query, key, value,
         at::empty({query.size(1), std::ssize(paths.nodes)}, at::kFloat)};
@@ -140,14 +149,14 @@ struct Attending : Function<Attending> {
         at::empty({query.size(0), query.size(1) * query.size(2)}, at::kFloat);
     AttentionForward(Over(paths, inputs), Out(y));
     context->save_for_backward(inputs);
-    context->saved_data["plan"] = c10::IValue::make_capsule(std::move(held));
+    HeldPlan<Paths>::Save(context, std::move(plan));
     return y;
   }
 
   static variable_list backward(AutogradContext* context,
                                 const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    const AttentionArrays a = Over(Held<Paths>::In(context), saved);
+    const AttentionArrays a = Over(HeldPlan<Paths>::In(context), saved);
     const Tensor dq = Like(saved[0]);
     // The gradients of the keys, then of the values.
     Tensor d = at::zeros(
@@ -177,8 +186,8 @@ struct AttendingInBlocks : Function<AttendingInBlocks> {
 
   static Tensor forward(AutogradContext* context, const Tensor& query,
                         const Tensor& key, const Tensor& value,
-                        c10::intrusive_ptr<Held<AttentionBlocks>> held) {
-    const AttentionBlocks& blocks = *held->plan;
+                        std::shared_ptr<const AttentionBlocks> plan) {
+    const AttentionBlocks& blocks = *plan;
     const variable_list all = {
         query, key, value,
         at::empty({query.size(0), query.size(1) * query.size(2)},
@@ -188,7 +197,7 @@ struct AttendingInBlocks : Function<AttendingInBlocks> {
                   at::kFloat)};
     BlockAttentionForward(Over(blocks, all));
     context->save_for_backward(all);
-    context->saved_data["plan"] = c10::IValue::make_capsule(std::move(held));
+    HeldPlan<AttentionBlocks>::Save(context, std::move(plan));
     return all[3];
   }
 
@@ -197,7 +206,7 @@ struct AttendingInBlocks : Function<AttendingInBlocks> {
     const variable_list saved = context->get_saved_variables();
     variable_list d = {Like(saved[0]), Like(saved[1]), Like(saved[2]),
                        Tensor()};
-    BlockAttentionBackward(Over(Held<AttentionBlocks>::In(context), saved),
+    BlockAttentionBackward(Over(HeldPlan<AttentionBlocks>::In(context), saved),
                            CellsOf<Bf16>(gradients[0].contiguous()),
                            CellsOf<Bf16>(d[0]), CellsOf<Bf16>(d[1]),
                            CellsOf<Bf16>(d[2]));
@@ -211,19 +220,20 @@ Tensor FusedRmsNorm(const Tensor& x, const Tensor& weight, double epsilon) {
   return Norm::apply(x.contiguous(), weight.to(x.scalar_type()), epsilon);
 }
 
-Tensor FusedSwiGlu(const Tensor& gate, const Tensor& up) {
-  return Gating::apply(gate.contiguous(), up.contiguous());
+Tensor FusedSwiGlu(const Tensor& gate, const Tensor& up, Kernels kernels) {
+  return Gating::apply(gate.contiguous(), up.contiguous(),
+                       kernels == Kernels::kGpu);
 }
 
-Tensor FusedRope(const Tensor& x, const Tensor& cos, const Tensor& sin) {
-  return Rotation::apply(x.contiguous(), cos, sin);
+Tensor FusedRope(const Tensor& x, const Tensor& cos, const Tensor& sin,
+                 Kernels kernels) {
+  return Rotation::apply(x.contiguous(), cos, sin, kernels == Kernels::kGpu);
 }
 
 Tensor FusedAttention(const Tensor& query, const Tensor& key,
                       const Tensor& value, std::shared_ptr<const Paths> paths) {
   return Attending::apply(query.contiguous(), key.contiguous(),
-                          value.contiguous(),
-                          c10::make_intrusive<Held<Paths>>(std::move(paths)));
+                          value.contiguous(), std::move(paths));
 }
 
 Tensor FusedDecodeAttention(const Tensor& query, const Tensor& key,
@@ -239,9 +249,8 @@ Tensor FusedDecodeAttention(const Tensor& query, const Tensor& key,
 Tensor BlockAttention(const Tensor& query, const Tensor& key,
                       const Tensor& value,
                       std::shared_ptr<const AttentionBlocks> blocks) {
-  return AttendingInBlocks::apply(
-      query.contiguous(), key.contiguous(), value.contiguous(),
-      c10::make_intrusive<Held<AttentionBlocks>>(std::move(blocks)));
+  return AttendingInBlocks::apply(query.contiguous(), key.contiguous(),
+                                  value.contiguous(), std::move(blocks));
 }
 
 }  // namespace temper::ops

@@ -1,4 +1,4 @@
-// The CPU kernels as autograd functions on fp32 or bf16 tensors.
+// Our own kernels as autograd functions on fp32 or bf16 tensors.
 #pragma once
 
 #include <memory>
@@ -9,16 +9,20 @@
 
 namespace temper::ops {
 
+// Whose kernels to use, where both have one. The others are only for a CPU.
+enum class Kernels { kCpu, kGpu };
+
 // Over the last dimension.
 at::Tensor FusedRmsNorm(const at::Tensor& x, const at::Tensor& weight,
                         double epsilon);
 
 // silu(gate) up
-at::Tensor FusedSwiGlu(const at::Tensor& gate, const at::Tensor& up);
+at::Tensor FusedSwiGlu(const at::Tensor& gate, const at::Tensor& up,
+                       Kernels kernels = Kernels::kCpu);
 
 // x is [n, heads, head size]; `cos` and `sin` are [n, head size / 2].
 at::Tensor FusedRope(const at::Tensor& x, const at::Tensor& cos,
-                     const at::Tensor& sin);
+                     const at::Tensor& sin, Kernels kernels = Kernels::kCpu);
 
 // query is [queries, heads, head size]; key and value are
 // [nodes, key-value heads, head size]. Returns [queries, heads x head size].

@@ -5,7 +5,7 @@
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/scalar_tensor.h"
 #include "common/run/machine.h"
-#include "common/spec/weight_list.h"
+#include "common/spec/batch_sizes.h"
 #include "worker/runner/ops/attention.h"
 #include "worker/runner/ops/bf16_linear.h"
 #include "worker/runner/ops/cpu_linear.h"
@@ -117,13 +117,13 @@ class FusedBf16 final : public FusedCpu {
   Tensors Project(const Tensor& x,
                   const std::vector<Projection>& projections) const override {
     if (x.scalar_type() == at::kFloat) return FusedCpu::Project(x, projections);
-    return x.numel() > 0 ? Bf16Project(x, projections)
+    return x.numel() > 0 ? ProjectTogether(MultiplyBf16, x, projections)
                          : PortableOps().Project(x, projections);
   }
 
   Tensor WideLinear(const Tensor& x, const Tensor& weight,
                     bool /*exact*/) const override {
-    return Bf16WideLinear(x, weight);
+    return MultiplyBf16({{{x.contiguous(), weight.t()}}, at::kFloat});
   }
 
   TreeAttention PlanAttention(const AttentionLayout& layout,

@@ -1,17 +1,18 @@
-// The tensor operations that have two implementations.
+// The tensor operations that have several implementations.
 //
-// The portable ones are plain libtorch calls. They are what a GPU runs, and
-// they run unchanged on a CPU, in fp32 and bf16. The fused ones are our own
-// loops for a CPU, and tests compare them with the portable ones.
-// Placement::ops() makes the choice, and no other code depends on it.
+// The portable ones are plain libtorch calls, for any device and type. The
+// fused ones are our own loops for a CPU, and gpu/ has those of a GPU in bf16.
+// Tests compare both with the portable ones. Placement::ops() makes the choice.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "ATen/core/Tensor.h"
+#include "worker/runner/ops/dropout.h"
 #include "worker/runner/ops/kernels/update.h"
 #include "worker/runner/ops/tensors.h"
 
@@ -22,7 +23,10 @@ struct LowRankUpdate {
   at::Tensor a;  // [rank, in], in fp32.
   at::Tensor b;  // [out, rank], in fp32.
   double scale = 1;
-  at::Tensor kept;  // With dropout, the mask that multiplies x here.
+  std::optional<Dropout> dropout;
+  // Copies of a and b in the type of x, with no gradient, if there are any.
+  at::Tensor rounded_a;
+  at::Tensor rounded_b;
 };
 
 struct Projection {
@@ -46,6 +50,30 @@ struct AttentionLayout {
   const std::vector<int64_t>& queries;  // Nodes, without repeats.
   // If above 0, a query sees only so many nodes, itself included.
   int64_t window = 0;
+};
+
+// The replies of one generation, whose first pass is the tree of their prompts.
+struct ReplyLayout {
+  const std::vector<int64_t>& parents;
+  const std::vector<int64_t>& prompt_ends;  // By reply: its last node.
+  int64_t most_tokens = 0;                  // That a reply may add.
+};
+
+// The keys and values of a generation's passes so far.
+class KeyValueStore {
+ public:
+  virtual ~KeyValueStore() = default;
+
+  // Starts a pass with one more node for each of `replies`, which are sorted.
+  virtual void Continue(const std::vector<int64_t>& replies) = 0;
+
+  // For this pass. The layout has the nodes of all passes.
+  virtual TreeAttention PlanAttention(const AttentionLayout& layout) const = 0;
+
+  // Keeps this pass's keys and values. Returns the two that its attention
+  // takes.
+  virtual Tensors Append(int layer, const at::Tensor& key,
+                         const at::Tensor& value) = 0;
 };
 
 // Every operation on activations has a gradient. Stateless and thread-safe.
@@ -80,7 +108,10 @@ class Ops {
   virtual TreeAttention PlanAttention(const AttentionLayout& layout,
                                       at::TensorOptions like) const = 0;
 
-  // Adds l2_sp * (weights - initial_weights) to the fp32 `gradients`, unless
+  virtual std::unique_ptr<KeyValueStore> MakeStore(
+      const ReplyLayout& layout, at::TensorOptions like) const;
+
+  // Adds l2_sp * (weights - initial_weights) to `gradients`, unless
   // `initial_weights` is empty. Returns the squared gradient norm, as an fp64
   // scalar on their device.
   virtual at::Tensor AddL2SpAndSquaredNorm(const Tensors& weights,
@@ -88,11 +119,15 @@ class Ops {
                                            double l2_sp,
                                            const Tensors& gradients) const = 0;
 
-  // One AdamW step, with gradient clipping and weight decay. All tensors are
-  // fp32. May overwrite `gradients`.
+  // One AdamW step, with gradient clipping and weight decay. May overwrite
+  // `gradients`.
   virtual void AdamW(const AdamStep& step, const Tensors& weights,
                      const Tensors& gradients, const Tensors& first_moments,
                      const Tensors& second_moments) const = 0;
+
+  // Whether those two take gradients, weights and moments in bf16 as well as in
+  // fp32. They then round gradients and moments stochastically.
+  virtual bool updates_bf16() const { return false; }
 
   // The most weights that the optimizer should update in one call.
   virtual int64_t update_budget() const = 0;

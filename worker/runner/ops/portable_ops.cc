@@ -8,7 +8,7 @@
 #include "ATen/ops/rms_norm.h"
 #include "ATen/ops/silu.h"
 #include "ATen/ops/stack.h"
-#include "common/spec/weight_list.h"
+#include "common/spec/batch_sizes.h"
 #include "worker/runner/ops/attention.h"
 #include "worker/runner/ops/ops.h"
 
@@ -110,8 +110,9 @@ Tensor Ops::WideLinear(const Tensor& x, const Tensor& weight,
 }
 
 Tensor AdapterInput(const Tensor& x, const LowRankUpdate& update) {
-  return at::linear(update.kept.defined() ? x.mul(update.kept) : x,
-                    update.a.to(x.scalar_type()));
+  return at::linear(
+      update.dropout ? x.mul(DropoutMask(*update.dropout, x.size(1))) : x,
+      update.a.to(x.scalar_type()));
 }
 
 const Ops& PortableOps() {

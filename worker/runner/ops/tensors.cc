@@ -24,6 +24,14 @@ at::Tensor ToTensor(const std::vector<int64_t>& values, c10::Device device) {
   return Upload(values, device);
 }
 
+at::Tensor ToTensor(const std::vector<int32_t>& values, c10::Device device) {
+  return Upload(values, device);
+}
+
+at::Tensor ToTensor(const std::vector<double>& values, c10::Device device) {
+  return Upload(values, device);
+}
+
 at::Tensor ToTensor(const std::vector<float>& values, c10::Device device) {
   return Upload(values, device);
 }

@@ -14,6 +14,8 @@ using Tensors = std::vector<at::Tensor>;
 // host.
 at::Tensor ToTensor(const std::vector<int64_t>& values,
                     c10::Device device = c10::kCPU);
+at::Tensor ToTensor(const std::vector<int32_t>& values, c10::Device device);
+at::Tensor ToTensor(const std::vector<double>& values, c10::Device device);
 at::Tensor ToTensor(const std::vector<float>& values,
                     c10::Device device = c10::kCPU);
 

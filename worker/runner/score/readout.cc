@@ -8,9 +8,10 @@
 #include "ATen/ops/zeros.h"
 #include "absl/strings/ascii.h"
 #include "common/base/status.h"
+#include "common/spec/batch_sizes.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/generate.h"
-#include "worker/runner/model/io/tensor_file.h"
 #include "worker/runner/ops/ranks/collective.h"
 #include "worker/runner/ops/tensors.h"
 #include "worker/runner/train/objective.h"
@@ -18,15 +19,29 @@
 namespace temper::score {
 namespace {
 
-// Gives numbers for each of a tree's targets. [targets, columns]
+// Gives numbers for each target of a tree, of which it needs only the targets.
+// [targets, columns]
 using Measure = std::function<at::Tensor(const at::Tensor& logits,
                                          const model::PrefixTree& tree)>;
+using Target = model::PrefixTree::Target;
+using TargetField = std::function<int64_t(const Target&)>;
 
-at::Tensor TargetField(const model::PrefixTree& tree,
-                       int64_t model::PrefixTree::Target::* field) {
+at::Tensor FieldOf(const model::PrefixTree& tree, const TargetField& field,
+                   c10::Device device = c10::kCPU) {
   std::vector<int64_t> values(tree.targets.size());
   std::ranges::transform(tree.targets, values.begin(), field);
-  return ops::ToTensor(values);
+  return ops::ToTensor(values, device);
+}
+
+// The targets at the `count` reads from `first`, as if there were no others.
+model::PrefixTree TargetsAt(const model::PrefixTree& tree, int64_t first,
+                            int64_t count) {
+  model::PrefixTree some;
+  for (Target target : tree.targets) {
+    target.read -= first;
+    if (target.read >= 0 && target.read < count) some.targets.push_back(target);
+  }
+  return some;
 }
 
 absl::Status NotFinite() {
@@ -34,15 +49,10 @@ absl::Status NotFinite() {
       "the model's outputs are not finite; try a lower lr");
 }
 
-// The row of a result that each of a tree's targets adds to. [targets]
-using RowsOf = std::function<at::Tensor(const model::PrefixTree& tree)>;
-
 struct ResultShape {
   int64_t rows;
   int64_t columns;
-  RowsOf rows_of = [](const model::PrefixTree& tree) {
-    return TargetField(tree, &model::PrefixTree::Target::sequence);
-  };
+  TargetField row_of = &Target::sequence;  // The row that a target adds to.
 };
 
 // Sums `measure` over the targets of each row: by default, of each sequence.
@@ -54,14 +64,23 @@ absl::StatusOr<at::Tensor> SumByRow(
   RETURN_IF_ERROR(
       text::CheckLengths(sequences, weights.config().max_tokens, "questions"));
   const at::NoGradGuard no_grad;
-  const auto trees = model::PackTrees(sequences, weights.tree_budget());
+  const auto trees = model::PackTrees(sequences, weights.scoring_budget());
+  const int64_t at_once =
+      weights.placement().Uses(ops::kFastHead)
+          ? std::max<int64_t>(
+                spec::LogitBudget(/*on_cpu=*/false) / weights.head().size(0), 1)
+          : weights.tree_budget();
   at::Tensor sums = at::zeros({shape.rows, shape.columns}, at::kDouble);
   for (int64_t i = ranks.rank(); i < std::ssize(trees); i += ranks.size()) {
-    sums.index_add_(
-        0, shape.rows_of(trees[i]),
-        measure(model::Logits(weights, trees[i], {.exact_head = true}),
-                trees[i])
-            .to(at::kCPU, at::kDouble));
+    const at::Tensor hidden = model::HiddenStates(weights, trees[i]);
+    for (int64_t first = 0; first < hidden.size(0); first += at_once) {
+      const model::PrefixTree some = TargetsAt(trees[i], first, at_once);
+      const at::Tensor logits = weights.placement().ops().WideLinear(
+          hidden.slice(0, first, first + at_once), weights.head(),
+          /*exact=*/true);
+      sums.index_add_(0, FieldOf(some, shape.row_of),
+                      measure(logits, some).to(at::kCPU, at::kDouble));
+    }
     progress({stage, i + 1, std::ssize(trees)});
   }
   ranks.AllReduce(sums);
@@ -70,16 +89,6 @@ absl::StatusOr<at::Tensor> SumByRow(
 }
 
 }  // namespace
-
-absl::StatusOr<Readout> Readout::Load(const Path& folder,
-                                      ops::Placement placement,
-                                      ops::Collective& ranks,
-                                      ProgressFn progress) {
-  ASSIGN_OR_RETURN(model::Weights weights,
-                   model::Weights::Load(folder, placement, progress));
-  return Readout(std::make_shared<model::Weights>(std::move(weights)), ranks,
-                 std::move(progress));
-}
 
 Readout::Readout(std::shared_ptr<const model::Weights> weights,
                  ops::Collective& ranks, ProgressFn progress)
@@ -109,30 +118,22 @@ absl::StatusOr<std::vector<Expectation>> Readout::Expectations(
     firsts.push_back(firsts.back() + sequence.targets());
   }
   if (firsts.back() == 0) return std::vector<Expectation>();
-  // A sequence's targets are all in one tree, in their order.
-  const RowsOf rows_of = [&](const model::PrefixTree& tree) {
-    std::vector<int64_t> next = firsts;
-    std::vector<int64_t> rows(tree.targets.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      rows[i] = next[tree.targets[i].sequence]++;
-    }
-    return ops::ToTensor(rows);
+  const TargetField row_of = [&](const Target& target) {
+    return firsts[target.sequence] + target.place;
   };
   const at::Tensor all_asked =
       ops::ToTensor(std::vector<int64_t>(asked.begin(), asked.end()));
   const Measure measure = [&](const at::Tensor& logits,
                               const model::PrefixTree& tree) {
     const c10::Device device = logits.device();
-    const at::Tensor reads =
-        TargetField(tree, &model::PrefixTree::Target::read).to(device);
+    const at::Tensor reads = FieldOf(tree, &Target::read, device);
     const at::Tensor tokens =  // [targets, count]
         asked.empty()
             ? std::get<1>(logits.topk(count, 1)).index_select(0, reads)
             : all_asked.view({-1, count})
-                  .index_select(0, rows_of(tree))
+                  .index_select(0, FieldOf(tree, row_of))
                   .to(device);
-    const at::Tensor targets =
-        TargetField(tree, &model::PrefixTree::Target::token).to(device);
+    const at::Tensor targets = FieldOf(tree, &Target::token, device);
     const at::Tensor cells = at::cat({targets.unsqueeze(1), tokens}, 1)
                                  .add(reads.unsqueeze(1).mul(logits.size(1)));
     return at::cat({logits.log_softmax(1).take(cells).to(at::kDouble),
@@ -141,7 +142,7 @@ absl::StatusOr<std::vector<Expectation>> Readout::Expectations(
   };
   ASSIGN_OR_RETURN(
       const at::Tensor sums,
-      SumByRow(*weights_, sequences, {firsts.back(), 1 + 2 * count, rows_of},
+      SumByRow(*weights_, sequences, {firsts.back(), 1 + 2 * count, row_of},
                measure, ranks_, progress_, stage));
   std::vector<Expectation> expectations(firsts.back());
   const double* cell = sums.const_data_ptr<double>();
@@ -168,7 +169,7 @@ absl::StatusOr<std::vector<std::vector<LikelyToken>>> Readout::NextTokens(
     const auto [chances, tokens] = logits.softmax(1).topk(count, 1);
     return at::cat({tokens.to(at::kDouble), chances.to(at::kDouble)}, 1)
         .cpu()
-        .index_select(0, TargetField(tree, &model::PrefixTree::Target::read));
+        .index_select(0, FieldOf(tree, &Target::read));
   };
   ASSIGN_OR_RETURN(const at::Tensor sums,
                    SumByRow(*weights_, sequences,
@@ -225,12 +226,10 @@ absl::StatusOr<std::vector<Reply>> Readout::Replies(
   return replies;
 }
 
-absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
+absl::StatusOr<double> Readout::DriftFrom(model::BaseWeights& base) const {
   // Work in slices: fp32 copies of a whole tensor would set the run's peak
   // memory.
-  constexpr int64_t kSlice = 1 << 20;
-  ASSIGN_OR_RETURN(const model::StoredTensors stored,
-                   model::IndexWeights(base_folder));
+  const int64_t slice = weights_->head().is_cpu() ? 1 << 20 : 1 << 26;
   const std::vector<model::Weight>& weights = weights_->all();
   // The squared norms of the change, and of the base.
   const at::Tensor sums = weights[0].value.new_zeros({2}, at::kDouble);
@@ -238,19 +237,20 @@ absl::StatusOr<double> Readout::DriftFrom(const Path& base_folder) const {
   const bool adapted = weights_->has_adapters();
   for (size_t i = ranks_.rank(); i < weights.size(); i += ranks_.size()) {
     const model::Weight& weight = weights[i];
-    const at::Tensor now = weight.value.detach().reshape(-1);
-    at::Tensor before = now;
+    at::Tensor original = weight.value;
     if (!adapted) {
-      ASSIGN_OR_RETURN(before, model::ReadTensor(stored.at(weight.info.name)));
-      // Round as on loading, so that rounding does not count as drift.
-      before = before.view(-1).to(now.options());
+      ASSIGN_OR_RETURN(original,
+                       base.Original(weight.info.name, weights_->placement()));
     }
-    for (int64_t first = 0; first < now.numel(); first += kSlice) {
-      const at::Tensor base =
-          before.slice(0, first, first + kSlice).to(at::kFloat);
-      sums[1].add_(base.square().sum(at::kDouble));
-      if (adapted) continue;
-      sums[0].add_(base.sub(now.slice(0, first, first + kSlice))
+    const at::Tensor now = weight.value.detach().reshape(-1);
+    for (int64_t first = 0; first < now.numel(); first += slice) {
+      const at::Tensor before = original.detach()
+                                    .view(-1)
+                                    .slice(0, first, first + slice)
+                                    .to(at::kFloat);
+      sums[1].add_(before.square().sum(at::kDouble));
+      if (original.is_same(weight.value)) continue;
+      sums[0].add_(before.sub(now.slice(0, first, first + slice))
                        .square()
                        .sum(at::kDouble));
     }

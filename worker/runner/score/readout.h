@@ -15,8 +15,9 @@ class Collective;
 }
 
 namespace temper::model {
+class BaseWeights;
 class Weights;
-}
+}  // namespace temper::model
 
 namespace temper::score {
 
@@ -42,10 +43,6 @@ struct Expectation {
 // model's outputs are not finite. INVALID_ARGUMENT if an input is too long.
 class Readout {
  public:
-  static absl::StatusOr<Readout> Load(const Path& folder,
-                                      ops::Placement placement,
-                                      ops::Collective& ranks,
-                                      ProgressFn progress);
   Readout(std::shared_ptr<const model::Weights> weights, ops::Collective& ranks,
           ProgressFn progress);
 
@@ -76,7 +73,7 @@ class Readout {
   int max_tokens() const;
 
   // |weights - base| / |base|, over every tensor and with any adapters.
-  absl::StatusOr<double> DriftFrom(const Path& base_folder) const;
+  absl::StatusOr<double> DriftFrom(model::BaseWeights& base) const;
 
  private:
   std::shared_ptr<const model::Weights> weights_;

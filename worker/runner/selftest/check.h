@@ -18,7 +18,7 @@ namespace temper::selftest {
 struct CheckContext {
   // The device under test, with the operations that a GPU runs.
   ops::Placement Tested(c10::ScalarType type) const {
-    return {.device = device, .type = type, .portable = true};
+    return {.device = device, .type = type, .as_gpu = true};
   }
 
   c10::Device device = c10::kCPU;

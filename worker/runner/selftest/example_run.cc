@@ -39,10 +39,16 @@ absl::StatusOr<v1::Campaign> ExampleCampaign(std::string_view task,
     RETURN_IF_ERROR(
         WriteFile(folder / path.filename(), resource.content, {.sync = false}));
   }
+  return InspectedCampaign(
+      absl::StrCat(ResourceAt((example / "campaign.yaml").string()), more),
+      folder);
+}
+
+absl::StatusOr<v1::Campaign> InspectedCampaign(std::string_view yaml,
+                                               const Path& folder) {
   v1::InputFile file;
   file.set_name(folder / "campaign.yaml");
-  file.set_content(
-      absl::StrCat(ResourceAt((example / "campaign.yaml").string()), more));
+  file.set_content(yaml);
   ASSIGN_OR_RETURN(
       v1::Campaign campaign,
       spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now()));
@@ -69,11 +75,12 @@ absl::StatusOr<v1::Job> ExampleJob(const v1::Campaign& campaign,
 
 absl::StatusOr<v1::Result> ExecuteHere(run::RunnerCommand command,
                                        const v1::Job& job, const Path& folder,
-                                       ops::Placement placement) {
+                                       ops::Placement placement,
+                                       const ProgressFn& progress) {
   v1::Result result = runner::Execute(
-      command, {runner::RegisteredTasks(), job, folder, placement,
-                *ops::SingleRank(), IgnoreProgress,
-                folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
+      command,
+      {runner::RegisteredTasks(), job, folder, placement, *ops::SingleRank(),
+       progress, folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
   if (result.outcome().failure() == v1::FAILURE_UNSPECIFIED) return result;
   return absl::AbortedError(result.outcome().reason());
 }

@@ -7,11 +7,17 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "common/base/progress.h"
 #include "common/run/runner_command.h"
 #include "temper/v1/job.pb.h"
 #include "worker/runner/ops/placement.h"
 
 namespace temper::selftest {
+
+// The campaign that `yaml` would be as a file in `folder`, with no key fixed.
+// Its data is put there too.
+absl::StatusOr<v1::Campaign> InspectedCampaign(std::string_view yaml,
+                                               const Path& folder);
 
 // The campaign of examples/TASK/practice, with `more` YAML added to its file
 // and no key fixed. Its data is put in `folder`.
@@ -25,9 +31,9 @@ absl::StatusOr<v1::Job> ExampleJob(
     const std::vector<std::string>& overrides = {});
 
 // Carries out a runner's `command` in this process. A failed run is an error.
-absl::StatusOr<v1::Result> ExecuteHere(run::RunnerCommand command,
-                                       const v1::Job& job, const Path& folder,
-                                       ops::Placement placement = {});
+absl::StatusOr<v1::Result> ExecuteHere(
+    run::RunnerCommand command, const v1::Job& job, const Path& folder,
+    ops::Placement placement = {}, const ProgressFn& progress = IgnoreProgress);
 
 // The largest gap between two runs' losses, divided by the range of
 // `expected`'s.

@@ -3,9 +3,14 @@
 #include <numeric>
 
 #include "ATen/CPUGeneratorImpl.h"
+#include "ATen/ops/arange.h"
 #include "ATen/ops/randn.h"
 #include "ATen/ops/zeros.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/dropout.h"
+#include "worker/runner/ops/gpu/trials.h"
 #include "worker/runner/ops/ops.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/synthetic.h"
@@ -92,8 +97,8 @@ Findings CheckAttention(const CheckContext& context,
        {std::pair(at::kFloat, 5e-4), std::pair(at::kBFloat16, 3e-2)}) {
     const auto like = at::dtype(type).device(context.device);
     const ops::Tensors found = AttendAndDifferentiate(
-        ops::PortableOps().PlanAttention({parents, queries}, like), inputs,
-        like);
+        context.Tested(type).ops().PlanAttention({parents, queries}, like),
+        inputs, like);
     findings.push_back(
         {TypeName(type), Measurement{RelativeError(found, expected), tolerance,
                                      control, "one link of the tree is cut"}});
@@ -110,7 +115,7 @@ Findings CheckDropout(const CheckContext& context) {
     for (uint32_t cell = 0; cell < kRows * kColumns; ++cell) {
       uint32_t x = cell;
       for (size_t round = 0; round < keys.size(); ++round) {
-        x = (x + keys[round]) * ops::kDropoutMultipliers[round];
+        x = (x + keys[round]) * ops::kHashMultipliers[round];
         x ^= x >> 16;
       }
       kept.mutable_data_ptr<bool>()[cell] =
@@ -120,12 +125,50 @@ Findings CheckDropout(const CheckContext& context) {
   };
   const std::array<uint32_t, 3> keys = {1'000'000'007, 12'345, 987'654'321};
   const Tensor right = expected(keys);
+  const ops::Dropout dropout{
+      kShare, {{keys[0], keys[1], keys[2]}}, at::arange(kRows, context.device)};
   return std::vector<Finding>{
       {.measured = Measurement{
-           RelativeError({ops::DropoutMask(kRows, kColumns, kShare, keys,
-                                           context.device)},
-                         {right}),
-           0, RelativeError({expected({1, 2, 3})}, {right}), "other keys"}}};
+           RelativeError({ops::DropoutMask(dropout, kColumns)}, {right}), 0,
+           RelativeError({expected({1, 2, 3})}, {right}), "other keys"}}};
+}
+
+Finding CheckTrial(const ops::OperationTrial& trial,
+                   const CheckContext& context) {
+  const ops::Tensors expected = trial.run({ops::PortableOps(), at::kFloat});
+  const ops::Tensors found =
+      trial.run({context.Tested(at::kBFloat16).ops(),
+                 at::dtype(at::kBFloat16).device(context.device)});
+  const ops::Tensors control =
+      trial.run({ops::PortableOps(), at::kFloat, /*wrong=*/true});
+  return {trial.name,
+          Measurement{ops::WorstError(found, expected), trial.tolerance,
+                      ops::WorstError(control, expected), trial.control}};
+}
+
+Findings CheckFastOperations(const CheckContext& context) {
+  std::vector<Finding> findings;
+  for (const ops::OperationTrial& trial : ops::OperationTrials()) {
+    findings.push_back(CheckTrial(trial, context));
+  }
+  return findings;
+}
+
+// It needs no card, so a CUDA build is checked wherever it is built.
+Findings CheckCompiling(const CheckContext& /*context*/) {
+  std::vector<Finding> findings;
+  for (const int capability : {80, 90}) {
+    const absl::StatusOr<int64_t> bytes = ops::CompiledKernelBytes(capability);
+    if (absl::IsUnimplemented(bytes.status())) {
+      return std::vector<Finding>{
+          {.note = std::string(bytes.status().message()), .skipped = true}};
+    }
+    RETURN_IF_ERROR(bytes.status());
+    findings.push_back({absl::StrCat("sm_", capability),
+                        {},
+                        absl::StrCat(*bytes, " bytes of machine code")});
+  }
+  return findings;
 }
 
 }  // namespace
@@ -140,7 +183,9 @@ std::vector<Check> OperationChecks() {
   return {attention("attention/masked", TreeOfRows(48, {48, 48, 48})),
           attention("attention/one-row", TreeOfRows(320, {})),
           attention("attention/several-rows", TreeOfRows(8, {184, 170, 86})),
-          {"dropout-mask", CheckDropout}};
+          {"dropout-mask", CheckDropout},
+          {"kernels", CheckCompiling},
+          {"fast", CheckFastOperations}};
 }
 
 }  // namespace temper::selftest

@@ -31,7 +31,7 @@ absl::StatusOr<Supervised> Supervise(const CheckContext& context, v1::Job job,
   options.folder = context.folder;
   options.threads = options.ranks;
   options.stall_seconds = 120;
-  options.flags.emplace_back("--portable");
+  options.flags.emplace_back("--as-gpu");
   options.gpus.resize(std::min(options.ranks, ops::ListGpus().gpus_size()));
   std::iota(options.gpus.begin(), options.gpus.end(), 0);
   if (std::ssize(options.gpus) < options.ranks) {

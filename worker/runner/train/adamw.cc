@@ -1,4 +1,4 @@
-// AdamW, with its moments in fp32.
+// AdamW. Its moments are in fp32, unless it updates bf16 weights in place.
 #include "worker/runner/train/update_rule.h"
 
 namespace temper::train {
@@ -9,8 +9,10 @@ class AdamW final : public UpdateRule {
   AdamW(const ops::Ops& ops, const ops::Tensors& weights, Betas betas)
       : UpdateRule(ops), betas_(betas) {
     for (const at::Tensor& weight : weights) {
-      first_moments_.push_back(weight.new_zeros(weight.sizes(), at::kFloat));
-      second_moments_.push_back(weight.new_zeros(weight.sizes(), at::kFloat));
+      const at::ScalarType type =
+          ops.updates_bf16() ? weight.scalar_type() : at::kFloat;
+      first_moments_.push_back(weight.new_zeros(weight.sizes(), type));
+      second_moments_.push_back(weight.new_zeros(weight.sizes(), type));
     }
   }
 

@@ -3,7 +3,7 @@
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/flatten_dense_tensors.h"
 #include "ATen/ops/unflatten_dense_tensors.h"
-#include "common/spec/weight_list.h"
+#include "common/spec/batch_sizes.h"
 #include "torch/csrc/autograd/function_hook.h"
 #include "torch/csrc/autograd/variable.h"
 
@@ -22,8 +22,11 @@ class Hook final : public torch::autograd::PostAccumulateGradHook {
 }  // namespace
 
 Gradients::Gradients(ops::Tensors values, const std::vector<Bucket>& buckets,
-                     ops::Collective& ranks)
-    : values_(std::move(values)), ranks_(ranks), totals_(values_.size()) {
+                     ops::Collective& ranks, bool widen_late)
+    : values_(std::move(values)),
+      ranks_(ranks),
+      totals_(values_.size()),
+      widen_late_(widen_late) {
   for (const Bucket& bucket : buckets) {
     for (const int i : bucket.indices) {
       torch::autograd::impl::set_post_acc_grad_hooks(
@@ -78,11 +81,14 @@ void Gradients::Accumulate(Sum& sum) {
   const bool single = pieces.size() == 1;
   const at::Tensor joined =
       single ? pieces[0] : at::flatten_dense_tensors(pieces);
-  if (sum.total.defined()) {
+  if (!sum.total.defined()) {
+    sum.total = (widen_late_ ? joined : joined.to(at::kFloat)).contiguous();
+  } else if (sum.total.scalar_type() == at::kFloat) {
     sum.total.add_(joined);
     return;
+  } else {
+    sum.total = sum.total.to(at::kFloat).add_(joined);
   }
-  sum.total = joined.to(at::kFloat).contiguous();
   if (sum.bucket.owner != ranks_.rank()) return;
   const ops::Tensors views =
       single ? ops::Tensors{sum.total}

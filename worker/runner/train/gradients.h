@@ -15,9 +15,10 @@ namespace temper::train {
 // call in from its own thread while the caller waits.
 class Gradients {
  public:
-  // `values` are in the order of the forward pass. They must outlive this.
+  // `values` are in the order of the forward pass. They must outlive this. With
+  // `widen_late`, the gradients of a step that has one pass keep their type.
   Gradients(ops::Tensors values, const std::vector<Bucket>& buckets,
-            ops::Collective& ranks);
+            ops::Collective& ranks, bool widen_late);
   Gradients(const Gradients&) = delete;
   ~Gradients();
 
@@ -51,6 +52,7 @@ class Gradients {
   ops::Collective& ranks_;
   std::vector<Sum> sums_;
   ops::Tensors totals_;  // By tensor: views of this rank's own sums.
+  bool widen_late_;
   bool reduce_ = true;
   size_t collected_ = 0;
   std::deque<ops::Collective::Finish> in_flight_;

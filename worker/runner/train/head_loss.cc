@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ATen/ops/cat.h"
-#include "common/spec/weight_list.h"
+#include "common/spec/batch_sizes.h"
 #include "torch/csrc/autograd/custom_function.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/prefix_tree.h"

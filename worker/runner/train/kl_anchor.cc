@@ -26,7 +26,7 @@ KlAnchor::KlAnchor(model::Weights base, std::vector<text::Sequence> transcripts,
   }
   const at::NoGradGuard no_grad;
   const std::vector<model::PrefixTree> trees =
-      model::PackTrees(transcripts_, base_.tree_budget());
+      model::PackTrees(transcripts_, base_.scoring_budget());
   std::vector<at::Tensor> pieces;
   rows_.resize(transcripts_.size());
   int64_t first = 0;

@@ -93,6 +93,7 @@ LanguageObjective::LanguageObjective(model::Weights weights, Path model_folder,
     anchor_.emplace(weights_, std::move(data.kl_transcripts),
                     int64_t{kKlTranscripts} * recipe_.steps(), progress);
   }
+  if (recipe_.has_lora()) model::AddAdapters(recipe_, seed_, weights_);
   for (model::Weight& weight : weights_.all()) {
     if (!spec::IsTrained(recipe_, weights_.config().shape, weight.info)) {
       continue;
@@ -100,8 +101,6 @@ LanguageObjective::LanguageObjective(model::Weights weights, Path model_folder,
     model::Parameter parameter{
         weight.info.name, {}, weight.info.is_projection()};
     if (recipe_.has_lora()) {
-      weight.adapter =
-          model::Adapter::For(weight.value, recipe_, seed_, parameters_.size());
       parameter.values = {weight.adapter->a, weight.adapter->b};
     } else {
       if (anchor_) weight.value = weight.value.clone();

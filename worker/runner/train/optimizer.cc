@@ -11,6 +11,7 @@
 #include "ATen/ops/unflatten_dense_tensors.h"
 #include "ATen/record_function.h"
 #include "absl/strings/str_cat.h"
+#include "common/spec/batch_sizes.h"
 #include "common/spec/weight_list.h"
 #include "worker/runner/train/schedule.h"
 
@@ -63,10 +64,14 @@ Optimizer::Optimizer(const std::vector<model::Parameter>& parameters,
     }
   }
   for (Group& group : groups_) AllocateState(group, placement, betas);
-  // One rank sends nothing, so it has no reason to copy tensors together.
-  buckets_ = MakeBuckets(leaves, leaf_owners,
-                         ranks.size() > 1 ? spec::kBucketNumbers : 1);
-  gradients_ = std::make_unique<Gradients>(std::move(leaves), buckets_, ranks);
+  // One rank sends nothing, but a GPU adds up a whole bucket in one kernel.
+  buckets_ = MakeBuckets(
+      leaves, leaf_owners,
+      ranks.size() > 1 || placement.uses_gpu_ops() ? spec::kBucketNumbers : 1);
+  gradients_ = std::make_unique<Gradients>(
+      std::move(leaves), buckets_, ranks,
+      /*widen_late=*/ranks.size() == 1 &&
+          std::ranges::all_of(groups_, &Group::takes_bf16));
   loss_ = values_[0].new_zeros({}, at::kDouble);
 }
 
@@ -94,7 +99,8 @@ void Optimizer::AllocateState(Group& group, const ops::Placement& placement,
   }
   const ops::Ops& ops = placement.ops();
   if (group.rule_name == "adamw") {
-    group.rule = MakeAdamW(ops, group.values, betas);
+    group.rule = MakeAdamW(ops, group.weights(), betas);
+    group.takes_bf16 = ops.updates_bf16();
   } else if (group.rule_name == "muon") {
     group.rule = MakeMuon(ops, group.values, placement.type);
   } else {
@@ -151,11 +157,14 @@ void Optimizer::Update(Group& group, int step, double clip_factor) {
   const bool own_rate = group.rule_name == "adamw" && recipe_.adamw_lr() > 0;
   const double rate = LearningRate(recipe_, step) *
                       (own_rate ? recipe_.adamw_lr() / recipe_.lr() : 1);
-  const ops::Tensors weights = ops::InType(group.weights(), at::kFloat);
+  const ops::Tensors weights = group.takes_bf16
+                                   ? group.weights()
+                                   : ops::InType(group.weights(), at::kFloat);
   group.rule->Apply(weights, GradientsOf(group),
                     {step, rate, recipe_.weight_decay(), clip_factor});
   if (recipe_.precision() != "bf16") return;
   const bool copy_rounds = group.values[0].scalar_type() == at::kBFloat16;
+  if (copy_rounds && group.takes_bf16) return;
   at::_foreach_copy_(group.values, copy_rounds
                                        ? weights
                                        : ops::InType(weights, at::kBFloat16));

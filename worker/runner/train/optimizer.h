@@ -65,6 +65,7 @@ class Optimizer {
     ops::Tensors initial_weights;  // Empty without L2-SP.
 
     std::unique_ptr<UpdateRule> rule;
+    bool takes_bf16 = false;  // Whether the rule needs no copies in fp32.
   };
 
   Group& GroupFor(const model::Parameter& parameter, int64_t numbers,

@@ -69,9 +69,13 @@ absl::StatusOr<std::vector<text::Sequence>> Write(
         .ends_reply = [&](int32_t token) {
           return encoder.tokenizer().EndsReply(token);
         }};
-    RETURN_IF_ERROR(WriteFile(
-        path, DumpJson({{"transcripts", model::Generate(base, prompts, sampling,
-                                                        progress)}})));
+    const auto made = model::Generate(base, prompts, sampling, progress);
+    if (std::ranges::any_of(made, [](const text::Tokens& tokens) {
+          return tokens.back() == model::kNotFinite;
+        })) {
+      return absl::AbortedError("the base model's outputs are not finite");
+    }
+    RETURN_IF_ERROR(WriteFile(path, DumpJson({{"transcripts", made}})));
     RETURN_IF_ERROR(
         run::WriteChecksums(folder, checksums, IgnoreProgress, kTokensFile));
   }

@@ -35,7 +35,7 @@ class UpdateRule {
                                       gradients);
   }
 
-  // Changes the fp32 `weights` in place. May overwrite `gradients`.
+  // Changes `weights` in place. May overwrite `gradients`.
   virtual void Apply(const ops::Tensors& weights, const ops::Tensors& gradients,
                      const StepSize& size) = 0;
 

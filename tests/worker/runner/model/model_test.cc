@@ -6,6 +6,7 @@
 #include "common/base/random.h"
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/model/arch/family.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/generate.h"
 #include "worker/runner/model/io/model_folder.h"
@@ -18,13 +19,24 @@
 namespace temper::model {
 namespace {
 
+score::Readout ReadoutOf(const TinyModel& model,
+                         const ops::Placement& placement = {}) {
+  static ops::Collective* const ranks = ops::SingleRank().release();
+  return {
+      std::make_shared<Weights>(LoadWeights(model.path(), placement).value()),
+      *ranks, IgnoreProgress};
+}
+
 std::vector<double> LogProbs(const TinyModel& model,
                              const std::vector<text::Sequence>& sequences) {
-  const auto ranks = ops::SingleRank();
-  return score::Readout::Load(model.path(), {}, *ranks, IgnoreProgress)
-      ->LogProbs(sequences, "")
-      .value();
+  return ReadoutOf(model).LogProbs(sequences, "").value();
 }
+
+// Every way to compute in bf16 on a CPU.
+const ops::Placement kBf16Placements[] = {
+    {.type = at::kBFloat16},
+    {.type = at::kBFloat16, .portable = true},
+    {.type = at::kBFloat16, .as_gpu = true}};
 
 TEST(DecoderTest, APromptScoresTheSameAloneAndBesideAFarLongerOne) {
   const TinyModel model;
@@ -60,20 +72,35 @@ TEST(DecoderTest, SharingPrefixesNeverChangesAProbability) {
 
 TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
   const TinyModel model(Json{{"vocab_size", 400}});
-  const auto ranks = ops::SingleRank();
   std::vector<text::Sequence> candidates(400);
   for (int token = 0; token < 400; ++token) {
     candidates[token] = {{3, 5, token}, 2};
   }
-  for (const bool portable : {false, true}) {
-    const score::Readout readout =
-        score::Readout::Load(model.path(),
-                             {.type = at::kBFloat16, .portable = portable},
-                             *ranks, IgnoreProgress)
-            .value();
+  for (const ops::Placement& placement : kBf16Placements) {
+    const score::Readout readout = ReadoutOf(model, placement);
+    BaseWeights base(model.path());
     const std::vector<double> scores = readout.LogProbs(candidates, "").value();
     EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
-    EXPECT_EQ(readout.DriftFrom(model.path()).value(), 0);
+    EXPECT_EQ(readout.DriftFrom(base).value(), 0);
+  }
+}
+
+TEST(DecoderTest, AGpusLargeTreeGivesWhatEachSequenceHasAlone) {
+  // So large a vocabulary takes the tree's logits in several pieces.
+  const TinyModel model(Json{{"vocab_size", 400'000}});
+  Random random(3);
+  std::vector<text::Sequence> sequences(30, {{3, 5}, 2});
+  for (text::Sequence& sequence : sequences) {
+    for (int i = 0; i < 9; ++i) sequence.tokens.push_back(random.Below(30));
+  }
+  const auto expected =
+      ReadoutOf(model).Expectations(sequences, 1, {}, "").value();
+  const auto found = ReadoutOf(model, kBf16Placements[2])
+                         .Expectations(sequences, 1, {}, "")
+                         .value();
+  ASSERT_EQ(found.size(), 270U);
+  for (size_t i = 0; i < found.size(); ++i) {
+    EXPECT_NEAR(found[i].target, expected[i].target, 0.15) << i;
   }
 }
 
@@ -87,11 +114,11 @@ TEST(DecoderTest, DriftCountsEveryNumberOfALargeTensor) {
     whole += weight.value.to(at::kDouble).square().sum().item<double>();
   }
   embedding = embedding.add(0.5);
+  BaseWeights base(model.path());
   const auto ranks = ops::SingleRank();
-  EXPECT_NEAR(score::Readout(moved, *ranks, IgnoreProgress)
-                  .DriftFrom(model.path())
-                  .value(),
-              0.5 * std::sqrt(embedding.numel() / whole), 1e-5);
+  EXPECT_NEAR(
+      score::Readout(moved, *ranks, IgnoreProgress).DriftFrom(base).value(),
+      0.5 * std::sqrt(embedding.numel() / whole), 1e-5);
 }
 
 TEST(LinearTest, ALargeProductHasThePlainOnesValueAndGradients) {
@@ -185,19 +212,20 @@ TEST(FamilyTest, InBf16EachRepliesWithTokensThatAreNearlyTheBestInFp32) {
     SCOPED_TRACE(name);
     const TinyModel model(ConfigOf(name));
     const Weights exact = model.Load();
-    const std::vector<text::Tokens> replies = Generate(
-        Weights::Load(model.path(), {.type = at::kBFloat16}, IgnoreProgress)
-            .value(),
-        prompts, greedy, IgnoreProgress);
-    for (size_t i = 0; i < prompts.size(); ++i) {
-      ASSERT_GT(replies[i].size(), prompts[i].size());
-      const at::Tensor logits = AllLogits(exact, replies[i]);
-      for (size_t at = prompts[i].size(); at < replies[i].size(); ++at) {
-        const at::Tensor row = logits[at - 1];
-        // A random token would be about two deviations behind.
-        EXPECT_LT(
-            row.max().sub(row[replies[i][at]]).div(row.std()).item<double>(),
-            0.3);
+    for (const ops::Placement& placement : kBf16Placements) {
+      const std::vector<text::Tokens> replies =
+          Generate(LoadWeights(model.path(), placement).value(), prompts,
+                   greedy, IgnoreProgress);
+      for (size_t i = 0; i < prompts.size(); ++i) {
+        ASSERT_GT(replies[i].size(), prompts[i].size());
+        const at::Tensor logits = AllLogits(exact, replies[i]);
+        for (size_t at = prompts[i].size(); at < replies[i].size(); ++at) {
+          const at::Tensor row = logits[at - 1];
+          // A random token would be about two deviations behind.
+          EXPECT_LT(
+              row.max().sub(row[replies[i][at]]).div(row.std()).item<double>(),
+              0.3);
+        }
       }
     }
   }
@@ -208,17 +236,13 @@ TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
     SCOPED_TRACE(name);
     const TinyModel model(ConfigOf(name));
     const auto logits = [&](const ops::Placement& placement) {
-      return AllLogits(
-          Weights::Load(model.path(), placement, IgnoreProgress).value(),
-          {3, 9, 4, 8, 5, 7, 6});
+      return AllLogits(LoadWeights(model.path(), placement).value(),
+                       {3, 9, 4, 8, 5, 7, 6});
     };
     const at::Tensor exact = logits({});
-    for (const bool portable : {false, true}) {
-      const auto error = logits({.type = at::kBFloat16, .portable = portable})
-                             .sub(exact)
-                             .norm()
-                             .div(exact.norm())
-                             .item<double>();
+    for (const ops::Placement& placement : kBf16Placements) {
+      const auto error =
+          logits(placement).sub(exact).norm().div(exact.norm()).item<double>();
       EXPECT_GT(error, 0);
       EXPECT_LT(error, 0.05);
     }
@@ -230,7 +254,7 @@ TEST(WeightsTest, FilesThatDoNotMatchTheConfigAreRefused) {
     const TinyModel model;
     EXPECT_OK(Copy(TinyModel(saved_as).path() / kWeightsFile,
                    model.path() / kWeightsFile));
-    return Weights::Load(model.path(), {}, IgnoreProgress).status();
+    return LoadWeights(model.path()).status();
   };
   EXPECT_THAT(load_with({{"tie_word_embeddings", true}}),
               IsRefused("lm_head.weight is missing"));

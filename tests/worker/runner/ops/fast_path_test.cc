@@ -12,6 +12,7 @@
 #include "common/base/random.h"
 #include "tests/support/testing.h"
 #include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/cpu_linear.h"
 #include "worker/runner/ops/kernels/lanes.h"
@@ -43,8 +44,7 @@ std::vector<text::Sequence> Bush(int rows, int vocabulary) {
 // The loss of a step, and then its gradients, once every weight has moved.
 Tensors StepOf(const TinyModel& model, const std::string& recipe,
                Placement placement) {
-  model::Weights weights =
-      model::Weights::Load(model.path(), placement, IgnoreProgress).value();
+  model::Weights weights = model::LoadWeights(model.path(), placement).value();
   const std::vector<text::Sequence> rows = Bush(20, weights.head().size(0));
   train::LanguageObjective objective(
       std::move(weights), model.path(), {{{1, rows}}, rows},
@@ -129,9 +129,6 @@ TEST(FastPathTest, LossesAndGradientsAreThePlainPaths) {
 }
 
 TEST(FastPathTest, InBf16GradientsAreAsNearToFp32AsThePortablePaths) {
-  if (FusedBf16Ops() == nullptr) {
-    GTEST_SKIP() << "this processor does not use the fused bf16 operations";
-  }
   const auto check = [](const TinyModel& model, const char* recipe) {
     const Tensors exact = StepOf(model, recipe, {.plain = true});
     // The root mean square of each tensor's relative error.
@@ -146,10 +143,15 @@ TEST(FastPathTest, InBf16GradientsAreAsNearToFp32AsThePortablePaths) {
       }
       return std::sqrt(sum / exact.size());
     };
-    const double fused = error({});
-    EXPECT_LT(fused, 0.1);
-    EXPECT_LT(fused, 1.5 * error({.portable = true}));
-    EXPECT_NEAR(error({.recompute = true}), fused, 0.1 * fused);
+    const double portable = error({.portable = true});
+    for (const bool as_gpu : {false, true}) {
+      if (!as_gpu && FusedBf16Ops() == nullptr) continue;
+      const double fast = error({.as_gpu = as_gpu});
+      EXPECT_LT(fast, 0.1);
+      EXPECT_LT(fast, 1.5 * portable);
+      EXPECT_NEAR(error({.recompute = true, .as_gpu = as_gpu}), fast,
+                  0.1 * fast);
+    }
   };
   // With random weights some tokens read next to nothing, and a norm with the
   // usual epsilon would blow up the rounding in their gradients.

@@ -1,4 +1,4 @@
-// The portable operations, which a GPU runs.
+// The portable operations, and the attention of a GPU.
 #include "worker/runner/ops/ops.h"
 
 #include <algorithm>
@@ -11,6 +11,8 @@
 #include "tests/worker/runner/step_counts.h"
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/ops/attention.h"
+#include "worker/runner/ops/gpu/gpu_ops.h"
+#include "worker/runner/ops/gpu/trials.h"
 #include "worker/runner/ops/placement.h"
 
 namespace temper::ops {
@@ -93,6 +95,61 @@ TEST(AttentionTest, EveryPlanGivesWhatAMaskOfAncestorsWould) {
   EXPECT_LT(causal, 45);
 }
 
+// The output and the three gradients, from inputs that bf16 holds exactly.
+Tensors Attend(const Placement& placement, const AttentionLayout& layout) {
+  at::manual_seed(1);
+  const auto draw = [&](size_t rows, int heads) {
+    return at::randn({static_cast<int64_t>(rows), heads, 8}, at::kBFloat16)
+        .to(placement.type);
+  };
+  const Tensors in = {draw(layout.queries.size(), 4).requires_grad_(),
+                      draw(layout.parents.size(), 2).requires_grad_(),
+                      draw(layout.parents.size(), 2).requires_grad_()};
+  const at::Tensor out = placement.ops().PlanAttention(layout, placement.type)(
+      in[0], in[1], in[2]);
+  out.backward(draw(layout.queries.size(), 4).flatten(1));
+  return {out, in[0].grad(), in[1].grad(), in[2].grad()};
+}
+
+const Placement kAsGpu = {.type = at::kBFloat16, .as_gpu = true};
+
+TEST(FlashAttentionTest, ChainsGiveWhatAMaskOfAncestorsWould) {
+  for (int seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const int nodes = 20 + random.Below(200);
+    const auto parents =
+        RandomForest(nodes, std::array{0.0, 0.02, 0.1, 0.5}[seed % 4], random);
+    std::vector<int64_t> queries(nodes);
+    std::iota(queries.begin(), queries.end(), 0);
+    if (seed % 3 > 0)
+      std::erase_if(queries, [&](int64_t) { return random.Below(4) == 0; });
+    if (seed % 3 > 1) random.Shuffle(queries);
+    const AttentionLayout layout{parents, queries,
+                                 seed % 5 < 2 ? 2 + random.Below(9) : 0};
+    EXPECT_LT(
+        WorstError(Attend(kAsGpu, layout), Attend({.portable = true}, layout)),
+        0.008);
+  }
+}
+
+TEST(FlashAttentionTest, ManyChainsShareAPrefixInFewCallsAndLoseNoGradient) {
+  constexpr int kPrefix = 100;
+  for (const auto& [chains, calls] : {std::pair(256, 1), std::pair(800, 3)}) {
+    std::vector<int64_t> parents(kPrefix + chains, kPrefix - 1);
+    std::iota(parents.begin(), parents.begin() + kPrefix, -1);
+    std::vector<int64_t> queries(parents.size());
+    std::iota(queries.begin(), queries.end(), 0);
+    Tensors found;
+    OperationCounts counts =
+        CountOperations([&] { found = Attend(kAsGpu, {parents, queries}); });
+    EXPECT_EQ(counts.kernels_by_name["aten::_flash_attention_forward"], calls);
+    // Summed in bf16, the prefix's gradient would be off by 0.018.
+    EXPECT_LT(WorstError(found, Attend({.portable = true}, {parents, queries})),
+              0.005);
+  }
+}
+
 TEST(AttentionTest, LongRowsThatShareOnlyASystemPromptNeedNoMask) {
   std::vector<int64_t> parents(30 + 4 * 500);
   std::iota(parents.begin(), parents.end(), -1);
@@ -120,7 +177,7 @@ TEST(ProjectTest, AnAdapterFarBelowBf16sRoundingStillMovesTheOutput) {
                              at::ones({256, 1}), 5e-4};
   update.a.select(1, 0).fill_(1);
   const Placement bf16{.type = at::kBFloat16};
-  for (const Ops* ops : {&PortableOps(), &bf16.ops()}) {
+  for (const Ops* ops : {&PortableOps(), &bf16.ops(), &GpuOps()}) {
     const at::Tensor gap = ops->Project(x, {{weight, {}, update}})[0]
                                .to(at::kDouble)
                                .sub(ops->Linear(x, weight));

@@ -37,6 +37,8 @@ std::map<std::string, at::Tensor> Moments(int count, ops::Placement placement,
   return moments;
 }
 
+const ops::Placement kEveryPath[] = {{}, {.portable = true}, {.as_gpu = true}};
+
 TEST(OptimizerTest, MicroBatchesRanksAndRecomputationGiveTheSameGradients) {
   const auto whole = Moments(1, {});
   ASSERT_EQ(whole.size(), 21U);
@@ -53,14 +55,16 @@ TEST(OptimizerTest, MicroBatchesRanksAndRecomputationGiveTheSameGradients) {
 }
 
 TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
-  const auto after = [](const std::string& precision, bool portable) {
+  const auto after = [](const std::string& precision,
+                        ops::Placement placement) {
+    placement.type = at::kBFloat16;
     const at::Tensor weight = at::ones({4}, at::kBFloat16).requires_grad_();
     const auto ranks = ops::SingleRank();
     Optimizer optimizer(
         {{"w", {weight}}},
         RecipeOf("{lr: 1e-4, steps: 1000, schedule: constant, precision: " +
                  precision + "}"),
-        {.type = at::kBFloat16, .portable = portable}, {}, *ranks);
+        placement, {}, *ranks);
     for (int step = 0; step < 1000; ++step) {
       optimizer.Backward(weight.sum());
       EXPECT_OK(optimizer.Step(step));
@@ -68,10 +72,21 @@ TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
     }
     return weight[0].item<double>();
   };
-  for (const bool portable : {false, true}) {
-    EXPECT_NEAR(after("master", portable), 0.9, 0.002);
-    EXPECT_EQ(after("bf16", portable), 1);
+  for (const ops::Placement& placement : kEveryPath) {
+    EXPECT_NEAR(after("master", placement), 0.9, 0.002);
+    EXPECT_EQ(after("bf16", placement), 1);
   }
+}
+
+TEST(OptimizerTest, AGpuSumsMicroBatchesInFp32) {
+  // In bf16, 256 + 1 is 256.
+  const at::Tensor weight = at::ones({4}, at::kBFloat16).requires_grad_();
+  const auto ranks = ops::SingleRank();
+  Gradients gradients({weight}, {{0, {0}}}, *ranks, /*widen_late=*/true);
+  gradients.Backward(weight.sum().mul(256), /*reduce=*/true);
+  EXPECT_EQ(gradients.Of(0).scalar_type(), at::kBFloat16);
+  for (int i = 0; i < 3; ++i) gradients.Backward(weight.sum(), /*reduce=*/true);
+  EXPECT_EQ(gradients.Of(0)[0].item<double>(), 259);
 }
 
 TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
@@ -87,9 +102,9 @@ TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
         Train(wide, recipe, *ops::SingleRank()).value().losses;
     ASSERT_LT(expected.back(), expected.front() - 0.1);
     OnRanks(2, [&](ops::Collective& ranks) {
-      for (const bool portable : {false, true}) {
-        LanguageObjective narrow = MakeObjective(
-            model, recipe, {.type = at::kBFloat16, .portable = portable});
+      for (ops::Placement placement : kEveryPath) {
+        placement.type = at::kBFloat16;
+        LanguageObjective narrow = MakeObjective(model, recipe, placement);
         EXPECT_THAT(Train(narrow, recipe, ranks).value().losses,
                     testing::Pointwise(testing::DoubleNear(0.03), expected));
       }

@@ -1,5 +1,6 @@
 #include "common/run/adapter_folder.h"
 #include "tests/worker/runner/tiny_model.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/model/io/foreign_weights.h"
 #include "worker/runner/train/language_objective.h"
@@ -34,7 +35,7 @@ class Trained {
   const model::Weights& live() const { return objective_.weights(); }
   const Path& saved() const { return export_.path(); }
   model::Weights Reloaded() const {
-    return model::Weights::Load(export_.path(), {}, IgnoreProgress).value();
+    return model::LoadWeights(export_.path()).value();
   }
 
  private:
@@ -83,10 +84,8 @@ TEST(TrainTest, AdapterMergedAndReloadedLogitsAgree) {
   const TempFolder exported;
   ASSERT_OK(model::MergeAdapter(trained.saved(), model.path(), exported.path(),
                                 at::kFloat, IgnoreProgress));
-  EXPECT_LT(MaxDifference(
-                adapted,
-                Probe(model::Weights::Load(exported.path(), {}, IgnoreProgress)
-                          .value())),
+  EXPECT_LT(MaxDifference(adapted,
+                          Probe(model::LoadWeights(exported.path()).value())),
             1e-4);
   EXPECT_GT(MaxDifference(adapted, Probe(model.Load())), 0.1);
 }

@@ -64,9 +64,11 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubOptions& hub,
   HubRepository repository(hub, name, progress);
   RETURN_IF_ERROR(repository.Select(revision));
   const Path folder = repository.folder();
-  if (need == ModelFiles::kWeights && !expected_hash.empty() &&
-      ContentHash(folder, {}, progress).value_or("") == expected_hash) {
-    return Snapshot{folder, repository.revision(), expected_hash};
+  if (need == ModelFiles::kWeights && !expected_hash.empty()) {
+    const std::string stamps = FileStamps(folder);
+    if (ContentHash(folder, {}, progress).value_or("") == expected_hash) {
+      return Snapshot{folder, repository.revision(), expected_hash, stamps};
+    }
   }
   // An unsupported model is refused before its weights are fetched.
   const absl::Status fetched = repository.Fetch("config.json");

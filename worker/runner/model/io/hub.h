@@ -19,6 +19,8 @@ struct Snapshot {
   Path folder;
   std::string revision;
   std::string content_hash;
+  // FileStamps from just before the hash was read, or else empty.
+  std::string stamps;
 };
 
 // Fetches `name` at `revision`, or at the head of main if that is empty. With

@@ -1,5 +1,7 @@
 #include "worker/runner/model/io/model_folder.h"
 
+#include <sys/stat.h>
+
 #include "common/base/digest.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
@@ -39,6 +41,21 @@ absl::StatusOr<std::string> ContentHash(
     hash.Add(absl::StrCat(digest, "  ", name, "\n"));
   }
   return hash.Finish();
+}
+
+std::string FileStamps(const Path& folder) {
+  std::string stamps;
+  for (const std::string& name :
+       ListShards(folder).value_or(std::vector<std::string>())) {
+    struct stat file{};
+    stat((folder / name).c_str(), &file);
+    absl::StrAppend(&stamps, name, " ", file.st_ino, " ", file.st_size, " ",
+                    file.st_ctim.tv_sec, ".", file.st_ctim.tv_nsec, "\n");
+  }
+  for (const std::string_view name : kCompanionFiles) {
+    absl::StrAppend(&stamps, Sha256OfFile(folder / name).value_or(""), "\n");
+  }
+  return stamps;
 }
 
 absl::Status CopyCompanions(const Path& from, const Path& to,

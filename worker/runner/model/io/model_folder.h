@@ -28,6 +28,10 @@ absl::StatusOr<std::string> ContentHash(
     const Path& folder, const std::map<std::string, std::string>& known = {},
     const ProgressFn& progress = IgnoreProgress);
 
+// Differs after any program writes to or replaces one of those files. It takes
+// the weights' inodes and change times, and reads only the companion files.
+std::string FileStamps(const Path& folder);
+
 // Copies the companion files to `to`, for weights stored as `type_name`, such
 // as "float32". The copy describes the text model alone, and stops generating
 // at the end of turn that training teaches.

@@ -7,17 +7,25 @@
 
 namespace temper::model {
 
-absl::StatusOr<at::Tensor> ReadTensor(const StoredTensor& stored) {
-  const at::ScalarType type = stored.type == "F32"    ? at::kFloat
-                              : stored.type == "BF16" ? at::kBFloat16
-                                                      : at::kHalf;
-  at::Tensor tensor = at::empty(stored.shape, type);
+at::ScalarType TypeOf(const StoredTensor& stored) {
+  return stored.type == "F32"    ? at::kFloat
+         : stored.type == "BF16" ? at::kBFloat16
+                                 : at::kHalf;
+}
+
+absl::Status ReadInto(const StoredTensor& stored, const at::Tensor& tensor) {
   ASSIGN_OR_RETURN(File file, File::Open(stored.file, O_RDONLY));
   RETURN_IF_ERROR(file.Seek(stored.offset));
   ASSIGN_OR_RETURN(const size_t bytes,
                    file.Read(tensor.data_ptr(), tensor.nbytes()));
-  if (bytes == tensor.nbytes()) return tensor;
+  if (bytes == tensor.nbytes()) return absl::OkStatus();
   return absl::DataLossError(stored.file.string() + " shrank as it was read");
+}
+
+absl::StatusOr<at::Tensor> ReadTensor(const StoredTensor& stored) {
+  at::Tensor tensor = at::empty(stored.shape, TypeOf(stored));
+  RETURN_IF_ERROR(ReadInto(stored, tensor));
+  return tensor;
 }
 
 absl::Status WriteTensors(const Path& file,

@@ -10,6 +10,11 @@
 
 namespace temper::model {
 
+at::ScalarType TypeOf(const StoredTensor& stored);
+
+// Fills the contiguous CPU `tensor` with the bytes from `stored`'s offset.
+absl::Status ReadInto(const StoredTensor& stored, const at::Tensor& tensor);
+
 // On the CPU, in its stored type.
 absl::StatusOr<at::Tensor> ReadTensor(const StoredTensor& stored);
 

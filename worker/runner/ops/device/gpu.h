@@ -1,11 +1,12 @@
-// All that needs CUDA's own headers. cuda.cc implements it in a CUDA build, and
-// no_cuda.cc in any other.
+// All that needs CUDA's own headers. cuda.cc and nvrtc.cc implement it in a
+// CUDA build, and no_cuda.cc in any other.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "common/base/files.h"
 #include "temper/v1/resources.pb.h"
@@ -33,6 +34,16 @@ struct NcclOptions {
 // libtorch's NCCL process group, kept on loopback. It connects at its first
 // call, which throws NCCL's own message if that fails.
 std::shared_ptr<c10d::Backend> MakeNcclBackend(const NcclOptions& options);
+
+// Queues `threads` threads of the kernel `name`, of kernels/gpu_kernels.h, on
+// libtorch's current stream. `kernel` is its struct. The first call compiles
+// them all. Throws c10::Error if that or the launch fails.
+void LaunchOnGpu(int gpu, const char* name, const void* kernel,
+                 int64_t threads);
+
+// The size of those kernels' machine code for a compute capability, such as 90.
+// Needs no card. UNIMPLEMENTED in a build without CUDA.
+absl::StatusOr<int64_t> CompiledKernelBytes(int capability);
 
 // Makes allocations on `gpu` beyond so many bytes fail as out of memory.
 void LimitGpuMemory(int gpu, int64_t bytes);

@@ -9,7 +9,14 @@ absl::Status UseGpu(int /*gpu*/) {
       "this runner was built without CUDA; run `./run build cuda`");
 }
 
+absl::StatusOr<int64_t> CompiledKernelBytes(int /*capability*/) {
+  return absl::UnimplementedError("this runner was built without CUDA");
+}
+
 // Nothing calls these unless UseGpu succeeded.
+void LaunchOnGpu(int /*gpu*/, const char* /*name*/, const void* /*kernel*/,
+                 int64_t /*threads*/) {}
+
 std::shared_ptr<c10d::Backend> MakeNcclBackend(const NcclOptions& /*options*/) {
   return nullptr;
 }

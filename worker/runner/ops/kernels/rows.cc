@@ -65,8 +65,7 @@ TEMPER_TEMPLATE_KERNEL void SwiGluForward(const T* gate, const T* up,
                                           int64_t size, T* y) {
 #pragma omp parallel for simd if (parallel : size > kWorthThreads)
   for (int64_t i = 0; i < size; ++i) {
-    const float g = Wide(gate[i]);
-    y[i] = Rounded<T>(g / (1 + Exp(-g)) * Wide(up[i]));
+    y[i] = Rounded<T>(SwiGluOf(Wide(gate[i]), Wide(up[i])));
   }
 }
 
@@ -76,11 +75,10 @@ TEMPER_TEMPLATE_KERNEL void SwiGluBackward(const T* gate, const T* up,
                                            T* dup) {
 #pragma omp parallel for simd if (parallel : size > kWorthThreads)
   for (int64_t i = 0; i < size; ++i) {
-    const float g = Wide(gate[i]);
-    const float sigmoid = 1 / (1 + Exp(-g));
-    dup[i] = Rounded<T>(Wide(dy[i]) * g * sigmoid);
-    dgate[i] = Rounded<T>(Wide(dy[i]) * Wide(up[i]) * sigmoid *
-                          (1 + g * (1 - sigmoid)));
+    const SwiGluGradients d =
+        SwiGluGradientsOf(Wide(gate[i]), Wide(up[i]), Wide(dy[i]));
+    dup[i] = Rounded<T>(d.up);
+    dgate[i] = Rounded<T>(d.gate);
   }
 }
 
@@ -96,10 +94,10 @@ TEMPER_TEMPLATE_KERNEL void ApplyRope(const T* x, const T* cos, const T* sin,
       for (int64_t i = 0; i < half; ++i) {
         const float c = Wide(cos[row * half + i]);
         const float s = direction * Wide(sin[row * half + i]);
-        const float low = Wide(x[at + i]);
-        const float high = Wide(x[at + half + i]);
-        y[at + i] = Rounded<T>(low * c - high * s);
-        y[at + half + i] = Rounded<T>(high * c + low * s);
+        const RopePair pair =
+            Rotated(Wide(x[at + i]), Wide(x[at + half + i]), c, s);
+        y[at + i] = Rounded<T>(pair.low);
+        y[at + half + i] = Rounded<T>(pair.high);
       }
     }
   }

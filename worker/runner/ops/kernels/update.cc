@@ -23,7 +23,7 @@ TEMPER_TEMPLATE_KERNEL double PullAndMeasure(const float* weights,
     if (initial_weights != nullptr) {
 #pragma omp simd
       for (int64_t i = first; i < end; ++i) {
-        gradient[i] += l2_sp * (weights[i] - Wide(initial_weights[i]));
+        gradient[i] += L2SpPull(l2_sp, weights[i], Wide(initial_weights[i]));
       }
     }
     squares[first / kBlock] =
@@ -44,24 +44,27 @@ double AddL2SpAndSquaredNorm(const float* weights, const Bf16* initial_weights,
   return PullAndMeasure(weights, initial_weights, l2_sp, size, gradient);
 }
 
+AdamFactors AdamStep::Factors() const {
+  AdamFactors factors;
+  factors.clip = clip_factor;
+  factors.kept = 1 - rate * weight_decay;
+  factors.first_share = 1 - first_beta;
+  factors.second_beta = second_beta;
+  factors.second_share = 1 - second_beta;
+  factors.rate = rate / (1 - std::pow(first_beta, step));
+  factors.unbias = 1 / std::sqrt(1 - std::pow(second_beta, step));
+  factors.epsilon = epsilon;
+  return factors;
+}
+
 TEMPER_KERNEL void AdamWUpdate(const AdamStep& step, const float* gradient,
                                int64_t size, float* weights, float* first,
                                float* second) {
-  const float clip = step.clip_factor;
-  const float kept = 1 - step.rate * step.weight_decay;
-  const float first_share = 1 - step.first_beta;
-  const float second_beta = step.second_beta;
-  const float second_share = 1 - step.second_beta;
-  const float rate = step.rate / (1 - std::pow(step.first_beta, step.step));
-  const float unbias = 1 / std::sqrt(1 - std::pow(step.second_beta, step.step));
-  const float epsilon = step.epsilon;
-#pragma omp parallel for simd if (parallel : size > kWorthThreads)
+  const AdamFactors factors = step.Factors();
+#pragma omp parallel for simd if (parallel : size > kWorthThreads) \
+    firstprivate(factors)
   for (int64_t i = 0; i < size; ++i) {
-    const float g = clip * gradient[i];
-    first[i] += first_share * (g - first[i]);
-    second[i] = second_beta * second[i] + second_share * g * g;
-    weights[i] = kept * weights[i] -
-                 rate * first[i] / (std::sqrt(second[i]) * unbias + epsilon);
+    AdamWOf(factors, gradient[i], weights[i], first[i], second[i]);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "worker/runner/ops/kernels/bf16.h"
+#include "worker/runner/ops/kernels/formulas.h"
 
 namespace temper::ops {
 
@@ -16,6 +17,8 @@ double AddL2SpAndSquaredNorm(const float* weights, const Bf16* initial_weights,
                              float l2_sp, int64_t size, float* gradient);
 
 struct AdamStep {
+  AdamFactors Factors() const;
+
   int step = 1;  // From 1.
   double rate = 0;
   double weight_decay = 0;

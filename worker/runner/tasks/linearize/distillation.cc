@@ -14,6 +14,7 @@
 #include "common/base/status.h"
 #include "common/spec/replacement.h"
 #include "common/spec/weight_list.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/lora.h"
 #include "worker/runner/model/named_tensors.h"
@@ -151,8 +152,7 @@ class Distillation final : public train::Objective {
 absl::StatusOr<std::unique_ptr<train::Objective>> MakeDistillation(
     const TaskContext& context, uint64_t seed) {
   ASSIGN_OR_RETURN(model::Weights teacher,
-                   model::Weights::Load(context.base_model, context.placement,
-                                        context.progress));
+                   context.base_weights->Get(context.placement));
   const v1::DecoderShape& shape = teacher.config().shape;
   const std::vector<int> layers =
       spec::ReplacedLayers(context.campaign.task(), context.recipe, shape);

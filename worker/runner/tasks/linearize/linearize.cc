@@ -18,6 +18,7 @@
 #include "common/spec/task_options.h"
 #include "common/stats/paired.h"
 #include "worker/runner/model/arch/llama.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/named_tensors.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/ranks/collective.h"
@@ -145,8 +146,7 @@ class Linearize final : public Task {
     ASSIGN_OR_RETURN(const score::Quiz quiz, QuizFor(context, problem));
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     ASSIGN_OR_RETURN(const model::Weights teacher,
-                     model::Weights::Load(context.base_model, context.placement,
-                                          context.progress));
+                     context.base_weights->Get(context.placement));
     model::NamedTensors tensors(context.placement);
     if (base != nullptr) {
       ASSIGN_OR_RETURN(tensors,

@@ -159,7 +159,7 @@ class MatchingGame final : public Task {
       }
       ASSIGN_OR_RETURN(
           (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
-          model.DriftFrom(context.base_model));
+          model.DriftFrom(*context.base_weights));
       RETURN_IF_ERROR(damage.Ask(model, result));
     }
     RETURN_IF_ERROR(damage.Finish(result));

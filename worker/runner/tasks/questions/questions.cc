@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/spec/damage.h"
 #include "common/spec/task_options.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/ops/ranks/collective.h"
 #include "worker/runner/score/panel_plan.h"
 #include "worker/runner/score/quiz.h"
@@ -87,7 +88,7 @@ struct Exam {
     }
     ASSIGN_OR_RETURN(
         (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
-        model.DriftFrom(context.base_model));
+        model.DriftFrom(*context.base_weights));
     if (by_likelihood && context.campaign.has_evaluator() &&
         std::ranges::none_of(quiz, &score::QuizItem::is_document)) {
       ASSIGN_OR_RETURN(
@@ -212,6 +213,7 @@ class QuestionsTask final : public Task {
     }
     RETURN_IF_ERROR(damage.Finish(result));
     if (context.campaign.has_evaluator()) {
+      context.base_weights->Release();
       RETURN_IF_ERROR(Evaluate(
           context, {quiz, replies, weights, problem.secret}, ranks, result));
     }

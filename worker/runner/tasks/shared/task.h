@@ -15,6 +15,9 @@
 #include "worker/runner/ops/placement.h"
 #include "worker/runner/text/rows.h"
 
+namespace temper::model {
+class BaseWeights;
+}
 namespace temper::ops {
 class Collective;
 }
@@ -42,6 +45,8 @@ struct TaskContext {
   Path folder;      // The run's, where Prepare leaves rows for training.
   ops::Placement placement;
   ProgressFn progress;
+  // Its tensors. Null for a command that does not read them.
+  model::BaseWeights* base_weights = nullptr;
 };
 
 // What only the prepare and score stages may know.

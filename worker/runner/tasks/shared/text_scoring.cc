@@ -12,26 +12,39 @@
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
 #include "common/spec/task_options.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/score/panel.h"
 #include "worker/runner/score/panel_plan.h"
 #include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/tasks/shared/text_training.h"
 
 namespace temper::tasks {
+
+namespace {
+
+// As it was in training.
+absl::StatusOr<model::Weights> BaseForAdapter(const TaskContext& context) {
+  if (context.recipe.precision() != "bf16")
+    return context.base_weights->Get(context.placement);
+  ASSIGN_OR_RETURN(model::Weights weights, BaseForRecipe(context));
+  weights.RoundToBf16();
+  return weights;
+}
+
+}  // namespace
 
 absl::StatusOr<score::Readout> LoadTunedModel(const TaskContext& context,
                                               const Path& weights,
                                               ops::Collective& ranks) {
-  if (!run::IsAdapterFolder(weights)) {
-    return score::Readout::Load(weights, context.placement, ranks,
-                                context.progress);
-  }
-  ASSIGN_OR_RETURN(model::Weights model,
-                   model::Weights::Load(context.base_model, context.placement,
-                                        context.progress));
-  if (context.recipe.precision() == "bf16") model.RoundToBf16();
-  RETURN_IF_ERROR(model::AttachAdapters(weights, model));
+  const bool adapted = run::IsAdapterFolder(weights);
+  context.progress({"load"});
+  ASSIGN_OR_RETURN(
+      model::Weights model,
+      adapted ? BaseForAdapter(context)
+              : context.base_weights->LoadTuned(weights, context.placement));
+  if (adapted) RETURN_IF_ERROR(model::AttachAdapters(weights, model));
   return score::Readout(std::make_shared<model::Weights>(std::move(model)),
                         ranks, context.progress);
 }

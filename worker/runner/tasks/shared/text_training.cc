@@ -6,6 +6,7 @@
 #include "common/base/random.h"
 #include "common/base/sorted.h"
 #include "common/base/status.h"
+#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/train/transcripts.h"
@@ -63,6 +64,18 @@ absl::StatusOr<std::vector<train::RowPool>> PoolsOf(const TaskContext& context,
 
 }  // namespace
 
+absl::StatusOr<model::Weights> BaseForRecipe(const TaskContext& context) {
+  const v1::Recipe& recipe = context.recipe;
+  const bool rounds =
+      recipe.precision() == "bf16" && context.placement.type != c10::kBFloat16;
+  return context.base_weights->Take(
+      context.placement,
+      [&](const v1::DecoderShape& shape, const spec::WeightInfo& weight) {
+        return rounds ||
+               (!recipe.has_lora() && spec::IsTrained(recipe, shape, weight));
+      });
+}
+
 absl::StatusOr<train::LanguageData> LoadLanguageData(const TaskContext& context,
                                                      const model::Weights& base,
                                                      uint64_t training_seed) {
@@ -89,9 +102,7 @@ absl::StatusOr<train::LanguageData> LoadLanguageData(const TaskContext& context,
 
 absl::StatusOr<std::unique_ptr<train::Objective>> MakeTextObjective(
     const TaskContext& context, uint64_t training_seed) {
-  ASSIGN_OR_RETURN(model::Weights weights,
-                   model::Weights::Load(context.base_model, context.placement,
-                                        context.progress));
+  ASSIGN_OR_RETURN(model::Weights weights, BaseForRecipe(context));
   ASSIGN_OR_RETURN(train::LanguageData data,
                    LoadLanguageData(context, weights, training_seed));
   return std::make_unique<train::LanguageObjective>(

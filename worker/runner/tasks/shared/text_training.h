@@ -9,6 +9,10 @@ namespace temper::tasks {
 // Where such a task's Prepare leaves its rows.
 inline constexpr std::string_view kRowsFile = "rows.jsonl";
 
+// The base model, in which the caller may change the tensors that the recipe
+// trains in place or rounds.
+absl::StatusOr<model::Weights> BaseForRecipe(const TaskContext& context);
+
 // Those rows, with the transcripts for replay and the KL anchor that `base`
 // writes.
 absl::StatusOr<train::LanguageData> LoadLanguageData(const TaskContext& context,
