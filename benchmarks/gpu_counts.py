@@ -4,6 +4,7 @@ import json
 import subprocess
 from typing import Any
 
+import torch
 from programs import BIN
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -24,8 +25,15 @@ class KernelCounter(TorchDispatchMode):
 
 def peer_kernels(order: dict[str, Any]) -> int:
     """Of its second step. Fake tensors on the CPU have one kernel for attention, as a GPU has."""
+    model = build_model(order | {"device": "meta"})
     with FakeTensorMode(allow_non_fake_inputs=True):
-        step = training_step(build_model(order), order)
+        for module in model.modules():
+            for name, weight in module.named_parameters(recurse=False):
+                fake = torch.empty(weight.shape, dtype=weight.dtype)
+                setattr(module, name, torch.nn.Parameter(fake, weight.requires_grad))
+            for name, buffer in module.named_buffers(recurse=False):
+                setattr(module, name, torch.empty(buffer.shape, dtype=buffer.dtype))
+        step = training_step(model, order)
         step()
         with KernelCounter() as counter:
             step()

@@ -49,7 +49,8 @@ def build_model(order: Order) -> Any:
         lora = peft.LoraConfig(
             r=order["lora_rank"], lora_dropout=order["lora_dropout"], target_modules=PROJECTIONS
         )
-        model = peft.get_peft_model(model, lora).get_base_model()
+        with torch.device(order["device"]):
+            model = peft.get_peft_model(model, lora).get_base_model()
     for block in model.model.layers[: order["layers"]]:
         for part in (block.mlp, block.input_layernorm, block.post_attention_layernorm):
             part.requires_grad_(True)

@@ -71,13 +71,19 @@ class Array {
     Packed<T> packed;
     for (int i = 0; i < kGroup; ++i) packed.cells[i] = Rounded<T>(group[i]);
     if (IsWhole(to, left)) {
+#ifdef __CUDACC_RTC__
+      // NVRTC would merge an assignment with the loop below, into eight stores.
+      for (int i = 0; i < sizeof(packed) / sizeof(uint4); ++i) {
+        __stwb(reinterpret_cast<uint4*>(to) + i,
+               reinterpret_cast<const uint4*>(&packed)[i]);
+      }
+#else
       *reinterpret_cast<Packed<T>*>(to) = packed;
+#endif
       return;
     }
-    // Volatile, or NVRTC merges the two paths into eight separate stores.
-    volatile T* const singly = to;
     for (int i = 0; i < kGroup; ++i) {
-      if (i < left) singly[i] = packed.cells[i];
+      if (i < left) to[i] = packed.cells[i];
     }
   }
 
