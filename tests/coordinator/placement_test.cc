@@ -45,7 +45,10 @@ TEST(EstimateTest, EveryPublishedRecipeFitsFourH200s) {
     const v1::Recipe recipe = RecipeOf(content);
     const auto layout = spec::FitRun(LargeCampaign(), recipe, FourCards(141));
     ASSERT_TRUE(layout) << path;
-    EXPECT_EQ(layout->gpus == 1, recipe.has_lora()) << path;
+    // Master weights, with moments in fp32, need more than one card.
+    EXPECT_EQ(layout->gpus == 1,
+              recipe.has_lora() || recipe.precision() == "bf16")
+        << path;
   }
   EXPECT_EQ(recipes, 8);
 }
@@ -56,7 +59,7 @@ TEST(EstimateTest, NoActivationsAreKeptBelowTheLowestLayerThatTrains) {
                LargeCampaign(),
                RecipeOf(absl::StrCat(
                    "{lr: 1, steps: 1, modules: mlp, layers: ", layer, "}")),
-               {.gpus = 1})
+               {.gpus = 1, .tokens = 8192})
         .memory_bytes;
   };
   EXPECT_GT(bytes("0") - bytes("47"), 5e9);

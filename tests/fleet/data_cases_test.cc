@@ -220,7 +220,7 @@ TEST_F(DataCasesTest, RepliesThatNeverEndAreNoted) {
 TEST_F(DataCasesTest, AnExportStopsAtTheTrainedEndOfTurn) {
   for (const char* name : {"export-never-stops", "untrained-end-token"}) {
     const Path out = folder_.path() / name;
-    EXPECT_EQ(Do("run", name, {"--out", out}).code, 0);
+    EXPECT_EQ(Do("run", name, {"--out", out, "--merge"}).code, 0);
     EXPECT_THAT(
         ReadJsonObject(out / "generation_config.json").value()["eos_token_id"],
         ElementsAre(257, 258));

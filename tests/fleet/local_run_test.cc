@@ -29,8 +29,8 @@ class LocalRunTest : public Fleet {
 };
 
 TEST_F(LocalRunTest, TwoIdenticalRunsGiveIdenticalNumbers) {
-  Json first = Run(kRecipe, {"--out", folder_.path() / "a"}).json();
-  Json second = Run(kRecipe, {"--out", folder_.path() / "b"}).json();
+  Json first = Run(kRecipe, {"--out", folder_.path() / "a", "--merge"}).json();
+  Json second = Run(kRecipe, {"--out", folder_.path() / "b", "--merge"}).json();
   ASSERT_TRUE(first["score"].is_number());
   for (const char* varies : {"seconds", "peak_bytes"}) {
     first.erase(varies);

@@ -105,8 +105,11 @@ double MetricError(const v1::Result& found, const v1::Result& expected) {
         !std::isfinite(ours->second)) {
       return INFINITY;
     }
+    // One question moves the end of an interval twice as far as its mean.
+    const double scale =
+        name.ends_with("_low") || name.ends_with("_high") ? 2 : 1;
     gap = std::max(
-        gap, std::abs(ours->second - right) / std::max(1.0, std::abs(right)));
+        gap, std::abs(ours->second - right) / std::max(scale, std::abs(right)));
   }
   return gap;
 }
