@@ -134,7 +134,8 @@ void PlayWorker(const Endpoint& endpoint, int index,
     absl::SleepFor(absl::Milliseconds(500));
     report.mutable_result()->mutable_outcome()->set_score(
         0.35 + 0.1 * random.Normal());
-    report.mutable_result()->mutable_outcome()->set_scorer_version(1);
+    report.mutable_result()->mutable_outcome()->set_scorer_version(
+        reply->start(0).job().campaign().task().scorer_version());
   }
 }
 

@@ -308,9 +308,10 @@ absl::StatusOr<v1::Note> Connection::AddNote(const std::string& campaign,
   return reply.note();
 }
 
-absl::Status Connection::GetWeights(int number, bool accept_adapter,
+absl::Status Connection::GetWeights(const v1::Run& run, bool accept_adapter,
                                     const TakeChunk& take) {
-  auto request = About<v1::GetWeightsRequest>(number);
+  auto request = About<v1::GetWeightsRequest>(run.pr());
+  request.set_whole(run.split() == v1::SPLIT_WHOLE);
   request.set_accept_adapter(accept_adapter);
   const auto context = net::CallContext(endpoint_, absl::Hours(6));
   return Explain(Download(

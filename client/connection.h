@@ -69,7 +69,8 @@ class Connection {
   absl::StatusOr<v1::Note> AddNote(const std::string& campaign,
                                    const std::string& idea, int pr,
                                    const std::string& text);
-  absl::Status GetWeights(int number, bool accept_adapter,
+  // Those of a public run or a whole run.
+  absl::Status GetWeights(const v1::Run& run, bool accept_adapter,
                           const TakeChunk& take);
   absl::Status Backup(const TakeChunk& take);
 

@@ -43,7 +43,7 @@ absl::StatusOr<Json> Survey(const OwnData& data,
   file.set_name("campaign.yaml");
   file.set_content(
       absl::StrCat("task: questions\nmodel: ", DumpJson(data.model),
-                   "\nchat: {thinking: true}\noptions:\n  match: likelihood\n  "
+                   "\noptions:\n  match: likelihood\n  "
                    "score: [likelihood]\n",
                    FileOptions(data, "."), more_options));
   ASSIGN_OR_RETURN(
@@ -121,8 +121,7 @@ absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
   for (auto& [name, content] : starter.files) {
     absl::StrReplaceAll({{"steps: 72", length}}, &content);
   }
-  const bool thinks =
-      Member(Member(starter.summary, "train"), "with_reasoning") > 0;
+
   // The practice model's few words cannot spell the damage suite's prompts.
   if (data.model != spec::kPracticeModel) {
     const bool likelihood =
@@ -130,14 +129,12 @@ absl::StatusOr<DataStarter> StartOnData(const OwnData& data,
         starter.summary["suggested"]["match"] == "likelihood";
     absl::StrAppend(&options, "  score: [",
                     likelihood ? "likelihood" : "accuracy",
-                    ", preservation]\n# require: preservation >= 0.9   # A "
+                    ", preservation]\nrequire: preservation >= 0.8   # A "
                     "recipe below this cannot win.\n");
   }
   starter.files["campaign.yaml"] = absl::StrCat(
       "name: my-data\ntask: questions\nmodel: ", DumpJson(data.model),
-      "\nretrain: false   # The first held-out run scores the "
-      "public run's weights.\n",
-      thinks ? "chat: {thinking: true}\n" : "", "options:\n", options);
+      "\noptions:\n", options);
   return starter;
 }
 

@@ -17,11 +17,12 @@ namespace temper::client {
 namespace {
 
 // The folder in which the runner left its answer.
-absl::StatusOr<ScratchFolder> Ask(run::RunnerCommand command,
-                                  const v1::Job& job,
-                                  const FillFolder& fill = nullptr) {
+absl::StatusOr<ScratchFolder> Ask(run::RunnerCommand command, v1::Job job,
+                                  const Family& family = {}) {
   ASSIGN_OR_RETURN(auto folder, ScratchFolder::In(CacheFolder()));
-  if (fill) RETURN_IF_ERROR(fill(folder.path()));
+  if (family.fetch) RETURN_IF_ERROR(family.fetch(folder.path()));
+  job.mutable_relatives()->Assign(family.relatives.begin(),
+                                  family.relatives.end());
   ASSIGN_OR_RETURN(
       const auto result,
       RunLocally({.command = command, .folder = folder.path()}, job));
@@ -114,9 +115,9 @@ absl::Status PinModel(v1::Campaign& campaign, run::RunnerCommand command) {
 
 absl::StatusOr<PinnedData> PinWithData(v1::Campaign& campaign,
                                        run::RunnerCommand command,
-                                       const FillFolder& fill) {
+                                       const Family& family) {
   ASSIGN_OR_RETURN(ScratchFolder folder,
-                   Ask(command, PublicJob(campaign), fill));
+                   Ask(command, PublicJob(campaign), family));
   campaign.Clear();
   RETURN_IF_ERROR(run::ReadMessage(folder.path() / run::kAnswerFile, campaign));
   for (const run::CampaignData& data : run::DataOf(campaign)) {

@@ -48,15 +48,19 @@ struct PinnedData {
   Json summary;  // Of the user's data. Null if the campaign has none.
 };
 
-// Puts files in the runner's folder before it starts.
-using FillFolder = std::function<absl::Status(const Path&)>;
+// For a clone: a Job's `relatives`, and what puts their files in the runner's
+// folder.
+struct Family {
+  std::vector<v1::Campaign> relatives;
+  std::function<absl::Status(const Path&)> fetch;
+};
 
 // The same without the warnings, and returns what became of the campaign's
 // data.
 absl::StatusOr<PinnedData> PinWithData(
     v1::Campaign& campaign,
     run::RunnerCommand command = run::RunnerCommand::kInspect,
-    const FillFolder& fill = nullptr);
+    const Family& family = {});
 
 // Reads a campaign file, or gives the default campaign if `path` is empty.
 absl::StatusOr<v1::Campaign> LoadCampaign(const std::string& path);

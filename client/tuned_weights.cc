@@ -1,6 +1,10 @@
 #include "client/tuned_weights.h"
 
+#include "absl/strings/match.h"
+#include "client/render/data_text.h"
 #include "client/render/live.h"
+#include "common/api/conclusion.h"
+#include "common/api/names.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/base/subprocess.h"
@@ -9,13 +13,13 @@
 
 namespace temper::client {
 
-absl::Status ReceiveWeights(Connection& connection, int pr, bool accept_adapter,
-                            const Path& to) {
+absl::Status ReceiveWeights(Connection& connection, const v1::Run& run,
+                            bool accept_adapter, const Path& to) {
   net::FolderReceiver receiver(to);
   LiveDisplay display;
   int64_t bytes = 0;
   RETURN_IF_ERROR(connection.GetWeights(
-      pr, accept_adapter, [&](const v1::FileChunk& chunk) {
+      run, accept_adapter, [&](const v1::FileChunk& chunk) {
         bytes += chunk.data().size();
         display.Show(absl::StrCat(chunk.name(), "  ", bytes >> 20, " MiB"));
         return StopRequested() ? absl::CancelledError("interrupted")
@@ -23,6 +27,58 @@ absl::Status ReceiveWeights(Connection& connection, int pr, bool accept_adapter,
       }));
   display.Show("");
   return receiver.Finish();
+}
+
+const v1::Run* WholeRunOf(const v1::Pr& pr) {
+  const auto whole =
+      std::ranges::find(pr.runs(), v1::SPLIT_WHOLE, &v1::Run::split);
+  return whole == pr.runs().end() ? nullptr : &*whole;
+}
+
+absl::StatusOr<v1::Run> ReceiveShippedWeights(Connection& connection,
+                                              const v1::GetPrResponse& reply,
+                                              bool of_search, const Path& to) {
+  if (const v1::Run* whole = WholeRunOf(reply.pr());
+      whole != nullptr && !of_search) {
+    if (api::IsActive(*whole)) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "PR ", whole->pr(),
+          " is being trained again on every row. `temper campaign close "
+          "--wait` waits for that, and --search-weights does without"));
+    }
+    std::string fault = api::WhyNotToShip(reply.campaign(), *whole);
+    if (fault.empty()) {
+      const absl::Status received =
+          ReceiveWeights(connection, *whole, /*accept_adapter=*/true, to);
+      if (received.ok()) return *whole;
+      if (!absl::IsPermissionDenied(received)) return received;
+      fault = received.message();
+    }
+    PrintWarnings(
+        {absl::StrCat("these are the search's weights. PR ", whole->pr(),
+                      " was trained again on every row, but ", fault)});
+  }
+  RETURN_IF_ERROR(ReceiveWeights(connection, reply.pr().runs(0),
+                                 /*accept_adapter=*/true, to));
+  return reply.pr().runs(0);
+}
+
+absl::StatusOr<v1::ChatSettings> ChatSettingsOf(const Path& folder) {
+  v1::ChatSettings chat;
+  chat.set_corrects_spaces(true);
+  const Json config =
+      ReadJsonObject(folder / "tokenizer_config.json").value_or(Json());
+  if (Exists(folder / run::kTemplateFile)) {
+    ASSIGN_OR_RETURN(*chat.mutable_own_template(),
+                     ReadFile(folder / run::kTemplateFile));
+  } else if (const Json& own = Member(config, "chat_template");
+             own.is_string()) {
+    chat.set_own_template(own.get<std::string>());
+  }
+  // As the template of an export says, if its campaign asked with thinking on.
+  chat.set_thinking(
+      absl::StrContains(chat.own_template(), "set enable_thinking = true"));
+  return chat;
 }
 
 absl::StatusOr<std::string> BaseModelOf(const Path& folder,
@@ -45,8 +101,9 @@ absl::Status DescribeAdapter(const v1::Campaign& campaign,
   RETURN_IF_ERROR(
       WriteFile(adapter / run::kAdapterConfigFile, DumpJson(config, 2)));
   const std::string& own = campaign.chat().own_template();
-  return own.empty() ? absl::OkStatus()
-                     : WriteFile(adapter / run::kTemplateFile, own);
+  return own.empty() || Exists(adapter / run::kTemplateFile)
+             ? absl::OkStatus()
+             : WriteFile(adapter / run::kTemplateFile, own);
 }
 
 }  // namespace temper::client

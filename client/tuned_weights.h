@@ -8,10 +8,24 @@
 
 namespace temper::client {
 
-// Downloads the weights of a PR's public run, showing its progress. Without
+// Downloads the weights of a run, showing its progress. Without
 // `accept_adapter`, the fleet merges an adapter first.
-absl::Status ReceiveWeights(Connection& connection, int pr, bool accept_adapter,
-                            const Path& to);
+absl::Status ReceiveWeights(Connection& connection, const v1::Run& run,
+                            bool accept_adapter, const Path& to);
+
+// The PR's run on every row, or null.
+const v1::Run* WholeRunOf(const v1::Pr& pr);
+
+// Downloads the weights that the PR ships, and returns their run: its whole
+// run, if that did well and the caller may have them, or else its public run.
+// Warns if it passes a whole run over, unless `of_search` asks for that.
+absl::StatusOr<v1::Run> ReceiveShippedWeights(Connection& connection,
+                                              const v1::GetPrResponse& reply,
+                                              bool of_search, const Path& to);
+
+// How to ask the fine-tune in `folder`: with its own chat template, if it has
+// one.
+absl::StatusOr<v1::ChatSettings> ChatSettingsOf(const Path& folder);
 
 // `given` unless it is empty, and otherwise the model that the adapter in
 // `folder` names. INVALID_ARGUMENT, which mentions --model, if there is none.
@@ -19,7 +33,7 @@ absl::StatusOr<std::string> BaseModelOf(const Path& folder,
                                         const std::string& given);
 
 // Names the campaign's base model in the adapter's config, by which PEFT's auto
-// classes load it, and adds the campaign's own chat template.
+// classes load it. Adds the campaign's own chat template, if it has none.
 absl::Status DescribeAdapter(const v1::Campaign& campaign, const Path& adapter);
 
 }  // namespace temper::client

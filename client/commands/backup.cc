@@ -6,6 +6,7 @@
 #include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/live.h"
+#include "common/api/names.h"
 #include "common/base/subprocess.h"
 #include "common/net/transfer.h"
 #include "common/spec/estimate.h"
@@ -56,16 +57,18 @@ class Collector {
 };
 
 // The runs that may have stored weights.
-absl::StatusOr<std::vector<v1::Run>> ScoredPublicRuns(Connection& connection) {
+absl::StatusOr<std::vector<v1::Run>> RunsWithWeights(Connection& connection) {
   std::vector<v1::Run> runs;
   ASSIGN_OR_RETURN(const auto all, connection.Call<v1::ListCampaignsResponse>(
                                        v1::ListCampaignsRequest()));
   for (const v1::Campaign& campaign : all.campaigns()) {
     ASSIGN_OR_RETURN(const auto prs, connection.ListPrs(campaign.name()));
     for (const v1::Pr& pr : prs) {
-      if (pr.runs(0).state() == v1::RUN_STATE_SCORED) {
-        runs.push_back(pr.runs(0));
-      }
+      std::ranges::copy_if(pr.runs(), std::back_inserter(runs),
+                           [](const v1::Run& run) {
+                             return api::KeepsWeights(run) &&
+                                    run.state() == v1::RUN_STATE_SCORED;
+                           });
     }
   }
   return runs;
@@ -93,7 +96,7 @@ absl::StatusOr<int> FetchWeights(Connection& connection,
         Path(kWeightStoreFolder) /
             WeightsName(run.id(), run.attempt().number()),
         [&](const auto& take) {
-          return connection.GetWeights(run.pr(), /*accept_adapter=*/true, take);
+          return connection.GetWeights(run, /*accept_adapter=*/true, take);
         });
     if (absl::IsDataLoss(fetched)) damage.emplace_back(fetched.message());
     if (absl::IsFailedPrecondition(fetched) || absl::IsDataLoss(fetched)) {
@@ -169,7 +172,7 @@ absl::Status Backup(const BackupFlags& flags) {
   // belong to a run id that a restored coordinator reuses.
   ASSIGN_OR_RETURN(const auto runs, flags.no_weights
                                         ? std::vector<v1::Run>()
-                                        : ScoredPublicRuns(connection));
+                                        : RunsWithWeights(connection));
   Collector collector(folder);
   RETURN_IF_ERROR(collector.Fetch(
       kStoreFolder, [&](const auto& take) { return connection.Backup(take); }));

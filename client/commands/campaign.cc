@@ -272,12 +272,16 @@ absl::Status CloseCampaign(const CloseCampaignFlags& flags) {
   constexpr int kRows = 20;
   std::string said;
   const auto has_ended = [&](const v1::Board& now) -> absl::StatusOr<bool> {
-    if (now.campaign().final().has_end_time()) return true;
+    const bool ended = now.campaign().final().has_end_time();
+    if (ended && std::ranges::none_of(now.whole_runs(), [](const v1::Run& run) {
+          return api::IsActive(run);
+        }))
+      return true;
     if (now.campaign().paused()) {
       return absl::FailedPreconditionError(ClosedText(now.campaign()));
     }
     const std::string waiting =
-        now.stranded().empty()
+        now.stranded().empty() && !ended
             ? "Waiting for the final; `temper queue` shows what is left."
             : api::Conclusions(now).back();
     if (std::exchange(said, waiting) != waiting) std::cerr << waiting << "\n";

@@ -27,7 +27,12 @@ struct ChatFlags : CommandFlags {
     app.add_option("--model", model,
                    "For a folder, its base model; by default, the one that an "
                    "adapter names");
-    app.add_option("--system", system, "A system prompt");
+    app.add_option(
+        "--system", system,
+        "A system prompt, in place of the one that it was measured with");
+    app.add_flag(
+        "--search-weights", of_search,
+        "For the winner, its weights from before it was trained on every row");
     app.add_option("--max-tokens", max_tokens, "The longest reply")
         ->check(CLI::Range(1, 1 << 20))
         ->capture_default_str();
@@ -41,7 +46,8 @@ struct ChatFlags : CommandFlags {
   std::string what;
   bool beside_base = false;
   std::string model;
-  std::string system;
+  std::optional<std::string> system;
+  bool of_search = false;
   int max_tokens = 256;
   double temperature = 0;
   DeviceFlags device;
@@ -64,7 +70,8 @@ absl::StatusOr<v1::Campaign> FindTuned(const ChatFlags& flags,
     }
     order.set_tuned(scratch / "tuned");
     RETURN_IF_ERROR(
-        ReceiveWeights(connection, pr, /*accept_adapter=*/true, order.tuned()));
+        ReceiveShippedWeights(connection, reply, flags.of_search, order.tuned())
+            .status());
     return campaign;
   }
   if (!std::filesystem::is_directory(flags.what)) {
@@ -72,13 +79,9 @@ absl::StatusOr<v1::Campaign> FindTuned(const ChatFlags& flags,
   }
   order.set_tuned(ResolvePath(".", flags.what));
   v1::Campaign campaign = spec::DefaultCampaign();
-  campaign.mutable_chat()->set_corrects_spaces(true);
+  ASSIGN_OR_RETURN(*campaign.mutable_chat(), ChatSettingsOf(order.tuned()));
   campaign.mutable_chat()->set_date(
       absl::FormatTime("%Y-%m-%d", absl::Now(), absl::LocalTimeZone()));
-  if (const Path own = Path(order.tuned()) / run::kTemplateFile; Exists(own)) {
-    ASSIGN_OR_RETURN(*campaign.mutable_chat()->mutable_own_template(),
-                     ReadFile(own));
-  }
   if (flags.beside_base || run::IsAdapterFolder(order.tuned())) {
     ASSIGN_OR_RETURN(const std::string base,
                      BaseModelOf(order.tuned(), flags.model));
@@ -130,7 +133,7 @@ absl::Status Chat(const ChatFlags& flags) {
   }
   *order.mutable_chat() = campaign.chat();
   order.set_beside_base(flags.beside_base);
-  order.set_system(flags.system);
+  if (flags.system) order.mutable_chat()->set_system(*flags.system);
   order.set_max_tokens(flags.max_tokens);
   order.set_temperature(flags.temperature);
   order.set_gpu(flags.device.gpu);

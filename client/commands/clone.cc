@@ -34,29 +34,38 @@ struct CloneFlags : CommandFlags {
   int top = 10;
 };
 
-// Has a runner check the draft against the original's stored files and any new
-// ones, and uploads those. Returns the summary of the data.
-absl::StatusOr<Json> InspectClone(Connection& connection,
-                                  const v1::Campaign& original,
-                                  v1::Campaign& clone) {
+absl::Status FetchFiles(Connection& connection, const v1::Campaign& campaign,
+                        const Path& folder) {
   const auto read =
       [&](const std::string& piece) -> absl::StatusOr<std::string> {
-    auto request = About<v1::ReadDataRequest>(original.name());
+    auto request = About<v1::ReadDataRequest>(campaign.name());
     request.set_sha256(piece);
     ASSIGN_OR_RETURN(auto reply,
                      connection.Call<v1::ReadDataResponse>(request));
     return std::move(*reply.mutable_piece());
   };
+  for (const run::CampaignData& data : run::DataOf(campaign))
+    RETURN_IF_ERROR(run::FetchData(data, folder, read));
+  return absl::OkStatus();
+}
+
+// Has a runner check the draft against its relatives' stored files and any new
+// ones, and uploads those. Returns the summary of the data.
+absl::StatusOr<Json> InspectClone(Connection& connection,
+                                  const v1::GetCampaignSourceResponse& source,
+                                  v1::Campaign& clone) {
+  const v1::Campaign& original = source.campaign();
+  Family family{{original}};
+  std::ranges::copy(source.relatives(), std::back_inserter(family.relatives));
+  family.fetch = [&](const Path& folder) {
+    for (const v1::Campaign& relative : family.relatives)
+      RETURN_IF_ERROR(FetchFiles(connection, relative, folder));
+    return absl::OkStatus();
+  };
   // A model that is named again has no shape yet.
   const bool same_model = clone.model().has_shape();
-  ASSIGN_OR_RETURN(
-      const PinnedData pinned,
-      PinWithData(clone, run::RunnerCommand::kInspect, [&](const Path& folder) {
-        for (const run::CampaignData& data : run::DataOf(original)) {
-          RETURN_IF_ERROR(run::FetchData(data, folder, read));
-        }
-        return absl::OkStatus();
-      }));
+  ASSIGN_OR_RETURN(const PinnedData pinned,
+                   PinWithData(clone, run::RunnerCommand::kInspect, family));
   if (same_model &&
       clone.model().content_hash() != original.model().content_hash()) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -123,7 +132,7 @@ absl::Status CloneCampaign(const CloneFlags& flags) {
   v1::CloneCampaignRequest request;
   if (draft.needs_inspection) {
     ASSIGN_OR_RETURN(const Json summary,
-                     InspectClone(connection, original, draft.campaign));
+                     InspectClone(connection, source, draft.campaign));
     request.set_fresh_sealed(Member(summary, "sealed_seen") == 0);
   }
   request.set_original(original.name());

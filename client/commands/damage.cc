@@ -31,6 +31,9 @@ struct DamageFlags : CommandFlags {
                    "The areas that count, with commas between them");
     app.add_option("--pool", pool, "A file of your own prompts, by area")
         ->type_name("FILE");
+    app.add_option("--system", system,
+                   "The system prompt that both models are asked with; by "
+                   "default, that of the tuned model's chat template");
     device.AddTo(app);
   }
 
@@ -39,6 +42,7 @@ struct DamageFlags : CommandFlags {
   std::optional<int> prompts;
   std::string areas;
   std::string pool;
+  std::string system;
   DeviceFlags device;
 };
 
@@ -56,7 +60,8 @@ absl::StatusOr<v1::Campaign> DamageCampaign(const DamageFlags& flags) {
   ASSIGN_OR_RETURN(
       v1::Campaign campaign,
       spec::ParseCampaign(file, spec::BuiltInTasks(), absl::Now()));
-  campaign.mutable_chat()->set_corrects_spaces(true);
+  ASSIGN_OR_RETURN(*campaign.mutable_chat(), ChatSettingsOf(flags.folder));
+  campaign.mutable_chat()->set_system(flags.system);
   // One day for all time, so that the base model's side stays cached.
   campaign.mutable_chat()->set_date("2026-01-01");
   RETURN_IF_ERROR(ChooseDevice(flags.device, campaign));

@@ -4,10 +4,12 @@
 #include "client/connection.h"
 #include "client/local_runner.h"
 #include "client/render/pr_text.h"
+#include "client/report/figures.h"
 #include "client/report/model_card.h"
 #include "client/tuned_weights.h"
+#include "common/api/names.h"
+#include "common/base/sorted.h"
 #include "common/run/adapter_folder.h"
-#include "common/spec/compute.h"
 
 namespace temper::client {
 namespace {
@@ -20,8 +22,8 @@ struct ExportFlags : PrFlags {
         "--adapter", adapter,
         "For a LoRA run, write its PEFT adapter instead of merging it");
     app.add_option("--dtype", type,
-                   "float32, bfloat16 or float16; by default, the type that "
-                   "the run saved")
+                   "float32, bfloat16 or float16; by default, one that rounds "
+                   "nothing away")
         ->transform(CLI::Transformer(
                         std::map<std::string, std::string>{{"fp32", "float32"},
                                                            {"bf16", "bfloat16"},
@@ -31,19 +33,22 @@ struct ExportFlags : PrFlags {
         ->check(
             CLI::IsMember({"float32", "bfloat16", "float16"}).description(""))
         ->excludes(as_adapter);
+    app.add_flag(
+        "--search-weights", of_search,
+        "For the winner, its weights from before it was trained on every row");
   }
 
   std::string folder;
   bool adapter = false;
   std::string type;
+  bool of_search = false;
 };
 
 // Leaves in `weights` what the flags ask for. Returns the share of the change
-// that was rounded away, unless the fleet did the merging.
-absl::StatusOr<std::optional<double>> Convert(const ExportFlags& flags,
-                                              Connection& connection,
-                                              const v1::GetPrResponse& reply,
-                                              const Path& weights) {
+// that was rounded away.
+absl::StatusOr<double> Convert(const ExportFlags& flags, Connection& connection,
+                               const v1::GetPrResponse& reply,
+                               const v1::Run& shipped, const Path& weights) {
   const v1::Campaign& campaign = reply.campaign();
   if (flags.adapter) {
     if (!run::IsAdapterFolder(weights)) {
@@ -70,21 +75,28 @@ absl::StatusOr<std::optional<double>> Convert(const ExportFlags& flags,
   // This machine has no runner, or no copy of the base model.
   RemoveAll(weights);
   RETURN_IF_ERROR(
-      ReceiveWeights(connection, flags.pr, /*accept_adapter=*/false, weights));
-  if (spec::SavesInBf16(campaign, reply.pr().recipe())) return std::nullopt;
+      ReceiveWeights(connection, shipped, /*accept_adapter=*/false, weights));
   return 0.0;
 }
 
-std::string RoundingText(std::optional<double> share, bool was_adapter) {
+std::string RoundingText(double share, bool was_adapter) {
   if (share == 0) return "";
-  return absl::StrCat(
-      share ? absl::StrFormat(
-                  "Those scores are from before rounding, whose error is "
-                  "%.2g%% of the size of the change from the base model.",
-                  100 * *share)
-            : "The adapter was scored unmerged. Merging it into bf16 rounds "
-              "its smallest changes away.",
-      was_adapter ? " --adapter keeps it whole." : "");
+  return absl::StrFormat(
+      "Those scores are from before rounding, whose error is %.2g%% of the "
+      "size of the change from the base model.%s",
+      100 * share, was_adapter ? " Without --dtype it stays whole." : "");
+}
+
+std::string FiguresText(const v1::TaskSpec& task,
+                        const std::vector<Figures>& figures) {
+  std::vector<std::pair<std::string, v1::Outcome>> columns;
+  std::string sources;
+  for (const Figures& column : figures) {
+    columns.emplace_back(column.heading, column.outcome);
+    absl::StrAppend(&sources, "\"", column.heading, "\" is ", column.source,
+                    ".\n");
+  }
+  return absl::StrCat(OutcomesText(task, columns), "\n", sources);
 }
 
 absl::Status Export(const ExportFlags& flags) {
@@ -99,32 +111,39 @@ absl::Status Export(const ExportFlags& flags) {
   const Path target = ResolvePath(".", flags.folder);
   ASSIGN_OR_RETURN(const auto scratch, ScratchFolder::In(target.parent_path()));
   const Path weights = scratch.path() / "stored";
-  RETURN_IF_ERROR(ReceiveWeights(connection, flags.pr,
-                                 /*accept_adapter=*/true, weights));
+  ASSIGN_OR_RETURN(
+      const v1::Run shipped,
+      ReceiveShippedWeights(connection, reply, flags.of_search, weights));
   const bool was_adapter = run::IsAdapterFolder(weights);
-  ASSIGN_OR_RETURN(const std::optional<double> rounded,
-                   Convert(flags, connection, reply, weights));
+  ASSIGN_OR_RETURN(const double rounded,
+                   Convert(flags, connection, reply, shipped, weights));
   if (campaign.has_model()) {
-    RETURN_IF_ERROR(WriteFile(
-        weights / "README.md",
-        ModelCard(reply, flags.adapter, RoundingText(rounded, false))));
+    RETURN_IF_ERROR(WriteFile(weights / "README.md",
+                              ModelCard(reply, shipped, flags.adapter,
+                                        RoundingText(rounded, false))));
   }
   const std::string rounding = RoundingText(rounded, was_adapter);
   RETURN_IF_ERROR(Rename(weights, target));
 
-  const v1::Outcome& scored = reply.pr().runs(0).outcome();
+  const std::vector<Figures> figures = FiguresOf(reply, shipped);
   Json json = {{"pr", flags.pr},
                {"folder", flags.folder},
-               {"split", "public"},
+               {"split", api::Name(figures[0].split)},
                {"adapter", flags.adapter},
-               {"rounded_away", rounded ? Json(*rounded) : Json()}};
-  json.update(api::ToJson(scored));
+               {"rounded_away", rounded},
+               {"figures", Json::array()}};
+  json.update(api::ToJson(figures[0].outcome));
+  for (const Figures& column : figures) {
+    json["figures"].push_back({{"of", column.heading},
+                               {"score", column.outcome.score()},
+                               {"metrics", Sorted(column.outcome.metrics())}});
+  }
+  const std::string rows = RowsTrained(campaign, shipped);
   return Emit(flags, json,
               absl::StrCat("Wrote PR ", flags.pr, "'s ",
                            flags.adapter ? "adapter" : "weights", " to ",
-                           flags.folder, ". The public run trained ",
-                           flags.adapter ? "it" : "them", ", and scored:\n",
-                           OutcomesText(campaign.task(), {{"public", scored}}),
+                           flags.folder, ".", rows.empty() ? "" : " ", rows,
+                           "\n\n", FiguresText(campaign.task(), figures),
                            rounding, rounding.empty() ? "" : "\n"));
 }
 

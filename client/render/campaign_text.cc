@@ -10,6 +10,7 @@
 #include "common/spec/compute.h"
 #include "common/spec/estimate.h"
 #include "common/spec/floors.h"
+#include "common/spec/scoring_keys.h"
 #include "common/spec/task_options.h"
 
 namespace temper::client {
@@ -19,6 +20,7 @@ std::string CampaignText(const v1::Campaign& campaign) {
   const auto add = [&](const std::string& label, const std::string& value) {
     if (!value.empty()) table.Add({label, value});
   };
+  add("outdated", spec::WhyOutdated(campaign));
   add("cloned from", campaign.cloned_from());
   add("task", campaign.task().name());
   add("model", campaign.model().name());
@@ -58,6 +60,8 @@ std::string CampaignText(const v1::Campaign& campaign) {
   }
   add("require", spec::FloorsText(campaign));
   add("chat.date", campaign.chat().date());
+  add("chat.system", Shorten(Printable(campaign.chat().system()), 100));
+  add("chat.tools", Shorten(Printable(campaign.chat().tools()), 100));
   if (campaign.chat().thinking()) add("chat.thinking", "true");
   if (campaign.chat().plain()) {
     add("chat.template", "none, so chats are plain text");

@@ -26,10 +26,16 @@ std::string DataText(const Json& summary) {
                             Count(train["files"], "file"), ": ",
                             Count(train["conversations"], "conversation"), ", ",
                             Count(train["documents"], "document"))});
-  if (train["set_aside"] > 0) {
-    table.Add({"set aside",
-               absl::StrCat(number(train["set_aside"]), ", which leaves ",
-                            number(train["trained_rows"]), " to train on")});
+  if (train["trained_rows"] < train["rows"]) {
+    table.Add(
+        {"set aside",
+         absl::StrCat(number(train["set_aside"]),
+                      train["withheld"] == 0
+                          ? ""
+                          : absl::StrCat(" and ", number(train["withheld"]),
+                                         " with copies of questions"),
+                      ", which leaves ", number(train["trained_rows"]),
+                      " to search with")});
   }
   const Json& tokens = train["tokens"];
   table.Add({"tokens a row",
@@ -55,10 +61,21 @@ std::string DataText(const Json& summary) {
                               : absl::StrCat("; ", number(questions["skipped"]),
                                              " skipped"))});
   table.Add(
-      {"overlap", absl::StrCat("questions near a training prompt: ",
+      {"overlap", absl::StrCat("questions dropped as copies of training rows: ",
                                number(summary["overlap"]["near_training"]),
-                               "; secret ones near a public one: ",
+                               "; of less secret questions: ",
                                number(summary["overlap"]["near_public"]))});
+  if (const Json& system = summary["chat"]["system"]; system.is_string()) {
+    table.Add(
+        {"system prompt", Shorten(Printable(system.get<std::string>()), 100)});
+  }
+  if (Member(summary, "chose_match") == true) {
+    table.Add(
+        {"grader",
+         absl::StrCat(
+             summary["suggested"]["match"].get<std::string>(), ", because ",
+             Printable(summary["suggested"]["why"].get<std::string>()))});
+  }
   return "\nData\n" + table.Render(2);
 }
 

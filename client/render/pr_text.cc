@@ -157,6 +157,18 @@ std::string OutcomesText(
   }
   Table table(headings);
   table.Add(scores);
+  if (std::ranges::any_of(columns, [](const auto& column) {
+        return column.second.has_low();
+      })) {
+    std::vector<std::string> ranges = {"95% interval"};
+    for (const auto& [heading, outcome] : columns) {
+      ranges.push_back(
+          outcome.has_low()
+              ? absl::StrFormat("%.2f to %.2f", outcome.low(), outcome.high())
+              : "-");
+    }
+    table.Add(ranges);
+  }
   for (const v1::MetricSpec& metric : task.metrics()) {
     std::vector<std::string> cells = {metric.name()};
     for (const auto& [heading, outcome] : columns) {

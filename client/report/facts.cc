@@ -57,7 +57,7 @@ Json Account(const v1::Pr& pr) {
 const char* PurposeOf(const v1::Run& run) {
   if (run.pr() == 0) return "base model";
   if (run.split() == v1::SPLIT_PUBLIC) return "public";
-  if (run.split() == v1::SPLIT_SEALED) return "final";
+  if (run.origin() == v1::ORIGIN_FINAL) return "final";
   if (run.origin() == v1::ORIGIN_HYPOTHESIS) return "hypotheses";
   return run.origin() == v1::ORIGIN_UNSPECIFIED ? "first held-out"
                                                 : "replicates";
@@ -109,6 +109,15 @@ Json CampaignFile(const v1::Campaign& campaign) {
   if (!campaign.chat().date().empty()) {
     file["chat"]["date"] = campaign.chat().date();
   }
+  const auto given = [&](const char* key) {
+    return std::ranges::count(campaign.chat().from_rows(), key) == 0;
+  };
+  if (campaign.chat().has_system() && given("system"))
+    file["chat"]["system"] = campaign.chat().system();
+  if (campaign.chat().has_tools() && given("tools"))
+    file["chat"]["tools"] =
+        campaign.chat().tools().empty() ? "none" : "tools.json";
+  if (campaign.no_floor()) file["require"] = "none";
   if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
   if (!campaign.chat().own_template().empty()) {
     file["chat"]["template"] = "chat_template.jinja";

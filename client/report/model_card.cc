@@ -1,10 +1,16 @@
 #include "client/report/model_card.h"
 
+#include <ranges>
+
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "client/render/table.h"
 #include "client/report/document.h"
+#include "client/report/figures.h"
 #include "common/base/text.h"
 #include "common/spec/recipe_identity.h"
+#include "common/spec/scoring_keys.h"
+#include "common/spec/whole_run.h"
 
 namespace temper::client {
 namespace {
@@ -19,29 +25,89 @@ std::string CardMetadata(const v1::BaseModel& model, bool adapter) {
                       "tags: [temper]\n---\n\n");
 }
 
-void WriteCardScores(const v1::GetPrResponse& reply, Document& out) {
-  const v1::Outcome& own = reply.pr().runs(0).outcome();
-  const v1::Board::Row& row = reply.row();
-  out.Heading("Scores");
-  std::vector<std::vector<std::string>> rows = {
-      {"metric", ">these weights, public", ">the recipe, held out"},
-      {"score", own.has_score() ? FormatMetric(own.score()) : "-",
-       reply.has_row() ? FormatMetric(row.score()) : "-"}};
-  for (const v1::MetricSpec& metric : reply.campaign().task().metrics()) {
-    if (!own.metrics().contains(metric.name())) continue;
-    const auto held = row.metrics().find(metric.name());
-    rows.push_back(
-        {metric.name(), FormatMetric(own.metrics().at(metric.name())),
-         held == row.metrics().end() ? "-" : FormatMetric(held->second)});
+// With its 95% interval, if it has one.
+std::string CardCell(const v1::Outcome& outcome, const std::string& name) {
+  auto metrics = outcome.metrics();
+  if (outcome.has_score()) metrics["score"] = outcome.score();
+  if (outcome.has_low()) {
+    metrics["score_low"] = outcome.low();
+    metrics["score_high"] = outcome.high();
   }
+  if (!metrics.contains(name)) return "-";
+  if (!metrics.contains(name + "_low")) return FormatMetric(metrics[name]);
+  return absl::StrFormat("%s (%.2f to %.2f)", FormatMetric(metrics[name]),
+                         metrics[name + "_low"], metrics[name + "_high"]);
+}
+
+void WriteCardScores(const v1::GetPrResponse& reply, const v1::Run& shipped,
+                     Document& out) {
+  const std::vector<Figures> figures = FiguresOf(reply, shipped);
+  const auto& measured = shipped.outcome().metrics();
+  std::vector<std::vector<std::string>> rows = {{"metric"}, {"score"}};
+  for (const v1::MetricSpec& metric : reply.campaign().task().metrics()) {
+    const std::string& name = metric.name();
+    const bool is_an_end =
+        (name.ends_with("_low") || name.ends_with("_high")) &&
+        measured.contains(name.substr(0, name.rfind('_')));
+    if (measured.contains(name) && !is_an_end) rows.push_back({name});
+  }
+  for (const Figures& column : figures) {
+    rows[0].push_back(">" + column.heading);
+    for (auto& row : rows | std::views::drop(1))
+      row.push_back(CardCell(column.outcome, row[0]));
+  }
+  out.Heading("Scores");
   out.Rows(rows);
-  if (!reply.has_row()) return;
-  out.Paragraph(absl::StrCat(
-      "The held-out column is the mean of ", Count(row.runs(), "run"),
-      " of the same recipe, trained anew and scored on secret problems.",
-      row.below_floor()
-          ? " The recipe is below the floor that its campaign requires."
-          : ""));
+  for (const Figures& column : figures)
+    out.Paragraph(
+        absl::StrCat("\"", column.heading, "\" is ", column.source, "."));
+  if (shipped.outcome().has_low())
+    out.Paragraph(
+        "In brackets are 95% intervals over the choice of questions and "
+        "prompts.");
+  if (reply.row().below_floor())
+    out.Paragraph("The recipe is below the floor that its campaign requires.");
+}
+
+void WriteCardUse(const v1::ChatSettings& chat, bool adapter, Document& out) {
+  out.Heading("Use");
+  if (!chat.system().empty()) {
+    out.Paragraph(chat.plain()
+                      ? "It was measured with this line before each prompt:"
+                      : "It was measured with this system prompt, which its "
+                        "chat template adds to a chat that has none:");
+    out.Code(chat.system() + "\n");
+  }
+  if (chat.plain())
+    return out.Paragraph("It has no chat template. Prompt it with plain text.");
+  if (!chat.tools().empty())
+    out.Paragraph(
+        "The template likewise adds the tools that it was measured with.");
+  out.Paragraph("This asks it as it was measured, from inside this folder:");
+  out.Code(absl::StrCat(
+      adapter ? R"(from pathlib import Path
+
+from peft import AutoPeftModelForCausalLM
+from transformers import AutoTokenizer
+
+model = AutoPeftModelForCausalLM.from_pretrained(".", dtype="float32")
+tokenizer = AutoTokenizer.from_pretrained(model.peft_config["default"].base_model_name_or_path)
+if Path("chat_template.jinja").exists():
+    tokenizer.chat_template = Path("chat_template.jinja").read_text()
+)"
+              : R"(from transformers import AutoModelForCausalLM, AutoTokenizer
+
+model = AutoModelForCausalLM.from_pretrained(".", dtype="auto")
+tokenizer = AutoTokenizer.from_pretrained(".")
+)",
+      R"(
+
+def ask(question, tokens=256):
+    chat = [{"role": "user", "content": question}]
+    prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True, return_tensors="pt")
+    reply = model.generate(**prompt, max_new_tokens=tokens, do_sample=False, repetition_penalty=1.0)
+    return tokenizer.decode(reply[0, prompt["input_ids"].shape[1] :], skip_special_tokens=True)
+)"));
 }
 
 void WriteCardDamage(const v1::Detail& detail, Document& out) {
@@ -49,7 +115,8 @@ void WriteCardDamage(const v1::Detail& detail, Document& out) {
   for (const v1::Detail::Table& table : detail.tables()) {
     if (table.name() != "damage") continue;
     out.Paragraph(
-        "The tuned model against the base model, on general prompts. A score "
+        "These weights against the base model, on the public general prompts. "
+        "A score "
         "of 1 is no change.");
     std::vector<std::vector<std::string>> rows = {
         {table.columns().begin(), table.columns().end()}};
@@ -65,8 +132,8 @@ void WriteCardDamage(const v1::Detail& detail, Document& out) {
 
 }  // namespace
 
-std::string ModelCard(const v1::GetPrResponse& reply, bool adapter,
-                      const std::string& caveat) {
+std::string ModelCard(const v1::GetPrResponse& reply, const v1::Run& shipped,
+                      bool adapter, const std::string& caveat) {
   const v1::Campaign& campaign = reply.campaign();
   const v1::BaseModel& model = campaign.model();
   const v1::Recipe& recipe = reply.pr().recipe();
@@ -83,21 +150,34 @@ std::string ModelCard(const v1::GetPrResponse& reply, bool adapter,
       adapter ? "A LoRA adapter for " : "A fine-tune of ", base,
       ", made with Temper: PR ", reply.pr().number(), " of the campaign ",
       campaign.name(), ", on the task ", campaign.task().name(), "."));
-  if (campaign.chat().plain()) {
-    out->Paragraph("It has no chat template. Prompt it with plain text.");
+  if (const std::string rows = RowsTrained(campaign, shipped); !rows.empty())
+    out->Paragraph(rows);
+  if (!spec::WhyOutdated(campaign).empty()) {
+    out->Paragraph(
+        "An older Temper measured it, with no system prompt unless a question "
+        "had its own.");
   }
-  WriteCardScores(reply, *out);
+  WriteCardScores(reply, shipped, *out);
   if (!caveat.empty()) out->Paragraph(caveat);
-  WriteCardDamage(reply.detail(), *out);
+  if (shipped.split() == v1::SPLIT_PUBLIC)
+    WriteCardDamage(reply.detail(), *out);
+  if (campaign.task().replaced_option().empty())
+    WriteCardUse(campaign.chat(), adapter, *out);
   out->Heading("Recipe");
   std::string settings;
   for (const auto& [key, value] : spec::ChangedSettings(recipe)) {
     absl::StrAppend(&settings, key, ": ", value, "\n");
   }
   out->Code(settings);
-  out->Paragraph(
-      absl::StrCat("Other settings have their defaults. The recipe's hash is ",
-                   reply.pr().hash().substr(0, 16), "."));
+  out->Paragraph(absl::StrCat(
+      "Other settings have their defaults. The recipe's hash is ",
+      reply.pr().hash().substr(0, 16), ".",
+      shipped.split() == v1::SPLIT_WHOLE
+          ? absl::StrCat(
+                " On every row it took ",
+                Count(spec::ForWholeRun(campaign, recipe).steps(), "step"),
+                ", to meet each as often.")
+          : ""));
   return CardMetadata(model, adapter) + out->Finish();
 }
 

@@ -8,7 +8,7 @@
 namespace temper::client {
 
 // `caveat`, if it is not empty, follows the scores.
-std::string ModelCard(const v1::GetPrResponse& reply, bool adapter,
-                      const std::string& caveat);
+std::string ModelCard(const v1::GetPrResponse& reply, const v1::Run& shipped,
+                      bool adapter, const std::string& caveat);
 
 }  // namespace temper::client

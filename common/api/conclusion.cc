@@ -5,9 +5,12 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/api/names.h"
 #include "common/api/task_words.h"
 #include "common/base/text.h"
 #include "common/spec/floors.h"
+#include "common/spec/scoring_keys.h"
+#include "common/spec/whole_run.h"
 
 namespace temper::api {
 namespace {
@@ -110,13 +113,33 @@ std::string LeadText(const v1::Board& board, const v1::Board::Lead& lead) {
         leads,
         ". There are too few replicates to estimate the noise, so rows are "
         "ranked by their plain means",
+        row != board.rows().end() && row->has_interval()
+            ? ", their intervals cover only the choice of questions"
+            : "",
         lead.may_be_luck() ? ", and the lead may be luck." : ".");
   }
   return absl::StrFormat(
-      "%s, with a %s chance of being the best%s. One run's standard deviation "
+      "%s, with a %s chance of being the best%s%s. One run's standard "
+      "deviation "
       "is about %.3f.",
       leads, FormatChance(lead.chance_best()),
+      board.campaign().task().same_rows() ? " on these questions" : "",
       lead.may_be_luck() ? ", so the lead may be luck" : "", lead.noise());
+}
+
+std::string WholeRunText(const v1::Campaign& campaign, const v1::Run& run) {
+  const std::string rows =
+      Count(spec::TrainedRows(campaign) + spec::WithheldRows(campaign), "row");
+  if (IsActive(run)) {
+    return absl::StrCat("PR ", run.pr(), " is being trained again on all ",
+                        rows, ".");
+  }
+  const std::string fault = WhyNotToShip(campaign, run);
+  return absl::StrCat(
+      "PR ", run.pr(), " was trained again on all ", rows,
+      fault.empty() ? "" : ", but ", fault, ". `temper export ", run.pr(),
+      " DIR` writes ",
+      fault.empty() ? "those weights." : "the weights of the search.");
 }
 
 }  // namespace
@@ -127,6 +150,17 @@ std::string PhaseOf(const v1::Campaign& campaign) {
     return campaign.final().has_end_time() ? "ended" : "final";
   }
   return campaign.closed() ? "closed" : "open";
+}
+
+std::string WhyNotToShip(const v1::Campaign& campaign, const v1::Run& whole) {
+  if (!whole.outcome().has_score()) {
+    return absl::StrCat(
+        "that run ended with no score (",
+        whole.has_outcome() ? whole.outcome().reason() : Name(whole.state()),
+        ")");
+  }
+  if (spec::Shortfall(campaign, whole.outcome().metrics()) == 0) return "";
+  return "that run missed the floor, " + spec::FloorsText(campaign);
 }
 
 std::vector<std::string> Conclusions(const v1::Board& board) {
@@ -150,7 +184,14 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
                       ", which counted as failing.");
     }
   }
-  if (!lines.empty()) return lines;
+  for (const v1::Run& run : board.whole_runs()) {
+    lines.push_back(WholeRunText(board.campaign(), run));
+  }
+  if (const std::string why = spec::WhyOutdated(board.campaign());
+      !why.empty()) {
+    lines.push_back("Campaign " + why + ".");
+  }
+  if (board.campaign().final().has_end_time() && !lines.empty()) return lines;
   if (board.campaign().final().has_end_time()) {
     return {
         "The campaign ended with no finalist, and so no winner: when its final "
@@ -162,7 +203,7 @@ std::vector<std::string> Conclusions(const v1::Board& board) {
     lines.push_back(InGroup(board, lead.group()) + LeadText(board, lead) +
                     (lead.own_code() ? ReadItFirst(lead.pr()) : ""));
   }
-  if (lines.empty() &&
+  if (board.leads().empty() &&
       std::ranges::any_of(board.rows(), &v1::Board::Row::below_floor)) {
     lines.push_back("No PR can win yet: none meets " +
                     spec::FloorsText(board.campaign()) + ".");

@@ -30,4 +30,7 @@ std::string FormatInterval(const v1::Interval& interval);
 // "±0.050", or "+0.050 -0.010" where the score's range cuts the interval short.
 std::string FormatReach(double estimate, const v1::Interval& interval);
 
+// What is wrong with a whole run that has ended. Empty if its weights ship.
+std::string WhyNotToShip(const v1::Campaign& campaign, const v1::Run& whole);
+
 }  // namespace temper::api

@@ -105,6 +105,9 @@ std::string_view Explain(v1::Failure failure) {
     case v1::FAILURE_PRUNED:
       return "early signs left it no real chance; `temper retry` runs it in "
              "full";
+    case v1::FAILURE_OUTDATED:
+      return "an older Temper scored its campaign; `temper campaign clone` "
+             "rescores that";
     case v1::FAILURE_SCORER:
       return "the scorer gave no usable number";
     case v1::FAILURE_WORKER_LOST:

@@ -67,6 +67,13 @@ inline bool IsAuthors(const v1::Run& run) {
          run.origin() == v1::ORIGIN_ASKED;
 }
 
+// Whether the coordinator stores the run's weights: a public run's, or a whole
+// run's. No other secret run's leave its worker.
+inline bool KeepsWeights(const v1::Run& run) {
+  return run.pr() != 0 &&
+         (run.split() == v1::SPLIT_PUBLIC || run.split() == v1::SPLIT_WHOLE);
+}
+
 // The code of a note that a run of any task may have.
 inline constexpr std::string_view kPlainOperations = "plain_operations";
 

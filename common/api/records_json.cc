@@ -14,6 +14,7 @@
 #include "common/spec/compute.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
+#include "common/spec/scoring_keys.h"
 #include "common/spec/task_options.h"
 
 namespace temper::api {
@@ -100,6 +101,8 @@ Json VerdictJson(const v1::Verdict& verdict) {
 Json ToJson(const v1::Outcome& outcome) {
   const bool failed = outcome.failure() != v1::FAILURE_UNSPECIFIED;
   return {{"score", If(outcome.has_score(), outcome.score())},
+          {"low", If(outcome.has_low(), outcome.low())},
+          {"high", If(outcome.has_high(), outcome.high())},
           {"metrics", Sorted(outcome.metrics())},
           {"notes", Texts(outcome.notes())},
           {"blew_up", BlewUp(outcome)},
@@ -230,7 +233,13 @@ Json ToJson(const v1::Campaign& campaign) {
       {"require", If(!campaign.floors().empty(), spec::FloorsText(campaign))},
       {"chat",
        {{"date", If(!campaign.chat().date().empty(), campaign.chat().date())},
+        {"system",
+         If(!campaign.chat().system().empty(), campaign.chat().system())},
+        {"tools", campaign.chat().tools().empty()
+                      ? Json()
+                      : Json::parse(campaign.chat().tools())},
         {"thinking", campaign.chat().thinking()}}},
+      {"outdated", !spec::WhyOutdated(campaign).empty()},
       {"evaluator",
        If(campaign.has_evaluator(), EvaluatorJson(campaign.evaluator()))},
       {"git", If(campaign.has_watch(), WatchJson(campaign.watch()))},
@@ -278,6 +287,7 @@ Json ToJson(const v1::Board& board) {
       {"verdicts", Json::array()},
       {"base", If(board.has_base(), ToJson(board.base()))},
       {"base_estimate", If(board.has_base_estimate(), board.base_estimate())},
+      {"whole_runs", ToJsonList(board.whole_runs())},
       {"pending", board.pending()},
       {"total", board.total()},
       {"rows", nullptr}};

@@ -48,8 +48,9 @@ std::vector<CampaignData> DataOf(const v1::Campaign& campaign) {
         found->second.data().pieces().empty()) {
       continue;
     }
-    all.push_back({found->second.data(), spec.split() == v1::SPLIT_HELDOUT ||
-                                             spec.split() == v1::SPLIT_SEALED});
+    all.push_back(
+        {found->second.data(), spec.split() != v1::SPLIT_UNSPECIFIED &&
+                                   spec.split() != v1::SPLIT_PUBLIC});
   }
   return all;
 }

@@ -10,7 +10,9 @@
 #include "common/base/text.h"
 #include "common/formats/document.h"
 #include "common/spec/campaign_file.h"
+#include "common/spec/chat_keys.h"
 #include "common/spec/research_keys.h"
+#include "common/spec/scoring_keys.h"
 #include "common/spec/task_options.h"
 
 namespace temper::spec {
@@ -42,8 +44,9 @@ absl::StatusOr<Changes> ParseChanges(const std::vector<std::string>& written) {
     if (path.size() == 1) changes.whole.insert(key);
     // Prose and patterns are taken as typed, colons and all.
     const bool as_typed =
-        sides[1] != "null" && (key == "goal" || sides[0] == "options.pattern" ||
-                               (key == "ideas" && path.size() > 1));
+        sides[1] != "null" &&
+        (key == "goal" || sides[0] == "options.pattern" ||
+         sides[0] == "chat.system" || (key == "ideas" && path.size() > 1));
     const formats::Node text{.kind = formats::Node::Kind::kScalar,
                              .text = PrintableLines(sides[1])};
     RETURN_IF_ERROR(
@@ -61,9 +64,7 @@ void ResetEntry(const std::string& key, const formats::Node& entry,
     if (name == "prs") c.clear_quota_prs();
     if (name == "hours") c.clear_quota_hours();
   } else if (key == "chat") {
-    if (name == "date") c.mutable_chat()->clear_date();
-    if (name == "template") c.mutable_chat()->clear_own_template();
-    if (name == "thinking") c.mutable_chat()->clear_thinking();
+    ResetChatKey(name, *c.mutable_chat());
   } else if (key == "ideas") {
     const auto idea = std::ranges::find(
         c.ideas(), name,
@@ -86,12 +87,9 @@ void ResetEntry(const std::string& key, const formats::Node& entry,
 
 // Resets a whole key. An unknown one is left for the reader to name.
 void ResetKey(const std::string& key, v1::Campaign& c) {
-  static const auto* const fields =
-      new std::multimap<std::string, std::string>{{"quota", "quota_prs"},
-                                                  {"quota", "quota_hours"},
-                                                  {"require", "floors"},
-                                                  {"trainers", "sandbox"},
-                                                  {"git", "watch"}};
+  static const auto* const fields = new std::multimap<std::string, std::string>{
+      {"quota", "quota_prs"},  {"quota", "quota_hours"}, {"require", "floors"},
+      {"require", "no_floor"}, {"trainers", "sandbox"},  {"git", "watch"}};
   std::vector<std::string> names = {key};
   for (auto [at, end] = fields->equal_range(key); at != end; ++at) {
     names.push_back(at->second);
@@ -134,17 +132,12 @@ absl::Status ResetTask(v1::Campaign& campaign) {
   return absl::OkStatus();
 }
 
-// Notes what each new data file replaces, so that the task can keep every
-// question in its split.
-absl::Status LinkNewFiles(const v1::Campaign& original, const Changes& changes,
-                          v1::Campaign& clone) {
-  bool any = false;
-  for (auto& [name, value] : *clone.mutable_options()) {
-    if (value.data().name().empty() || !value.data().pieces().empty()) continue;
-    any = true;
-    *value.mutable_data()->mutable_replaces() =
-        CampaignOption(original, name).data().pieces();
-  }
+// Refuses an option that would have no effect on the stored files.
+absl::Status CheckReadingOptions(const Changes& changes,
+                                 const v1::Campaign& clone) {
+  const bool any = std::ranges::any_of(clone.options(), [](const auto& option) {
+    return IsUnread(option.second.data());
+  });
   if (const formats::Node* node = changes.root.FindPath("options.set_aside")) {
     return node->Error(
         "a clone keeps the rows that were set aside; `temper campaign create` "
@@ -246,14 +239,22 @@ absl::StatusOr<CloneDraft> DraftClone(const v1::Campaign& original,
     spec.mutable_choices()->MergeFrom(original.evaluator().metrics());
   }
   RETURN_IF_ERROR(ApplyChanges(parsed, now, clone));
-  RETURN_IF_ERROR(LinkNewFiles(original, parsed, clone));
+  RETURN_IF_ERROR(CheckReadingOptions(parsed, clone));
+  if (IsUnread(CampaignOption(clone, "train").data())) {
+    while (!clone.chat().from_rows().empty()) {
+      ResetChatKey(std::string(clone.chat().from_rows(0)),
+                   *clone.mutable_chat());
+    }
+  }
   RETURN_IF_ERROR(ResetTask(clone));
   if (clone.task().has_base_model() && !clone.has_model()) {
     clone.mutable_model()->set_name(kPracticeModel);
   }
-  draft.needs_inspection = std::ranges::any_of(
-      std::array{"model", "options", "chat", "evaluator"},
-      [&](const char* key) { return parsed.root.Find(key) != nullptr; });
+  draft.needs_inspection =
+      !WhyOutdated(original).empty() ||
+      std::ranges::any_of(
+          std::array{"model", "options", "chat", "evaluator"},
+          [&](const char* key) { return parsed.root.Find(key) != nullptr; });
   if (draft.needs_inspection) {
     clone.clear_metrics();
     if (clone.has_model()) clone.mutable_model()->clear_content_hash();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/spec/chat_keys.h"
 #include "common/spec/compute.h"
 #include "common/spec/task_options.h"
 
@@ -31,9 +32,7 @@ std::vector<std::string> DifferingKeys(const v1::Campaign& a,
     keys.emplace_back("model");
   }
   if (ComputeName(a) != ComputeName(b)) keys.emplace_back("compute");
-  if (!SameMessage(a.chat(), b.chat())) {
-    keys.emplace_back("chat");
-  }
+  if (!AskAlike(a.chat(), b.chat())) keys.emplace_back("chat");
   if (a.sandbox().runtime() != b.sandbox().runtime()) {
     keys.emplace_back("trainers");
   }

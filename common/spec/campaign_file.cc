@@ -10,6 +10,7 @@
 #include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/formats/fields.h"
+#include "common/spec/chat_keys.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
@@ -37,6 +38,7 @@ absl::Status CompleteSettings(v1::Campaign& c) {
   if (c.ranking() != "shared" && c.ranking() != "independent") {
     return BadInput("ranking must be shared or independent");
   }
+  if (!c.has_retrain() && c.task().same_rows()) c.set_retrain(false);
   if (c.finalists() == 0) c.set_finalists(3);
   if (c.sealed_runs() == 0) c.set_sealed_runs(5);
   const std::tuple<const char*, double, double, double> ranges[] = {

@@ -34,15 +34,18 @@ bool MeasuresDamage(const v1::Campaign& campaign) {
                              });
 }
 
-bool MeasuresRetention(const v1::Campaign& campaign) {
+bool IsOfThePanel(const std::string& metric) {
   constexpr std::array kOfThePanel = {"retention",           "decisiveness",
                                       "answer_rate",         "position_bias",
                                       "order_consistency",   "transitivity",
                                       "preference_agreement"};
-  const std::vector<std::string> used = MetricsInUse(campaign);
+  return std::ranges::count(kOfThePanel, metric) > 0;
+}
+
+bool MeasuresRetention(const v1::Campaign& campaign) {
   return !MeasuresDamage(campaign) ||
          !CampaignOption(campaign, "keep").data().name().empty() ||
-         std::ranges::find_first_of(used, kOfThePanel) != used.end();
+         std::ranges::any_of(MetricsInUse(campaign), IsOfThePanel);
 }
 
 std::vector<std::string> DamageAreasOf(const v1::Campaign& campaign) {

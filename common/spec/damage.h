@@ -23,6 +23,9 @@ inline constexpr int kDamageReplyTokens = 32;
 // Whether the campaign's score or `require` names a metric of the suite.
 bool MeasuresDamage(const v1::Campaign& campaign);
 
+// Whether the preference panel gives this metric.
+bool IsOfThePanel(const std::string& metric);
+
 // Whether runs measure `retention`: always, unless `preservation` has taken its
 // place, and nothing else needs the panel or `keep`.
 bool MeasuresRetention(const v1::Campaign& campaign);

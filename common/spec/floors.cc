@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
 #include "common/formats/values.h"
+#include "common/spec/scoring_keys.h"
 
 namespace temper::spec {
 namespace {
@@ -36,6 +37,8 @@ absl::Status ReadFloor(const formats::Node& node, std::string_view written,
 }  // namespace
 
 absl::Status ReadFloors(const formats::Node& node, v1::Campaign& campaign) {
+  campaign.set_no_floor(formats::KeyName(node.text) == "none");
+  if (campaign.no_floor()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<formats::Node> items,
                    formats::ReadItems(node));
   for (const formats::Node& item : items) {
@@ -60,6 +63,7 @@ absl::Status CheckFloors(const v1::Campaign& campaign) {
     if (!std::isfinite(floor.bound())) {
       return BadInput("a bound must be a finite number");
     }
+    RETURN_IF_ERROR(CheckMeasured(campaign, floor.metric()));
     if (!all_known || std::ranges::count(names, floor.metric()) > 0) continue;
     return BadInput("the campaign has no metric '",
                     Shorten(Printable(floor.metric()), 60), "'; ",

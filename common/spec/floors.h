@@ -10,10 +10,11 @@ namespace temper::spec {
 
 using Metrics = google::protobuf::Map<std::string, double>;
 
-// Reads "preservation >= 0.9", a list of such, or several joined by "and".
+// Reads "preservation >= 0.9", a list of such, several joined by "and", or
+// "none".
 absl::Status ReadFloors(const formats::Node& node, v1::Campaign& campaign);
 
-// Refuses a bound on a metric that the campaign does not publish. Some metrics
+// Refuses a bound on a metric that the campaign does not measure. Some metrics
 // are known only once its data has been read.
 absl::Status CheckFloors(const v1::Campaign& campaign);
 

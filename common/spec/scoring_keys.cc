@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/time/civil_time.h"
 #include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/formats/fields.h"
-#include "common/formats/text_reader.h"
 #include "common/spec/attachments.h"
+#include "common/spec/chat_keys.h"
 #include "common/spec/damage.h"
 #include "common/spec/floors.h"
-#include "common/spec/llama_tensors.h"
 #include "common/spec/sandbox_keys.h"
 #include "common/spec/task_options.h"
 #include "common/spec/trainer.h"
@@ -22,27 +20,6 @@ namespace {
 constexpr int kMaxOwnMetrics = 64;
 // The files are part of every job.
 constexpr size_t kMaxEvaluatorBytes = 1 << 20;
-
-absl::Status CheckDate(const std::string& date) {
-  absl::CivilDay day;
-  if (date.empty() || (absl::ParseCivilTime(date, &day) &&
-                       absl::FormatCivilTime(day) == date)) {
-    return absl::OkStatus();
-  }
-  return BadInput("found '", Shorten(Printable(date), 40),
-                  "'; expected a day such as 2030-01-31");
-}
-
-absl::Status ReadTemplate(const formats::Node& node, const Path& folder,
-                          v1::ChatSettings& chat) {
-  ASSIGN_OR_RETURN(const std::string name, formats::ReadText(node, 4096));
-  ASSIGN_OR_RETURN(const v1::InputFile file,
-                   ReadInputFile(ResolvePath(folder, name)));
-  ASSIGN_OR_RETURN(*chat.mutable_own_template(),
-                   formats::DecodeText(file.content()));
-  return chat.own_template().empty() ? BadInput(name, " is empty")
-                                     : absl::OkStatus();
-}
 
 absl::Status CheckMetricName(const std::string& name) {
   if (!name.empty() && name.size() <= 64 && name != "score" &&
@@ -123,45 +100,31 @@ void FollowScore(v1::Campaign& campaign) {
   }
 }
 
-// A campaign that uses nothing new keeps the oldest scorer, which every worker
-// has. An older runner would ignore these settings, and give other numbers.
-void ChooseScorerVersion(v1::Campaign& campaign) {
-  const v1::TaskSpec& spec = CurrentSpec(campaign.task());
-  if (spec.oldest_scorer_version() == 0) return;
-  const bool uses_more =
-      !IsLlamaVariant(campaign.model().shape()) ||
-      campaign.chat().ByteSizeLong() > 0 || MeasuresDamage(campaign) ||
-      campaign.has_evaluator() ||
-      CampaignOption(campaign, "panel_tokens").integer() > 1 ||
-      CampaignOption(campaign, "train").data().rows() > 0;
-  campaign.mutable_task()->set_scorer_version(
-      uses_more ? spec.scorer_version() : spec.oldest_scorer_version());
+void AddDefaultFloor(v1::Campaign& campaign) {
+  const double least = campaign.task().least_preservation();
+  if (least == 0 || !campaign.floors().empty() || campaign.no_floor() ||
+      std::ranges::count(ScoreFactors(campaign), kPreservation) == 0) {
+    return;
+  }
+  v1::Floor& floor = *campaign.add_floors();
+  floor.set_metric(kPreservation);
+  floor.set_bound(least);
+}
+
+absl::Status CheckFactors(const v1::Campaign& campaign) {
+  // The task chooses the default ones as it reads the data.
+  if (campaign.model().content_hash().empty() ||
+      campaign.task().factors_option().empty()) {
+    return absl::OkStatus();
+  }
+  const std::vector<std::string> factors = ScoreFactors(campaign);
+  if (factors.empty()) return BadInput("it names no metric");
+  for (const std::string& name : factors)
+    RETURN_IF_ERROR(CheckMeasured(campaign, name));
+  return absl::OkStatus();
 }
 
 }  // namespace
-
-absl::Status ReadChatSettings(const formats::Node& node, const Path& folder,
-                              v1::Campaign& campaign) {
-  if (!campaign.task().has_base_model()) {
-    return node.Error(campaign.task().name(), " has no model to chat with");
-  }
-  v1::ChatSettings& chat = *campaign.mutable_chat();
-  return formats::ReadFields(
-      node, {{"date",
-              [&](const formats::Node& n) {
-                ASSIGN_OR_RETURN(*chat.mutable_date(),
-                                 formats::ReadText(n, 40));
-                return Annotate(CheckDate(chat.date()), n.where);
-              }},
-             {"template",
-              [&](const formats::Node& n) {
-                return Annotate(ReadTemplate(n, folder, chat), n.where);
-              }},
-             {"thinking", [&](const formats::Node& n) {
-                return formats::Then(formats::ReadSwitch(n),
-                                     [&](bool on) { chat.set_thinking(on); });
-              }}});
-}
 
 absl::Status ReadEvaluator(const formats::Node& node, const Path& folder,
                            v1::Campaign& campaign) {
@@ -199,7 +162,7 @@ absl::Status ReadEvaluator(const formats::Node& node, const Path& folder,
 }
 
 absl::Status CompleteScoring(v1::Campaign& campaign) {
-  RETURN_IF_ERROR(Annotate(CheckDate(campaign.chat().date()), "chat.date"));
+  RETURN_IF_ERROR(CheckChatSettings(campaign.chat()));
   if (campaign.metrics_size() > kMaxOwnMetrics) {
     return BadInput("a campaign adds at most ", kMaxOwnMetrics, " metrics");
   }
@@ -210,9 +173,10 @@ absl::Status CompleteScoring(v1::Campaign& campaign) {
   if (campaign.has_evaluator()) {
     RETURN_IF_ERROR(Annotate(CompleteEvaluator(campaign), "evaluator"));
   }
+  AddDefaultFloor(campaign);
   DeclareDamage(campaign);
   FollowScore(campaign);
-  ChooseScorerVersion(campaign);
+  RETURN_IF_ERROR(Annotate(CheckFactors(campaign), "options.score"));
   return Annotate(CheckFloors(campaign), "require");
 }
 
@@ -223,6 +187,37 @@ void DeclareMetric(const std::string& name, bool on_board, v1::TaskSpec& task) {
       known == task.mutable_metrics()->end() ? *task.add_metrics() : *known;
   metric.set_name(name);
   metric.set_on_board(on_board);
+}
+
+absl::Status CheckMeasured(const v1::Campaign& campaign,
+                           const std::string& metric) {
+  const bool keeps = !CampaignOption(campaign, "keep").data().name().empty();
+  if (metric == "keep_accuracy" && !keeps) {
+    return BadInput("keep_accuracy is measured only with options.keep");
+  }
+  if (keeps && metric != "retention" && IsOfThePanel(metric)) {
+    return BadInput(metric,
+                    " is not measured, since options.keep takes the place of "
+                    "the preference panel");
+  }
+  if (metric == "accuracy" &&
+      CampaignOption(campaign, "match").choice() == "likelihood") {
+    return BadInput(
+        "accuracy is not measured, since `match: likelihood` grades no reply; "
+        "name likelihood, or set options.match");
+  }
+  return absl::OkStatus();
+}
+
+std::string WhyOutdated(const v1::Campaign& campaign) {
+  if (campaign.task().scorer_version() >=
+      OldestScorer(CurrentSpec(campaign.task()))) {
+    return "";
+  }
+  return absl::StrCat(campaign.name(),
+                      " was scored by an older Temper, whose numbers differ, "
+                      "so it takes no new runs; `temper campaign clone ",
+                      campaign.name(), " NEW` rescores its best recipes");
 }
 
 std::vector<std::string> ScoreFactors(const v1::Campaign& campaign) {

@@ -1,5 +1,4 @@
-// The keys of a campaign that say how its model is asked and measured: `chat`
-// and `evaluator`.
+// How a campaign measures its models: its metrics, score and `evaluator`.
 #pragma once
 
 #include <string>
@@ -11,22 +10,33 @@
 
 namespace temper::spec {
 
-// A template is read from `folder`.
-absl::Status ReadChatSettings(const formats::Node& node, const Path& folder,
-                              v1::Campaign& campaign);
-
 // Reads the evaluator's files from `folder`. Its metrics may then be named in
 // the campaign's options.
 absl::Status ReadEvaluator(const formats::Node& node, const Path& folder,
                            v1::Campaign& campaign);
 
-// Checks both and `require`, and adds the campaign's own metrics to its copy of
-// the task.
+// Checks those, `chat` and `require`, and adds the campaign's own metrics to
+// its copy of the task.
 absl::Status CompleteScoring(v1::Campaign& campaign);
 
 // Adds a metric to those that `task` publishes, or changes whether it is on the
 // board.
 void DeclareMetric(const std::string& name, bool on_board, v1::TaskSpec& task);
+
+// INVALID_ARGUMENT for a metric of the task that this campaign's options leave
+// unmeasured.
+absl::Status CheckMeasured(const v1::Campaign& campaign,
+                           const std::string& metric);
+
+// The first version of the task's scorer whose numbers this build gives.
+inline int OldestScorer(const v1::TaskSpec& task) {
+  return task.oldest_scorer_version() > 0 ? task.oldest_scorer_version()
+                                          : task.scorer_version();
+}
+
+// If the campaign's scorer is older than that, what this means and what to do.
+// Otherwise empty.
+std::string WhyOutdated(const v1::Campaign& campaign);
 
 // The metrics whose product is the score. None if the task has no such option.
 std::vector<std::string> ScoreFactors(const v1::Campaign& campaign);

@@ -28,10 +28,13 @@ v1::Seeds DeriveSeeds(std::string_view secret, v1::Split split, int replicate) {
 }
 
 v1::Seeds SeedsOf(const v1::Campaign& campaign, const v1::Run& run) {
+  // A whole run meets the sealed prompts, whose base model's side is known.
+  const v1::Split split =
+      run.split() == v1::SPLIT_WHOLE ? v1::SPLIT_SEALED : run.split();
   const bool own_key =
-      run.split() == v1::SPLIT_SEALED && !campaign.sealed_secret().empty();
+      split == v1::SPLIT_SEALED && !campaign.sealed_secret().empty();
   return DeriveSeeds(own_key ? campaign.sealed_secret() : campaign.secret(),
-                     run.split(), run.replicate());
+                     split, run.replicate());
 }
 
 }  // namespace temper::spec

@@ -132,6 +132,14 @@ bool IsSecretFile(const v1::TaskSpec& task, std::string_view name) {
          (spec->default_value().has_file() && !spec->for_public_runs());
 }
 
+std::string SourceOfQuestions(const v1::Campaign& campaign,
+                              const std::string& option) {
+  if (!CampaignOption(campaign, option).data().name().empty()) return option;
+  if (option == "questions") return "train";
+  return SourceOfQuestions(campaign,
+                           option == "sealed" ? "heldout" : "questions");
+}
+
 absl::Status ReadOptions(const formats::Node& node, const OptionSpecs& specs,
                          const Path& folder, OptionValues& values) {
   std::vector<formats::Field> fields;
@@ -157,7 +165,10 @@ absl::Status CompleteOptions(const OptionSpecs& specs, OptionValues& values) {
         spec->default_value().kind_case() != value.kind_case()) {
       return BadInput("the task has no option '", name, "' of that type");
     }
-    if (value.has_file() || value.has_data()) continue;
+    if (value.has_file() || value.has_data() ||
+        FormatOption(value) == FormatOption(spec->default_value())) {
+      continue;
+    }
     if (value.has_json()) {
       if (value.json().size() <= kMaxOptionBytes &&
           (value.json().empty() || !JsonOption(value).is_null())) {

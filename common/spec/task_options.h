@@ -30,6 +30,16 @@ const v1::TaskSpec& CurrentSpec(const v1::TaskSpec& stored);
 // see.
 bool IsSecretFile(const v1::TaskSpec& task, std::string_view name);
 
+// Whether a user has named the file, and its task has yet to read it.
+inline bool IsUnread(const v1::DataFile& file) {
+  return !file.name().empty() && file.pieces().empty();
+}
+
+// The option whose file the questions of the split `option` come from: itself,
+// the split before it, or "train" if they are set aside.
+std::string SourceOfQuestions(const v1::Campaign& campaign,
+                              const std::string& option);
+
 // Reads the map `node` into `values`, omitting those that equal their default.
 // The files that it names are read from `folder`.
 absl::Status ReadOptions(const formats::Node& node, const OptionSpecs& specs,

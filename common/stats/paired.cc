@@ -6,6 +6,7 @@
 
 #include "common/base/status.h"
 #include "common/stats/distributions.h"
+#include "common/stats/item_error.h"
 #include "common/stats/sample.h"
 
 namespace temper::stats {
@@ -16,12 +17,7 @@ constexpr int kFewPairs = 30;
 constexpr int kManyPairs = 20'000;
 constexpr double kTail = 0.025;
 
-struct Limits {
-  double low;
-  double high;
-};
-
-Limits Resample(std::vector<double> differences) {
+Range Resample(std::vector<double> differences) {
   std::ranges::sort(differences);
   const uint64_t n = differences.size();
   std::mt19937 engine(n);
@@ -37,7 +33,7 @@ Limits Resample(std::vector<double> differences) {
 
 // The exact bootstrap interval, as with infinitely many resamples, when
 // `losses` of the n differences are -1, `wins` are 1 and the rest are 0.
-Limits ResampleExactly(int n, int losses, int wins) {
+Range ResampleExactly(int n, int losses, int wins) {
   const double down = 1.0 * losses / n;
   const double up = 1.0 * wins / n;
   // The probability of each total, starting at `least`.
@@ -65,7 +61,7 @@ Limits ResampleExactly(int n, int losses, int wins) {
   return {quantile(kTail), quantile(1 - kTail)};
 }
 
-v1::Comparison Conclude(const Statistic& mean, Limits limits, const char* unit,
+v1::Comparison Conclude(const Statistic& mean, Range limits, const char* unit,
                         const ComparisonOptions& options) {
   // A tolerance, so that rounding error does not count as a difference.
   const double tolerance = 1e-12 * (1 + std::abs(mean.value));
@@ -87,7 +83,7 @@ v1::Comparison Conclude(const Statistic& mean, Limits limits, const char* unit,
   return c;
 }
 
-Limits StudentLimits(const Statistic& mean) {
+Range StudentRange(const Statistic& mean) {
   return {mean.value - mean.HalfWidth(), mean.value + mean.HalfWidth()};
 }
 
@@ -109,10 +105,10 @@ v1::Comparison CompareItems(std::span<const double> a,
       std::ranges::all_of(a, is_bit) && std::ranges::all_of(b, is_bit);
   const int losses = std::ranges::count(differences, -1);
   const int wins = std::ranges::count(differences, 1);
-  const Limits student = StudentLimits(mean);
-  Limits limits = n > kManyPairs ? student
-                  : bits         ? ResampleExactly(n, losses, wins)
-                                 : Resample(differences);
+  const Range student = StudentRange(mean);
+  Range limits = n > kManyPairs ? student
+                 : bits         ? ResampleExactly(n, losses, wins)
+                                : Resample(differences);
   if (n < kFewPairs) {
     limits = {std::min(limits.low, student.low),
               std::max(limits.high, student.high)};
@@ -157,15 +153,25 @@ v1::Comparison CompareProducts(const std::vector<PairedFactor>& factors,
   const Statistic whole{
       difference, std::sqrt(variance),
       welch > 0 ? static_cast<int>(variance * variance / welch + 1e-9) : 1};
-  v1::Comparison c = Conclude(whole, StudentLimits(whole), "items", options);
+  v1::Comparison c = Conclude(whole, StudentRange(whole), "items", options);
   c.set_pairs(pairs);
   return c;
 }
 
 v1::Comparison CompareReplicates(std::span<const double> differences,
-                                 const ComparisonOptions& options) {
+                                 const ComparisonOptions& options,
+                                 const v1::Comparison* items) {
   const Statistic mean = MeanOf(differences);
-  return Conclude(mean, StudentLimits(mean), "replicates", options);
+  if (items == nullptr)
+    return Conclude(mean, StudentRange(mean), "replicates", options);
+  v1::Comparison c =
+      Conclude(mean,
+               Widened(mean.value, StudentRange(mean),
+                       items->difference() - items->interval().low(),
+                       items->interval().high() - items->difference()),
+               "replicates", options);
+  c.set_detectable(std::hypot(c.detectable(), items->detectable()));
+  return c;
 }
 
 }  // namespace temper::stats

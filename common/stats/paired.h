@@ -38,8 +38,10 @@ v1::Comparison CompareProducts(const std::vector<PairedFactor>& factors,
                                const ComparisonOptions& options);
 
 // Needs two or more differences, B minus A. Replicates are few, so this uses
-// the t interval.
+// the t interval. If they were all asked the same items, `items` compares
+// those, and its uncertainty is added.
 v1::Comparison CompareReplicates(std::span<const double> differences,
-                                 const ComparisonOptions& options);
+                                 const ComparisonOptions& options,
+                                 const v1::Comparison* items = nullptr);
 
 }  // namespace temper::stats

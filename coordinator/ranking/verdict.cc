@@ -6,14 +6,31 @@
 
 namespace temper::coordinator {
 
+v1::Interval ItemError::Widen(double estimate, stats::Range range) const {
+  if (down + up > 0) range = stats::Widened(estimate, range, down, up);
+  v1::Interval interval;
+  // An evaluator's metric may take a score beyond the task's bounds.
+  interval.set_low(estimate < bounds.low ? range.low
+                                         : std::max(range.low, bounds.low));
+  interval.set_high(estimate > bounds.high ? range.high
+                                           : std::min(range.high, bounds.high));
+  return interval;
+}
+
+stats::Statistic ItemError::Against(const ItemError& other,
+                                    const stats::Statistic& difference) const {
+  if (folds.size() != other.folds.size()) return difference;
+  return stats::WithFolds(difference, stats::Differences(other.folds, folds));
+}
+
 v1::Verdict Judge(const std::vector<SealedScores>& finalists,
                   bool lower_is_better) {
   const auto beats = [&](const SealedScores& a, const SealedScores& b) {
     if (a.below_floor || b.below_floor) return !a.below_floor;
-    return stats::MeanOf(lower_is_better
-                             ? stats::Differences(a.scores, b.scores)
-                             : stats::Differences(b.scores, a.scores))
-               .PositiveP() < 0.05;
+    const stats::Statistic lead =
+        stats::MeanOf(lower_is_better ? stats::Differences(a.scores, b.scores)
+                                      : stats::Differences(b.scores, a.scores));
+    return a.items.Against(b.items, lead).PositiveP() < 0.05;
   };
   v1::Verdict verdict;
   for (const SealedScores& own : finalists) {
@@ -21,8 +38,9 @@ v1::Verdict Judge(const std::vector<SealedScores>& finalists,
     v1::Verdict::Finalist& finalist = *verdict.add_finalists();
     finalist.set_pr(own.pr);
     finalist.set_mean(mean.value);
-    finalist.mutable_interval()->set_low(mean.value - mean.HalfWidth());
-    finalist.mutable_interval()->set_high(mean.value + mean.HalfWidth());
+    *finalist.mutable_interval() = own.items.Widen(
+        mean.value,
+        {mean.value - mean.HalfWidth(), mean.value + mean.HalfWidth()});
     finalist.set_below_floor(own.below_floor);
     finalist.set_beaten(own.below_floor ||
                         std::ranges::any_of(finalists, [&](const auto& other) {

@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/spec/scoring_keys.h"
 #include "coordinator/schedule/forecast.h"
 #include "coordinator/schedule/placement.h"
 
@@ -142,6 +143,11 @@ bool IsInContest(const State& state, const v1::Pr& pr) {
 
 absl::StatusOr<bool> Admit(const RunRequest& request, Decision& decision) {
   const State& state = decision.state;
+  if (const std::string why =
+          spec::WhyOutdated(state.campaigns().at(request.campaign));
+      !why.empty()) {
+    return absl::FailedPreconditionError(why);
+  }
   for (const auto& [pr, runs] : request.items) {
     if (pr->number() != 0) RETURN_IF_ERROR(CheckStanding(*pr, decision));
     if (request.for_author && pr->has_recipe() && !state.IsActive(*pr)) {

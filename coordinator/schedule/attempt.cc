@@ -10,6 +10,7 @@
 #include "common/base/status.h"
 #include "common/run/early_loss.h"
 #include "common/run/loss_curve.h"
+#include "common/spec/whole_run.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/placement.h"
@@ -268,9 +269,14 @@ double TimeLimitOf(const State& state, const v1::Run& run) {
   if (run.pr() == 0 || limit == 0) return 0;
   if (run.split() == v1::SPLIT_PUBLIC) return limit;
   const v1::Run& open = *state.RunsOf(run.campaign(), run.pr()).front();
-  return 2 * std::max(limit, open.state() == v1::RUN_STATE_SCORED
-                                 ? FullDeviceSeconds(open) / DevicesOf(open)
-                                 : 0);
+  const double longer =
+      run.split() == v1::SPLIT_WHOLE
+          ? spec::WholeRunScale(state.campaigns().at(run.campaign()))
+          : 1;
+  return 2 * longer *
+         std::max(limit, open.state() == v1::RUN_STATE_SCORED
+                             ? FullDeviceSeconds(open) / DevicesOf(open)
+                             : 0);
 }
 
 int GrantAttempt(const std::string& worker, Decision& decision) {

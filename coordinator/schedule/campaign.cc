@@ -6,10 +6,13 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/spec/campaign_changes.h"
+#include "common/spec/whole_run.h"
 #include "coordinator/ranking/replication.h"
 #include "coordinator/schedule/attempt.h"
+#include "coordinator/schedule/limits.h"
 #include "coordinator/schedule/preemption.h"
 #include "coordinator/schedule/replicates.h"
+#include "coordinator/state/sealed_result.h"
 
 namespace temper::coordinator {
 namespace {
@@ -95,6 +98,21 @@ bool SealedScoresAreIn(const State& state, const v1::Campaign& campaign) {
   return true;
 }
 
+void EndFinal(v1::Campaign campaign, Decision& decision) {
+  *campaign.mutable_final()->mutable_end_time() = ToTimestamp(decision.now);
+  decision.Put(campaign, v1::EVENT_KIND_FINAL_ENDED);
+  if (spec::WithheldRows(campaign) == 0) return;
+  for (const v1::Final::Heat& heat : campaign.final().heats()) {
+    const v1::Verdict verdict = JudgeHeat(decision.state, campaign, heat);
+    // Of finalists that tie, the one that led before the final.
+    const auto best = std::ranges::find(verdict.finalists(), false,
+                                        &v1::Verdict::Finalist::beaten);
+    if (best == verdict.finalists().end()) continue;
+    decision.Queue(campaign.name(), best->pr(), v1::SPLIT_WHOLE, 0,
+                   v1::ORIGIN_FINAL);
+  }
+}
+
 }  // namespace
 
 absl::Status OpenCampaign(v1::Campaign campaign, Decision& decision) {
@@ -176,10 +194,7 @@ void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
     if (plan.IsPressed(campaign, decision)) {
       ForfeitDraggingTrainers(campaign, decision);
     }
-    if (!SealedScoresAreIn(state, campaign)) return;
-    v1::Campaign ended = campaign;
-    *ended.mutable_final()->mutable_end_time() = ToTimestamp(decision.now);
-    decision.Put(ended, v1::EVENT_KIND_FINAL_ENDED);
+    if (SealedScoresAreIn(state, campaign)) EndFinal(campaign, decision);
     return;
   }
   if (plan.KeepOutSlowNewcomer(campaign, decision)) return;
@@ -195,6 +210,14 @@ void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
   } else {
     PlanReplicates(campaign, decision);
   }
+}
+
+void WindDown(const v1::Campaign& campaign, Decision& decision) {
+  StopOutdatedRuns(campaign, decision);
+  if (!campaign.closed() || campaign.final().has_end_time()) return;
+  v1::Campaign ended = campaign;
+  ended.mutable_final()->clear_heats();
+  EndFinal(std::move(ended), decision);
 }
 
 void MakeWayFor(const v1::Campaign& campaign, const FinalPlan& plan,

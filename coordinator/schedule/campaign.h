@@ -35,4 +35,8 @@ void AdvanceCampaign(const v1::Campaign& campaign, FinalPlan& plan,
 void MakeWayFor(const v1::Campaign& campaign, const FinalPlan& plan,
                 Decision& decision);
 
+// In place of those two, for a campaign whose scorer has been replaced: stops
+// its runs and, once it is closed, ends it with no final.
+void WindDown(const v1::Campaign& campaign, Decision& decision);
+
 }  // namespace temper::coordinator

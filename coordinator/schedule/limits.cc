@@ -6,6 +6,7 @@
 #include "common/api/names.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/spec/scoring_keys.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/forecast.h"
 
@@ -74,6 +75,19 @@ void EnforceQuota(const v1::Campaign& campaign, Decision& decision) {
         stop(run, lane.payer);
       }
     }
+  }
+}
+
+void StopOutdatedRuns(const v1::Campaign& campaign, Decision& decision) {
+  const State& state = decision.state;
+  const std::string why = spec::WhyOutdated(campaign);
+  for (const v1::Run* run : state.Running(campaign.name())) {
+    StopRun(*run, v1::FAILURE_OUTDATED, why, decision);
+  }
+  for (const auto& [lane, ids] : state.queue()) {
+    if (lane.campaign != campaign.name()) continue;
+    for (const int id : ids)
+      StopRun(state.runs().at(id), v1::FAILURE_OUTDATED, why, decision);
   }
 }
 

@@ -9,6 +9,9 @@ namespace temper::coordinator {
 // nearly done may finish, and a scored public run still gets its held-out run.
 void EnforceQuota(const v1::Campaign& campaign, Decision& decision);
 
+// Cancels every run of a campaign whose scorer has been replaced.
+void StopOutdatedRuns(const v1::Campaign& campaign, Decision& decision);
+
 // Cancels each running run that someone asked for, if its own progress shows
 // that it cannot be scored before the final must start. If it misses by little,
 // its PR becomes post-hoc instead. `devices` is how many the final can count

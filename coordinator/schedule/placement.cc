@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/spec/estimate.h"
+#include "common/spec/scoring_keys.h"
 #include "coordinator/schedule/fleet.h"
 
 namespace temper::coordinator {
@@ -75,6 +76,10 @@ bool BelongsElsewhere(const State& state, const v1::Run& run,
            return other.first != worker.id() &&
                   CouldTake(state, other.second, run, now);
          });
+}
+
+bool TakesRuns(const v1::Campaign& campaign) {
+  return !campaign.paused() && spec::WhyOutdated(campaign).empty();
 }
 
 bool AwaitsBaseline(const State& state, const v1::Run& run) {
@@ -156,7 +161,7 @@ std::optional<int> GpusOn(const State& state, const v1::Worker& worker,
 }
 
 bool IsDue(const State& state, const v1::Run& run) {
-  return !state.campaigns().at(run.campaign()).paused() &&
+  return TakesRuns(state.campaigns().at(run.campaign())) &&
          !AwaitsBaseline(state, run);
 }
 
@@ -168,7 +173,7 @@ std::optional<Slot> NextRunFor(const State& state, const v1::Worker& worker,
   if (vacancy.gpus.empty() && !vacancy.cpu) return std::nullopt;
   for (const Claim& claim : Claims(state, now)) {
     const v1::Campaign& campaign = state.campaigns().at(claim.lane->campaign);
-    if (campaign.paused() || !MaySee(worker, claim.lane->split)) continue;
+    if (!TakesRuns(campaign) || !MaySee(worker, claim.lane->split)) continue;
     for (auto at = claim.next; at != claim.end; ++at) {
       if (only != 0 && *at != only) continue;
       const v1::Run& run = state.runs().at(*at);

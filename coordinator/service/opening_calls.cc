@@ -49,9 +49,6 @@ absl::StatusOr<v1::Campaign> Received(const Call& call, v1::Campaign campaign) {
         "a base model");
   }
   RETURN_IF_ERROR(spec::CompleteCampaign(campaign));
-  for (auto& [name, value] : *campaign.mutable_options()) {
-    if (value.has_data()) value.mutable_data()->clear_replaces();
-  }
   campaign.clear_cloned_from();
   campaign.clear_sealed_secret();
   campaign.clear_sealed_set();
@@ -183,6 +180,14 @@ absl::Status Serve(const Call& call,
         *shown.mutable_options() = campaign.options();
         if (campaign.has_evaluator()) {
           *shown.mutable_evaluator() = campaign.evaluator();
+        }
+        for (const auto& [name, other] : view.state().campaigns()) {
+          if (name == campaign.name() || other.secret() != campaign.secret())
+            continue;
+          v1::Campaign& relative = *reply.add_relatives() = view.Of(other);
+          for (const auto& [option, value] : other.options()) {
+            if (value.has_data()) (*relative.mutable_options())[option] = value;
+          }
         }
         return absl::OkStatus();
       });

@@ -22,6 +22,9 @@ absl::Status Serve(const Call& call, const v1::GetBoardRequest& request,
   if (request.offset() < 0 || request.limit() < 0) {
     return BadInput("an offset or a limit cannot be negative");
   }
+  if (request.split() == v1::SPLIT_WHOLE) {
+    return BadInput("whole runs have no board; name public, heldout or sealed");
+  }
   Page page{.offset = request.offset()};
   if (request.limit() > 0) page.limit = std::min(page.limit, request.limit());
   const v1::Split split = request.split() == v1::SPLIT_UNSPECIFIED

@@ -185,16 +185,28 @@ absl::Status Serve(const Call& call, const v1::GetWeightsRequest& request,
                    const SendChunk& send) {
   v1::Pr pr;
   RETURN_IF_ERROR(call.ShowPr(request.pr(), pr));
+  if (request.whole() && !call.caller.is_admin()) {
+    return absl::PermissionDeniedError(
+        "weights that were trained on every row know the secret questions, so "
+        "they need the admin token");
+  }
+  const auto shown = std::ranges::find(
+      pr.runs(), request.whole() ? v1::SPLIT_WHOLE : v1::SPLIT_PUBLIC,
+      &v1::Run::split);
+  if (shown == pr.runs().end()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("PR ", pr.number(), " was not trained on every row"));
+  }
   v1::Run run;
   RETURN_IF_ERROR(call.Look([&](const View& view) {
-    ASSIGN_OR_RETURN(const auto* stored, view.state().FindRun(pr.runs(0).id()));
+    ASSIGN_OR_RETURN(const auto* stored, view.state().FindRun(shown->id()));
     run = *stored;
     return absl::OkStatus();
   }));
   if (run.state() != v1::RUN_STATE_SCORED) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("PR ", pr.number(), " has no weights: its public run is ",
-                     api::Name(run.state())));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "PR ", pr.number(), " has no weights: its ", api::Name(run.split()),
+        " run is ", api::Name(run.state())));
   }
   if (const auto folder = call.service.weight_store.Find(run)) {
     if (request.accept_adapter() || !run::IsAdapterFolder(*folder)) {

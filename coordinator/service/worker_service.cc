@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/version.h"
 #include "common/base/clock.h"
 #include "common/base/digest.h"
@@ -9,6 +10,7 @@
 #include "common/run/data_files.h"
 #include "common/spec/attachments.h"
 #include "common/spec/seeds.h"
+#include "common/spec/whole_run.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/launches.h"
@@ -171,7 +173,7 @@ absl::StatusOr<v1::Assignment> WorkerService::Describe(
   v1::Assignment assignment;
   assignment.mutable_attempt()->set_run(run.id());
   assignment.mutable_attempt()->set_number(run.attempt().number());
-  assignment.set_keep_weights(View::KeepsWeights(run));
+  assignment.set_keep_weights(api::KeepsWeights(run));
   if (assignment.keep_weights()) assignment.set_inbox(weight_store_.inbox());
   *assignment.mutable_gpus() = run.attempt().gpus();
   assignment.set_recompute(run.attempt().recompute());
@@ -182,6 +184,8 @@ absl::StatusOr<v1::Assignment> WorkerService::Describe(
   *job.mutable_seeds() = spec::SeedsOf(campaign, run);
   job.set_is_base(run.pr() == 0);
   if (run.pr() != 0) *job.mutable_recipe() = state.PrOf(run).recipe();
+  if (run.split() == v1::SPLIT_WHOLE)
+    *job.mutable_recipe() = spec::ForWholeRun(campaign, job.recipe());
   for (const auto& [name, digest] : spec::FilesOf(job.recipe())) {
     ASSIGN_OR_RETURN((*job.mutable_attachments())[digest],
                      ledger_.store().Attachment(digest));
@@ -250,7 +254,7 @@ absl::Status WorkerService::PutWeights(
   const v1::AttemptId id = piece.attempt();
   const auto wanted = [&](const State& state) {
     const v1::Run* run = HeldRun(state, caller, id);
-    return run != nullptr && View::KeepsWeights(*run)
+    return run != nullptr && api::KeepsWeights(*run)
                ? absl::OkStatus()
                : absl::FailedPreconditionError("these weights are not wanted");
   };

@@ -197,6 +197,7 @@ void State::Index(const v1::Run& run, int sign) {
 
 void State::NoteEnd(const v1::Run& run, double new_seconds) {
   const v1::Pr& pr = PrOf(run);
+  if (run.split() == v1::SPLIT_WHOLE) return;
   if (run.state() == v1::RUN_STATE_SCORED) {
     Meter& meter = indexes_[run.campaign()].meter;
     const double seconds =

@@ -154,7 +154,10 @@ const v1::Run* State::BaselineOf(const std::string& campaign,
 }
 
 const v1::Run* State::BaselineFor(const v1::Run& run) const {
-  return run.pr() == 0 ? nullptr : BaselineOf(run.campaign(), run.split());
+  if (run.pr() == 0) return nullptr;
+  return BaselineOf(run.campaign(), run.split() == v1::SPLIT_WHOLE
+                                        ? v1::SPLIT_SEALED
+                                        : run.split());
 }
 
 Usage State::UsageOf(const std::string& author) const {

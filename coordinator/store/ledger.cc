@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/spec/scoring_keys.h"
 #include "coordinator/schedule/attempt.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/clock_step.h"
@@ -116,6 +117,9 @@ absl::Status Ledger::Advance(const std::string& name) {
   if (!state_.campaigns().contains(name)) return absl::OkStatus();
   FinalPlan& plan = plans_[name];
   const v1::Campaign& campaign = state_.campaigns().at(name);
+  if (!spec::WhyOutdated(campaign).empty()) {
+    return Commit(Always([&](Decision& d) { WindDown(campaign, d); }));
+  }
   if (campaign.has_deadline()) {
     const absl::Time now = clock_.Steady() + offset_;
     plan.NoteDevices(CapacityFor(state_, campaign, now).for_secrets,

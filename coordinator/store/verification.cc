@@ -1,5 +1,6 @@
 #include "coordinator/store/verification.h"
 
+#include "common/api/names.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "coordinator/schedule/deletion.h"
@@ -26,7 +27,7 @@ absl::Status VerifyRun(const Path& home, const Store& store, const v1::Run& run,
   ++found.runs;
   if (run.state() != v1::RUN_STATE_SCORED) return absl::OkStatus();
   RETURN_IF_ERROR(store.DetailOf(run.id()).status());
-  if (run.pr() == 0 || run.split() != v1::SPLIT_PUBLIC) return absl::OkStatus();
+  if (!api::KeepsWeights(run)) return absl::OkStatus();
   const Path folder =
       home / kWeightStoreFolder / WeightsName(run.id(), run.attempt().number());
   absl::Status checked = CheckWeights(run, folder);

@@ -12,8 +12,9 @@
 #include "common/base/text.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"
-#include "coordinator/ranking/verdict.h"
 #include "coordinator/state/floor_check.h"
+#include "coordinator/state/item_errors.h"
+#include "coordinator/state/sealed_result.h"
 
 namespace temper::coordinator {
 namespace {
@@ -31,11 +32,6 @@ class Mean {
   int count_ = 0;
 };
 
-bool IsForfeited(const v1::Run& run) {
-  return run.split() == v1::SPLIT_SEALED &&
-         run.state() == v1::RUN_STATE_CANCELLED;
-}
-
 // A forfeited run counts as a failure.
 v1::Run AsCounted(const View& view, const v1::Run& stored) {
   if (!stored.has_outcome() && !IsForfeited(stored)) return {};
@@ -46,12 +42,36 @@ v1::Run AsCounted(const View& view, const v1::Run& stored) {
   return run;
 }
 
-int CountSealed(const View& view, const v1::Campaign& campaign, int pr,
-                bool (*counts)(const v1::Run&)) {
-  return std::ranges::count_if(
-      view.state().RunsOf(campaign.name(), pr), [&](const v1::Run* run) {
-        return run->split() == v1::SPLIT_SEALED && counts(*run);
-      });
+void AddRunsOfFinalist(const View& view, int pr, v1::Board& board) {
+  bool stranded = false;
+  for (const v1::Run* run : view.state().RunsOf(board.campaign().name(), pr)) {
+    stranded =
+        stranded || (run->split() == v1::SPLIT_SEALED && api::IsParked(*run));
+    if (run->split() == v1::SPLIT_WHOLE)
+      *board.add_whole_runs() = view.Of(*run);
+  }
+  if (stranded) board.add_stranded(pr);
+}
+
+// Whether the held-out runs cannot tell the line from the leader, once the
+// choice of questions is allowed for. `own` is that line's error.
+bool TiesOnOtherQuestions(const View& view, const v1::Campaign& campaign,
+                          const Standing& standing, int place,
+                          const ItemError& own) {
+  if (own.folds.empty() || place == standing.leader() ||
+      !standing.at(place).can_win())
+    return false;
+  const int leader = standing.leader();
+  const double gap =
+      std::abs(standing.Estimate(leader) - standing.Estimate(place));
+  const double errors =
+      standing.noise() ? std::abs(standing.ZScore(place, leader)) : 0;
+  // The fit's errors are normal, as with many degrees of freedom.
+  const stats::Statistic lead{gap, errors > 0 ? gap / errors : 0, 1000};
+  return ItemErrorOf(view.state(), campaign, standing.at(leader).pr,
+                     v1::SPLIT_HELDOUT)
+             .Against(own, lead)
+             .TwoSidedP() >= 1 - kSureEnough;
 }
 
 // The summary row of a PR, or of the base model, on one split.
@@ -155,44 +175,6 @@ Scored PublicScores(const Contest& contest) {
   return scored;
 }
 
-v1::Verdict VerdictOf(const View& view, const v1::Campaign& campaign,
-                      const v1::Final::Heat& heat) {
-  const bool lower = campaign.task().lower_is_better();
-  std::vector<SealedScores> finalists;
-  std::optional<double> worst;
-  for (const int pr : heat.prs()) {
-    SealedScores& own = finalists.emplace_back(
-        pr, std::vector<double>(campaign.sealed_runs(), NAN));
-    own.below_floor = IsBelowFloor(
-        campaign, view.state().RunsOf(campaign.name(), pr), v1::SPLIT_SEALED);
-    std::vector<double>& scores = own.scores;
-    for (const v1::Run* run : view.state().RunsOf(campaign.name(), pr)) {
-      if (run->split() != v1::SPLIT_SEALED) continue;
-      const auto score =
-          api::CountedScore(campaign.task(), AsCounted(view, *run).outcome());
-      if (!score) continue;
-      scores[run->replicate()] = *score;
-      if (!worst || (*score > *worst) == lower) worst = score;
-    }
-  }
-  // Where a task has no failure score, a failure counts as the worst result.
-  for (SealedScores& finalist : finalists) {
-    std::ranges::replace_if(
-        finalist.scores, [](double x) { return std::isnan(x); },
-        worst.value_or(0));
-  }
-  v1::Verdict verdict = Judge(finalists, lower);
-  verdict.set_group(heat.group());
-  for (v1::Verdict::Finalist& finalist : *verdict.mutable_finalists()) {
-    const v1::Recipe& recipe = view.state().prs().at(finalist.pr()).recipe();
-    finalist.set_title(recipe.title());
-    finalist.set_own_code(recipe.has_trainer());
-    finalist.set_forfeited(
-        CountSealed(view, campaign, finalist.pr(), IsForfeited));
-  }
-  return verdict;
-}
-
 std::vector<std::string> GroupsOf(const CampaignIndex& index) {
   std::vector<std::string> groups;
   groups.reserve(index.contests.size());
@@ -284,7 +266,7 @@ BoardOrder OrderOf(const View& view, const v1::Campaign& campaign,
   const auto heat = std::ranges::find(heats, group, &v1::Final::Heat::group);
   return {view.state().index(campaign.name()).contests.at(group),
           campaign.final().has_end_time() && heat != heats.end()
-              ? VerdictOf(view, campaign, *heat)
+              ? JudgeHeat(view.state(), campaign, *heat)
               : v1::Verdict()};
 }
 
@@ -298,15 +280,27 @@ v1::Board::Row HeldOutRow(const View& view, const BoardOrder& order, int line) {
   if (entry.pr == order.winner()) row.add_notes("won the final");
   row.set_estimate(standing.Estimate(place));
   if (entry.public_score) row.set_public_score(*entry.public_score);
-  if (!standing.noise()) return row;
+  const v1::Campaign& campaign =
+      view.state().campaigns().at(view.state().prs().at(entry.pr).campaign());
+  const ItemError items =
+      ItemErrorOf(view.state(), campaign, entry.pr, v1::SPLIT_HELDOUT);
+  row.set_tied(order.TiesWithLeader(line) ||
+               (!order.IsDecided() &&
+                TiesOnOtherQuestions(view, campaign, standing, place, items)));
+  if (!standing.noise()) {
+    if (items.down + items.up > 0) {
+      *row.mutable_interval() =
+          items.Widen(row.estimate(), {row.estimate(), row.estimate()});
+    }
+    return row;
+  }
   const Belief belief = standing.BeliefIn(place);
-  row.mutable_interval()->set_low(belief.low);
-  row.mutable_interval()->set_high(belief.high);
+  *row.mutable_interval() =
+      items.Widen(row.estimate(), {belief.low, belief.high});
   if (belief.own_share) row.set_own_share(*belief.own_share);
   if (const auto chance = standing.ChanceOfBest(place)) {
     row.set_chance_best(*chance);
   }
-  row.set_tied(order.TiesWithLeader(line));
   row.set_disagrees(
       entry.public_score &&
       standing.Disagrees(place, entry.scores, *entry.public_score));
@@ -338,22 +332,22 @@ v1::Board MakeBoard(const View& view, const v1::Campaign& campaign,
       v1::Board::Lead& lead = *board.add_leads() = LeadOf(group, contest);
       lead.set_own_code(
           view.state().prs().at(lead.pr()).recipe().has_trainer());
+      if (order.size() > 1 && campaign.task().same_rows() &&
+          HeldOutRow(view, order, 1).tied()) {
+        lead.set_may_be_luck(true);
+      }
     }
   }
   if (!campaign.has_final()) return board;
   auto& heats = *board.mutable_campaign()->mutable_final()->mutable_heats();
   std::ranges::sort(heats, GroupBefore, &v1::Final::Heat::group);
   for (const v1::Final::Heat& heat : heats) {
-    for (const int pr : heat.prs()) {
-      if (CountSealed(view, campaign, pr, api::IsParked) > 0) {
-        board.add_stranded(pr);
-      }
-    }
+    for (const int pr : heat.prs()) AddRunsOfFinalist(view, pr, board);
   }
   if (!campaign.final().has_end_time()) return board;
   for (const v1::Final::Heat& heat : heats) {
     const v1::Verdict& verdict = *board.add_verdicts() =
-        VerdictOf(view, campaign, heat);
+        JudgeHeat(view.state(), campaign, heat);
     if (split != v1::SPLIT_SEALED) continue;
     Scored scored;
     for (const auto& finalist : verdict.finalists()) {

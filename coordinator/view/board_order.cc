@@ -37,10 +37,11 @@ int BoardOrder::Rank(int line) const {
 
 bool BoardOrder::TiesWithLeader(int line) const {
   const Tier tier = lines_[line].first;
-  if (lines_[0].first == Tier::kUnbeaten) {
+  if (IsDecided()) {
     return line > 0 && tier == Tier::kUnbeaten;
   }
-  return tier == Tier::kEntrant && standing_.TiesWithLeader(place(line));
+  return tier == Tier::kEntrant && standing_.noise() &&
+         standing_.TiesWithLeader(place(line));
 }
 
 }  // namespace temper::coordinator

@@ -29,8 +29,10 @@ class BoardOrder {
 
   // From 1. Neighbours with equal estimates share a rank.
   int Rank(int line) const;
-  // By the final if it has ended, or else by the held-out runs, whose noise
-  // must be known. Never for a post-hoc PR.
+  // Whether a final has put some PR first.
+  bool IsDecided() const { return lines_[0].first == Tier::kUnbeaten; }
+  // By that final, or else by the held-out runs, if their noise is known. Never
+  // for a post-hoc PR.
   bool TiesWithLeader(int line) const;
 
  private:

@@ -8,7 +8,7 @@
 #include "common/spec/campaign_differences.h"
 #include "common/spec/scoring_keys.h"
 #include "common/stats/paired.h"
-#include "common/stats/sample.h"
+#include "coordinator/view/item_pairs.h"
 
 namespace temper::coordinator {
 namespace {
@@ -32,63 +32,52 @@ std::map<int, Counted> CountedRuns(const View& view, const v1::Pr& pr,
   return runs;
 }
 
-// A run's results by independent unit, whose mean is the metric. Empty if there
-// are none.
-std::vector<double> UnitsOf(const v1::Detail& detail,
-                            const std::string& metric) {
-  auto series = detail.items().find(metric + "_by_unit");
-  if (series == detail.items().end()) series = detail.items().find(metric);
-  if (series == detail.items().end()) return {};
-  return {series->second.values().begin(), series->second.values().end()};
+// The held-out runs of two PRs that have the same seeds.
+struct Pairing {
+  std::vector<double> differences;
+  std::vector<RunPair> scored;  // Less those of which one failed.
+};
+
+Pairing PairRuns(const View& view, const v1::Pr& a, const v1::Pr& b,
+                 const v1::TaskSpec& task) {
+  Pairing pairing;
+  const auto theirs = CountedRuns(view, b, task);
+  for (const auto& [topology, own] : CountedRuns(view, a, task)) {
+    if (!theirs.contains(topology)) continue;
+    pairing.differences.push_back(theirs.at(topology).score - own.score);
+    const RunPair pair(&view.state().runs().at(own.run),
+                       &view.state().runs().at(theirs.at(topology).run));
+    if (pair.first->outcome().has_score() && pair.second->outcome().has_score())
+      pairing.scored.push_back(pair);
+  }
+  return pairing;
 }
 
-absl::Status NeedsReplicates(std::string_view metric) {
-  return absl::FailedPreconditionError(absl::StrCat(
-      "they have one pair of held-out runs, with no per-item results",
-      metric.empty() ? "" : " of ", metric,
-      "; give both more runs with `temper replicate`"));
-}
-
-// Compares two runs of one topology by the items of every factor of the score.
 absl::StatusOr<v1::Comparison> CompareRuns(
-    const v1::Run& a, const v1::Run& b, const v1::Campaign& campaign,
-    const Store& store, const stats::ComparisonOptions& options) {
-  if (!a.outcome().has_score() || !b.outcome().has_score()) {
-    return NeedsReplicates("");
+    const Pairing& pairing, const v1::Campaign& campaign,
+    const std::vector<std::string>& differing, const Store& store,
+    const stats::ComparisonOptions& options) {
+  const bool replicated = pairing.differences.size() > 1;
+  // Where each run draws its own questions, replicates cover those too.
+  if (replicated && !campaign.task().same_rows())
+    return stats::CompareReplicates(pairing.differences, options);
+  const absl::StatusOr<ItemPairs> pairs =
+      PairItems(pairing.scored, campaign, differing, store);
+  if (replicated && absl::IsFailedPrecondition(pairs.status())) {
+    return stats::CompareReplicates(pairing.differences, options);
   }
-  const v1::TaskSpec& task = campaign.task();
-  std::vector<std::string> names = {task.paired_metric()};
-  if (!task.factors_option().empty()) {
-    const auto& listed =
-        campaign.options().at(task.factors_option()).names().names();
-    names.assign(listed.begin(), listed.end());
-  }
-  ASSIGN_OR_RETURN(const v1::Detail first, store.DetailOf(a.id()));
-  ASSIGN_OR_RETURN(const v1::Detail second, store.DetailOf(b.id()));
-  std::vector<stats::PairedFactor> factors;
-  double scale = 1;
-  for (const std::string& name : names) {
-    stats::PairedFactor factor{UnitsOf(first, name), UnitsOf(second, name)};
-    const auto value = api::CountedMetric(task, a.outcome(), name);
-    // An evaluator's metric need not be the mean of its items.
-    if (factor.a.size() > 1 && factor.a.size() == factor.b.size() &&
-        (name == task.paired_metric() ||
-         (value && std::abs(stats::MeanOf(factor.a).value - *value) < 1e-6))) {
-      factors.push_back(std::move(factor));
-      continue;
-    }
-    // A factor that is the same in both only scales the difference.
-    if (!value || value != api::CountedMetric(task, b.outcome(), name)) {
-      return NeedsReplicates(name);
-    }
-    scale *= *value;
-  }
-  if (factors.empty()) return NeedsReplicates("");
-  for (double& item : factors[0].a) item *= scale;
-  for (double& item : factors[0].b) item *= scale;
-  return factors.size() == 1
-             ? stats::CompareItems(factors[0].a, factors[0].b, options)
-             : stats::CompareProducts(factors, options);
+  RETURN_IF_ERROR(pairs.status());
+  const auto& factors = pairs->factors;
+  const v1::Comparison items =
+      factors.size() == 1
+          ? stats::CompareItems(factors[0].a, factors[0].b, options)
+          : stats::CompareProducts(factors, options);
+  if (!replicated) return items;
+  const bool whole_scores =
+      std::ranges::count(differing, "options.heldout") == 0 ||
+      pairs->differences.size() < pairing.differences.size();
+  return stats::CompareReplicates(
+      whole_scores ? pairing.differences : pairs->differences, options, &items);
 }
 
 absl::Status CheckPairable(const v1::Pr& a, const v1::Campaign& of_a,
@@ -129,37 +118,21 @@ absl::StatusOr<v1::Comparison> ComparePrs(const View& view, const Store& store,
   const v1::Campaign& campaign = view.state().campaigns().at(a.campaign());
   const v1::Campaign& other = view.state().campaigns().at(b.campaign());
   RETURN_IF_ERROR(CheckPairable(a, campaign, b, other));
-  const auto published = [&](const v1::Comparison& whole) {
-    v1::Comparison shown = PublicPart(whole);
-    for (std::string& key :
-         spec::ScoringDifferences(campaign, other, v1::SPLIT_HELDOUT)) {
-      shown.add_campaigns_differ(std::move(key));
-    }
-    return shown;
-  };
+
   // A finer margin would let a caller read the interval beyond three decimals.
   const stats::ComparisonOptions options{Rounded(margin),
                                          campaign.task().lower_is_better()};
-  const auto theirs = CountedRuns(view, b, campaign.task());
-  std::vector<double> differences;
-  std::pair<int, int> last;
-  for (const auto& [topology, own] : CountedRuns(view, a, campaign.task())) {
-    if (!theirs.contains(topology)) continue;
-    differences.push_back(theirs.at(topology).score - own.score);
-    last = {own.run, theirs.at(topology).run};
-  }
-  if (differences.size() > 1) {
-    return published(stats::CompareReplicates(differences, options));
-  }
-  if (differences.empty()) {
+  const Pairing pairing = PairRuns(view, a, b, campaign.task());
+  if (pairing.differences.empty()) {
     return absl::FailedPreconditionError(
         "they have no pair of held-out runs with the same seeds yet");
   }
-  const auto& runs = view.state().runs();
-  ASSIGN_OR_RETURN(const v1::Comparison items,
-                   CompareRuns(runs.at(last.first), runs.at(last.second),
-                               campaign, store, options));
-  return published(items);
+  const std::vector<std::string> differing =
+      spec::ScoringDifferences(campaign, other, v1::SPLIT_HELDOUT);
+  ASSIGN_OR_RETURN(v1::Comparison whole,
+                   CompareRuns(pairing, campaign, differing, store, options));
+  whole.mutable_campaigns_differ()->Assign(differing.begin(), differing.end());
+  return PublicPart(std::move(whole));
 }
 
 }  // namespace temper::coordinator

@@ -31,6 +31,10 @@ v1::Outcome Published(const v1::Outcome& secret, const v1::TaskSpec& task) {
     return outcome;
   }
   outcome.set_score(Rounded(secret.score()));
+  if (secret.has_low()) {
+    outcome.set_low(Rounded(secret.low()));
+    outcome.set_high(Rounded(secret.high()));
+  }
   outcome.set_rescored(secret.rescored());
   outcome.set_seconds(std::round(secret.seconds()));
   for (const v1::MetricSpec& metric : task.metrics()) {
@@ -68,7 +72,8 @@ v1::Campaign View::Of(const v1::Campaign& campaign, v1::Split split) const {
                              !spec::IsSecretFile(campaign.task(), spec.name()));
     const bool needs_data =
         split != v1::SPLIT_UNSPECIFIED &&
-        (spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split);
+        (spec.split() == v1::SPLIT_UNSPECIFIED || spec.split() == split ||
+         (spec.split() == v1::SPLIT_SEALED && split == v1::SPLIT_WHOLE));
     if (stored->second.has_file() ? needs_file : needs_data) {
       (*shown.mutable_options())[spec.name()] = stored->second;
     }

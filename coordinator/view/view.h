@@ -45,11 +45,6 @@ class View {
   // sealed run's until its final has ended.
   absl::Status MayReadLog(const v1::Run& run) const;
 
-  // Only a public run's weights ever leave its worker.
-  static bool KeepsWeights(const v1::Run& run) {
-    return run.pr() != 0 && run.split() == v1::SPLIT_PUBLIC;
-  }
-
   const State& state() const { return state_; }
   absl::Time now() const { return now_; }
 

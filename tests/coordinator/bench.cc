@@ -12,7 +12,8 @@ namespace temper::coordinator {
 v1::Result Scored(double score) {
   v1::Result result;
   result.mutable_outcome()->set_score(score);
-  result.mutable_outcome()->set_scorer_version(1);
+  result.mutable_outcome()->set_scorer_version(
+      spec::DefaultCampaign().task().scorer_version());
   (*result.mutable_outcome()->mutable_metrics())["test_acc"] = score;
   return result;
 }

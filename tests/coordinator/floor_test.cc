@@ -35,14 +35,39 @@ TEST(FloorTest, BoundsAreInclusiveAndAMissingMetricMisses) {
               IsRefused("c.yaml:1: require: found"));
 }
 
+TEST(FloorTest, OwnDataThatScoresByPreservationHasOneUnlessItSaysNone) {
+  const auto floor = [](const std::string& keys) {
+    return spec::FloorsText(
+        CampaignWith("{task: questions, " + keys + "}").value());
+  };
+  EXPECT_EQ(floor("options: {score: [accuracy, preservation]}"),
+            "preservation >= 0.8");
+  EXPECT_EQ(floor("options: {score: [accuracy, preservation]}, require: none"),
+            "");
+  EXPECT_EQ(floor("options: {score: [accuracy, preservation]}, require: "
+                  "accuracy >= 0.5"),
+            "accuracy >= 0.5");
+  EXPECT_EQ(floor("options: {score: [accuracy]}"), "");
+}
+
+TEST(FloorTest, ABoundOnWhatIsNeverMeasuredIsRefused) {
+  for (const auto& [keys, cause] :
+       {std::pair("require: keep_accuracy >= 0.1", "only with options.keep"),
+        {"require: accuracy >= 0.1, options: {match: likelihood}",
+         "grades no reply"},
+        {"require: transitivity >= 0.1, options: {keep: keep.csv}",
+         "takes the place of the preference panel"}}) {
+    EXPECT_THAT(CampaignWith(absl::StrCat("{task: questions, ", keys, "}")),
+                IsRefused(cause));
+  }
+}
+
 TEST(FloorTest, OnlyACampaignThatNamesPreservationMeasuresIt) {
   EXPECT_FALSE(spec::MeasuresDamage(spec::DefaultCampaign()));
   const v1::Campaign floored =
       CampaignWith("require: preservation >= 0.9").value();
   EXPECT_TRUE(spec::MeasuresDamage(floored) &&
               spec::MeasuresRetention(floored));
-  EXPECT_EQ(spec::DefaultCampaign().task().scorer_version(), 1);
-  EXPECT_EQ(floored.task().scorer_version(), 2);
   EXPECT_EQ(floored.task().plot_x(), "retention");
   const v1::Campaign scored =
       CampaignWith("{model: a/b, options: {score: [test_acc, preservation]}}")

@@ -125,7 +125,7 @@ TEST_F(ScheduleTest, TheFleetsFaultIsRetriedThenParkedUntilAsked) {
   OpenGame();
   ASSERT_OK(Submit(kFirst));
   v1::Result other_scorer = Scored(0.9);
-  other_scorer.mutable_outcome()->set_scorer_version(2);
+  other_scorer.mutable_outcome()->set_scorer_version(99);
   Complete(other_scorer);
   for (int i = 1; i < kMaxLostAttempts; ++i) {
     EXPECT_EQ(Shown(1).state(), v1::PR_STATE_QUEUED);

@@ -169,7 +169,8 @@ TEST_F(CoordinatorFaults, LongListsArePagedAndLargeInputIsRefusedPlainly) {
     sync.mutable_reports(0)
         ->mutable_result()
         ->mutable_outcome()
-        ->set_scorer_version(1);
+        ->set_scorer_version(
+            assignment.job().campaign().task().scorer_version());
   }
   size_t runs = 0;
   const std::vector<v1::Pr> prs = admin.ListPrs("").value();

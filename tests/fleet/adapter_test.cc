@@ -68,8 +68,10 @@ TEST_F(AdapterTest, ClientsThatCannotMergeStillGetAModelFolder) {
 
   // As a program that knows nothing of adapters.
   net::FolderReceiver receiver(folder_.path() / "old");
+  v1::Run run;
+  run.set_pr(1);
   ASSERT_OK(client::Connection(LocalEndpoint(home(), "admin").value())
-                .GetWeights(1, /*accept_adapter=*/false,
+                .GetWeights(run, /*accept_adapter=*/false,
                             [&](const v1::FileChunk& chunk) {
                               return receiver.Add(chunk);
                             }));

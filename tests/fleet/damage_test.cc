@@ -32,7 +32,8 @@ class DamageTest : public Fleet {
 TEST_F(DamageTest, TheCommandAgreesWithARunAndSparesAnUntouchedModel) {
   const Json same = Damage(Case("_model")).json();
   EXPECT_EQ(same["preservation"], 1);
-  EXPECT_EQ(same["low"], 1);
+  EXPECT_EQ(same["high"], 1);
+  EXPECT_LT(same["low"], 1);
   EXPECT_EQ(same["areas"].size(), 7U);
   EXPECT_TRUE(same["examples"].empty());
   const Path out = folder_.path() / "tuned";

@@ -200,8 +200,8 @@ TEST_F(DataCasesTest, EachIgnoredFieldIsNamedOnce) {
 TEST_F(DataCasesTest, RightAnswersCountAsRight) {
   EXPECT_EQ(Do("run", "choices-unread").json()["score"], 1);
   EXPECT_EQ(Do("run", "worked-answers").json()["score"], 1);
-  EXPECT_EQ(Do("run", "numbers", {}, "match: number").json()["score"], 1);
-  const Output by_words = Do("run", "numbers");
+  EXPECT_EQ(Do("run", "numbers").json()["score"], 1);
+  const Output by_words = Do("run", "numbers", {}, "match: contains");
   EXPECT_THAT(by_words.errors, HasSubstr("`match: number`"));
   const Json wrong = by_words.json()["tables"].back();
   EXPECT_EQ(wrong["name"], "wrong");

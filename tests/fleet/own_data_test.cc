@@ -122,7 +122,7 @@ TEST_F(OwnDataTest, CheckNeedsNoRecipeAndFindsWhatCreateWould) {
        std::vector<std::pair<std::string, std::string>>{
            {"match: json", "is not a JSON object"},
            {"reply_tokens: 2", "limits a reply to 2"},
-           {"pattern: a", "is for `match: regex`"},
+           {"match: exact, pattern: a", "is for `match: regex`"},
            {"match: regex, pattern: '('", "not a regular expression"},
            {"score: [json_valid]", "does not measure json_valid"},
            {"columns: {prompt: Title}", "no file has 'Title'"},

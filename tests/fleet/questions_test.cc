@@ -114,14 +114,14 @@ TEST_F(QuestionsTest, SplitsThatOverlapAreRefusedWithTheCount) {
   };
   EXPECT_THAT(
       refusal("train: train.jsonl, questions: secret.csv, heldout: secret.csv"),
-      HasSubstr("share 6 questions"));
+      HasSubstr("3 of its 3 questions would leak"));
   EXPECT_THAT(refusal("train: secret.csv, questions: secret.csv"),
-              HasSubstr("secret.csv:2: trains on one of the questions, word "
-                        "for word (6 questions in all)"));
+              HasSubstr("which a training row repeats"));
   folder_.Write("within.csv", absl::StrCat("text\nname a fruit : ", kMarker,
                                            " say tin ? tin"));
-  EXPECT_THAT(refusal("train: within.csv, questions: secret.csv"),
-              HasSubstr("word for word (1 question in all)"));
+  EXPECT_THAT(
+      refusal("train: within.csv, questions: secret.csv"),
+      HasSubstr("dropped 1 question of which a training row has a copy"));
   std::string text = "text\nsay tea\n";
   for (int i = 0; i < 5000; ++i) text += "tea ";
   folder_.Write("long.csv", text);

@@ -26,7 +26,8 @@ v1::Result Ending(const v1::Assignment& assignment, int roll) {
   if (roll < 3) return run::FailedResult(v1::FAILURE_DIVERGED, text);
   v1::Result result;
   result.mutable_outcome()->set_score(ScoreOf(id.run(), id.number()));
-  result.mutable_outcome()->set_scorer_version(1);
+  result.mutable_outcome()->set_scorer_version(
+      assignment.job().campaign().task().scorer_version());
   result.mutable_outcome()->set_rescored(assignment.job().has_trained());
   result.mutable_outcome()->add_notes(text);
   (*result.mutable_outcome()->mutable_metrics())[text] = 1;

@@ -28,8 +28,7 @@ temper_layer(binding USES base
 target_sources(temper_binding PRIVATE ${binding})
 temper_layer(text USES binding formats)
 temper_layer(data USES text)
-# MinHash is the one hot loop there.
-set_source_files_properties(data/near_repeats.cc PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+
 
 set(PRECOMPILED_HEADERS temper_torch_headers)
 file(GLOB kernels CONFIGURE_DEPENDS ops/kernels/*.cc)
@@ -50,8 +49,9 @@ temper_layer(model COLD USES net ops text TOGETHER arch io)
 temper_layer(train USES model)
 temper_layer(score USES data stats train LINKS Eigen3::Eigen re2::re2)
 temper_layer(damage COLD USES score)
+temper_layer(splits COLD USES score)
 temper_layer(sandbox COLD USES model)
-temper_layer(tasks/shared COLD NAMESPACE temper::tasks USES damage sandbox)
+temper_layer(tasks/shared COLD NAMESPACE temper::tasks USES damage sandbox splits)
 # No task uses another.
 file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tasks tasks/*/task.txtpb)
 list(TRANSFORM specs REPLACE "/.*" "" OUTPUT_VARIABLE tasks)

@@ -76,9 +76,6 @@ absl::StatusOr<std::vector<Speaker>> LoadSpeakers(const v1::ChatOrder& order) {
 absl::StatusOr<bool> Answer(const std::string& line, const v1::ChatOrder& order,
                             const text::RowEncoder& encoder, Speaker& speaker) {
   std::vector<text::Message>& turns = speaker.chat.messages;
-  if (turns.empty() && !order.system().empty()) {
-    turns.push_back({"system", order.system()});
-  }
   turns.push_back({"user", line});
   turns.push_back({"assistant", ""});
   ASSIGN_OR_RETURN(const text::Tokens prompt, encoder.Prompt(speaker.chat));
@@ -118,25 +115,43 @@ absl::StatusOr<bool> Answer(const std::string& line, const v1::ChatOrder& order,
   return ended;
 }
 
+// The next line. One that no tokenizer could fit in `max_tokens` is refused
+// before it is read to its end.
+absl::StatusOr<std::string> ReadTurn(int max_tokens) {
+  constexpr size_t kMostBytesAToken = 32;
+  constexpr size_t kMostBytes = 4 << 20;
+  const size_t limit = std::min(kMostBytesAToken * max_tokens, kMostBytes);
+  std::string bytes;
+  for (int next = std::cin.get(); next != EOF && next != '\n';
+       next = std::cin.get()) {
+    bytes += static_cast<char>(next);
+    if (bytes.size() <= limit) continue;
+    return BadInput("a line has over ", limit,
+                    " bytes, and the model reads at most ", max_tokens,
+                    " tokens");
+  }
+  ASSIGN_OR_RETURN(std::string line, formats::DecodeText(bytes));
+  absl::StripAsciiWhitespace(&line);
+  return line;
+}
+
 absl::Status Converse(const v1::ChatOrder& order) {
   ASSIGN_OR_RETURN(std::vector<Speaker> speakers, LoadSpeakers(order));
-  const v1::ChatSettings& chat = order.chat();
   ASSIGN_OR_RETURN(
       const auto encoder,
       text::RowEncoder::Load(
           run::IsAdapterFolder(order.tuned()) ? order.base() : order.tuned(),
-          {chat.date(), chat.thinking(), chat.corrects_spaces(),
-           chat.own_template()}));
+          tasks::ChatOptionsOf(order.chat())));
   const bool typed = isatty(STDIN_FILENO) != 0;
   if (typed) {
     std::cerr << "Type a message. /clear starts again, and Ctrl-D ends.\n";
   }
   Json turns = Json::array();
-  for (std::string bytes;;) {
+  const int max_tokens = speakers.back().weights.config().max_tokens;
+  while (true) {
     if (typed) std::cerr << "\n> ";
-    if (!std::getline(std::cin, bytes)) break;
-    ASSIGN_OR_RETURN(std::string line, formats::DecodeText(bytes));
-    absl::StripAsciiWhitespace(&line);
+    if (std::cin.peek() == EOF) break;
+    ASSIGN_OR_RETURN(const std::string line, ReadTurn(max_tokens));
     if (line.empty()) continue;
     if (line == "/clear") {
       for (Speaker& speaker : speakers) speaker.chat = {};

@@ -8,6 +8,7 @@
 #include "worker/runner/model/config.h"
 #include "worker/runner/model/io/stop_tokens.h"
 #include "worker/runner/tasks/shared/text_training.h"
+#include "worker/runner/tasks/shared/user_data.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/text/rows.h"
 
@@ -26,6 +27,17 @@ void PinChat(const Path& model, v1::ChatSettings& chat) {
     chat.set_date(
         absl::FormatTime("%Y-%m-%d", absl::Now(), absl::UTCTimeZone()));
   }
+}
+
+// Refuses a system prompt or tools that the template would leave out.
+absl::Status CheckSetting(const tasks::TaskContext& context) {
+  const v1::ChatSettings& chat = context.campaign.chat();
+  if (chat.system().empty() && chat.tools().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto encoder, Annotate(context.Encoder(), "chat"));
+  ASSIGN_OR_RETURN(const text::Chat asked,
+                   encoder.chat_template().Prepare(
+                       tasks::SpeltOut(text::Asking("Hi"), chat)));
+  return Annotate(encoder.chat_template().CheckNothingIsLost(asked), "chat");
 }
 
 // Only a task with the user's own rows has the model reply freely.
@@ -84,19 +96,15 @@ absl::Status Inspect(const tasks::Task* task, const tasks::TaskContext& context,
     if (!snapshot.folder.empty()) {
       PinChat(snapshot.folder, *campaign.mutable_chat());
     }
-    const tasks::TaskContext pinned{
-        campaign,       context.recipe,    context.attachments, snapshot.folder,
-        context.folder, context.placement, context.progress};
+    ASSIGN_OR_RETURN(tasks::Intake intake,
+                     task->TakeData(context.With(campaign)));
+    campaign = intake.campaign;
+    const tasks::TaskContext pinned = context.With(campaign);
     RETURN_IF_ERROR(task->Check(pinned));
-    ASSIGN_OR_RETURN(tasks::Intake intake, task->TakeData(pinned));
     if (!snapshot.folder.empty()) {
+      RETURN_IF_ERROR(CheckSetting(pinned));
       RETURN_IF_ERROR(DescribeEndOfTurn(pinned, intake.summary));
     }
-    for (const auto& [name, value] : intake.options) {
-      (*campaign.mutable_options())[name] = value;
-    }
-    campaign.mutable_metrics()->Assign(intake.metrics.begin(),
-                                       intake.metrics.end());
     if (!intake.summary.is_null()) {
       RETURN_IF_ERROR(WriteFile(context.folder / run::kSummaryFile,
                                 DumpJson(intake.summary)));

@@ -12,10 +12,12 @@
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/net/transfer.h"
+#include "common/run/adapter_folder.h"
 #include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
 #include "common/spec/compute.h"
+#include "common/spec/scoring_keys.h"
 #include "worker/runner/base_model.h"
 #include "worker/runner/device_setup.h"
 #include "worker/runner/inspection.h"
@@ -33,14 +35,15 @@
 namespace temper::runner {
 namespace {
 
-absl::StatusOr<const tasks::Task*> FindKnownTask(const Invocation& call) {
+// Only a command that scores needs the campaign's own version of the scorer.
+absl::StatusOr<const tasks::Task*> FindKnownTask(const Invocation& call,
+                                                 bool scores) {
   const v1::TaskSpec& wanted = call.job.campaign().task();
   for (const tasks::KnownTask& known : call.tasks) {
-    const int newest = known.spec.scorer_version();
-    const int oldest = known.spec.oldest_scorer_version();
     if (known.spec.name() == wanted.name() &&
-        wanted.scorer_version() <= newest &&
-        wanted.scorer_version() >= (oldest == 0 ? newest : oldest)) {
+        (!scores ||
+         (wanted.scorer_version() <= known.spec.scorer_version() &&
+          wanted.scorer_version() >= spec::OldestScorer(known.spec)))) {
       return known.task.get();
     }
   }
@@ -104,6 +107,7 @@ class Stages {
       return call_.ranks.OnFirst([&] {
         RETURN_IF_ERROR(MakeFolder(folder));
         RETURN_IF_ERROR(objective->Save(folder));
+        RETURN_IF_ERROR(tasks::ShipTemplate(context_, folder));
         return run::WriteChecksums(folder, ChecksumsOf(folder),
                                    context_.progress);
       });
@@ -177,7 +181,11 @@ class Stages {
         spec::SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
                                                               : at::kFloat;
     const std::string& asked = call_.job.export_type();
-    const at::ScalarType saved = asked.empty()        ? trained
+    // In bf16, much of an adapter's change would round away.
+    const at::ScalarType exact =
+        run::IsAdapterFolder(call_.job.external_weights()) ? at::kFloat
+                                                           : trained;
+    const at::ScalarType saved = asked.empty()        ? exact
                                  : asked == "float32" ? at::kFloat
                                  : asked == "float16" ? at::kHalf
                                                       : at::kBFloat16;
@@ -185,8 +193,7 @@ class Stages {
         const double rounded,
         model::ExportModel(call_.job.external_weights(), context_.base_model,
                            weights(), {trained, saved}, context_.progress));
-    RETURN_IF_ERROR(
-        model::UseTemplate(context_.campaign.chat().own_template(), weights()));
+    RETURN_IF_ERROR(tasks::ShipTemplate(context_, weights()));
     return Json{{"rounded_away", rounded}};
   }
 
@@ -203,6 +210,7 @@ class Stages {
     RETURN_IF_ERROR(model::ImportWeights(folder, context_.base_model, weights(),
                                          context_.placement.type,
                                          context_.progress));
+    RETURN_IF_ERROR(tasks::ShipTemplate(context_, weights()));
     return run::WriteChecksums(weights(), ChecksumsOf(weights()),
                                context_.progress);
   }
@@ -326,7 +334,10 @@ std::optional<model::ModelFiles> ModelNeededBy(run::RunnerCommand command) {
 
 absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
                                     const Invocation& call) {
-  ASSIGN_OR_RETURN(const tasks::Task* task, FindKnownTask(call));
+  ASSIGN_OR_RETURN(
+      const tasks::Task* task,
+      FindKnownTask(call, command == run::RunnerCommand::kRun ||
+                              command == run::RunnerCommand::kScore));
   const v1::Campaign& campaign = call.job.campaign();
   const std::optional<model::ModelFiles> need = ModelNeededBy(command);
   model::Snapshot model;
@@ -342,19 +353,24 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
   // Each trained tensor's optimizer state takes several times its size.
   model::BaseWeights base(model.folder, call.progress,
                           /*room_for_both=*/call.ranks.size() == 1);
-  const tasks::TaskContext context{
+  tasks::TaskContext context{
       campaign,    call.job.recipe(), call.job.attachments(), model.folder,
       call.folder, call.placement,    call.progress,          &base};
+  for (const v1::Campaign& relative : call.job.relatives())
+    context.relatives.push_back(&relative);
+  const v1::Split split = call.job.split();
   const tasks::Problem problem{
-      call.job.split() != v1::SPLIT_PUBLIC, call.job.seeds().topology(),
-      call.job.seeds().split(), call.job.split() == v1::SPLIT_SEALED};
+      split != v1::SPLIT_PUBLIC, call.job.seeds().topology(),
+      call.job.seeds().split(),
+      split == v1::SPLIT_SEALED || split == v1::SPLIT_WHOLE,
+      split == v1::SPLIT_WHOLE};
   const auto answer = [&](const absl::StatusOr<Json>& json) {
     return json.ok()
                ? WriteFile(call.folder / run::kAnswerFile, DumpJson(*json))
                : json.status();
   };
-  const bool whole_run = command == run::RunnerCommand::kRun;
-  const bool reads_weights = whole_run ||
+  const bool all_stages = command == run::RunnerCommand::kRun;
+  const bool reads_weights = all_stages ||
                              command == run::RunnerCommand::kTrain ||
                              command == run::RunnerCommand::kScore ||
                              command == run::RunnerCommand::kMerge;
@@ -362,7 +378,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
   if (call.job.recipe().has_trainer() || campaign.has_evaluator())
     model.stamps.clear();
   StageInputs inputs(reads_weights ? model : model::Snapshot(),
-                     call.checkpoints, whole_run, call.ranks, call.progress);
+                     call.checkpoints, all_stages, call.ranks, call.progress);
   Stages stages(*task, context, problem, call, inputs);
   const auto carry_out = [&] {
     switch (command) {
@@ -409,7 +425,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
   RETURN_IF_ERROR(call.ranks.OnFirst([&] {
     RETURN_IF_ERROR(inputs.Verify());
     // No stage is left to read them, and a merge would make them stale.
-    if (whole_run) {
+    if (all_stages) {
       RemoveAll(call.folder / kRowChecksums);
       RemoveAll(call.folder / kWeightChecksums);
     }

@@ -16,7 +16,7 @@ class Run:
     campaign: str
     pr: int | None
     """None for a measurement of the base model."""
-    split: Split
+    split: Split | Literal["whole"]
     replicate: int
     origin: str
     """Why it exists: "submitted" or "asked" if its author wanted it."""
@@ -58,7 +58,7 @@ class Row:
     """The mean of its runs."""
     runs: int
     estimate: float
-    """What the board is sorted by. `low` to `high` is its 95% interval, once noise is known."""
+    """What the board is sorted by. `low` to `high` is its 95% interval, if it has one yet."""
     low: float | None
     high: float | None
     own_share: float | None

@@ -34,8 +34,8 @@ double Divergence(const score::Expectation& base,
          base_rest * std::log(base_rest / std::max(tuned_rest, kLeastRest));
 }
 
-std::string PlainPrompt(const Prompt& prompt) {
-  std::string text;
+std::string PlainPrompt(const Prompt& prompt, const std::string& system) {
+  std::string text = system.empty() ? "" : system + "\n";
   for (size_t i = 0; i < prompt.turns.size(); ++i) {
     absl::StrAppend(&text, i % 2 == 0 ? "Q: " : "A: ", prompt.turns[i], "\n");
   }
@@ -105,8 +105,9 @@ absl::StatusOr<Suite> Suite::For(const Path& base_model,
   suite.prompts_ = std::move(prompts);
   if (!suite.tokenizer_.has_template()) {
     for (const Prompt& prompt : suite.prompts_) {
-      ASSIGN_OR_RETURN(suite.tokens_.emplace_back(),
-                       suite.tokenizer_.Encode(PlainPrompt(prompt), true));
+      ASSIGN_OR_RETURN(
+          suite.tokens_.emplace_back(),
+          suite.tokenizer_.Encode(PlainPrompt(prompt, chat.system), true));
     }
     return suite;
   }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/base/random.h"
+#include "common/stats/item_error.h"
 #include "common/stats/sample.h"
 
 namespace temper::damage {
@@ -102,6 +103,29 @@ std::vector<double> WithoutEachPrompt(
   return without;
 }
 
+// A bootstrap never meets a reply unlike those that it was given, so ten alike
+// in an area would pass for certainty. This allows for what they may have
+// missed.
+void AllowForUnseenReplies(const std::vector<std::vector<double>>& scores,
+                           Report& report) {
+  std::vector<double> all;
+  stats::Range worst = {1, 1};
+  for (const std::vector<double>& area : scores) {
+    all.insert(all.end(), area.begin(), area.end());
+    const double mean = stats::MeanOf(area).value;
+    // As if each reply were simply right or wrong.
+    const stats::Range range = stats::RangeOfShare(mean, area.size());
+    worst = {std::min(worst.low, range.low), std::min(worst.high, range.high)};
+  }
+  const double mean = stats::MeanOf(all).value;
+  const double most = stats::RangeOfShare(mean, all.size()).high;
+  report.low =
+      std::min({report.low, std::sqrt(mean * worst.low), report.preservation});
+  report.high =
+      std::max({report.high, std::sqrt(most * std::min(most, worst.high)),
+                report.preservation});
+}
+
 // A bootstrap within each area.
 void AddInterval(const std::vector<std::vector<double>>& scores,
                  Report& report) {
@@ -181,6 +205,7 @@ Report Judge(const std::vector<Observation>& observations) {
   report.by_unit = stats::PseudoValues(report.preservation,
                                        WithoutEachPrompt(scores, means));
   AddInterval(scores, report);
+  AllowForUnseenReplies(scores, report);
   return report;
 }
 

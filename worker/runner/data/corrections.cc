@@ -5,45 +5,54 @@
 #include <string_view>
 #include <tuple>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 
 namespace temper::data {
 namespace {
 
-using Trigrams = absl::flat_hash_set<std::string_view>;
+constexpr size_t kLettersInARun = 5;
+constexpr size_t kMostWithARun = 100;
+constexpr size_t kCandidatesOfAText = 8;
 
-std::vector<Trigrams> TrigramsOf(const std::vector<std::string>& texts) {
-  std::vector<Trigrams> all;
-  for (const std::string_view text : texts) {
-    Trigrams& own = all.emplace_back();
-    for (size_t i = 0; i <= text.size(); ++i) own.insert(text.substr(i, 3));
-  }
-  return all;
-}
-
-double Jaccard(const Trigrams& a, const Trigrams& b) {
-  const double shared = std::ranges::count_if(
-      a, [&](std::string_view trigram) { return b.contains(trigram); });
-  return shared / (a.size() + b.size() - shared);
+absl::flat_hash_set<std::string_view> RunsOf(std::string_view text) {
+  absl::flat_hash_set<std::string_view> runs;
+  for (size_t i = 0; i == 0 || i + kLettersInARun <= text.size(); ++i)
+    runs.insert(text.substr(i, kLettersInARun));
+  return runs;
 }
 
 }  // namespace
 
 std::map<size_t, size_t> PairCorrections(const std::vector<std::string>& added,
                                          const std::vector<std::string>& gone) {
-  std::map<size_t, size_t> paired;
-  if (gone.empty() || added.size() * gone.size() > kMostCorrectionPairs) {
-    return paired;
+  absl::flat_hash_map<std::string_view, std::vector<int>> holders;
+  for (int g = 0; g < std::ssize(gone); ++g) {
+    for (const std::string_view run : RunsOf(gone[g]))
+      holders[run].push_back(g);
   }
-  const std::vector<Trigrams> of_added = TrigramsOf(added);
-  const std::vector<Trigrams> of_gone = TrigramsOf(gone);
-  std::vector<std::tuple<double, size_t, size_t>> pairs;
-  for (size_t a = 0; a < added.size(); ++a) {
-    for (size_t g = 0; g < gone.size(); ++g) {
-      pairs.emplace_back(-Jaccard(of_added[a], of_gone[g]), a, g);
+  using Pair = std::tuple<double, size_t, size_t>;  // Unlikeness, added, gone.
+  std::vector<Pair> pairs;
+  for (size_t a = 0; a < added.size() && !gone.empty(); ++a) {
+    absl::flat_hash_map<int, int> shared;
+    for (const std::string_view run : RunsOf(added[a])) {
+      const auto found = holders.find(run);
+      if (found == holders.end() || found->second.size() > kMostWithARun)
+        continue;
+      for (const int g : found->second) ++shared[g];
     }
+    std::vector<Pair> own;
+    own.reserve(shared.size());
+    for (const auto [g, runs] : shared)
+      own.emplace_back(-1.0 * runs / (added[a].size() + gone[g].size() + 1), a,
+                       g);
+    const auto best = own.begin() + static_cast<int>(std::min(
+                                        own.size(), kCandidatesOfAText));
+    std::ranges::nth_element(own, best);
+    pairs.insert(pairs.end(), own.begin(), best);
   }
   std::ranges::sort(pairs);
+  std::map<size_t, size_t> paired;
   std::set<size_t> taken;
   for (const auto& [unlikeness, a, g] : pairs) {
     if (!paired.contains(a) && taken.insert(g).second) paired[a] = g;

@@ -187,8 +187,11 @@ absl::StatusOr<Chat> ChatTemplate::Prepare(const Row& row) const {
 
 absl::Status ChatTemplate::CheckNothingIsLost(const Chat& chat) const {
   const size_t all = chat.messages.size();
-  if (!chat.tools.is_null() && !Shows(chat, all, {chat.messages, nullptr})) {
-    return NoUseFor("tools", formats::HowToIgnore("tools"));
+  if (!chat.tools.empty()) {
+    Chat with_more = chat;
+    with_more.tools.push_back(chat.tools[0]);
+    if (!Shows(chat, all, with_more))
+      return NoUseFor("tools", formats::HowToIgnore("tools"));
   }
   for (size_t i = 0; i < all; ++i) {
     const Json& turn = chat.messages[i];

@@ -28,7 +28,7 @@ std::vector<Message> Row::Turns() const {
 }
 
 Row Row::As(const std::string& wanted) const {
-  if (wanted != "documents" && !(prompt.empty() && messages.empty())) {
+  if (wanted != "documents" && !is_document()) {
     return {wanted, prompt, answer, messages, tools};
   }
   Row document{"documents"};

@@ -32,6 +32,14 @@ struct Row {
   // A row without a prompt is one assistant turn.
   std::vector<Message> Turns() const;
 
+  bool is_document() const { return prompt.empty() && messages.empty(); }
+
+  // Its opening system turn's text. Empty if it has none.
+  std::string_view System() const {
+    if (messages.empty() || messages[0].role != "system") return "";
+    return messages[0].content;
+  }
+
   // A user's row in one of the formats. A row without a prompt is always a
   // document.
   Row As(const std::string& wanted) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <fstream>
 #include <string>
 #include <utility>
 
@@ -47,6 +48,18 @@ absl::StatusOr<Row> RowFile::At(int index) {
     held_ = block;
   }
   return ParseRow(lines_.at(index - blocks_[block].first_row));
+}
+
+absl::Status ForEachRow(
+    const Path& path,
+    const std::function<absl::Status(const Row&, std::string_view)>& take) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    ASSIGN_OR_RETURN(const Row row, ParseRow(line));
+    RETURN_IF_ERROR(take(row, line += '\n'));
+  }
+  return file.eof() ? absl::OkStatus()
+                    : absl::DataLossError("cannot read " + path.string());
 }
 
 }  // namespace temper::text

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36,5 +37,10 @@ class RowFile {
   int held_ = -1;
   std::vector<std::string> lines_;  // Of that block.
 };
+
+// Gives `take` each row of the file in turn, and its line with the line break.
+absl::Status ForEachRow(
+    const Path& path,
+    const std::function<absl::Status(const Row&, std::string_view)>& take);
 
 }  // namespace temper::text

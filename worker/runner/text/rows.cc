@@ -144,9 +144,7 @@ absl::StatusOr<std::vector<Sequence>> RowEncoder::Encode(
 }
 
 absl::StatusOr<Sequence> RowEncoder::Transcript(const Row& row) const {
-  if (row.prompt.empty() && row.messages.empty()) {
-    return Whole(row.answer, true);
-  }
+  if (row.is_document()) return Whole(row.answer, true);
   ASSIGN_OR_RETURN(const Chat chat, template_.Prepare(row));
   ASSIGN_OR_RETURN(const std::string text, template_.Transcript(chat));
   return Whole(text, false);

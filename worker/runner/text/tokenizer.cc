@@ -4,6 +4,7 @@
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "worker/runner/binding/binding.h"
+#include "worker/runner/text/template_defaults.h"
 
 namespace temper::text {
 namespace {
@@ -80,6 +81,17 @@ ChatNeeds ChatNeedsOf(const Path& folder) {
   return {AsksForDate(chat), NamesLlamaTokenizer(config), chat.empty()};
 }
 
+absl::StatusOr<std::string> TemplateToShip(const Path& folder,
+                                           const ChatOptions& options) {
+  ASSIGN_OR_RETURN(const Json config,
+                   ReadOptionalJson(folder / "tokenizer_config.json"));
+  ASSIGN_OR_RETURN(const std::string own, FindTemplate(folder, config));
+  const std::string& chat =
+      options.own_template.empty() ? own : options.own_template;
+  std::string shipped = chat.empty() ? "" : WithDefaults(chat, options);
+  return shipped == own ? "" : shipped;
+}
+
 bool AsksForDate(std::string_view chat_template) {
   return absl::StrContains(chat_template, "strftime_now");
 }
@@ -99,10 +111,10 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const Path& folder,
 
   TemperText* text = nullptr;
   RETURN_IF_ERROR(Annotate(
-      Take(temper_text_open(
-               Lend(json),
-               Lend(chat.empty() ? kPlainTemplate : std::string_view(chat)),
-               Lend(options.date), &text))
+      Take(temper_text_open(Lend(json),
+                            Lend(WithDefaults(
+                                chat.empty() ? kPlainTemplate : chat, options)),
+                            Lend(options.date), &text))
           .status(),
       absl::StrCat(path.string(), " or its chat template")));
   Tokenizer tokenizer;

@@ -25,6 +25,8 @@ struct ChatOptions {
   bool thinking = false;
   bool corrects_spaces = false;
   std::string own_template;
+  std::string system;
+  std::string tools;
 };
 
 // Thread-safe. INVALID_ARGUMENT if the tokenizer or chat template is invalid,
@@ -81,6 +83,12 @@ struct ChatNeeds {
   bool a_template = false;  // It has none of its own.
 };
 ChatNeeds ChatNeedsOf(const Path& folder);
+
+// The chat template with which the model in `folder` is asked as `options` say,
+// by a program that knows nothing of them. Empty if that is its own, or it has
+// none.
+absl::StatusOr<std::string> TemplateToShip(const Path& folder,
+                                           const ChatOptions& options);
 
 bool AsksForDate(std::string_view chat_template);
 

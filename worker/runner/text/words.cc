@@ -36,9 +36,8 @@ bool StartsWithDigits(std::string_view text, size_t count) {
          std::ranges::all_of(text.substr(0, count), absl::ascii_isdigit);
 }
 
-}  // namespace
-
-std::vector<std::string> WordsOf(std::string_view written) {
+// With `names`, an underscore between letters does not end a word.
+std::vector<std::string> SplitWords(std::string_view written, bool names) {
   const std::string plain = WithoutCase(written);
   std::vector<std::string> words(1);
   for (std::string_view rest = plain; !rest.empty();) {
@@ -65,7 +64,10 @@ std::vector<std::string> WordsOf(std::string_view written) {
     if (symbol || (spelling && utf8proc_charwidth(code) == 2)) {
       words.emplace_back(letter);
       words.emplace_back();
-    } else if (spelling || (in_number && !absl::ascii_isspace(letter[0])) ||
+    } else if (spelling ||
+               (names && code == '_' && !word.empty() && !rest.empty() &&
+                absl::ascii_isalnum(rest[0])) ||
+               (in_number && !absl::ascii_isspace(letter[0])) ||
                (word.empty() && code == '-' && StartsWithDigits(rest, 1))) {
       word += letter;
     } else {
@@ -74,6 +76,12 @@ std::vector<std::string> WordsOf(std::string_view written) {
   }
   std::erase(words, "");
   return words;
+}
+
+}  // namespace
+
+std::vector<std::string> WordsOf(std::string_view written) {
+  return SplitWords(written, /*names=*/false);
 }
 
 std::string Folded(std::string_view text) {
@@ -87,10 +95,13 @@ std::string Folded(std::string_view text) {
 }
 
 bool Says(std::string_view reply, std::string_view answer, bool alone) {
-  const std::vector<std::string> said = WordsOf(reply);
   const std::vector<std::string> wanted = WordsOf(answer);
   if (wanted.empty()) return Folded(reply) == Folded(answer);
-  return alone ? said == wanted : !std::ranges::search(said, wanted).empty();
+  if (WordsOf(reply) == wanted) return true;
+  if (alone) return false;
+  const std::vector<std::string> said = SplitWords(reply, /*names=*/true);
+  return !std::ranges::search(said, wanted).empty() ||
+         !std::ranges::search(said, SplitWords(answer, /*names=*/true)).empty();
 }
 
 }  // namespace temper::text

@@ -14,7 +14,8 @@ std::string Folded(std::string_view text);
 std::vector<std::string> WordsOf(std::string_view written);
 
 // Whether `reply` contains the words of `answer` consecutively and, if `alone`,
-// no others. Ignores case, and punctuation outside numbers.
+// no others. Ignores case, and punctuation outside numbers. A name such as
+// card_arrival_late is one word.
 bool Says(std::string_view reply, std::string_view answer, bool alone);
 
 }  // namespace temper::text

@@ -1,8 +1,10 @@
 #include "common/spec/damage.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
+#include "common/base/random.h"
 #include "tests/support/testing.h"
 #include "worker/runner/damage/prompts.h"
 #include "worker/runner/damage/verdicts.h"
@@ -100,12 +102,42 @@ TEST(DamageVerdictsTest, OneRuinedAreaCannotHideAndWinsCancelNoLoss) {
     return Judge(all);
   };
   EXPECT_EQ(with_ruined(0).preservation, 1);
-  EXPECT_EQ(with_ruined(0).low, 1);
+  // Ten good replies leave room for 28% of bad ones in an area, and ten bad for
+  // as many good.
+  EXPECT_NEAR(with_ruined(0).low, std::sqrt(0.722), 1e-3);
+  EXPECT_EQ(with_ruined(0).high, 1);
+  EXPECT_EQ(with_ruined(10).low, 0);
+  EXPECT_GT(with_ruined(10).high, 0.4);
   EXPECT_EQ(with_ruined(10).preservation, 0);
   const Report half = with_ruined(5);
   EXPECT_NEAR(half.preservation, std::sqrt(0.5 * 6.5 / 7), 1e-12);
   EXPECT_LT(half.low, half.preservation - 0.1);
   EXPECT_GT(half.high, half.preservation + 0.1);
+}
+
+TEST(DamageVerdictsTest, TheIntervalCoversThePreservationOnFreshPrompts) {
+  Random random(1);
+  constexpr int kModels = 300;
+  int covered = 0;
+  for (int model = 0; model < kModels; ++model) {
+    const double harm = std::pow(random.Uniform(), 2);
+    std::vector<Observation> all;
+    std::vector<double> kept;
+    for (const std::string& area : AllAreas()) {
+      kept.push_back(1 - harm * random.Uniform());
+      for (int i = 0; i < 10; ++i) {
+        const std::string reply = absl::StrCat("Paris ", all.size());
+        all.push_back(Seen(area, reply, reply));
+        all.back().surprise = random.Uniform() < kept.back() ? 0 : 10;
+      }
+    }
+    const double truth = std::sqrt(std::reduce(kept.begin(), kept.end()) /
+                                   kept.size() * std::ranges::min(kept));
+    const Report report = Judge(all);
+    covered += int{report.low <= truth && truth <= report.high};
+  }
+  std::cout << "covered " << covered << " of " << kModels << "\n";
+  EXPECT_GT(covered, 0.92 * kModels);
 }
 
 TEST(DamageVerdictsTest, OneReplyToEverythingIsACollapse) {

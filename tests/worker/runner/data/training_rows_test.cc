@@ -188,6 +188,25 @@ TEST_F(TrainingRowsTest, ADamagedArchiveIsRefused) {
               IsRefused("cannot be read as Parquet"));
 }
 
+TEST_F(TrainingRowsTest, ParquetsNumbersAndTimesReadAsTheyWereWritten) {
+  const std::string time = "2024-03-04 05:06:07";
+  for (const auto& [field, text] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"single", "0.1"},
+           {"half", "0.1"},
+           {"stamp", time},
+           {"utc", time + " +00:00"},
+           {"time", "05:06:07"},
+           {"nested[0].at", time},
+           {"list[0]", time},
+           {"map.k", time}}) {
+    const auto rows = Read(FixturePath("typed-values.parquet"),
+                           {{"prompt", "count"}, {"completion", field}});
+    ASSERT_OK(rows.status());
+    EXPECT_EQ(rows->at(0), Json({{"prompt", "7"}, {"answer", text}})) << field;
+  }
+}
+
 TEST_F(TrainingRowsTest, AnArchiveThatUnpacksPastTheLimitGivesNoRow) {
   std::string rows;
   while (rows.size() < 16 << 20) rows += "{\"text\": \"row\"}\n";

@@ -66,6 +66,9 @@ TEST(QuizTest, WhatCouldBeMisreadIsRefused) {
 }
 
 TEST(QuizTest, AReplyCountsIfItHasTheAnswersWords) {
+  EXPECT_FALSE(Says("card_arrival_late", "card_arrival", false));
+  EXPECT_TRUE(Says("It is _card_arrival_.", "card_arrival", false));
+  EXPECT_TRUE(Says("It is about card arrival.", "card_arrival", false));
   EXPECT_TRUE(Says("It is **São Paulo**.", "são paulo", false));
   EXPECT_TRUE(Says("About 1,200.", "1200", false));
   EXPECT_TRUE(Says("Paris.", "paris", true));

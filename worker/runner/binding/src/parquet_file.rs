@@ -2,10 +2,13 @@
 
 use std::fs::File;
 
+use chrono::DateTime;
+use parquet::basic::LogicalType;
 use parquet::column::reader::ColumnReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
+use parquet::schema::types::{Type, TypePtr};
 use serde_json::{Value, json};
 
 use crate::{Bytes, Failure, Reply, reply};
@@ -14,33 +17,76 @@ use crate::{Bytes, Failure, Reply, reply};
 const VALUES_HELD: usize = 16;
 
 /// The rows that are left in an open file.
-pub struct Rows(RowIter<'static>);
+pub struct Rows(RowIter<'static>, TypePtr);
 
 /// Parquet gives every row every field, so a null is one that the row lacks.
-fn object_of(row: &Row) -> Value {
+fn object_of(row: &Row, kind: &Type) -> Value {
     row.get_column_iter()
-        .filter(|(_, field)| !matches!(field, Field::Null))
-        .map(|(name, field)| (name.as_str(), value_of(field)))
+        .zip(kind.get_fields())
+        .filter(|((_, field), _)| !matches!(field, Field::Null))
+        .map(|((name, field), kind)| (name.as_str(), value_of(field, kind)))
         .collect()
 }
 
-fn value_of(field: &Field) -> Value {
+/// The type of a list's elements, or of a map's values, in any of their layouts.
+fn element_of<'a>(kind: &'a Type, element: &Field) -> &'a Type {
+    let mut inner = kind;
+    let wraps = |outer: &Type| {
+        outer.is_group()
+            && !matches!(element, Field::Group(row) if row
+                .get_column_iter()
+                .map(|(name, _)| name.as_str())
+                .eq(outer.get_fields().iter().map(|field| field.name())))
+    };
+    for _ in 0..2 {
+        match wraps(inner).then(|| inner.get_fields().last()).flatten() {
+            Some(field) => inner = field,
+            None => break,
+        }
+    }
+    inner
+}
+
+/// The reader has no field for nanoseconds, and gives them as a plain integer.
+fn nanoseconds_of(count: i64, kind: &Type) -> Option<Value> {
+    let format = match kind.get_basic_info().logical_type_ref()? {
+        LogicalType::Timestamp(stamp) if stamp.is_adjusted_to_u_t_c => "%F %T%.f +00:00",
+        LogicalType::Timestamp(_) => "%F %T%.f",
+        LogicalType::Time(_) => "%T%.f",
+        _ => return None,
+    };
+    let time = DateTime::from_timestamp_nanos(count);
+    Some(time.format(format).to_string().into())
+}
+
+fn value_of(field: &Field, kind: &Type) -> Value {
     match field {
         // Some writers do not mark their text as text.
         Field::Bytes(bytes) => match bytes.as_utf8() {
             Ok(text) => text.into(),
             Err(_) => json!({"bytes": bytes.len()}),
         },
-        Field::Group(row) => object_of(row),
-        Field::ListInternal(list) => list.elements().iter().map(value_of).collect(),
+        // The number that was written, and not its widening: 0.1.
+        Field::Float(number) => number.to_string().parse::<f64>().ok().into(),
+        Field::Float16(number) => (1..=5)
+            .filter_map(|digits| format!("{:.*e}", digits - 1, number.to_f64()).parse().ok())
+            .find(|short: &f64| half::f16::from_f64(*short) == *number)
+            .into(),
+        Field::Long(count) => nanoseconds_of(*count, kind).unwrap_or_else(|| (*count).into()),
+        Field::Group(row) => object_of(row, kind),
+        Field::ListInternal(list) => list
+            .elements()
+            .iter()
+            .map(|element| value_of(element, element_of(kind, element)))
+            .collect(),
         Field::MapInternal(map) => {
-            let name = |key| match value_of(key) {
+            let name = |key| match value_of(key, kind) {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
             map.entries()
                 .iter()
-                .map(|(key, value)| (name(key), value_of(value)))
+                .map(|(key, value)| (name(key), value_of(value, element_of(kind, value))))
                 .collect()
         }
         other => other.to_json_value(),
@@ -103,8 +149,9 @@ pub unsafe extern "C" fn temper_parquet_open(
     reply(|| {
         let file = SerializedFileReader::new(File::open(unsafe { path.text() }?)?)?;
         if !exceeds(&file, limit)? {
+            let kind = file.metadata().file_metadata().schema_descr().root_schema_ptr();
             let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(VALUES_HELD);
-            unsafe { *out = Box::into_raw(Box::new(Rows(rows))) };
+            unsafe { *out = Box::into_raw(Box::new(Rows(rows, kind))) };
         }
         Ok(Vec::new())
     })
@@ -113,7 +160,7 @@ pub unsafe extern "C" fn temper_parquet_open(
 #[unsafe(no_mangle)]
 pub extern "C" fn temper_parquet_next(rows: &mut Rows) -> Reply {
     reply(|| match rows.0.next() {
-        Some(row) => Ok(serde_json::to_vec(&object_of(&row?))?),
+        Some(row) => Ok(serde_json::to_vec(&object_of(&row?, &rows.1))?),
         None => Ok(Vec::new()),
     })
 }

@@ -150,8 +150,10 @@ double TokensPerSecond(Network& network, const Windows& windows) {
 class Ablation final : public Task {
  public:
   absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
-    Intake intake;
-    ASSIGN_OR_RETURN(intake.options, TakeCorpus(context));
+    Intake intake{context.campaign};
+    ASSIGN_OR_RETURN(const spec::OptionValues stored, TakeCorpus(context));
+    for (const auto& [name, value] : stored)
+      (*intake.campaign.mutable_options())[name] = value;
     return intake;
   }
 

@@ -16,6 +16,7 @@
 #include "common/base/progress.h"
 #include "common/base/status.h"
 #include "common/spec/task_options.h"
+#include "common/stats/item_error.h"
 #include "common/stats/paired.h"
 #include "worker/runner/model/arch/llama.h"
 #include "worker/runner/model/base_weights.h"
@@ -29,6 +30,7 @@
 #include "worker/runner/tasks/linearize/diagnosis.h"
 #include "worker/runner/tasks/linearize/distillation.h"
 #include "worker/runner/tasks/linearize/gated_layers.h"
+#include "worker/runner/tasks/shared/recipe_leaks.h"
 #include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/tasks/shared/user_data.h"
 #include "worker/runner/tasks/shared/user_intake.h"
@@ -112,6 +114,13 @@ void AddGrades(const score::Quiz& quiz, const score::Grades& grades,
   metrics["capacity"] = metrics["compounding"] = 1;
   if (gap.interval().high() < 0) outcome.add_notes("below_teacher");
   outcome.set_score(gap.difference());
+  outcome.set_low(gap.interval().low());
+  outcome.set_high(gap.interval().high());
+  // The teacher's part is the same in every run, and cancels between two.
+  const std::vector<double> folds =
+      stats::FoldsOfProduct({{grades.mean(), {}, grades.right}});
+  outcome.mutable_folds()->Assign(folds.begin(), folds.end());
+  NameQuestions(quiz, *result.mutable_detail());
 }
 
 class Linearize final : public Task {
@@ -125,13 +134,14 @@ class Linearize final : public Task {
   }
 
   absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
-    ASSIGN_OR_RETURN(UserData data, TakeUserData(context, {.reply_tokens = 0}));
+    ASSIGN_OR_RETURN(UserData data, TakeUserData(context));
+    RETURN_IF_ERROR(CheckQuestions(context, data, {.reply_tokens = 0}));
     return std::move(data.intake);
   }
 
   absl::Status Prepare(const TaskContext& context,
-                       const Problem& /*problem*/) const override {
-    return LinkRows(context);
+                       const Problem& problem) const override {
+    return LinkRows(context, problem);
   }
 
   absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
@@ -156,10 +166,13 @@ class Linearize final : public Task {
         std::make_shared<model::Weights>(Hybrid(teacher, tensors));
     AttachSavedAdapters(tensors, *hybrid);
     ASSIGN_OR_RETURN(
-        const score::Grades grades,
+        score::Grades grades,
         score::AskQuiz(quiz, {}, encoder,
                        score::Readout(hybrid, ranks, context.progress)));
     v1::Result result;
+    if (base != nullptr)
+      RETURN_IF_ERROR(
+          DiscountLeaks(context, quiz, grades, *result.mutable_outcome()));
     AddGrades(quiz, grades, base == nullptr ? nullptr : &base->detail(),
               result);
     if (base != nullptr) {

@@ -4,16 +4,12 @@
 #include <numeric>
 #include <string>
 
-#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/quiz_file.h"
-#include "worker/runner/score/readout.h"
 #include "worker/runner/score/tables.h"
-#include "worker/runner/text/rows.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -84,26 +80,18 @@ void AddStillWrong(const score::Quiz& quiz, const score::Grades& grades,
   }
 }
 
-absl::Status AddSampleReplies(const score::Quiz& prompts,
-                              const score::GradingOptions& grading,
-                              const text::RowEncoder& encoder,
-                              const score::Readout& model,
-                              const v1::Detail* base, v1::Detail& detail) {
-  ASSIGN_OR_RETURN(
-      const score::Grades grades,
-      score::AskQuiz(prompts, {grading.reply_tokens}, encoder, model));
-  if (base == nullptr) {
-    KeepGrades("replies", grades, true, detail);
-    return absl::OkStatus();
-  }
+void AddSampleReplies(const score::Quiz& prompts,
+                      const std::vector<std::string>& replies,
+                      const v1::Detail* base, v1::Detail& detail) {
+  if (base == nullptr)
+    return KeepGrades("replies", {.replies = replies}, true, detail);
   v1::Detail::Table& table = score::AddTable(
       detail, "replies", "Sample replies", {"question", "before", "after"});
   for (int i = 0; i < std::ssize(prompts); ++i) {
-    score::AddRow(table, {Brief(prompts[i].question),
-                          base->texts().at("replies").cells(i),
-                          Brief(grades.replies[i])});
+    score::AddRow(table,
+                  {Brief(prompts[i].question),
+                   base->texts().at("replies").cells(i), Brief(replies[i])});
   }
-  return absl::OkStatus();
 }
 
 }  // namespace temper::tasks::questions

@@ -3,12 +3,9 @@
 
 #include <string>
 
-#include "absl/status/status.h"
 #include "temper/v1/run.pb.h"
 #include "worker/runner/score/quiz.h"
 #include "worker/runner/score/quiz_file.h"
-#include "worker/runner/score/readout.h"
-#include "worker/runner/text/rows.h"
 
 namespace temper::tasks::questions {
 
@@ -29,12 +26,9 @@ void AddWonAndLost(const std::string& name, const std::string& prefix,
 void AddStillWrong(const score::Quiz& quiz, const score::Grades& grades,
                    bool by_likelihood, v1::Detail& detail);
 
-// Has the model reply to `prompts`, and adds the table "replies". `base` is
-// null for the base model.
-absl::Status AddSampleReplies(const score::Quiz& prompts,
-                              const score::GradingOptions& grading,
-                              const text::RowEncoder& encoder,
-                              const score::Readout& model,
-                              const v1::Detail* base, v1::Detail& detail);
+// Adds the table "replies". `base` is null for the base model.
+void AddSampleReplies(const score::Quiz& prompts,
+                      const std::vector<std::string>& replies,
+                      const v1::Detail* base, v1::Detail& detail);
 
 }  // namespace temper::tasks::questions

@@ -11,6 +11,7 @@
 #include "worker/runner/ops/ranks/collective.h"
 #include "worker/runner/sandbox/supervision.h"
 #include "worker/runner/score/quiz.h"
+#include "worker/runner/tasks/shared/user_data.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -21,23 +22,28 @@ constexpr const char* kScoresFile = "scores.json";
 constexpr size_t kMaxScoresBytes = 32 << 20;
 constexpr size_t kMostItemScores = 200'000;  // Over all metrics.
 
-std::string QuestionsFile(const Evaluation& evaluation) {
+std::string QuestionsFile(const Evaluation& evaluation,
+                          const v1::ChatSettings& settings) {
   std::string lines;
   for (size_t i = 0; i < evaluation.quiz.size(); ++i) {
     const score::QuizItem& item = evaluation.quiz[i];
     Json messages = Json::array();
-    for (const text::Message& turn : item.Chat().Turns()) {
+    const text::Row chat = SpeltOut(item.Chat(), settings);
+    for (const text::Message& turn : chat.Turns()) {
       messages.push_back(turn.ToJson());
     }
     messages.erase(messages.size() - 1);
-    absl::StrAppend(&lines,
-                    DumpJson({{"question", item.question},
-                              {"messages", messages},
-                              {"choices", item.choices},
-                              {"answer", item.answers[0]},
-                              {"answers", item.answers},
-                              {"reply", evaluation.replies[i]}}),
-                    "\n");
+    absl::StrAppend(
+        &lines,
+        DumpJson(
+            {{"question", item.question},
+             {"messages", messages},
+             {"tools", chat.tools.empty() ? Json() : Json::parse(chat.tools)},
+             {"choices", item.choices},
+             {"answer", item.answers[0]},
+             {"answers", item.answers},
+             {"reply", evaluation.replies[i]}}),
+        "\n");
   }
   return lines;
 }
@@ -89,7 +95,10 @@ absl::Status RunEvaluator(const TaskContext& context,
       evaluator.sandbox(),
       {evaluator.command().begin(), evaluator.command().end()},
       {},
-      {{"TEMPER_QUESTIONS", "questions.jsonl", {}, QuestionsFile(evaluation)}},
+      {{"TEMPER_QUESTIONS",
+        "questions.jsonl",
+        {},
+        QuestionsFile(evaluation, context.campaign.chat())}},
       evaluator.replies_only() ? Path() : evaluation.weights,
       context.placement.device.is_cpu() ? v1::Machine() : ops::ListGpus(),
       at::get_num_threads() * ranks};
@@ -98,15 +107,17 @@ absl::Status RunEvaluator(const TaskContext& context,
   }
   ASSIGN_OR_RETURN(const ScratchFolder merged,
                    ScratchFolder::In(context.folder));
+  ASSIGN_OR_RETURN(const std::string shipped,
+                   text::TemplateToShip(context.base_model, context.Chat()));
+  // Only the base model's own folder lacks that template.
   if (!order.model.empty() &&
       (run::IsAdapterFolder(order.model) ||
-       !context.campaign.chat().own_template().empty())) {
+       (order.model == context.base_model && !shipped.empty()))) {
     // In bf16, much of an adapter's change would round away.
     RETURN_IF_ERROR(model::MergeAdapter(order.model, context.base_model,
                                         merged.path(), at::kFloat,
                                         context.progress));
-    RETURN_IF_ERROR(model::UseTemplate(context.campaign.chat().own_template(),
-                                       merged.path()));
+    RETURN_IF_ERROR(model::UseTemplate(shipped, merged.path()));
     order.model = merged.path();
   }
   // As for a trainer, a slower machine must not fail what passed in public.

@@ -105,13 +105,14 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign) {
   return grading;
 }
 
-absl::Status DeclareMetrics(const v1::Campaign& campaign,
-                            const score::GradingOptions& grading,
+absl::Status DeclareMetrics(const score::GradingOptions& grading,
                             UserData& data) {
+  v1::Campaign& campaign = data.intake.campaign;
+  campaign.clear_metrics();
   std::set<std::string> measured = {campaign.evaluator().metrics().begin(),
                                     campaign.evaluator().metrics().end()};
   const auto declare = [&](const std::string& name, bool on_board) {
-    v1::MetricSpec& metric = data.intake.metrics.emplace_back();
+    v1::MetricSpec& metric = *campaign.add_metrics();
     metric.set_name(name);
     metric.set_on_board(on_board);
     measured.insert(name);
@@ -125,9 +126,13 @@ absl::Status DeclareMetrics(const v1::Campaign& campaign,
     std::ranges::replace(factors, std::string("accuracy"),
                          std::string("likelihood"));
     const std::set<std::string> sorted(factors.begin(), factors.end());
-    data.intake.options["score"].mutable_names()->mutable_names()->Assign(
-        sorted.begin(), sorted.end());
+    (*campaign.mutable_options())["score"]
+        .mutable_names()
+        ->mutable_names()
+        ->Assign(sorted.begin(), sorted.end());
   }
+  for (const char* end : {"_low", "_high"})
+    declare(grading.metric() + end, false);
   if (grading.match == "json") {
     declare("json_valid", true);
     if (!grading.json.schema.empty()) declare("json_schema", false);

@@ -12,8 +12,7 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign);
 
 // Adds the rule's metrics to `data`, with any warnings about the rule.
 // INVALID_ARGUMENT if the score names a metric that it will not measure.
-absl::Status DeclareMetrics(const v1::Campaign& campaign,
-                            const score::GradingOptions& grading,
+absl::Status DeclareMetrics(const score::GradingOptions& grading,
                             UserData& data);
 
 }  // namespace temper::tasks::questions

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/str_replace.h"
 #include "common/base/status.h"
 #include "common/formats/records.h"
 #include "worker/runner/score/final_answer.h"
@@ -19,12 +20,24 @@ constexpr int kSampleTokens = 64;
 
 using Items = std::vector<const score::QuizItem*>;
 
+// A label such as card_arrival_late is one word.
+bool IsShort(const std::string& answer) {
+  return !answer.empty() &&
+         text::WordsOf(absl::StrReplaceAll(answer, {{"_", ""}})).size() <=
+             kShortWords;
+}
+
+double ShareOfShort(const Items& items) {
+  return 1.0 *
+         std::ranges::count_if(
+             items,
+             [](const auto* item) { return IsShort(item->answers[0]); }) /
+         std::max<size_t>(items.size(), 1);
+}
+
 // Whether a reply can be expected to equal these: they are short, or recur.
 bool AreClosed(const std::vector<std::string>& values) {
-  const auto is_short = [](const std::string& value) {
-    return text::WordsOf(value).size() <= kShortWords;
-  };
-  return std::ranges::count_if(values, is_short) >= 0.95 * values.size() ||
+  return std::ranges::count_if(values, IsShort) >= 0.95 * values.size() ||
          3 * std::set(values.begin(), values.end()).size() <= values.size();
 }
 
@@ -75,7 +88,9 @@ Json ForJson(const Items& items, const score::Quiz& shown) {
       {"schema", schema}};
 }
 
-Json RuleFor(const Items& items, const score::Quiz& shown) {
+// `taught` are training rows, which show how the model will word its replies.
+Json RuleFor(const Items& items, const Items& taught,
+             const score::Quiz& shown) {
   const auto rule = [](const char* match, const char* why) {
     return Json{{"match", match}, {"why", why}};
   };
@@ -92,17 +107,34 @@ Json RuleFor(const Items& items, const score::Quiz& shown) {
       })) {
     return rule("number", "every answer is a number");
   }
-  const auto is_short = [](const auto* item) {
-    return text::WordsOf(item->answers[0]).size() <= kShortWords &&
-           !item->answers[0].empty();
-  };
-  if (std::ranges::count_if(items, is_short) >= 0.95 * items.size()) {
+  if (ShareOfShort(items) >= 0.95 && ShareOfShort(taught) > 0.5) {
     return rule("exact", "the replies are labels or short answers");
+  }
+  // Short answers that are written for questions may be a few words longer.
+  if (ShareOfShort(items) >= 0.5 &&
+      std::ranges::all_of(items, [](const auto* item) {
+        return text::WordsOf(item->answers[0]).size() <= 3 * kShortWords;
+      })) {
+    return rule("contains",
+                "the answers are short, and the rows teach longer replies");
   }
   return rule(
       "likelihood",
       "the replies are free text, so the score is how likely the model finds "
       "the reference replies. Read the samples in `temper show` too");
+}
+
+// The length that nine in ten of the first rows' replies keep to. An answer may
+// come at the end of such a reply.
+absl::StatusOr<int> UsualReplyTokens(const Items& taught,
+                                     const text::RowEncoder& encoder) {
+  constexpr size_t kRowsMeasured = 200;
+  std::vector<int> lengths(std::min(taught.size(), kRowsMeasured));
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    ASSIGN_OR_RETURN(lengths[i], score::AnswerTokens(*taught[i], encoder));
+  }
+  std::ranges::sort(lengths);
+  return lengths.empty() ? 0 : lengths[lengths.size() * 9 / 10];
 }
 
 }  // namespace
@@ -111,7 +143,7 @@ absl::StatusOr<Json> SuggestGrading(const UserData& data,
                                     const text::RowEncoder& encoder) {
   Items items;
   int longest = 0;
-  for (const char* option : kSplitOptions) {
+  for (const char* option : splits::kSplitOptions) {
     for (const score::QuizItem& item : data.quizzes.at(option)) {
       items.push_back(&item);
       if (!item.choices.empty()) continue;
@@ -119,19 +151,24 @@ absl::StatusOr<Json> SuggestGrading(const UserData& data,
       longest = std::max(longest, tokens);
     }
   }
-  // Questions that were set aside are like the other rows, which say more.
+  Items taught;
   for (const score::QuizItem& item : data.replies) {
-    if (data.intake.summary["train"]["set_aside"] > 0 && !item.is_document()) {
-      items.push_back(&item);
-    }
+    if (!item.is_document()) taught.push_back(&item);
   }
-  Json rule = RuleFor(items, data.quizzes.at("questions"));
+  // Questions that were set aside are like the other rows, which say more.
+  if (spec::SourceOfQuestions(data.intake.campaign, "questions") == "train") {
+    items.insert(items.end(), taught.begin(), taught.end());
+  } else {
+    ASSIGN_OR_RETURN(const int usual, UsualReplyTokens(taught, encoder));
+    longest = std::max(longest, usual);
+  }
+  Json rule = RuleFor(items, taught, data.quizzes.at("questions"));
   // Half as much again as the longest answer, in eights.
   const int room =
       std::clamp((longest * 3 / 2 + 7) / 8 * 8, kFewestReplyTokens, 32'768);
+  rule["room"] = room;
   rule["reply_tokens"] =
-      rule["match"] == "likelihood" &&
-              data.intake.summary["train"]["with_reasoning"] == 0
+      rule["match"] == "likelihood" && !data.intake.campaign.chat().thinking()
           ? kSampleTokens
           : room;
   return rule;

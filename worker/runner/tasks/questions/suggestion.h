@@ -1,4 +1,4 @@
-// The grader that suits a user's replies, for `temper init` to write.
+// The grader that suits a user's replies.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -8,7 +8,8 @@
 
 namespace temper::tasks::questions {
 
-// {"match", "why", "reply_tokens"} and, for JSON, any "fields" and a "schema".
+// {"match", "why", "reply_tokens"}, the "room" that a whole answer needs and,
+// for JSON, any "fields" and a "schema".
 absl::StatusOr<Json> SuggestGrading(const UserData& data,
                                     const text::RowEncoder& encoder);
 

@@ -98,6 +98,12 @@ absl::Status CheckDamageSuite(const TaskContext& context) {
   return absl::OkStatus();
 }
 
+bool CanTakeDamageSuite(const TaskContext& context) {
+  return damage::Suite::For(context.base_model, context.Chat(),
+                            damage::BuiltInPool().at("knowledge"))
+      .ok();
+}
+
 absl::Status DamageExam::Ask(const score::Readout& model, v1::Result& result) {
   if (!spec::MeasuresDamage(context_.campaign)) return absl::OkStatus();
   ASSIGN_OR_RETURN(suite_, SuiteFor(context_, problem_));

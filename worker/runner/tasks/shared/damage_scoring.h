@@ -14,6 +14,9 @@ namespace temper::tasks {
 // asked.
 absl::Status CheckDamageSuite(const TaskContext& context);
 
+// Whether the model's vocabulary can spell the built-in prompts.
+bool CanTakeDamageSuite(const TaskContext& context);
+
 // One run's part. Does nothing unless the campaign measures damage.
 class DamageExam {
  public:

@@ -10,10 +10,18 @@ const v1::OptionValue& TaskContext::RecipeOption(
   return spec::RecipeOption(campaign.task(), recipe, name);
 }
 
+text::ChatOptions ChatOptionsOf(const v1::ChatSettings& chat) {
+  return {chat.date(),         chat.thinking(), chat.corrects_spaces(),
+          chat.own_template(), chat.system(),   chat.tools()};
+}
+
+TaskContext TaskContext::With(const v1::Campaign& other) const {
+  return {other,     recipe,   attachments,  base_model, folder,
+          placement, progress, base_weights, relatives};
+}
+
 text::ChatOptions TaskContext::Chat() const {
-  const v1::ChatSettings& chat = campaign.chat();
-  return {chat.date(), chat.thinking(), chat.corrects_spaces(),
-          chat.own_template()};
+  return ChatOptionsOf(campaign.chat());
 }
 
 absl::StatusOr<text::RowEncoder> TaskContext::Encoder() const {

@@ -28,10 +28,15 @@ class Objective;
 
 namespace temper::tasks {
 
+text::ChatOptions ChatOptionsOf(const v1::ChatSettings& chat);
+
 // What every stage may know.
 struct TaskContext {
   // The recipe's value for one of the task's options, or else the default.
   const v1::OptionValue& RecipeOption(const std::string& name) const;
+
+  // The same for another campaign, which must outlive it.
+  TaskContext With(const v1::Campaign& other) const;
 
   // The base model's tokenizer and chat template, as the campaign uses them.
   text::ChatOptions Chat() const;
@@ -47,6 +52,8 @@ struct TaskContext {
   ProgressFn progress;
   // Its tensors. Null for a command that does not read them.
   model::BaseWeights* base_weights = nullptr;
+  // As in a Job.
+  std::vector<const v1::Campaign*> relatives;
 };
 
 // What only the prepare and score stages may know.
@@ -55,13 +62,13 @@ struct Problem {
   uint64_t topology_seed = 0;
   uint64_t split_seed = 0;
   bool sealed = false;
+  bool whole = false;  // Whether it trains on the withheld rows too.
 };
 
 // What a task made of the user's files.
 struct Intake {
-  spec::OptionValues options;           // Those that it changed.
-  std::vector<v1::MetricSpec> metrics;  // Those that follow from the data.
-  Json summary;  // For `temper check`, with any "warnings".
+  v1::Campaign campaign;  // With the options and `chat` that it settled.
+  Json summary;           // For `temper check`, with any "warnings".
 };
 
 // The stages may run in separate processes, so a task keeps no state between
@@ -73,12 +80,11 @@ class Task {
 
   // Imports the user's files that the campaign's options name, as data files in
   // the run's folder. The options then refer to those.
-  virtual absl::StatusOr<Intake> TakeData(
-      const TaskContext& /*context*/) const {
-    return Intake();
+  virtual absl::StatusOr<Intake> TakeData(const TaskContext& context) const {
+    return Intake{context.campaign};
   }
 
-  // Refuses a campaign that could not run. The weights may be absent.
+  // Then refuses a campaign that could not run. The weights may be absent.
   virtual absl::Status Check(const TaskContext& /*context*/) const {
     return absl::OkStatus();
   }

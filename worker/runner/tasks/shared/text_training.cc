@@ -6,7 +6,9 @@
 #include "common/base/random.h"
 #include "common/base/sorted.h"
 #include "common/base/status.h"
+#include "common/run/adapter_folder.h"
 #include "worker/runner/model/base_weights.h"
+#include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/train/transcripts.h"
@@ -108,6 +110,18 @@ absl::StatusOr<std::unique_ptr<train::Objective>> MakeTextObjective(
   return std::make_unique<train::LanguageObjective>(
       std::move(weights), context.base_model, std::move(data), context.recipe,
       training_seed, context.progress);
+}
+
+absl::Status ShipTemplate(const TaskContext& context, const Path& weights) {
+  if (context.base_model.empty() ||
+      !context.campaign.task().replaced_option().empty())
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string shipped,
+                   text::TemplateToShip(context.base_model, context.Chat()));
+  if (shipped.empty()) return absl::OkStatus();
+  return run::IsAdapterFolder(weights)
+             ? WriteFile(weights / run::kTemplateFile, shipped)
+             : model::UseTemplate(shipped, weights);
 }
 
 }  // namespace temper::tasks

@@ -23,4 +23,8 @@ absl::StatusOr<train::LanguageData> LoadLanguageData(const TaskContext& context,
 absl::StatusOr<std::unique_ptr<train::Objective>> MakeTextObjective(
     const TaskContext& context, uint64_t training_seed);
 
+// Gives a folder of weights the chat template that they are measured with,
+// unless that is the base model's.
+absl::Status ShipTemplate(const TaskContext& context, const Path& weights);
+
 }  // namespace temper::tasks

@@ -16,7 +16,15 @@ absl::StatusOr<score::Quiz> QuizOf(const TaskContext& context,
 absl::StatusOr<score::Quiz> QuizFor(const TaskContext& context,
                                     const Problem& problem);
 
-// Leaves the rows of `train` where MakeTextObjective and own trainers look.
-absl::Status LinkRows(const TaskContext& context);
+// Leaves the rows of `train`, and for a whole run the withheld ones too, where
+// MakeTextObjective and own trainers look.
+absl::Status LinkRows(const TaskContext& context, const Problem& problem);
+
+// `row` with the campaign's system prompt and tools, where it has none of its
+// own, for a program that does not use the campaign's chat template.
+text::Row SpeltOut(text::Row row, const v1::ChatSettings& chat);
+
+// Keeps a name for each question, by which two campaigns' runs can be paired.
+void NameQuestions(const score::Quiz& quiz, v1::Detail& detail);
 
 }  // namespace temper::tasks

@@ -1,9 +1,7 @@
 #include "worker/runner/tasks/shared/user_intake.h"
 
-#include <optional>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/run/data_files.h"
@@ -11,8 +9,9 @@
 #include "worker/runner/data/training_rows.h"
 #include "worker/runner/model/config.h"
 #include "worker/runner/score/quiz.h"
+#include "worker/runner/splits/division.h"
+#include "worker/runner/tasks/shared/intake_report.h"
 #include "worker/runner/tasks/shared/row_checker.h"
-#include "worker/runner/tasks/shared/row_divider.h"
 #include "worker/runner/text/row_file.h"
 
 namespace temper::tasks {
@@ -20,48 +19,67 @@ namespace {
 
 constexpr size_t kRepliesKept = 2000;
 constexpr size_t kRepliesKeptBytes = 16 << 20;
-constexpr size_t kFewQuestions = 30;
+constexpr size_t kMostRowBytes = run::kMaxPieces * run::kPieceBytes;
 constexpr std::array kQuizOptions = {"questions", "heldout", "sealed", "keep"};
 
-using TakeRow = std::function<absl::Status(const text::Row&, int64_t line)>;
+absl::Status TooLarge() {
+  return BadInput("options.train is over the limit of ", kMostRowBytes >> 30,
+                  " GiB");
+}
 
-absl::Status ReadStoredRows(const Path& path, const TakeRow& take) {
-  ASSIGN_OR_RETURN(text::RowFile file, text::RowFile::Open(path));
-  for (int i = 0; i < file.size(); ++i) {
-    ASSIGN_OR_RETURN(const text::Row row, file.At(i));
-    RETURN_IF_ERROR(take(row, i + 1));
+absl::Status CheckSize(const std::vector<Path>& files) {
+  uint64_t bytes = 0;
+  for (const Path& path : files) {
+    std::error_code missing;
+    const uint64_t size = std::filesystem::file_size(path, missing);
+    if (!missing) bytes += size;
   }
-  return absl::OkStatus();
+  return bytes > kMostRowBytes ? TooLarge() : absl::OkStatus();
+}
+
+absl::StatusOr<splits::Relative> LoadRelative(const v1::Campaign& campaign,
+                                              const Path& folder) {
+  splits::Relative relative{
+      .sets_aside = spec::SourceOfQuestions(campaign, "questions") == "train"};
+  ASSIGN_OR_RETURN(
+      relative.rows,
+      run::FindData(spec::CampaignOption(campaign, "train").data(), folder));
+  for (const char* option : kQuizOptions) {
+    const v1::DataFile file = spec::CampaignOption(campaign, option).data();
+    if (file.pieces().empty()) continue;
+    ASSIGN_OR_RETURN(const Path path, run::FindData(file, folder));
+    ASSIGN_OR_RETURN(relative.quizzes[option], score::LoadQuiz(path));
+  }
+  return relative;
 }
 
 class Importer {
  public:
   Importer(const TaskContext& context, const text::RowEncoder& encoder,
            int max_tokens)
-      : context_(context), encoder_(encoder), max_tokens_(max_tokens) {
-    data_.intake.summary = {{"warnings", Json::array()}};
-  }
+      : context_(context),
+        encoder_(encoder),
+        max_tokens_(max_tokens),
+        data_{{context.campaign, {{"warnings", Json::array()}}}} {}
 
-  absl::StatusOr<UserData> Import(const score::GradingOptions& grading) && {
-    RETURN_IF_ERROR(LoadEarlierQuizzes());
-    RETURN_IF_ERROR(ReadQuizzes());
-    if (Names("questions")) RETURN_IF_ERROR(CheckQuizzes(grading));
-    RETURN_IF_ERROR(TakeRows());
-    if (!Names("questions")) RETURN_IF_ERROR(CheckQuizzes(grading));
-    RETURN_IF_ERROR(CheckStillSecret(data_.quizzes, earlier_));
+  absl::StatusOr<UserData> Import() && {
+    ASSIGN_OR_RETURN(splits::Material material, Gather());
+    ASSIGN_OR_RETURN(const ScratchFolder scratch,
+                     ScratchFolder::In(context_.folder));
+    ASSIGN_OR_RETURN(auto division,
+                     splits::Division::Of(std::move(material), scratch.path()));
+    RETURN_IF_ERROR(ReadRows(division));
     for (const std::string& path : wanted_paths_) {
       // In a clone, a column may be of a file that is not read again.
-      if (findings_.mapped.contains(path) || !earlier_.empty()) continue;
+      if (findings_.mapped.contains(path) || !context_.relatives.empty())
+        continue;
       return BadInput("options.columns: no file has '",
                       Shorten(Printable(path), 60), "'");
     }
-    for (const auto& [option, quiz] : data_.quizzes) {
-      ASSIGN_OR_RETURN(run::DataWriter writer,
-                       run::DataWriter::In(context_.folder));
-      RETURN_IF_ERROR(writer.Write(score::WriteQuiz(quiz)));
-      RETURN_IF_ERROR(Store(option, writer));
-    }
-    Summarize();
+    TakeSettingFromRows(division.usual(), data_);
+    WarnOfReading();
+    context_.progress({"divide"});
+    RETURN_IF_ERROR(Divide(division));
     return std::move(data_);
   }
 
@@ -69,48 +87,17 @@ class Importer {
   const v1::OptionValue& Option(const std::string& name) const {
     return spec::CampaignOption(context_.campaign, name);
   }
-  bool Names(const std::string& option) const {
-    return !Option(option).data().name().empty();
-  }
 
-  // Whether it is a clone's, which the original has read already.
-  bool IsStored(const std::string& option) const {
-    return !Option(option).data().pieces().empty();
-  }
+  // If not, it has no file, or is a clone's, which the original has read.
   bool IsNew(const std::string& option) const {
-    return Names(option) && !IsStored(option);
-  }
-
-  // The option whose file has the questions of this one.
-  std::string SourceOf(const std::string& option) const {
-    if (Names(option) || option == "keep") return option;
-    if (option == "sealed" && Names("heldout")) return "heldout";
-    return Names("questions") ? "questions" : "train";
-  }
-
-  // The original's file, which the option has or replaces. Empty for none.
-  absl::StatusOr<Path> EarlierFile(const std::string& option) const {
-    v1::DataFile file = Option(option).data();
-    if (!IsStored(option)) *file.mutable_pieces() = file.replaces();
-    if (file.pieces().empty()) return Path();
-    return run::FindData(file, context_.folder);
-  }
-
-  absl::Status LoadEarlierQuizzes() {
-    for (const char* option : kQuizOptions) {
-      ASSIGN_OR_RETURN(const Path path, EarlierFile(option));
-      if (path.empty()) continue;
-      ASSIGN_OR_RETURN(earlier_[option], score::LoadQuiz(path));
-    }
-    return absl::OkStatus();
+    return spec::IsUnread(Option(option).data());
   }
 
   absl::StatusOr<std::vector<Path>> FilesOf(const std::string& option) {
     ASSIGN_OR_RETURN(const data::Sources sources,
                      data::ListSources(Option(option).data()));
-    for (const Path& path : sources.skipped) {
+    for (const Path& path : sources.skipped)
       skipped_files_.push_back(path.filename());
-    }
     return sources.files;
   }
 
@@ -123,163 +110,156 @@ class Importer {
     return map;
   }
 
-  absl::Status Store(const std::string& option, run::DataWriter& writer) {
-    v1::DataFile& file = *data_.intake.options[option].mutable_data();
-    ASSIGN_OR_RETURN(file, writer.Finish());
-    file.set_name(IsNew(option) ? data::NameOfSources(Option(option).data())
-                                : Option(option).data().name());
+  absl::StatusOr<score::Quiz> ReadQuestions(const std::string& option) {
+    ASSIGN_OR_RETURN(const std::vector<Path> files, FilesOf(option));
+    score::QuizReading reading{
+        .skip_repeats = Option("repeats").choice() == "skip",
+        .findings = std::move(findings_)};
+    ASSIGN_OR_RETURN(reading.columns, ColumnsOf(option));
+    ASSIGN_OR_RETURN(score::Quiz quiz, score::ReadQuiz(files, reading));
+    findings_ = std::move(reading.findings);
+    skipped_questions_ += reading.skipped;
+    return quiz;
+  }
+
+  absl::StatusOr<splits::Material> Gather() {
+    splits::Material material{.share = Option("set_aside").number(),
+                              .new_rows = IsNew("train")};
+    for (const v1::Campaign* campaign : context_.relatives) {
+      ASSIGN_OR_RETURN(material.relatives.emplace_back(),
+                       LoadRelative(*campaign, context_.folder));
+    }
+    for (const std::string option : kQuizOptions) {
+      const std::string source =
+          option == "keep" ? option
+                           : spec::SourceOfQuestions(context_.campaign, option);
+      if (source == "train") material.set_aside.insert(option);
+      if (IsNew(option)) {
+        material.new_files.insert(option);
+        ASSIGN_OR_RETURN(material.quizzes[option], ReadQuestions(option));
+      } else if (!Option(option).data().pieces().empty() && !IsNew(source)) {
+        material.quizzes[option] = material.relatives.at(0).quizzes.at(option);
+      }
+    }
+    if (!material.new_rows)
+      RETURN_IF_ERROR(RecallWithheld(material.relatives.at(0)));
+    return material;
+  }
+
+  // The rows that the original withheld. Before 0.2, only its questions had
+  // them.
+  absl::Status RecallWithheld(const splits::Relative& original) {
+    if (const v1::DataFile& file = Option("withheld").data();
+        !file.pieces().empty()) {
+      ASSIGN_OR_RETURN(withheld_file_, run::FindData(file, context_.folder));
+      return absl::OkStatus();
+    }
+    for (const char* option : splits::kSplitOptions) {
+      if (spec::SourceOfQuestions(*context_.relatives[0], option) != "train")
+        continue;
+      for (const score::QuizItem& item : original.quizzes.at(option)) {
+        withheld_rows_.push_back(item.Chat());
+        withheld_rows_.back().format.clear();
+      }
+    }
     return absl::OkStatus();
   }
 
-  absl::Status ReadQuizzes() {
-    for (const char* option : kQuizOptions) {
-      if (IsStored(option) && !IsNew(SourceOf(option))) {
-        data_.quizzes[option] = earlier_.at(option);
-      }
-      if (!IsNew(option)) continue;
-      ASSIGN_OR_RETURN(const std::vector<Path> files, FilesOf(option));
-      score::QuizReading reading{
-          .skip_repeats = Option("repeats").choice() == "skip",
-          .findings = std::move(findings_)};
-      ASSIGN_OR_RETURN(reading.columns, ColumnsOf(option));
-      ASSIGN_OR_RETURN(data_.quizzes[option], score::ReadQuiz(files, reading));
-      findings_ = std::move(reading.findings);
-      skipped_questions_ += reading.skipped;
-    }
-    if (!Names("questions")) return absl::OkStatus();
-    RETURN_IF_ERROR(CheckApart(data_.quizzes));
-    return FillSplits(data_.quizzes, earlier_);
-  }
-
-  absl::Status CheckQuizzes(const score::GradingOptions& grading) const {
-    for (const auto& [option, quiz] : data_.quizzes) {
-      for (const score::QuizItem& item : quiz) {
-        RETURN_IF_ERROR(Annotate(
-            score::CheckAskable(
-                item, option == "keep" ? KeepGrading(grading) : grading,
-                encoder_, max_tokens_),
-            absl::StrCat("the question '",
-                         Shorten(Printable(item.question.substr(0, 400)), 60),
-                         "'")));
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status TakeRows() {
-    const bool stored = IsStored("train");
-    ASSIGN_OR_RETURN(const Path earlier, EarlierFile("train"));
-    std::vector<Path> files = {earlier};
-    if (!stored) {
+  absl::Status ReadRows(splits::Division& division) {
+    std::vector<Path> files(1);
+    if (IsNew("train")) {
       ASSIGN_OR_RETURN(files, FilesOf("train"));
+    } else {
+      ASSIGN_OR_RETURN(files[0],
+                       run::FindData(Option("train").data(), context_.folder));
     }
     RETURN_IF_ERROR(CheckSize(files));
     ASSIGN_OR_RETURN(const data::ColumnMap columns, ColumnsOf("train"));
     const data::RowSource source{
         columns, encoder_.tokenizer(),
         std::min<int>(Option("document_tokens").integer(), max_tokens_)};
-    ASSIGN_OR_RETURN(run::DataWriter writer,
-                     run::DataWriter::In(context_.folder));
-    ASSIGN_OR_RETURN(const ScratchFolder scratch,
-                     ScratchFolder::In(context_.folder));
-    std::optional<RowDivider> divider;
-    if (!Names("questions") && !stored) {
-      RETURN_IF_ERROR(KeepDivision(earlier, divider.emplace(scratch.path())));
-    }
-    // Questions that were set aside are known to be apart from the rows.
-    Quizzes to_avoid = data_.quizzes;
-    std::erase_if(to_avoid, [&](const auto& quiz) {
-      return SourceOf(quiz.first) == "train";
-    });
-    RowChecker checker(encoder_, max_tokens_, to_avoid);
+    RowChecker checker(encoder_, max_tokens_);
     int64_t read = 0;
-    int64_t kept = 0;
     size_t bytes = 0;
-    const auto keep = [&](std::string_view written) {
-      ++kept;
-      return writer.Write(written);
-    };
     for (const Path& path : files) {
-      const std::string name =
-          stored ? "the stored rows" : Printable(path.filename().string());
-      const TakeRow take = [&](const text::Row& row, int64_t line) {
+      const std::string name = IsNew("train")
+                                   ? Printable(path.filename().string())
+                                   : "the stored rows";
+      const auto take = [&](const text::Row& row, int64_t line) {
         if (++read % 10'000 == 0) context_.progress({"rows", read});
         const std::string written = text::WriteRow(row);
         RETURN_IF_ERROR(checker.Add(row, written, name, line));
         bytes += written.size();
-        if (bytes > run::kMaxPieces * run::kPieceBytes) {
-          return TooLarge();
-        }
-        if (data_.replies.size() < kRepliesKept && bytes < kRepliesKeptBytes) {
+        if (bytes > kMostRowBytes) return TooLarge();
+        if (data_.replies.size() < kRepliesKept && bytes < kRepliesKeptBytes)
           data_.replies.push_back(score::ItemFrom(row));
-        }
-        return divider ? divider->Add(row, written) : keep(written);
+        return division.Add(row, written);
       };
       RETURN_IF_ERROR(
-          stored ? ReadStoredRows(path, take)
-                 : data::ReadTrainingFile(path, source, findings_, take));
+          IsNew("train") ? data::ReadTrainingFile(path, source, findings_, take)
+                         : text::ForEachRow(path, [&](const text::Row& row,
+                                                      std::string_view) {
+                             return take(row, read + 1);
+                           }));
     }
     RETURN_IF_ERROR(checker.Finish());
-    if (divider) {
-      context_.progress({"divide"});
-      RETURN_IF_ERROR(
-          divider->Divide(Option("set_aside").number(), data_.quizzes, keep));
-    }
-    Json& summary = data_.intake.summary;
-    summary["train"] = checker.Summary();
-    summary["train"].update({{"files", files.size()},
-                             {"set_aside", read - kept},
-                             {"trained_rows", kept}});
-    summary["overlap"] = {{"near_training", checker.near_questions()},
-                          {"near_public", CountNearPublic(data_.quizzes)}};
-    RETURN_IF_ERROR(Store("train", writer));
-    data_.intake.options["train"].mutable_data()->set_rows(kept);
+    data_.intake.summary["train"] = checker.Summary();
+    data_.intake.summary["train"]["files"] = files.size();
     return absl::OkStatus();
   }
 
-  absl::Status KeepDivision(const Path& earlier_rows,
-                            RowDivider& divider) const {
-    if (earlier_rows.empty() ||
-        !std::ranges::all_of(kSplitOptions, [&](const char* option) {
-          return earlier_.contains(option);
-        })) {
-      return absl::OkStatus();
+  absl::Status Store(const std::string& option, run::DataWriter& writer,
+                     int64_t rows = 0) {
+    v1::DataFile& file =
+        *(*data_.intake.campaign.mutable_options())[option].mutable_data();
+    ASSIGN_OR_RETURN(file, writer.Finish());
+    file.set_name(IsNew(option) ? data::NameOfSources(Option(option).data())
+                                : Option(option).data().name());
+    file.set_rows(rows);
+    return absl::OkStatus();
+  }
+
+  absl::Status Divide(splits::Division& division) {
+    ASSIGN_OR_RETURN(run::DataWriter trained,
+                     run::DataWriter::In(context_.folder));
+    ASSIGN_OR_RETURN(run::DataWriter withheld,
+                     run::DataWriter::In(context_.folder));
+    int64_t withheld_rows = 0;
+    const auto withhold = [&](std::string_view written) {
+      ++withheld_rows;
+      return withheld.Write(written);
+    };
+    for (const text::Row& row : withheld_rows_)
+      RETURN_IF_ERROR(withhold(text::WriteRow(row)));
+    if (!withheld_file_.empty()) {
+      RETURN_IF_ERROR(text::ForEachRow(
+          withheld_file_, [&](const text::Row&, std::string_view written) {
+            return withhold(written);
+          }));
     }
-    divider.KeepSplits(earlier_);
-    return ReadStoredRows(earlier_rows, [&](const text::Row& row, int64_t) {
-      divider.KeepTraining(row);
-      return absl::OkStatus();
-    });
-  }
-
-  static absl::Status TooLarge() {
-    return BadInput("options.train is over the limit of ",
-                    run::kMaxPieces * run::kPieceBytes >> 30, " GiB");
-  }
-
-  static absl::Status CheckSize(const std::vector<Path>& files) {
-    uint64_t bytes = 0;
-    for (const Path& path : files) {
-      std::error_code missing;
-      const uint64_t size = std::filesystem::file_size(path, missing);
-      if (!missing) bytes += size;
+    ASSIGN_OR_RETURN(splits::Splits splits, division.Finish(
+                                                [&](std::string_view written) {
+                                                  return trained.Write(written);
+                                                },
+                                                withhold));
+    RETURN_IF_ERROR(Store("train", trained, splits.trained));
+    data_.intake.campaign.mutable_options()->erase("withheld");
+    if (withheld_rows > 0 && Option("withheld").has_data())
+      RETURN_IF_ERROR(Store("withheld", withheld, withheld_rows));
+    for (const auto& [option, quiz] : splits.quizzes) {
+      ASSIGN_OR_RETURN(run::DataWriter writer,
+                       run::DataWriter::In(context_.folder));
+      RETURN_IF_ERROR(writer.Write(score::WriteQuiz(quiz)));
+      RETURN_IF_ERROR(Store(option, writer));
     }
-    return bytes > run::kMaxPieces * run::kPieceBytes ? TooLarge()
-                                                      : absl::OkStatus();
+    ReportSplits(splits, data_);
+    data_.quizzes = std::move(splits.quizzes);
+    return absl::OkStatus();
   }
 
-  void Summarize() {
+  void WarnOfReading() {
     Json& summary = data_.intake.summary;
-    for (const char* option : kQuizOptions) {
-      const auto quiz = data_.quizzes.find(option);
-      summary["questions"]
-             [option == std::string_view("questions") ? "public" : option] =
-                 quiz == data_.quizzes.end() ? 0 : quiz->second.size();
-    }
     summary["questions"]["skipped"] = skipped_questions_;
-    if (!earlier_.empty()) {
-      summary["sealed_seen"] = CountSealedSeen(data_.quizzes, earlier_);
-    }
     summary["ignored_fields"] = findings_.ignored;
     if (!findings_.ignored.empty()) {
       data_.Warn(absl::StrCat(
@@ -298,27 +278,14 @@ class Importer {
           absl::StrCat("skipped ", Count(skipped_questions_, "question"),
                        " that repeated another, or one of its own choices"));
     }
-    if (const size_t count = data_.quizzes["heldout"].size();
-        count < kFewQuestions) {
-      data_.Warn(
-          absl::StrFormat("the ranking rests on %s, so it says little about "
-                          "other ones; add more",
-                          Count(count, "held-out question")));
-    }
-    if (summary["train"]["with_reasoning"] > 0 &&
-        !context_.campaign.chat().thinking()) {
-      data_.Warn(
-          "some replies have reasoning, but the questions are asked with "
-          "thinking "
-          "off; `chat: {thinking: true}` in the campaign turns it on");
-    }
   }
 
   const TaskContext& context_;
   const text::RowEncoder& encoder_;
   const int max_tokens_;
   UserData data_;
-  Quizzes earlier_;  // In a clone, the original's.
+  Path withheld_file_;
+  std::vector<text::Row> withheld_rows_;
   data::Findings findings_;
   std::set<std::string> wanted_paths_;
   std::vector<std::string> skipped_files_;
@@ -332,28 +299,46 @@ score::GradingOptions KeepGrading(const score::GradingOptions& grading) {
           grading.match == "exact" ? "exact" : "contains"};
 }
 
-absl::StatusOr<UserData> TakeUserData(const TaskContext& context,
-                                      const score::GradingOptions& grading) {
-  const auto names = [&](const char* option) {
-    return !spec::CampaignOption(context.campaign, option)
-                .data()
-                .name()
-                .empty();
+absl::StatusOr<UserData> TakeUserData(const TaskContext& context) {
+  const auto option = [&](const char* name) -> const v1::OptionValue& {
+    return spec::CampaignOption(context.campaign, name);
   };
-  const bool sets_aside =
-      spec::CampaignOption(context.campaign, "set_aside").has_number();
-  if (!names("train") ||
-      (!names("questions") &&
-       (!sets_aside || names("heldout") || names("sealed")))) {
+  const bool sets_aside = option("set_aside").has_number();
+  if (option("train").data().name().empty() ||
+      (option("questions").data().name().empty() && !sets_aside)) {
     return BadInput(
         context.campaign.task().name(),
         " needs `options: {train: FILE, questions: FILE}`",
         sets_aside ? ", or `train` alone, to set questions aside from it" : "");
   }
+  if (spec::IsUnread(option("withheld").data())) {
+    return BadInput(
+        "options.withheld is Temper's own; put every row in options.train");
+  }
   ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
   ASSIGN_OR_RETURN(const model::DecoderConfig config,
                    model::ReadDecoderConfig(context.base_model));
-  return Importer(context, encoder, config.max_tokens).Import(grading);
+  return Importer(context, encoder, config.max_tokens).Import();
+}
+
+absl::Status CheckQuestions(const TaskContext& context, const UserData& data,
+                            const score::GradingOptions& grading) {
+  ASSIGN_OR_RETURN(const auto encoder,
+                   context.With(data.intake.campaign).Encoder());
+  ASSIGN_OR_RETURN(const model::DecoderConfig config,
+                   model::ReadDecoderConfig(context.base_model));
+  for (const auto& [option, quiz] : data.quizzes) {
+    for (const score::QuizItem& item : quiz) {
+      RETURN_IF_ERROR(Annotate(
+          score::CheckAskable(item,
+                              option == "keep" ? KeepGrading(grading) : grading,
+                              encoder, config.max_tokens),
+          absl::StrCat("the question '",
+                       Shorten(Printable(item.question.substr(0, 400)), 60),
+                       "'")));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace temper::tasks

@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "worker/runner/score/grader.h"
-#include "worker/runner/tasks/shared/splits.h"
+#include "worker/runner/splits/quizzes.h"
 #include "worker/runner/tasks/shared/task.h"
 
 namespace temper::tasks {
@@ -14,17 +14,20 @@ struct UserData {
   }
 
   Intake intake;
-  Quizzes quizzes;
+  splits::Quizzes quizzes;
   score::Quiz replies;  // The first training rows, as if they were questions.
 };
 
 // Reads the options `train`, `questions`, `heldout`, `sealed` and, if the task
-// has it, `keep`. Splits that have no file are cut from the one before, or else
-// set aside from the rows. INVALID_ARGUMENT if the model cannot take a row or a
-// question, or if a question is in two splits or in the rows. In a clone, the
+// has it, `keep`, divides them, and takes from the rows what `chat` leaves
+// unsaid. INVALID_ARGUMENT if the model cannot take a row. In a clone, the
 // original's stored files are checked again, and no question changes its split.
-absl::StatusOr<UserData> TakeUserData(const TaskContext& context,
-                                      const score::GradingOptions& grading);
+absl::StatusOr<UserData> TakeUserData(const TaskContext& context);
+
+// INVALID_ARGUMENT if the model cannot be asked one of the questions, or
+// `grading` cannot grade it.
+absl::Status CheckQuestions(const TaskContext& context, const UserData& data,
+                            const score::GradingOptions& grading);
 
 // The rule for the questions of `keep`, which have plain answers.
 score::GradingOptions KeepGrading(const score::GradingOptions& grading);

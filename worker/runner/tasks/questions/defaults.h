@@ -1,0 +1,13 @@
+// The options whose defaults follow from the user's data and model.
+#pragma once
+
+#include "absl/status/status.h"
+#include "worker/runner/tasks/shared/user_intake.h"
+
+namespace temper::tasks::questions {
+
+// Sets `match`, `reply_tokens` and `score` in the campaign of `data`, unless
+// they are given, and adds the "suggested" grader to its summary.
+absl::Status SettleDefaults(const TaskContext& context, UserData& data);
+
+}  // namespace temper::tasks::questions

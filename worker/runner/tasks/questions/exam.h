@@ -1,0 +1,26 @@
+// One scoring of one model on a split's questions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::tasks::questions {
+
+struct Exam {
+  // Adds the metrics and tables to `result`. Returns the replies, which only an
+  // evaluator needs. No question gets more than one.
+  absl::StatusOr<std::vector<std::string>> Take(const score::Quiz& quiz);
+
+  const TaskContext& context;
+  const Problem& problem;
+  const text::RowEncoder& encoder;
+  const score::Readout& model;
+  const score::GradingOptions& grading;
+  const v1::Result* base;
+  v1::Result& result;
+};
+
+}  // namespace temper::tasks::questions

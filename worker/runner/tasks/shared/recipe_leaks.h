@@ -1,0 +1,17 @@
+// The rule against leaks, for the files that a recipe brings. They come after
+// the splits are made, and a public run may not know the secret questions.
+#pragma once
+
+#include "absl/status/status.h"
+#include "worker/runner/score/quiz.h"
+#include "worker/runner/tasks/shared/task.h"
+
+namespace temper::tasks {
+
+// Counts as unanswered each question that an anchor's or a trainer's file
+// copies, and notes that in `outcome`. INVALID_ARGUMENT if that is over a tenth
+// of them.
+absl::Status DiscountLeaks(const TaskContext& context, const score::Quiz& quiz,
+                           score::Grades& grades, v1::Outcome& outcome);
+
+}  // namespace temper::tasks
