@@ -16,6 +16,7 @@
 #include "common/base/clock.h"
 #include "common/spec/campaign_changes.h"
 #include "common/spec/estimate.h"
+#include "common/spec/scoring_keys.h"
 
 namespace temper::client {
 namespace {
@@ -243,7 +244,7 @@ std::string ClosedText(const v1::Campaign& campaign) {
     return absl::StrCat("Campaign ", name,
                         " has ended. `temper board` shows its result.");
   }
-  if (campaign.paused()) {
+  if (campaign.paused() && spec::WhyOutdated(campaign).empty()) {
     return absl::StrCat(
         "Campaign ", name,
         " is closed, but paused: its runs and its final wait for "
@@ -277,7 +278,7 @@ absl::Status CloseCampaign(const CloseCampaignFlags& flags) {
           return api::IsActive(run);
         }))
       return true;
-    if (now.campaign().paused()) {
+    if (now.campaign().paused() && spec::WhyOutdated(now.campaign()).empty()) {
       return absl::FailedPreconditionError(ClosedText(now.campaign()));
     }
     const std::string waiting =

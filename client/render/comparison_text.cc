@@ -50,7 +50,7 @@ std::string ComparisonText(const v1::Comparison& c, const std::string& a,
          (c.unit() == "items"
               ? "The interval covers only the choice of questions, not the "
                 "training noise: a second training run could differ by more.\n"
-              : "The interval covers the training noise, and the choice of "
+              : "The interval covers the training noise too, and the choice of "
                 "topology and questions.\n");
 }
 

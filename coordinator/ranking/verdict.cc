@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/stats/sample.h"
+#include "coordinator/ranking/fit.h"
 
 namespace temper::coordinator {
 
@@ -15,6 +16,17 @@ v1::Interval ItemError::Widen(double estimate, stats::Range range) const {
   interval.set_high(estimate > bounds.high ? range.high
                                            : std::min(range.high, bounds.high));
   return interval;
+}
+
+v1::Interval ItemError::Widen(const stats::Statistic& mean) const {
+  // Welch's degrees of freedom: few runs matter less beside the items' error.
+  stats::Statistic seeds = mean;
+  const double ratio = (down + up) / 2 / kErrorsIn95Percent / mean.error;
+  if (ratio > 0)
+    seeds.degrees =
+        std::min(mean.degrees * std::pow(1 + ratio * ratio, 2), 1e6);
+  return Widen(mean.value, {mean.value - seeds.HalfWidth(),
+                            mean.value + seeds.HalfWidth()});
 }
 
 stats::Statistic ItemError::Against(const ItemError& other,
@@ -38,9 +50,7 @@ v1::Verdict Judge(const std::vector<SealedScores>& finalists,
     v1::Verdict::Finalist& finalist = *verdict.add_finalists();
     finalist.set_pr(own.pr);
     finalist.set_mean(mean.value);
-    *finalist.mutable_interval() = own.items.Widen(
-        mean.value,
-        {mean.value - mean.HalfWidth(), mean.value + mean.HalfWidth()});
+    *finalist.mutable_interval() = own.items.Widen(mean);
     finalist.set_below_floor(own.below_floor);
     finalist.set_beaten(own.below_floor ||
                         std::ranges::any_of(finalists, [&](const auto& other) {

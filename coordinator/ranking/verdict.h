@@ -14,6 +14,7 @@ namespace temper::coordinator {
 struct ItemError {
   // `range` is the mean's interval over seeds alone.
   v1::Interval Widen(double estimate, stats::Range range) const;
+  v1::Interval Widen(const stats::Statistic& mean) const;
   // `difference` is this mean minus the other's, with its error over seeds.
   stats::Statistic Against(const ItemError& other,
                            const stats::Statistic& difference) const;

@@ -58,7 +58,8 @@ TEST(EstimateTest, NoActivationsAreKeptBelowTheLowestLayerThatTrains) {
     return spec::EstimateRun(
                LargeCampaign(),
                RecipeOf(absl::StrCat(
-                   "{lr: 1, steps: 1, modules: mlp, layers: ", layer, "}")),
+                   "{lr: 1, steps: 1, batch_size: 128, modules: mlp, layers: ",
+                   layer, "}")),
                {.gpus = 1, .tokens = 8192})
         .memory_bytes;
   };

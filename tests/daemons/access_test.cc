@@ -253,11 +253,14 @@ TEST_F(AccessTest, APlainWorkerGetsNoSecretEvenUnderAnothersId) {
 
 TEST_F(AccessTest, AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
   StartCoordinator();
-  v1::Campaign campaign = spec::ParseCampaign(FileOf("task: questions"),
-                                              spec::BuiltInTasks(), absl::Now())
-                              .value();
+  v1::Campaign campaign =
+      spec::ParseCampaign(
+          FileOf("{task: questions, options: {score: accuracy}}"),
+          spec::BuiltInTasks(), absl::Now())
+          .value();
   campaign.mutable_model()->set_content_hash("no model is needed");
-  for (const char* option : {"train", "questions", "heldout", "sealed"}) {
+  for (const char* option :
+       {"train", "questions", "heldout", "sealed", "withheld"}) {
     run::DataWriter writer = run::DataWriter::In(folder_.path()).value();
     ASSERT_OK(writer.Write(option));
     *(*campaign.mutable_options())[option].mutable_data() =
@@ -281,15 +284,16 @@ TEST_F(AccessTest, AWorkerGetsOnlyTheDataOfItsOwnAttemptsSplit) {
   const auto readable = [](const daemon::Link& link,
                            const v1::Assignment& assignment) {
     std::string all;
-    for (const char* option : {"train", "questions", "heldout", "sealed"}) {
+    for (const char* option :
+         {"train", "questions", "heldout", "sealed", "withheld"}) {
       all +=
           link.GetData(assignment.attempt(), Sha256Hex(option)).value_or("-");
     }
     return all;
   };
-  EXPECT_EQ(readable(plain, open), "trainquestions--");
-  EXPECT_EQ(readable(plain, secret), "----");
-  EXPECT_EQ(readable(trusted, secret), "train-heldout-");
+  EXPECT_EQ(readable(plain, open), "trainquestions---");
+  EXPECT_EQ(readable(plain, secret), "-----");
+  EXPECT_EQ(readable(trusted, secret), "train-heldout--");
 }
 
 TEST_F(AccessTest, OneTokensFloodIsRefusedAndOthersGoOn) {

@@ -49,8 +49,17 @@ TEST_F(AdapterTest, OnlyTheAdapterIsStoredAndItIsWhatWasScored) {
   for (const auto& [name, value] : exported["metrics"].items()) {
     EXPECT_NEAR(again["metrics"][name], value, 1e-9) << name;
   }
-  EXPECT_THAT(Temper({"export", "1", folder_.path() / "merged/"}).out,
-              testing::ContainsRegex("rounding, whose error is [0-9.]+%"));
+  // Merging rounds none of the change away, unless a narrower type is asked
+  // for.
+  EXPECT_EQ(Temper({"export", "1", folder_.path() / "whole", "--json"})
+                .json()["rounded_away"],
+            0);
+  EXPECT_EQ(ReadJsonObject(folder_.path() / "whole/config.json")->at("dtype"),
+            "float32");
+  EXPECT_THAT(
+      Temper({"export", "1", folder_.path() / "merged/", "--dtype", "bf16"})
+          .out,
+      testing::ContainsRegex("rounding, whose error is [0-9.]+%"));
   EXPECT_EQ(ReadJsonObject(folder_.path() / "merged/config.json")->at("dtype"),
             "bfloat16");
 }

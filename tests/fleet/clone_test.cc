@@ -143,7 +143,7 @@ TEST_F(CloneTest, ACorrectedQuestionGivesANewBoardWithNoTraining) {
 }
 
 TEST_F(CloneTest, NoCorrectionMovesAQuestionToAnotherSplit) {
-  Search("train: train.jsonl, questions: questions.csv");
+  Search("train: train.jsonl, questions: questions.csv", "retrain: true, ");
   const std::string sealed = Stored("c", "sealed");
   const std::string secret = Json::parse(sealed)["items"][0][1];
   const std::string changed =
@@ -153,7 +153,7 @@ TEST_F(CloneTest, NoCorrectionMovesAQuestionToAnotherSplit) {
   EXPECT_EQ(Stored("d", "heldout"), Stored("c", "heldout"));
   EXPECT_EQ(Stored("d", "sealed"),
             absl::StrReplaceAll(sealed, {{secret, "say " + secret}}));
-  // Without `retrain: false` too, since the rows are the same in every split.
+  // With `retrain: true` too, since the rows are the same in every split.
   EXPECT_TRUE(Trained("1", "heldout"));
   EXPECT_FALSE(Trained("3", "public") || Trained("3", "heldout"));
   EXPECT_THAT(

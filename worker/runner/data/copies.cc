@@ -8,7 +8,7 @@ namespace {
 
 // So many words in a row are a copy wherever they stand.
 constexpr size_t kRunWords = 8;
-constexpr double kLikenessOfACopy = 0.7;
+constexpr double kLikenessOfACopy = 0.72;
 constexpr double kLikenessOfAnAnswer = 0.5;
 constexpr double kShareOfRareFeatures = 0.6;
 // A longer answer can be right in other words, so it does not tell two apart.

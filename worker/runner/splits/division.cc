@@ -39,9 +39,10 @@ absl::StatusOr<Division> Division::Of(Material material, const Path& folder) {
     if (own.set_aside.contains(option) && !own.quizzes.contains(option))
       parts.emplace_back(option);
   }
-  if (parts.empty()) return division;
+  if (own.set_aside.empty()) return division;
   division.divider_.emplace(parts, own.share);
-  if (!own.relatives.empty() && own.relatives[0].sets_aside && own.new_rows) {
+  if (!parts.empty() && !own.relatives.empty() && own.relatives[0].sets_aside &&
+      own.new_rows) {
     RETURN_IF_ERROR(division.divider_->Follow(own.relatives[0]));
   }
   return division;
@@ -77,10 +78,17 @@ absl::Status Division::FillSplits() {
 absl::StatusOr<Splits> Division::Finish(const Sink& train,
                                         const Sink& withhold) {
   if (!rows_.flush()) return CannotKeepRows();
+  const bool splits_rows =
+      std::ranges::any_of(material_.set_aside, [&](const std::string& option) {
+        return !material_.quizzes.contains(option);
+      });
   RETURN_IF_ERROR(FillSplits());
   Splits splits{std::move(material_.quizzes)};
+  ASSIGN_OR_RETURN(
+      const score::Quiz others,
+      divider_ ? divider_->sample().Questions(usual_) : score::Quiz());
   LeakRule rule(splits.quizzes, material_.set_aside, material_.relatives,
-                divider_ ? divider_->others() : score::Quiz());
+                others);
   RETURN_IF_ERROR(
       NoteRelativesRows(material_.relatives, material_.new_rows, rule));
   RETURN_IF_ERROR(text::ForEachRow(
@@ -88,7 +96,7 @@ absl::StatusOr<Splits> Division::Finish(const Sink& train,
         const bool aside = divider_ && divider_->IsSetAside(written);
         // A clone's stored rows stay as they are, so that its stored weights
         // serve.
-        if (!aside && !rule.Withholds(row, material_.new_rows || divider_)) {
+        if (!aside && !rule.Withholds(row, material_.new_rows || splits_rows)) {
           ++splits.trained;
           return train(written);
         }

@@ -13,11 +13,16 @@ constexpr double kSlack = 1.25;
 
 }  // namespace
 
-FactKeeper::FactKeeper(const score::Quiz& rows, double share) {
-  for (const score::QuizItem& row : rows) {
-    data::Words& words =
-        words_.emplace_back(data::Wording(row.answers[0]).words);
-    if (row.is_document() || words.size() > kMostWordsOfAFact) words.clear();
+FactKeeper::FactKeeper(const score::Quiz& rows,
+                       const std::vector<std::vector<int>>& wordings,
+                       double share) {
+  for (const std::vector<int>& wording : wordings) {
+    data::Words& words = words_.emplace_back();
+    for (const int row : wording) {
+      const data::Words own = data::Wording(rows[row].answers[0]).words;
+      if (rows[row].is_document() || own.size() > kMostWordsOfAFact) continue;
+      words.insert(words.end(), own.begin(), own.end());
+    }
     std::ranges::sort(words);
     words.erase(std::ranges::unique(words).begin(), words.end());
     for (const uint32_t word : words) ++spare_[word];
@@ -28,14 +33,12 @@ FactKeeper::FactKeeper(const score::Quiz& rows, double share) {
   }
 }
 
-bool FactKeeper::Spare(const std::vector<int>& rows) {
-  absl::flat_hash_map<uint32_t, int> wanted;
-  for (const int row : rows) {
-    for (const uint32_t word : words_[row]) {
-      if (++wanted[word] > spare_[word]) return false;
-    }
-  }
-  for (const auto& [word, count] : wanted) spare_[word] -= count;
+bool FactKeeper::Spare(size_t wording) {
+  const data::Words& words = words_[wording];
+  if (std::ranges::any_of(words,
+                          [&](uint32_t word) { return spare_[word] == 0; }))
+    return false;
+  for (const uint32_t word : words) --spare_[word];
   return true;
 }
 

@@ -10,17 +10,20 @@
 namespace temper::splits {
 
 // Rows that teach one fact, or have one label, share a word of their replies: a
-// price, a name. So of the rows with any word, at most about `share` may go,
-// and never the last. A reply that is long states too much to be kept this way.
+// price, a name. So of the wordings with any word, at most about `share` may
+// go, and never the last of several. A reply that is long states too much to be
+// kept this way.
 class FactKeeper {
  public:
-  FactKeeper(const score::Quiz& rows, double share);
+  // Each of `wordings` is some of the rows, which are copies of each other.
+  FactKeeper(const score::Quiz& rows,
+             const std::vector<std::vector<int>>& wordings, double share);
 
-  // Whether training can spare all of these rows. If so, they count as gone.
-  bool Spare(const std::vector<int>& rows);
+  // Whether training can spare that wording. If so, it counts as gone.
+  bool Spare(size_t wording);
 
  private:
-  std::vector<data::Words> words_;  // Of each row's reply.
+  std::vector<data::Words> words_;  // Of each wording's replies.
   absl::flat_hash_map<uint32_t, int> spare_;
 };
 

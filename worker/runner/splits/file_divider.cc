@@ -27,14 +27,18 @@ score::Quiz InOrderOfHash(score::Quiz quiz) {
 absl::Status DivideFile(const std::vector<std::string>& parts,
                         const std::vector<Relative>& relatives,
                         Quizzes& quizzes) {
-  const score::Quiz items = InOrderOfHash(std::exchange(quizzes[parts[0]], {}));
+  QuestionSet set;
+  score::Quiz items;
+  // Two chats may be one question, once their closing thanks are cut.
+  for (score::QuizItem& item :
+       InOrderOfHash(std::exchange(quizzes[parts[0]], {}))) {
+    if (set.Add(item) == std::ssize(items)) items.push_back(std::move(item));
+  }
   const auto places = PlacesOf(
       items, parts, relatives.empty() ? Quizzes() : relatives[0].quizzes);
-  std::vector<data::Question> questions;
   std::vector<std::string> homes;  // Empty for a question that has none yet.
   std::map<Place, int> placed;
   for (int i = 0; i < std::ssize(items); ++i) {
-    questions.push_back(QuestionOf(items[i]));
     homes.push_back(places[i] ? places[i]->first : "");
     if (places[i]) placed[*places[i]] = i;
   }
@@ -43,13 +47,14 @@ absl::Status DivideFile(const std::vector<std::string>& parts,
   for (const Relative& relative : relatives) {
     for (const std::string& part : parts) {
       for (const score::QuizItem& item : relative.quizzes.at(part)) {
-        questions.push_back(QuestionOf(item));
-        homes.push_back(part);
+        const size_t at = set.Add(item);
+        homes.resize(set.questions().size());
+        if (homes[at].empty()) homes[at] = part;
       }
     }
   }
-  data::CopyIndex index(questions);
-  const auto links = LinksAmong(questions, index);
+  data::CopyIndex index(set.questions());
+  const auto links = set.Links(index, homes.size());
   const size_t unplaced = items.size() - placed.size();
   size_t dealt = 0;
   for (const std::vector<int>& cluster : ClustersOf(links, items.size())) {

@@ -29,93 +29,100 @@ LeakRule::LeakRule(const Quizzes& quizzes,
                    const std::set<std::string>& set_aside,
                    const std::vector<Relative>& relatives,
                    const score::Quiz& others) {
-  std::vector<data::Question> questions;
+  QuestionSet set;
+  const auto add = [&](const score::QuizItem& item, bool was_a_row) {
+    const int index = set.Add(item, was_a_row);
+    entries_.resize(set.questions().size());
+    return index;
+  };
   for (const auto& [option, quiz] : quizzes) {
     for (const score::QuizItem& item : quiz) {
-      questions.push_back(QuestionOf(item, set_aside.contains(option)));
-      entries_.push_back(
-          {SecrecyOf(option), /*own=*/true, set_aside.contains(option)});
+      Entry& entry =
+          entries_[own_.emplace_back(add(item, set_aside.contains(option)))];
+      entry.own.insert(SecrecyOf(option));
+      entry.protects |= set_aside.contains(option);
     }
   }
-  std::set<std::string> known;
   for (const Relative& relative : relatives) {
     for (const auto& [option, quiz] : relative.quizzes) {
       for (const score::QuizItem& item : quiz) {
-        if (!known
-                 .insert(absl::StrCat(option, score::IdentityOf(item),
-                                      item.answers[0]))
-                 .second)
-          continue;
-        questions.push_back(QuestionOf(item, relative.sets_aside));
-        entries_.push_back(
-            {SecrecyOf(option), /*own=*/false, SecrecyOf(option) > 0});
+        const int index = add(item, relative.sets_aside);
+        entries_[index].theirs.insert(SecrecyOf(option));
+        entries_[index].protects |= SecrecyOf(option) > 0;
       }
     }
   }
-  for (const score::QuizItem& item : others)
-    questions.push_back(QuestionOf(item, /*set_aside=*/true));
-  index_.emplace(questions);
-  questions.resize(entries_.size());
-  const auto links = LinksAmong(questions, *index_);
-  for (size_t i = 0; i < entries_.size() && entries_[i].own; ++i)
-    Judge(entries_[i], links[i]);
+  for (const score::QuizItem& item : others) set.Add(item, /*set_aside=*/true);
+  index_.emplace(set.questions());
+  links_ = set.Links(*index_, entries_.size());
 }
 
-void LeakRule::Judge(Entry& entry, const std::vector<int>& links) const {
-  std::set<int> own;
-  std::set<int> theirs;
-  for (const int other : links)
-    (entries_[other].own ? own : theirs).insert(entries_[other].secrecy);
-  entry.seen = !theirs.empty();
-  // A question is only as secret as its least secret copy.
-  if (!own.empty() && *own.begin() < entry.secrecy) {
-    entry.leak = Leak::kLessSecret;
-  } else if (theirs.contains(0) && entry.secrecy > 0) {
-    entry.leak = Leak::kSeenElsewhere;
-  } else if (!theirs.empty() && *theirs.begin() > entry.secrecy) {
-    entry.leak = Leak::kSecretElsewhere;
+LeakRule::Entry LeakRule::WithCopies(int index) const {
+  Entry entry = entries_[index];
+  for (const int other : links_[index]) {
+    entry.own.insert(entries_[other].own.begin(), entries_[other].own.end());
+    entry.theirs.insert(entries_[other].theirs.begin(),
+                        entries_[other].theirs.end());
   }
+  return entry;
+}
+
+Leak LeakRule::Judge(const Entry& entry, int secrecy) {
+  if (entry.trained) return Leak::kTrained;
+  // A question is only as secret as its least secret copy.
+  if (*entry.own.begin() < secrecy) return Leak::kLessSecret;
+  if (secrecy > 0 && (entry.trained_elsewhere || entry.theirs.contains(0)))
+    return Leak::kSeenElsewhere;
+  return !entry.theirs.empty() && *entry.theirs.begin() > secrecy
+             ? Leak::kSecretElsewhere
+             : Leak::kNone;
+}
+
+std::vector<int> LeakRule::CopiedBy(const text::Row& row) {
+  std::vector<int> copied = index_->CopiedBy(row);
+  std::erase_if(copied, [&](size_t index) { return index >= entries_.size(); });
+  return copied;
 }
 
 void LeakRule::NoteRelativesRow(const text::Row& row) {
-  for (const size_t copied : index_->CopiedBy(row)) {
-    if (copied >= entries_.size()) break;
-    Entry& entry = entries_[copied];
-    if (entry.secrecy == 0) continue;
-    entry.leak = Leak::kSeenElsewhere;
-    entry.protects = false;
+  for (const int index : CopiedBy(row)) {
+    Entry& entry = entries_[index];
+    entry.trained_elsewhere = true;
+    // It is no secret now, though a public question still needs its rows gone.
+    entry.protects &= entry.own.contains(0);
   }
 }
 
 bool LeakRule::Withholds(const text::Row& row, bool may_go) {
-  std::vector<int> copied = index_->CopiedBy(row);
-  std::erase_if(copied, [&](size_t i) { return i >= entries_.size(); });
-  if (may_go &&
-      std::ranges::any_of(copied, [&](int i) { return entries_[i].protects; }))
+  const std::vector<int> copied = CopiedBy(row);
+  if (may_go && std::ranges::any_of(copied, [&](int index) {
+        return entries_[index].protects;
+      }))
     return true;
-  for (const int i : copied) entries_[i].leak = Leak::kTrained;
+  for (const int index : copied) entries_[index].trained = true;
   return false;
 }
 
 absl::StatusOr<Overlap> LeakRule::Apply(
     Quizzes& quizzes, const std::set<std::string>& new_files) const {
   Overlap overlap;
-  auto entry = entries_.begin();
+  auto index = own_.begin();
   for (auto& [option, quiz] : quizzes) {
     score::Quiz kept;
     std::string example;
     for (score::QuizItem& item : quiz) {
-      const Entry& own = *entry++;
-      if (own.leak == Leak::kNone) {
-        overlap.sealed_seen += int{own.secrecy == 2 && own.seen};
+      const Entry entry = WithCopies(*index++);
+      const Leak leak = Judge(entry, SecrecyOf(option));
+      if (leak == Leak::kNone) {
+        overlap.sealed_seen += int{option == "sealed" && !entry.theirs.empty()};
         kept.push_back(std::move(item));
         continue;
       }
-      ++overlap.dropped[own.leak];
+      ++overlap.dropped[leak];
       if (!example.empty()) continue;
       example = absl::StrCat(
           "'", Shorten(Printable(item.question.substr(0, 400)), 60), "', ",
-          Cause(own.leak));
+          Cause(leak));
     }
     if (!quiz.empty() && (kept.empty() || (new_files.contains(option) &&
                                            2 * kept.size() < quiz.size()))) {

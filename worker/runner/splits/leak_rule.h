@@ -47,17 +47,24 @@ class LeakRule {
                                 const std::set<std::string>& new_files) const;
 
  private:
+  // A distinct question.
   struct Entry {
-    int secrecy = 0;
-    bool own = false;
+    std::set<int> own;      // The secrecies with which the campaign asks it.
+    std::set<int> theirs;   // And its relatives.
     bool protects = false;  // Whether rows make way for it.
-    Leak leak = Leak::kNone;
-    bool seen = false;
+    bool trained = false;
+    bool trained_elsewhere = false;
   };
 
-  void Judge(Entry& entry, const std::vector<int>& links) const;
+  // The entry's `own` and `theirs`, with those of its copies.
+  Entry WithCopies(int index) const;
+  std::vector<int> CopiedBy(const text::Row& row);
 
-  std::vector<Entry> entries_;  // The campaign's own first, in order.
+  static Leak Judge(const Entry& entry, int secrecy);
+
+  std::vector<Entry> entries_;
+  std::vector<int> own_;  // The entry of each of the campaign's questions.
+  std::vector<std::vector<int>> links_;
   std::optional<data::CopyIndex> index_;
 };
 

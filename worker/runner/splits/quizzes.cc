@@ -74,12 +74,21 @@ data::Question QuestionOf(const score::QuizItem& item, bool set_aside) {
           !item.choices.empty() || !item.system.empty()};
 }
 
-std::vector<std::vector<int>> LinksAmong(
-    const std::vector<data::Question>& questions, data::CopyIndex& index) {
-  std::vector<std::vector<int>> links(questions.size());
-  for (int own = 0; own < std::ssize(questions); ++own) {
-    for (const int other : index.CopiedBy(questions[own].chat)) {
-      if (other == own || other >= std::ssize(questions)) continue;
+int QuestionSet::Add(const score::QuizItem& item, bool set_aside) {
+  const auto [at, added] = indices_.emplace(
+      absl::StrCat(score::IdentityOf(item), item.system, "\n", item.answers[0]),
+      questions_.size());
+  if (added) questions_.push_back(QuestionOf(item, set_aside));
+  return at->second;
+}
+
+std::vector<std::vector<int>> QuestionSet::Links(data::CopyIndex& index,
+                                                 int count) const {
+  std::vector<std::vector<int>> links(count);
+  for (int own = 0; own < count; ++own) {
+    links[own].push_back(own);
+    for (const int other : index.CopiedBy(questions_[own].chat)) {
+      if (other == own || other >= count) continue;
       links[own].push_back(other);
       links[other].push_back(own);
     }

@@ -39,9 +39,22 @@ void Tidy(score::Quiz& quiz, const data::UsualSetting& usual);
 // `set_aside` if it was a training row, whose every turn is a question.
 data::Question QuestionOf(const score::QuizItem& item, bool set_aside = false);
 
-// For each question, the others of which it is a copy, or which copy it.
-std::vector<std::vector<int>> LinksAmong(
-    const std::vector<data::Question>& questions, data::CopyIndex& index);
+// Questions for a CopyIndex, which has each once however many campaigns ask it,
+// so that a clone finds the same copies as its original.
+class QuestionSet {
+ public:
+  // Returns its index.
+  int Add(const score::QuizItem& item, bool set_aside = false);
+  const std::vector<data::Question>& questions() const { return questions_; }
+
+  // For each of the first `count`, those of them that it copies or is copied
+  // by, itself included.
+  std::vector<std::vector<int>> Links(data::CopyIndex& index, int count) const;
+
+ private:
+  std::map<std::string, int> indices_;
+  std::vector<data::Question> questions_;
+};
 
 // The groups that chains of links make among the first `count` questions, in
 // the order of their first members.

@@ -9,16 +9,17 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "worker/runner/splits/quizzes.h"
+#include "worker/runner/splits/row_sample.h"
 
 namespace temper::splits {
 
 // Sets aside conversations or, if there are none, documents. The choice depends
-// on the rows' hashes and not on their order. It holds only a sample of them.
+// on the rows' hashes and not on their order.
 class RowDivider {
  public:
   static constexpr int kMostInASplit = 500;
 
-  // `parts` are the options to fill.
+  // `parts` are the options to fill, if any.
   RowDivider(std::vector<std::string> parts, double share)
       : parts_(std::move(parts)), share_(share) {}
 
@@ -35,15 +36,10 @@ class RowDivider {
     return chosen_.contains(std::hash<std::string_view>()(written));
   }
 
-  // The rest of the sample, which shows what the rows have in common.
-  const score::Quiz& others() const { return others_; }
+  // It shows what the rows have in common.
+  const RowSample& sample() const { return sample_; }
 
  private:
-  struct Candidate {
-    std::string written;
-    int64_t rows = 0;  // That ask the very same.
-  };
-
   // Indices into the sample, by option.
   using Choice = std::map<std::string, std::vector<int>>;
 
@@ -53,16 +49,12 @@ class RowDivider {
 
   std::vector<std::string> parts_;
   double share_;
-  bool has_chats_ = false;
-  int64_t rows_ = 0;
-  std::map<uint64_t, Candidate> pool_;  // Those with the lowest hashes.
-  size_t pool_bytes_ = 0;
-  uint64_t greatest_hash_ = UINT64_MAX;
+  RowSample sample_;
+  RowSample newcomers_;  // The rows that the original did not train on.
   Quizzes earlier_;
   std::optional<data::CopyIndex> earlier_index_;
   absl::flat_hash_set<uint64_t> earlier_training_;
   absl::flat_hash_set<size_t> chosen_;
-  score::Quiz others_;
 };
 
 }  // namespace temper::splits

@@ -93,11 +93,11 @@ TEST_F(DivisionTest, NearRepeatsStayOnOneSideWhateverTheOrder) {
     std::map<std::string, std::string> sides;
     for (const text::Row& row : divided.trained) sides[row.answer] = "train";
     for (const auto& [option, quiz] : divided.splits.quizzes) {
-      EXPECT_NEAR(quiz.size(), std::min<int>(rows.size() / 10, 500),
-                  quiz.size() / 3.0);
       for (const score::QuizItem& item : quiz)
         EXPECT_EQ(sides.emplace(item.answers[0], option).first->second, option);
     }
+    EXPECT_NEAR(divided.withheld.size(),
+                3 * std::min<int>(rows.size() / 10, 500), rows.size() / 20.0);
     random_.Shuffle(rows);
     EXPECT_TRUE(Divide(rows)->splits.quizzes == divided.splits.quizzes);
   }
