@@ -9,6 +9,7 @@ namespace {
 // So many words in a row are a copy wherever they stand.
 constexpr size_t kRunWords = 8;
 constexpr double kLikenessOfACopy = 0.72;
+constexpr double kLikenessWithAddedWords = 0.65;
 constexpr double kLikenessOfAnAnswer = 0.5;
 constexpr double kShareOfRareFeatures = 0.6;
 // A longer answer can be right in other words, so it does not tell two apart.
@@ -42,8 +43,18 @@ CopyIndex::CopyIndex(const std::vector<Question>& questions) {
     if (!entry.of_document) entry.features = FeaturesOf(entry.words);
     for (const uint32_t feature : entry.features) ++counts[feature];
   }
+  for (const auto [feature, count] : counts) {
+    if (count > std::max<int>(4, entries_.size() / 2)) form_.insert(feature);
+  }
   const int rare_count = std::clamp<int>(questions.size() / 4, 2, 8);
   for (int i = 0; i < std::ssize(entries_); ++i) Post(i, counts, rare_count);
+}
+
+Words CopyIndex::OwnFeatures(Phrase phrase) const {
+  Words features = FeaturesOf(phrase);
+  std::erase_if(features,
+                [&](uint32_t feature) { return form_.contains(feature); });
+  return features;
 }
 
 void CopyIndex::Post(int index,
@@ -62,6 +73,8 @@ void CopyIndex::Post(int index,
     by_run_[HashOf(Phrase(words).subspan(entry.run_start, kRunWords))]
         .push_back(index);
   }
+  if (entry.of_document) return;
+  entry.features = OwnFeatures(words);
   Words rarest = entry.features;
   std::ranges::stable_sort(rarest, {}, count_of);
   for (const uint32_t feature : rarest) {
@@ -155,7 +168,7 @@ void CopyIndex::FindWhole(Phrase passage, bool asks, Phrase reply) {
 }
 
 void CopyIndex::FindAlike(Phrase passage, Phrase reply) {
-  const Words features = FeaturesOf(passage);
+  const Words features = OwnFeatures(passage);
   std::vector<int> met;
   for (const uint32_t feature : features) {
     const auto filed = by_feature_.find(feature);
@@ -165,10 +178,12 @@ void CopyIndex::FindAlike(Phrase passage, Phrase reply) {
     }
   }
   const auto is_copied = [&](const Entry& entry) {
-    if (DiffersByAFewWords(entry.words, passage))
+    const double likeness = Likeness(entry.features, features);
+    if (likeness >= kLikenessWithAddedWords &&
+        DiffersByAFewWords(entry.words, passage))
       return IsTheQuestion(entry, reply);
     // Two prompts that fill in one form share all but their rare words.
-    if (Likeness(entry.features, features) < kLikenessOfACopy ||
+    if (likeness < kLikenessOfACopy ||
         CountShared(entry.rare, features) <
             kShareOfRareFeatures * entry.rare.size() ||
         !HaveTheSameNumbers(entry.words, passage)) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "worker/runner/data/gists.h"
 #include "worker/runner/data/wording.h"
@@ -50,7 +51,11 @@ class CopyIndex {
   void FindWhole(Phrase passage, bool asks, Phrase reply);
   void FindAlike(Phrase passage, Phrase reply);
 
+  // Less those of a form that most of the questions fill in.
+  Words OwnFeatures(Phrase phrase) const;
+
   std::vector<Entry> entries_;
+  absl::flat_hash_set<uint32_t> form_;
   Postings by_words_;
   Postings by_run_;
   Postings by_feature_;
