@@ -32,8 +32,9 @@ def write_chats(folder: Path, model: str, count: int, tokens: int) -> dict[str, 
         {"system": SYSTEM, "prompt": prompt, "completion": reply}
         for prompt, reply in passages(model, count, tokens, seed=1)
     ]
+    # The words are in reverse, since the rows have the same text.
     questions = [
-        {"question": f"{number}. Go on: {prompt}", "answer": "object"}
+        {"question": f"{number}. Go on: {' '.join(prompt.split()[::-1])}", "answer": "object"}
         for number, (prompt, _) in enumerate(passages(model, 96, 90, seed=2))
     ]
     options: dict[str, Any] = {"score": ["accuracy", "preservation"], "match": "contains"}

@@ -33,7 +33,8 @@ ATTENTION = 4 * 576 * 30  # The forward pass's operations for a query and a key.
 def chat_job(race: Race, name: str, recipe: Result, tokens: int, **more: str) -> tuple[Job, Result]:
     """With the peer's order, whose rows Temper has tokenized."""
     options = write_chats(race.folder, race.model, 200, tokens)
-    job = race.job(name, recipe, task="questions", options=options, **more)
+    # The peer is given the questions and the damage suite with no system prompt.
+    job = race.job(name, recipe, task="questions", options=options, chat={"system": ""}, **more)
     rows = [json.loads(line) for line in Path(options["train"]).read_text().splitlines()]
     turns = probe("turns", model=race.model, rows=rows)
     chats = [(row["tokens"], row["targets"].index(True)) for (row,) in turns]

@@ -108,14 +108,9 @@ absl::Status Compare(const CompareFlags& flags) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Find());
   ASSIGN_OR_RETURN(const auto reply,
                    connection.Call<v1::CompareResponse>(request));
-  return Emit(
-      flags, api::ToJson(reply.comparison()),
-      ComparisonText(reply.comparison(), absl::StrCat("PR ", a),
-                     absl::StrCat("PR ", b)) +
-          (reply.comparison().unit() == "items"
-               ? "It treats the score's other factors as exact. To cover their "
-                 "noise too, run `temper replicate` on both PRs.\n"
-               : ""));
+  return Emit(flags, api::ToJson(reply.comparison()),
+              ComparisonText(reply.comparison(), absl::StrCat("PR ", a),
+                             absl::StrCat("PR ", b)));
 }
 
 const Command kCompareCommand(

@@ -8,6 +8,7 @@
 #include "client/report/document.h"
 #include "client/report/figures.h"
 #include "common/base/text.h"
+#include "common/spec/compute.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/scoring_keys.h"
 #include "common/spec/whole_run.h"
@@ -65,6 +66,11 @@ void WriteCardScores(const v1::GetPrResponse& reply, const v1::Run& shipped,
     out.Paragraph(
         "In brackets are 95% intervals over the choice of questions and "
         "prompts.");
+  if (spec::ComputeName(reply.campaign()) == "bf16") {
+    out.Paragraph(
+        "It was measured in bfloat16. In another type a few replies may "
+        "differ, and one reply can move preservation by 0.1.");
+  }
   if (reply.row().below_floor())
     out.Paragraph("The recipe is below the floor that its campaign requires.");
 }

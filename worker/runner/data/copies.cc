@@ -92,16 +92,17 @@ void CopyIndex::Post(int index,
 
 std::vector<int> CopyIndex::CopiedBy(const text::Row& row) {
   const std::vector<text::Message> turns = row.Turns();
+  const std::vector<Wording> wordings = WordingsOf(turns);
   Words asked;
   Words reply;
   int user_turns = 0;
   for (size_t i = 0; i < turns.size(); ++i) {
-    const Wording text(turns[i].content);
+    const Wording& text = wordings[i];
     if (turns[i].role != "user") {
       FindIn({text, text.words, /*asks=*/false});
       continue;
     }
-    reply = ReplyFrom(turns, i + 1);
+    reply = ReplyFrom(turns, wordings, i + 1);
     FindIn({text, reply, /*asks=*/true});
     asked.insert(asked.end(), text.words.begin(), text.words.end());
     if (++user_turns > 1)

@@ -77,16 +77,17 @@ class Gatherer {
     };
     const size_t opening =
         std::ranges::find_if(turns, is_users) - turns.begin();
+    const std::vector<Wording> wordings = WordingsOf(turns);
     Words joined;
     bool wanted = true;
     for (size_t i = turns.size(); i-- > 0;) {
       if (!is_users(turns[i])) continue;
-      const Wording turn(turns[i].content);
+      const Wording& turn = wordings[i];
       const bool last = joined.empty();
       joined.insert(joined.begin(), turn.words.begin(), turn.words.end());
       if (!wanted) continue;
       Gist gist = whole;
-      if (!last) gist.answers = {ReplyFrom(turns, i + 1)};
+      if (!last) gist.answers = {ReplyFrom(turns, wordings, i + 1)};
       // "Why?" is the same question only if it has the same answer.
       gist.needs_answer |= i != opening;
       if (!last || i != opening) Put(gist, turn.words, parts_);
@@ -108,10 +109,22 @@ std::vector<Gist> GistsOf(const std::vector<Question>& questions) {
   return std::move(gatherer).Finish(questions.size());
 }
 
-Words ReplyFrom(const std::vector<text::Message>& turns, size_t first) {
+std::vector<Wording> WordingsOf(const std::vector<text::Message>& turns) {
+  std::vector<Wording> wordings;
+  wordings.reserve(turns.size());
+  for (const text::Message& turn : turns) {
+    wordings.emplace_back(turn.role == "assistant"
+                              ? turn.content + " " + turn.more
+                              : turn.content);
+  }
+  return wordings;
+}
+
+Words ReplyFrom(const std::vector<text::Message>& turns,
+                const std::vector<Wording>& wordings, size_t first) {
   Words reply;
   for (size_t i = first; i < turns.size() && turns[i].role != "user"; ++i) {
-    const Words words = Wording(turns[i].content + " " + turns[i].more).words;
+    const Words& words = wordings[i].words;
     reply.insert(reply.end(), words.begin(), words.end());
   }
   return reply;

@@ -30,7 +30,11 @@ struct Gist {
 // a part that many of the questions share, unless that is a whole question.
 std::vector<Gist> GistsOf(const std::vector<Question>& questions);
 
+// Each turn's text, with any tool calls.
+std::vector<Wording> WordingsOf(const std::vector<text::Message>& turns);
+
 // The words of the turns from `first` up to the user's next.
-Words ReplyFrom(const std::vector<text::Message>& turns, size_t first);
+Words ReplyFrom(const std::vector<text::Message>& turns,
+                const std::vector<Wording>& wordings, size_t first);
 
 }  // namespace temper::data

@@ -22,10 +22,12 @@ constexpr uint64_t Mixed(uint64_t x) {
 // The lowest bit marks a word with a digit in it.
 uint32_t HashOfWord(std::string_view word) {
   uint64_t hash = 0;
-  for (const char byte : word)
+  bool has_digit = false;
+  for (const char byte : word) {
     hash = (hash + static_cast<uint8_t>(byte)) * 0x9E3779B97F4A7C15;
-  return Mixed(hash) << 1 |
-         uint32_t{std::ranges::any_of(word, absl::ascii_isdigit)};
+    has_digit |= absl::ascii_isdigit(byte);
+  }
+  return Mixed(hash) << 1 | uint32_t{has_digit};
 }
 
 bool IsNumeral(uint32_t word) { return word % 2 == 1; }
@@ -47,6 +49,7 @@ size_t SentenceEnd(std::string_view rest) {
     case '?':
       return 1;
     default:
+      if (absl::ascii_isascii(rest[0])) return 0;
       return rest.starts_with("。") || rest.starts_with("？") ||
                      rest.starts_with("！")
                  ? 3
@@ -64,8 +67,9 @@ Wording::Wording(std::string_view text) {
            (mark = SentenceEnd(text.substr(length))) == 0)
       ++length;
     const size_t before = words.size();
-    for (const std::string& word : text::WordsOf(text.substr(0, length)))
+    text::ForEachWord(text.substr(0, length), [&](std::string_view word) {
       words.push_back(HashOfWord(word));
+    });
     if (words.size() > before) sentences.push_back({words.size()});
     const std::string_view end = text.substr(length, mark);
     text.remove_prefix(length + mark);

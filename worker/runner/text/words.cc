@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace temper::text {
 namespace {
@@ -37,10 +38,24 @@ bool StartsWithDigits(std::string_view text, size_t count) {
 }
 
 // With `names`, an underscore between letters does not end a word.
-std::vector<std::string> SplitWords(std::string_view written, bool names) {
+void ScanWords(std::string_view written, bool names,
+               absl::FunctionRef<void(std::string_view)> take) {
   const std::string plain = WithoutCase(written);
-  std::vector<std::string> words(1);
+  std::string word;
+  const auto end_word = [&] {
+    if (!word.empty()) take(word);
+    word.clear();
+  };
   for (std::string_view rest = plain; !rest.empty();) {
+    // Most text is plain letters and spaces, which need no table.
+    const size_t letters =
+        std::ranges::find_if_not(rest, absl::ascii_isalnum) - rest.begin();
+    word += rest.substr(0, letters);
+    rest.remove_prefix(letters);
+    if (absl::ConsumePrefix(&rest, " ") || rest.empty()) {
+      end_word();
+      continue;
+    }
     int32_t code = 0;
     const auto size = utf8proc_iterate(
         reinterpret_cast<const uint8_t*>(rest.data()), rest.size(), &code);
@@ -48,7 +63,6 @@ std::vector<std::string> SplitWords(std::string_view written, bool names) {
     rest.remove_prefix(letter.size());
     const utf8proc_category_t kind =
         size > 0 ? utf8proc_category(code) : UTF8PROC_CATEGORY_CN;
-    std::string& word = words.back();
     const bool in_number = !word.empty() && absl::ascii_isdigit(word.back()) &&
                            StartsWithDigits(rest, 1);
     if (in_number && code == ',' && StartsWithDigits(rest, 3) &&
@@ -62,8 +76,8 @@ std::vector<std::string> SplitWords(std::string_view written, bool names) {
         kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_NO;
     // Chinese and Japanese put no space between words.
     if (symbol || (spelling && utf8proc_charwidth(code) == 2)) {
-      words.emplace_back(letter);
-      words.emplace_back();
+      end_word();
+      take(letter);
     } else if (spelling ||
                (names && code == '_' && !word.empty() && !rest.empty() &&
                 absl::ascii_isalnum(rest[0])) ||
@@ -71,10 +85,16 @@ std::vector<std::string> SplitWords(std::string_view written, bool names) {
                (word.empty() && code == '-' && StartsWithDigits(rest, 1))) {
       word += letter;
     } else {
-      words.emplace_back();
+      end_word();
     }
   }
-  std::erase(words, "");
+  end_word();
+}
+
+std::vector<std::string> SplitWords(std::string_view written, bool names) {
+  std::vector<std::string> words;
+  ScanWords(written, names,
+            [&](std::string_view word) { words.emplace_back(word); });
   return words;
 }
 
@@ -82,6 +102,11 @@ std::vector<std::string> SplitWords(std::string_view written, bool names) {
 
 std::vector<std::string> WordsOf(std::string_view written) {
   return SplitWords(written, /*names=*/false);
+}
+
+void ForEachWord(std::string_view written,
+                 absl::FunctionRef<void(std::string_view)> take) {
+  ScanWords(written, /*names=*/false, take);
 }
 
 std::string Folded(std::string_view text) {

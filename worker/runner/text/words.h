@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 namespace temper::text {
 
 // Folds case, normalizes Unicode and whitespace, and drops any final ".?!".
@@ -12,6 +14,8 @@ std::string Folded(std::string_view text);
 
 // Its words, with case folded and without punctuation.
 std::vector<std::string> WordsOf(std::string_view written);
+void ForEachWord(std::string_view written,
+                 absl::FunctionRef<void(std::string_view)> take);
 
 // Whether `reply` contains the words of `answer` consecutively and, if `alone`,
 // no others. Ignores case, and punctuation outside numbers. A name such as

@@ -12,11 +12,12 @@ void WarnOfMixture(const char* key, const char* noun,
                    const data::Commonest& found, UserData& data) {
   if (found.others() == 0 && (found.text().empty() || found.empty() == 0))
     return;
-  data.Warn(absl::StrCat("the chats differ in their ", noun,
-                         ", and each keeps its own. Whatever has none, as the "
-                         "damage suite, is asked with ",
-                         found.text().empty() ? "none" : "the commonest",
-                         "; chat.", key, " in the campaign sets another"));
+  data.Warn(
+      absl::StrCat("the chats differ in their ", noun,
+                   ", and each keeps its own. Whatever has none, such as the "
+                   "damage suite, is asked with ",
+                   found.text().empty() ? "none" : "the commonest", "; chat.",
+                   key, " in the campaign sets another"));
 }
 
 }  // namespace
