@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "common/base/files.h"
 #include "common/formats/document.h"
 #include "temper/v1/resources.pb.h"
 

@@ -12,14 +12,13 @@
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/net/transfer.h"
-#include "common/run/adapter_folder.h"
 #include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "common/run/runner_process.h"
-#include "common/spec/compute.h"
 #include "common/spec/scoring_keys.h"
 #include "worker/runner/base_model.h"
 #include "worker/runner/device_setup.h"
+#include "worker/runner/exporting.h"
 #include "worker/runner/inspection.h"
 #include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/io/foreign_weights.h"
@@ -174,27 +173,6 @@ class Stages {
       RETURN_IF_ERROR(Train());
     }
     return Score();
-  }
-
-  absl::StatusOr<Json> Merge() const {
-    const at::ScalarType trained =
-        spec::SavesInBf16(context_.campaign, context_.recipe) ? at::kBFloat16
-                                                              : at::kFloat;
-    const std::string& asked = call_.job.export_type();
-    // In bf16, much of an adapter's change would round away.
-    const at::ScalarType exact =
-        run::IsAdapterFolder(call_.job.external_weights()) ? at::kFloat
-                                                           : trained;
-    const at::ScalarType saved = asked.empty()        ? exact
-                                 : asked == "float32" ? at::kFloat
-                                 : asked == "float16" ? at::kHalf
-                                                      : at::kBFloat16;
-    ASSIGN_OR_RETURN(
-        const double rounded,
-        model::ExportModel(call_.job.external_weights(), context_.base_model,
-                           weights(), {trained, saved}, context_.progress));
-    RETURN_IF_ERROR(tasks::ShipTemplate(context_, weights()));
-    return Json{{"rounded_away", rounded}};
   }
 
   absl::StatusOr<Json> MeasureDamage(const std::string& model_hash) {
@@ -391,7 +369,7 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
       case run::RunnerCommand::kScore:
         return stages.Score();
       case run::RunnerCommand::kMerge:
-        return answer(stages.Merge());
+        return answer(WriteExport(context, call.job));
       case run::RunnerCommand::kInspect:
         // An opened campaign has been checked, and comes without its files.
         return Inspect(campaign.has_create_time() ? nullptr : task, context,

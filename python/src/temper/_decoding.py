@@ -66,7 +66,7 @@ def run_of(run: run_pb2.Run) -> Run:
 
 
 def row_of(row: board_pb2.Board.Row) -> Row:
-    noise_known = row.HasField("interval")
+    has_interval = row.HasField("interval")
     return Row(
         rank=row.rank,
         pr=row.pr,
@@ -74,11 +74,11 @@ def row_of(row: board_pb2.Board.Row) -> Row:
         score=row.score,
         runs=row.runs,
         estimate=row.estimate,
-        low=row.interval.low if noise_known else None,
-        high=row.interval.high if noise_known else None,
+        low=row.interval.low if has_interval else None,
+        high=row.interval.high if has_interval else None,
         own_share=optional(row, "own_share"),
         chance_best=optional(row, "chance_best"),
-        tied=row.tied if noise_known else None,
+        tied=row.tied if has_interval else None,
         public_score=optional(row, "public_score"),
         disagrees=row.disagrees,
         post_hoc=row.post_hoc,

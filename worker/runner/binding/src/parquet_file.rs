@@ -149,7 +149,11 @@ pub unsafe extern "C" fn temper_parquet_open(
     reply(|| {
         let file = SerializedFileReader::new(File::open(unsafe { path.text() }?)?)?;
         if !exceeds(&file, limit)? {
-            let kind = file.metadata().file_metadata().schema_descr().root_schema_ptr();
+            let kind = file
+                .metadata()
+                .file_metadata()
+                .schema_descr()
+                .root_schema_ptr();
             let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(VALUES_HELD);
             unsafe { *out = Box::into_raw(Box::new(Rows(rows, kind))) };
         }
