@@ -48,7 +48,7 @@ absl::StatusOr<v1::Run> ReceiveShippedWeights(Connection& connection,
     }
     std::string fault = api::WhyNotToShip(reply.campaign(), *whole);
     if (fault.empty()) {
-      const absl::Status received =
+      absl::Status received =
           ReceiveWeights(connection, *whole, /*accept_adapter=*/true, to);
       if (received.ok()) return *whole;
       if (!absl::IsPermissionDenied(received)) return received;

@@ -276,8 +276,9 @@ absl::Status CloseCampaign(const CloseCampaignFlags& flags) {
     const bool ended = now.campaign().final().has_end_time();
     if (ended && std::ranges::none_of(now.whole_runs(), [](const v1::Run& run) {
           return api::IsActive(run);
-        }))
+        })) {
       return true;
+    }
     if (now.campaign().paused() && spec::WhyOutdated(now.campaign()).empty()) {
       return absl::FailedPreconditionError(ClosedText(now.campaign()));
     }

@@ -44,8 +44,9 @@ absl::Status FetchFiles(Connection& connection, const v1::Campaign& campaign,
                      connection.Call<v1::ReadDataResponse>(request));
     return std::move(*reply.mutable_piece());
   };
-  for (const run::CampaignData& data : run::DataOf(campaign))
+  for (const run::CampaignData& data : run::DataOf(campaign)) {
     RETURN_IF_ERROR(run::FetchData(data, folder, read));
+  }
   return absl::OkStatus();
 }
 
@@ -58,8 +59,9 @@ absl::StatusOr<Json> InspectClone(Connection& connection,
   Family family{{original}};
   std::ranges::copy(source.relatives(), std::back_inserter(family.relatives));
   family.fetch = [&](const Path& folder) {
-    for (const v1::Campaign& relative : family.relatives)
+    for (const v1::Campaign& relative : family.relatives) {
       RETURN_IF_ERROR(FetchFiles(connection, relative, folder));
+    }
     return absl::OkStatus();
   };
   // A model that is named again has no shape yet.

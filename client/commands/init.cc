@@ -108,8 +108,9 @@ absl::Status Init(const InitFlags& given) {
         starter, StartOnData({model, flags.train, flags.questions}, folder));
   }
   // The practice model is too small to gain from either.
-  if (model != spec::kPracticeModel)
+  if (model != spec::kPracticeModel) {
     starter.files["campaign.yaml"] += DeviceKey();
+  }
   const ExampleFolder& files = starter.files;
   std::vector<std::string> paths;
   std::string submissions;

@@ -95,8 +95,9 @@ struct Keeping {
 // Makes a run's weights loadable by themselves.
 absl::Status FinishWeights(const v1::Job& job, const Path& weights,
                            bool merge) {
-  if (run::IsAdapterFolder(weights) && !merge)
+  if (run::IsAdapterFolder(weights) && !merge) {
     return DescribeAdapter(job.campaign(), weights);
+  }
   if (!NeedsMerging(job.campaign(), weights)) return absl::OkStatus();
   return Annotate(MergeInPlace(job.campaign(), job.recipe(), weights).status(),
                   "kept the weights, but could not make them a model folder");

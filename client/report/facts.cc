@@ -112,11 +112,13 @@ Json CampaignFile(const v1::Campaign& campaign) {
   const auto given = [&](const char* key) {
     return std::ranges::count(campaign.chat().from_rows(), key) == 0;
   };
-  if (campaign.chat().has_system() && given("system"))
+  if (campaign.chat().has_system() && given("system")) {
     file["chat"]["system"] = campaign.chat().system();
-  if (campaign.chat().has_tools() && given("tools"))
+  }
+  if (campaign.chat().has_tools() && given("tools")) {
     file["chat"]["tools"] =
         campaign.chat().tools().empty() ? "none" : "tools.json";
+  }
   if (campaign.no_floor()) file["require"] = "none";
   if (campaign.chat().thinking()) file["chat"]["thinking"] = true;
   if (!campaign.chat().own_template().empty()) {

@@ -24,14 +24,16 @@ void AddMeans(const v1::GetPrResponse& reply, v1::Split split,
     if (run.split() != split || !score) continue;
     anew += int{!run.outcome().rescored()};
     values["score"].push_back(*score);
-    for (const auto& [name, value] : run.outcome().metrics())
+    for (const auto& [name, value] : run.outcome().metrics()) {
       values[name].push_back(value);
+    }
   }
   if (anew == 0) return;
   const int runs = values["score"].size();
   v1::Outcome mean;
-  for (const auto& [name, some] : values)
+  for (const auto& [name, some] : values) {
     (*mean.mutable_metrics())[name] = stats::MeanOf(some).value;
+  }
   mean.set_score(mean.metrics().at("score"));
   const std::string where = split == v1::SPLIT_SEALED ? "sealed" : "held out";
   figures.push_back(

@@ -54,25 +54,29 @@ void WriteCardScores(const v1::GetPrResponse& reply, const v1::Run& shipped,
   }
   for (const Figures& column : figures) {
     rows[0].push_back(">" + column.heading);
-    for (auto& row : rows | std::views::drop(1))
+    for (auto& row : rows | std::views::drop(1)) {
       row.push_back(CardCell(column.outcome, row[0]));
+    }
   }
   out.Heading("Scores");
   out.Rows(rows);
-  for (const Figures& column : figures)
+  for (const Figures& column : figures) {
     out.Paragraph(
         absl::StrCat("\"", column.heading, "\" is ", column.source, "."));
-  if (shipped.outcome().has_low())
+  }
+  if (shipped.outcome().has_low()) {
     out.Paragraph(
         "In brackets are 95% intervals over the choice of questions and "
         "prompts.");
+  }
   if (spec::ComputeName(reply.campaign()) == "bf16") {
     out.Paragraph(
         "It was measured in bfloat16. In another type a few replies may "
         "differ, and one reply can move preservation by 0.1.");
   }
-  if (reply.row().below_floor())
+  if (reply.row().below_floor()) {
     out.Paragraph("The recipe is below the floor that its campaign requires.");
+  }
 }
 
 void WriteCardUse(const v1::ChatSettings& chat, bool adapter, Document& out) {
@@ -84,11 +88,13 @@ void WriteCardUse(const v1::ChatSettings& chat, bool adapter, Document& out) {
                         "chat template adds to a chat that has none:");
     out.Code(chat.system() + "\n");
   }
-  if (chat.plain())
+  if (chat.plain()) {
     return out.Paragraph("It has no chat template. Prompt it with plain text.");
-  if (!chat.tools().empty())
+  }
+  if (!chat.tools().empty()) {
     out.Paragraph(
         "The template likewise adds the tools that it was measured with.");
+  }
   out.Paragraph("This asks it as it was measured, from inside this folder:");
   out.Code(absl::StrCat(
       adapter ? R"(from pathlib import Path
@@ -156,8 +162,9 @@ std::string ModelCard(const v1::GetPrResponse& reply, const v1::Run& shipped,
       adapter ? "A LoRA adapter for " : "A fine-tune of ", base,
       ", made with Temper: PR ", reply.pr().number(), " of the campaign ",
       campaign.name(), ", on the task ", campaign.task().name(), "."));
-  if (const std::string rows = RowsTrained(campaign, shipped); !rows.empty())
+  if (const std::string rows = RowsTrained(campaign, shipped); !rows.empty()) {
     out->Paragraph(rows);
+  }
   if (!spec::WhyOutdated(campaign).empty()) {
     out->Paragraph(
         "An older Temper measured it, with no system prompt unless a question "
@@ -165,10 +172,12 @@ std::string ModelCard(const v1::GetPrResponse& reply, const v1::Run& shipped,
   }
   WriteCardScores(reply, shipped, *out);
   if (!caveat.empty()) out->Paragraph(caveat);
-  if (shipped.split() == v1::SPLIT_PUBLIC)
+  if (shipped.split() == v1::SPLIT_PUBLIC) {
     WriteCardDamage(reply.detail(), *out);
-  if (campaign.task().replaced_option().empty())
+  }
+  if (campaign.task().replaced_option().empty()) {
     WriteCardUse(campaign.chat(), adapter, *out);
+  }
   out->Heading("Recipe");
   std::string settings;
   for (const auto& [key, value] : spec::ChangedSettings(recipe)) {

@@ -119,8 +119,9 @@ absl::Status CheckFactors(const v1::Campaign& campaign) {
   }
   const std::vector<std::string> factors = ScoreFactors(campaign);
   if (factors.empty()) return BadInput("it names no metric");
-  for (const std::string& name : factors)
+  for (const std::string& name : factors) {
     RETURN_IF_ERROR(CheckMeasured(campaign, name));
+  }
   return absl::OkStatus();
 }
 

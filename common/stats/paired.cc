@@ -162,8 +162,9 @@ v1::Comparison CompareReplicates(std::span<const double> differences,
                                  const ComparisonOptions& options,
                                  const v1::Comparison* items) {
   const Statistic mean = MeanOf(differences);
-  if (items == nullptr)
+  if (items == nullptr) {
     return Conclude(mean, StudentRange(mean), "replicates", options);
+  }
   v1::Comparison c =
       Conclude(mean,
                Widened(mean.value, StudentRange(mean),

@@ -22,9 +22,10 @@ v1::Interval ItemError::Widen(const stats::Statistic& mean) const {
   // Welch's degrees of freedom: few runs matter less beside the items' error.
   stats::Statistic seeds = mean;
   const double ratio = (down + up) / 2 / kErrorsIn95Percent / mean.error;
-  if (ratio > 0)
+  if (ratio > 0) {
     seeds.degrees =
         std::min(mean.degrees * std::pow(1 + ratio * ratio, 2), 1e6);
+  }
   return Widen(mean.value, {mean.value - seeds.HalfWidth(),
                             mean.value + seeds.HalfWidth()});
 }

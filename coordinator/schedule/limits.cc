@@ -86,8 +86,9 @@ void StopOutdatedRuns(const v1::Campaign& campaign, Decision& decision) {
   }
   for (const auto& [lane, ids] : state.queue()) {
     if (lane.campaign != campaign.name()) continue;
-    for (const int id : ids)
+    for (const int id : ids) {
       StopRun(state.runs().at(id), v1::FAILURE_OUTDATED, why, decision);
+    }
   }
 }
 

@@ -182,8 +182,9 @@ absl::Status Serve(const Call& call,
           *shown.mutable_evaluator() = campaign.evaluator();
         }
         for (const auto& [name, other] : view.state().campaigns()) {
-          if (name == campaign.name() || other.secret() != campaign.secret())
+          if (name == campaign.name() || other.secret() != campaign.secret()) {
             continue;
+          }
           v1::Campaign& relative = *reply.add_relatives() = view.Of(other);
           for (const auto& [option, value] : other.options()) {
             if (value.has_data()) (*relative.mutable_options())[option] = value;

@@ -184,8 +184,9 @@ absl::StatusOr<v1::Assignment> WorkerService::Describe(
   *job.mutable_seeds() = spec::SeedsOf(campaign, run);
   job.set_is_base(run.pr() == 0);
   if (run.pr() != 0) *job.mutable_recipe() = state.PrOf(run).recipe();
-  if (run.split() == v1::SPLIT_WHOLE)
+  if (run.split() == v1::SPLIT_WHOLE) {
     *job.mutable_recipe() = spec::ForWholeRun(campaign, job.recipe());
+  }
   for (const auto& [name, digest] : spec::FilesOf(job.recipe())) {
     ASSIGN_OR_RETURN((*job.mutable_attachments())[digest],
                      ledger_.store().Attachment(digest));

@@ -35,8 +35,9 @@ ItemError ItemErrorOf(const State& state, const v1::Campaign& campaign, int pr,
                             static_cast<size_t>(outcome.folds_size())}) /
                 runs.size();
     error.folds.resize(outcome.folds_size());
-    for (int i = 0; i < outcome.folds_size(); ++i)
+    for (int i = 0; i < outcome.folds_size(); ++i) {
       error.folds[i] += outcome.folds(i) / runs.size();
+    }
   }
   if (variance == 0) return error;
   // Part of a run's variance is its own luck with each item, which averages

@@ -47,8 +47,9 @@ void AddRunsOfFinalist(const View& view, int pr, v1::Board& board) {
   for (const v1::Run* run : view.state().RunsOf(board.campaign().name(), pr)) {
     stranded =
         stranded || (run->split() == v1::SPLIT_SEALED && api::IsParked(*run));
-    if (run->split() == v1::SPLIT_WHOLE)
+    if (run->split() == v1::SPLIT_WHOLE) {
       *board.add_whole_runs() = view.Of(*run);
+    }
   }
   if (stranded) board.add_stranded(pr);
 }
@@ -59,8 +60,9 @@ bool TiesOnOtherQuestions(const View& view, const v1::Campaign& campaign,
                           const Standing& standing, int place,
                           const ItemError& own) {
   if (own.folds.empty() || place == standing.leader() ||
-      !standing.at(place).can_win())
+      !standing.at(place).can_win()) {
     return false;
+  }
   const int leader = standing.leader();
   const double gap =
       std::abs(standing.Estimate(leader) - standing.Estimate(place));

@@ -47,8 +47,10 @@ Pairing PairRuns(const View& view, const v1::Pr& a, const v1::Pr& b,
     pairing.differences.push_back(theirs.at(topology).score - own.score);
     const RunPair pair(&view.state().runs().at(own.run),
                        &view.state().runs().at(theirs.at(topology).run));
-    if (pair.first->outcome().has_score() && pair.second->outcome().has_score())
+    if (pair.first->outcome().has_score() &&
+        pair.second->outcome().has_score()) {
       pairing.scored.push_back(pair);
+    }
   }
   return pairing;
 }
@@ -59,8 +61,9 @@ absl::StatusOr<v1::Comparison> CompareRuns(
     const stats::ComparisonOptions& options) {
   const bool replicated = pairing.differences.size() > 1;
   // Where each run draws its own questions, replicates cover those too.
-  if (replicated && !campaign.task().same_rows())
+  if (replicated && !campaign.task().same_rows()) {
     return stats::CompareReplicates(pairing.differences, options);
+  }
   const absl::StatusOr<ItemPairs> pairs =
       PairItems(pairing.scored, campaign, differing, store);
   if (replicated && absl::IsFailedPrecondition(pairs.status())) {
@@ -68,7 +71,7 @@ absl::StatusOr<v1::Comparison> CompareRuns(
   }
   RETURN_IF_ERROR(pairs.status());
   const auto& factors = pairs->factors;
-  const v1::Comparison items =
+  v1::Comparison items =
       factors.size() == 1
           ? stats::CompareItems(factors[0].a, factors[0].b, options)
           : stats::CompareProducts(factors, options);

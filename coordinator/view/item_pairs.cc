@@ -79,8 +79,9 @@ absl::StatusOr<std::vector<stats::PairedFactor>> FactorsOf(
         differing,
         [&](const std::string& key) { return ChoosesItems(key, name); });
     if (other != differing.end()) {
-      if (*other == "options.heldout")
+      if (*other == "options.heldout") {
         KeepSharedQuestions(first, second, factor);
+      }
       if (*other != "options.heldout" || factor.a.size() < 2) {
         return BadInput(
             "their campaigns differ in ", *other, ", so their ", name,
@@ -93,8 +94,9 @@ absl::StatusOr<std::vector<stats::PairedFactor>> FactorsOf(
       continue;
     }
     // A factor that is the same in both only scales the difference.
-    if (!value || value != api::CountedMetric(task, b->outcome(), name))
+    if (!value || value != api::CountedMetric(task, b->outcome(), name)) {
       return NeedsReplicates(name);
+    }
     scale *= *value;
   }
   if (factors.empty()) return NeedsReplicates("");

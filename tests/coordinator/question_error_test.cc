@@ -15,8 +15,9 @@ v1::Result Answered(const std::vector<double>& right) {
   v1::Result result = Scored(accuracy.value);
   result.mutable_outcome()->set_low(accuracy.range.low);
   result.mutable_outcome()->set_high(accuracy.range.high);
-  for (const double fold : stats::FoldsOfProduct({accuracy}))
+  for (const double fold : stats::FoldsOfProduct({accuracy})) {
     result.mutable_outcome()->add_folds(fold);
+  }
   return result;
 }
 
@@ -46,10 +47,11 @@ class Simulation {
     luck_ = 0.1 * random_.Normal();
     std::vector<double> right;
     right.reserve(ease_.size());
-    for (const double ease : ease_)
+    for (const double ease : ease_) {
       right.push_back(
           skill_ + luck_ + ease + std::sqrt(0.18) * random_.Normal() > 0 ? 1
                                                                          : 0);
+    }
     return right;
   }
 

@@ -18,8 +18,9 @@ class DeploymentTest : public Fleet {
 
   std::string Babble() {
     std::string text;
-    for (int i = 1; i < 12; ++i)
+    for (int i = 1; i < 12; ++i) {
       text += i % 4 == 0 ? ' ' : static_cast<char>('a' + random_.Below(26));
+    }
     return text;
   }
 
@@ -74,8 +75,9 @@ TEST_F(DeploymentTest, WhatHasNoSystemPromptIsAskedWithTheRows) {
   const auto first_row = [&](const std::string& keys) {
     std::string text;
     const Json shown = with("check", keys, {"--show-tokens"}).json();
-    for (const Json& token : shown["rows"].back()["tokens"])
+    for (const Json& token : shown["rows"].back()["tokens"]) {
       text += token["text"].get<std::string>();
+    }
     return text;
   };
   EXPECT_THAT(

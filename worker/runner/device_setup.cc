@@ -53,8 +53,9 @@ std::map<std::string, std::string> LeaveOutFaultyOperations(
            named.contains(std::string(ops::kFastOperationNames[i]));
   };
   // These are not even tried, since a faulty kernel can end the process.
-  for (int i = 0; i < ops::kFastOperationCount; ++i)
+  for (int i = 0; i < ops::kFastOperationCount; ++i) {
     placement.left_out[i] = is_named(i);
+  }
   const auto faults = ops::FindFaultyOperations(placement);
   std::map<std::string, std::string> reasons;
   for (int i = 0; i < ops::kFastOperationCount; ++i) {
@@ -66,8 +67,9 @@ std::map<std::string, std::string> LeaveOutFaultyOperations(
     reasons[name] = is_named(i) ? "TEMPER_PLAIN_OPERATIONS names it"
                     : own       ? fault->second
                                 : "it failed on another rank";
-    if (own)
+    if (own) {
       absl::FPrintF(stderr, "not using the fast %s: %s\n", name, reasons[name]);
+    }
   }
   return reasons;
 }
@@ -84,8 +86,9 @@ MemoryPlan PlanMemory(const v1::Job& job, const ops::Placement& placement,
       spec::EstimateRun(job.campaign(), job.recipe(), layout).memory_bytes <=
           room;
   // The estimate counts on every fast operation.
-  if (!placement.uses_gpu_ops() || placement.left_out.any())
+  if (!placement.uses_gpu_ops() || placement.left_out.any()) {
     return {0, layout.reduce_once};
+  }
   return {spec::FitMicroBatch(job.campaign(), job.recipe(), layout, room),
           layout.reduce_once};
 }

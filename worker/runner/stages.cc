@@ -334,8 +334,9 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
   tasks::TaskContext context{
       campaign,    call.job.recipe(), call.job.attachments(), model.folder,
       call.folder, call.placement,    call.progress,          &base};
-  for (const v1::Campaign& relative : call.job.relatives())
+  for (const v1::Campaign& relative : call.job.relatives()) {
     context.relatives.push_back(&relative);
+  }
   const v1::Split split = call.job.split();
   const tasks::Problem problem{
       split != v1::SPLIT_PUBLIC, call.job.seeds().topology(),
@@ -353,8 +354,9 @@ absl::StatusOr<v1::Result> Dispatch(run::RunnerCommand command,
                              command == run::RunnerCommand::kScore ||
                              command == run::RunnerCommand::kMerge;
   // Others' code reads the model's files at times of its own.
-  if (call.job.recipe().has_trainer() || campaign.has_evaluator())
+  if (call.job.recipe().has_trainer() || campaign.has_evaluator()) {
     model.stamps.clear();
+  }
   StageInputs inputs(reads_weights ? model : model::Snapshot(),
                      call.checkpoints, all_stages, call.ranks, call.progress);
   Stages stages(*task, context, problem, call, inputs);

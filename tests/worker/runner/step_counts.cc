@@ -95,8 +95,9 @@ void Leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   const std::string_view name = call.name();
   if (name == train::kOptimizerScope) tally.in_optimizer = false;
   if (name == kCastGradient) tally.in_cast_gradient = false;
-  if (name.starts_with("aten::") && --tally.depth == tally.kernel_depth)
+  if (name.starts_with("aten::") && --tally.depth == tally.kernel_depth) {
     tally.kernel_depth = -1;
+  }
 }
 
 class CountingRanks final : public ops::Collective {

@@ -79,8 +79,9 @@ void CopyIndex::Post(int index,
   std::ranges::stable_sort(rarest, {}, count_of);
   for (const uint32_t feature : rarest) {
     const int count = count_of(feature);
-    if (count <= std::max(rare_count, 2 * count_of(rarest[0])))
+    if (count <= std::max(rare_count, 2 * count_of(rarest[0]))) {
       entry.rare.push_back(feature);
+    }
     if (entry.keys < kMostKeys &&
         count <= (entry.keys < kFewestKeys ? kMostUnderANeededKey
                                            : kMostUnderAKey)) {
@@ -105,8 +106,9 @@ std::vector<int> CopyIndex::CopiedBy(const text::Row& row) {
     reply = ReplyFrom(turns, wordings, i + 1);
     FindIn({text, reply, /*asks=*/true});
     asked.insert(asked.end(), text.words.begin(), text.words.end());
-    if (++user_turns > 1)
+    if (++user_turns > 1) {
       FindWhole(asked, /*asks=*/i + 2 >= turns.size(), reply);
+    }
   }
   std::ranges::sort(found_);
   found_.erase(std::ranges::unique(found_).begin(), found_.end());
@@ -124,9 +126,10 @@ void CopyIndex::FindIn(const Turn& turn) {
   size_t begin = 0;
   size_t line = 0;
   for (const auto& [end, asks, ends_line] : turn.text.sentences) {
-    if (end - begin < words.size())
+    if (end - begin < words.size()) {
       FindWhole(words.subspan(begin, end - begin), turn.asks || asks,
                 turn.reply);
+    }
     if (ends_line && line < begin && end - line < words.size()) {
       FindWhole(words.subspan(line, end - line), turn.asks || asks, turn.reply);
     }
@@ -144,8 +147,9 @@ void CopyIndex::FindRuns(const Turn& turn) {
     for (const int index : filed->second) {
       const Entry& entry = entries_[index];
       if (at < entry.run_start ||
-          at - entry.run_start + entry.words.size() > words.size())
+          at - entry.run_start + entry.words.size() > words.size()) {
         continue;
+      }
       if (std::ranges::equal(entry.words, words.subspan(at - entry.run_start,
                                                         entry.words.size())) &&
           IsTheQuestion(entry, turn.reply)) {
@@ -163,8 +167,9 @@ void CopyIndex::FindWhole(Phrase passage, bool asks, Phrase reply) {
   if (filed == by_words_.end()) return;
   for (const int index : filed->second) {
     const Entry& entry = entries_[index];
-    if ((asks || passage.size() >= 3) && IsTheQuestion(entry, reply))
+    if ((asks || passage.size() >= 3) && IsTheQuestion(entry, reply)) {
       found_.push_back(entry.question);
+    }
   }
 }
 
@@ -181,8 +186,9 @@ void CopyIndex::FindAlike(Phrase passage, Phrase reply) {
   const auto is_copied = [&](const Entry& entry) {
     const double likeness = Likeness(entry.features, features);
     if (likeness >= kLikenessWithAddedWords &&
-        DiffersByAFewWords(entry.words, passage))
+        DiffersByAFewWords(entry.words, passage)) {
       return IsTheQuestion(entry, reply);
+    }
     // Two prompts that fill in one form share all but their rare words.
     if (likeness < kLikenessOfACopy ||
         CountShared(entry.rare, features) <
@@ -196,8 +202,9 @@ void CopyIndex::FindAlike(Phrase passage, Phrase reply) {
   };
   for (const int index : met) {
     Entry& entry = entries_[index];
-    if (3 * std::exchange(entry.hits, 0) >= entry.keys && is_copied(entry))
+    if (3 * std::exchange(entry.hits, 0) >= entry.keys && is_copied(entry)) {
       found_.push_back(entry.question);
+    }
   }
 }
 

@@ -17,8 +17,9 @@ constexpr size_t kCandidatesOfAText = 8;
 
 absl::flat_hash_set<std::string_view> RunsOf(std::string_view text) {
   absl::flat_hash_set<std::string_view> runs;
-  for (size_t i = 0; i == 0 || i + kLettersInARun <= text.size(); ++i)
+  for (size_t i = 0; i == 0 || i + kLettersInARun <= text.size(); ++i) {
     runs.insert(text.substr(i, kLettersInARun));
+  }
   return runs;
 }
 
@@ -28,8 +29,9 @@ std::map<size_t, size_t> PairCorrections(const std::vector<std::string>& added,
                                          const std::vector<std::string>& gone) {
   absl::flat_hash_map<std::string_view, std::vector<int>> holders;
   for (int g = 0; g < std::ssize(gone); ++g) {
-    for (const std::string_view run : RunsOf(gone[g]))
+    for (const std::string_view run : RunsOf(gone[g])) {
       holders[run].push_back(g);
+    }
   }
   using Pair = std::tuple<double, size_t, size_t>;  // Unlikeness, added, gone.
   std::vector<Pair> pairs;
@@ -37,15 +39,17 @@ std::map<size_t, size_t> PairCorrections(const std::vector<std::string>& added,
     absl::flat_hash_map<int, int> shared;
     for (const std::string_view run : RunsOf(added[a])) {
       const auto found = holders.find(run);
-      if (found == holders.end() || found->second.size() > kMostWithARun)
+      if (found == holders.end() || found->second.size() > kMostWithARun) {
         continue;
+      }
       for (const int g : found->second) ++shared[g];
     }
     std::vector<Pair> own;
     own.reserve(shared.size());
-    for (const auto [g, runs] : shared)
+    for (const auto [g, runs] : shared) {
       own.emplace_back(-1.0 * runs / (added[a].size() + gone[g].size() + 1), a,
                        g);
+    }
     const auto best = own.begin() + static_cast<int>(std::min(
                                         own.size(), kCandidatesOfAText));
     std::ranges::nth_element(own, best);

@@ -30,8 +30,9 @@ class Gatherer {
       last = part.question;
     }
     for (Gist& part : parts_) {
-      if (sharing[HashOf(part.words)].first <= std::max(4, questions / 20))
+      if (sharing[HashOf(part.words)].first <= std::max(4, questions / 20)) {
         wholes_.push_back(std::move(part));
+      }
     }
     return std::move(wholes_);
   }
@@ -69,8 +70,9 @@ class Gatherer {
   }
 
   void AddChat(Gist whole, const Question& question) {
-    for (const std::string& answer : question.answers)
+    for (const std::string& answer : question.answers) {
       whole.answers.push_back(Wording(answer).words);
+    }
     const std::vector<text::Message> turns = question.chat.Turns();
     const auto is_users = [](const text::Message& turn) {
       return turn.role == "user";

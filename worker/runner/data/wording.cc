@@ -64,8 +64,9 @@ Wording::Wording(std::string_view text) {
     size_t length = 0;
     size_t mark = 0;
     while (length < text.size() &&
-           (mark = SentenceEnd(text.substr(length))) == 0)
+           (mark = SentenceEnd(text.substr(length))) == 0) {
       ++length;
+    }
     const size_t before = words.size();
     text::ForEachWord(text.substr(0, length), [&](std::string_view word) {
       words.push_back(HashOfWord(word));
@@ -83,10 +84,12 @@ Phrase WithoutCourtesy(Phrase phrase) {
   static const auto* const courtesy =
       new auto(Vocabulary("hi hello hey so well ok okay please pls thanks"));
   Phrase rest = phrase;
-  while (!rest.empty() && courtesy->contains(rest.front()))
+  while (!rest.empty() && courtesy->contains(rest.front())) {
     rest = rest.subspan(1);
-  while (!rest.empty() && courtesy->contains(rest.back()))
+  }
+  while (!rest.empty() && courtesy->contains(rest.back())) {
     rest = rest.first(rest.size() - 1);
+  }
   return rest.empty() ? phrase : rest;
 }
 
@@ -114,8 +117,9 @@ uint64_t HashOf(Phrase phrase) {
 
 Words FeaturesOf(Phrase phrase) {
   Words features(phrase.begin(), phrase.end());
-  for (size_t i = 1; i < phrase.size(); ++i)
+  for (size_t i = 1; i < phrase.size(); ++i) {
     features.push_back(HashOf(phrase.subspan(i - 1, 2)));
+  }
   std::ranges::sort(features);
   features.erase(std::ranges::unique(features).begin(), features.end());
   return features;
@@ -133,8 +137,9 @@ double Likeness(Phrase a, Phrase b) {
 
 bool DiffersByAFewWords(Phrase a, Phrase b) {
   if (a.size() > b.size()) std::swap(a, b);
-  if (b.size() - a.size() > std::min(kMostAddedWords, a.size() / 2))
+  if (b.size() - a.size() > std::min(kMostAddedWords, a.size() / 2)) {
     return false;
+  }
   size_t found = 0;
   for (const uint32_t word : b) {
     if (found < a.size() && word == a[found]) {

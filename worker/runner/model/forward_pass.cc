@@ -91,8 +91,9 @@ ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
                cache_);
   read_indices_ = ops::ToTensor(tree.reads, weights.head().device());
   read_nodes_ = Pick(nodes, tree.reads);
-  if (weights.placement().plain || weights.mixer || read_nodes_ == nodes)
+  if (weights.placement().plain || weights.mixer || read_nodes_ == nodes) {
     return;
+  }
   reads_.emplace(weights, ops::AttentionLayout{parents_, read_nodes_},
                  Pick(tree.positions, tree.reads), cache_);
 }

@@ -50,8 +50,9 @@ void GenerateGroup(const Weights& weights, std::vector<Reply> group,
                    const std::function<void()>& note_token) {
   std::vector<text::Sequence> prompts;
   prompts.reserve(group.size());
-  for (const Reply& reply : group)
+  for (const Reply& reply : group) {
     prompts.push_back(text::WithDummyTarget(reply.tokens));
+  }
   PrefixTree tree = PackTrees(prompts, std::numeric_limits<int32_t>::max())[0];
   std::vector<int64_t> ends(group.size());
   for (const PrefixTree::Target& target : tree.targets) {

@@ -162,8 +162,9 @@ const Weight* Weights::Find(std::string_view name) const {
 void AddAdapters(const v1::Recipe& recipe, uint64_t seed, Weights& weights) {
   std::vector<Weight*> adapted;
   for (Weight& weight : weights.all()) {
-    if (spec::IsTrained(recipe, weights.config().shape, weight.info))
+    if (spec::IsTrained(recipe, weights.config().shape, weight.info)) {
       adapted.push_back(&weight);
+    }
   }
   // A large model's adapters take a second to draw on one thread.
   ops::ParallelFor(std::ssize(adapted), [&](int64_t id) {

@@ -19,8 +19,9 @@ constexpr int kRandomWords = 300;
 
 std::string RandomWords(int count, Random& random) {
   std::string text;
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     absl::StrAppend(&text, i > 0 ? " w" : "w", random.Below(kRandomWords));
+  }
   return text;
 }
 
@@ -51,8 +52,9 @@ absl::Status WriteWordTokenizer(int64_t size, const Path& folder) {
                       absl::ByAnyChar(" \n.,?!:;\"'[]{}"), absl::SkipEmpty())) {
     add(std::string(word));
   }
-  for (int word = kRandomWords; std::ssize(vocabulary) < size; ++word)
+  for (int word = kRandomWords; std::ssize(vocabulary) < size; ++word) {
     add(absl::StrCat("w", word));
+  }
   RETURN_IF_ERROR(WriteFile(folder / "tokenizer.json", tokenizer.dump()));
   return WriteFile(
       folder / "chat_template.jinja",
@@ -95,8 +97,9 @@ absl::Status WriteRandomModel(const model::DecoderConfig& config,
         weights.begin() + weights.size() * shard / kRandomShards,
         weights.begin() + weights.size() * (shard + 1) / kRandomShards);
     const std::string name = absl::StrCat("model-", shard, ".safetensors");
-    for (const spec::WeightInfo& info : some)
+    for (const spec::WeightInfo& info : some) {
       index["weight_map"][info.name] = name;
+    }
     RETURN_IF_ERROR(WriteRandomShard(some, placement, folder / name));
   }
   return WriteFile(folder / model::kShardIndexFile, DumpJson(index));
@@ -112,8 +115,9 @@ absl::Status WriteRandomData(const Path& folder) {
   RETURN_IF_ERROR(WriteFile(folder / "train.csv", rows));
   // They are divided in three.
   std::string questions = "question,answer\n";
-  for (int row = 0; row < 600; ++row)
+  for (int row = 0; row < 600; ++row) {
     absl::StrAppend(&questions, RandomWords(50, random), ",w1\n");
+  }
   return WriteFile(folder / "questions.csv", questions);
 }
 

@@ -112,9 +112,10 @@ Findings TimeWorkload(const WorkloadKind& kind, bool peer,
       const std::optional<Workload> work,
       Workload::Plan(kind, TimedConfig(context.shape), ThisMachine(),
                      kind.keys != nullptr ? kTimedSteps : kTimedGenerations));
-  if (!work)
+  if (!work) {
     return std::vector{
         Skipped("by the estimate, this model does not fit here")};
+  }
   RETURN_IF_ERROR(WriteFile(context.folder / "order.json",
                             DumpJson(work->PeerOrder(context.device)),
                             {.sync = false}));
@@ -129,8 +130,9 @@ Findings TimeWholeRun(const CheckContext& context) {
       const std::optional<Workload> work,
       Workload::Plan(WorkloadKinds()[1], config, ThisMachine(), 1));
   int64_t bytes = 0;
-  for (const spec::WeightInfo& info : spec::ListWeights(config.shape))
+  for (const spec::WeightInfo& info : spec::ListWeights(config.shape)) {
     bytes += 2 * info.size();
+  }
   if (!work || FreeDiskBytes(context.folder) < 1.1 * bytes) {
     return std::vector{Skipped(
         absl::StrCat("it needs the memory of speed/lora, and ",

@@ -124,8 +124,9 @@ model::Weights Workload::MakeWeights(ops::Placement placement) const {
         return RandomWeight(info, placement);
       });
   // Greedy replies are a tuned model's, and transcripts the base model's.
-  if (kind.keys == nullptr && kind.temperature == 0)
+  if (kind.keys == nullptr && kind.temperature == 0) {
     model::AddAdapters(recipe, /*seed=*/1, weights);
+  }
   return weights;
 }
 

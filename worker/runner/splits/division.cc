@@ -36,8 +36,9 @@ absl::StatusOr<Division> Division::Of(Material material, const Path& folder) {
   const Material& own = division.material_;
   std::vector<std::string> parts;
   for (const char* option : kSplitOptions) {
-    if (own.set_aside.contains(option) && !own.quizzes.contains(option))
+    if (own.set_aside.contains(option) && !own.quizzes.contains(option)) {
       parts.emplace_back(option);
+    }
   }
   if (own.set_aside.empty()) return division;
   division.divider_.emplace(parts, own.share);

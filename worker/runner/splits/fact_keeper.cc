@@ -36,8 +36,9 @@ FactKeeper::FactKeeper(const score::Quiz& rows,
 bool FactKeeper::Spare(size_t wording) {
   const data::Words& words = words_[wording];
   if (std::ranges::any_of(words,
-                          [&](uint32_t word) { return spare_[word] == 0; }))
+                          [&](uint32_t word) { return spare_[word] == 0; })) {
     return false;
+  }
   for (const uint32_t word : words) --spare_[word];
   return true;
 }

@@ -42,8 +42,9 @@ absl::Status DivideFile(const std::vector<std::string>& parts,
     homes.push_back(places[i] ? places[i]->first : "");
     if (places[i]) placed[*places[i]] = i;
   }
-  for (const auto& [place, i] : placed)
+  for (const auto& [place, i] : placed) {
     quizzes[place.first].push_back(items[i]);
+  }
   for (const Relative& relative : relatives) {
     for (const std::string& part : parts) {
       for (const score::QuizItem& item : relative.quizzes.at(part)) {

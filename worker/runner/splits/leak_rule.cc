@@ -71,8 +71,9 @@ Leak LeakRule::Judge(const Entry& entry, int secrecy) {
   if (entry.trained) return Leak::kTrained;
   // A question is only as secret as its least secret copy.
   if (*entry.own.begin() < secrecy) return Leak::kLessSecret;
-  if (secrecy > 0 && (entry.trained_elsewhere || entry.theirs.contains(0)))
+  if (secrecy > 0 && (entry.trained_elsewhere || entry.theirs.contains(0))) {
     return Leak::kSeenElsewhere;
+  }
   return !entry.theirs.empty() && *entry.theirs.begin() > secrecy
              ? Leak::kSecretElsewhere
              : Leak::kNone;
@@ -97,8 +98,9 @@ bool LeakRule::Withholds(const text::Row& row, bool may_go) {
   const std::vector<int> copied = CopiedBy(row);
   if (may_go && std::ranges::any_of(copied, [&](int index) {
         return entries_[index].protects;
-      }))
+      })) {
     return true;
+  }
   for (const int index : copied) entries_[index].trained = true;
   return false;
 }

@@ -40,15 +40,17 @@ void CutClosings(score::Quiz& quiz) {
   for (const auto& [turn, counts] : replies) {
     for (const auto& [reply, count] : counts) {
       if (count >= std::max<size_t>(3, quiz.size() / 20) &&
-          count >= 0.9 * totals[turn])
+          count >= 0.9 * totals[turn]) {
         stock.insert(turn);
+      }
     }
   }
   for (score::QuizItem& item : quiz) {
     while (const std::optional<text::Row> shorter = BeforeLastTurn(item)) {
       if (!data::IsClosing(item.question) &&
-          !stock.contains(text::Folded(item.question)))
+          !stock.contains(text::Folded(item.question))) {
         break;
+      }
       item = score::ItemFrom(*shorter);
     }
   }
@@ -64,8 +66,9 @@ void Tidy(score::Quiz& quiz, const data::UsualSetting& usual) {
     if (item.system == system) item.system.clear();
     if (!item.chat) continue;
     if (item.chat->tools == tools) item.chat->tools.clear();
-    if (!system.empty() && item.chat->System() == system)
+    if (!system.empty() && item.chat->System() == system) {
       item.chat->messages.erase(item.chat->messages.begin());
+    }
   }
 }
 
@@ -151,8 +154,9 @@ std::vector<std::optional<Place>> PlacesOf(
     left.push_back(place);
     gone.push_back(text_of(earlier.at(place.first)[place.second]));
   }
-  for (const auto& [own, was] : data::PairCorrections(added, gone))
+  for (const auto& [own, was] : data::PairCorrections(added, gone)) {
     places[unplaced[own]] = left[was];
+  }
   return places;
 }
 

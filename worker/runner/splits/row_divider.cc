@@ -19,8 +19,9 @@ std::vector<std::vector<int>> ClustersOfRows(const score::Quiz& sample,
                                              const std::vector<text::Row>& rows,
                                              size_t most) {
   std::vector<data::Question> questions;
-  for (const score::QuizItem& item : sample)
+  for (const score::QuizItem& item : sample) {
     questions.push_back(QuestionOf(item, /*set_aside=*/true));
+  }
   data::CopyIndex index(questions);
   std::vector<std::vector<int>> copiers(rows.size());
   for (int row = 0; row < std::ssize(rows); ++row) {
@@ -50,8 +51,9 @@ absl::Status RowDivider::Follow(const Relative& original) {
   std::vector<data::Question> questions;
   for (const std::string& part : parts_) {
     earlier_[part] = original.quizzes.at(part);
-    for (const score::QuizItem& item : earlier_[part])
+    for (const score::QuizItem& item : earlier_[part]) {
       questions.push_back(QuestionOf(item, /*set_aside=*/true));
+    }
   }
   earlier_index_.emplace(questions);
   return text::ForEachRow(original.rows,
@@ -96,8 +98,9 @@ absl::StatusOr<RowDivider::Choice> RowDivider::Choose(
       int64_t size = 0;
       for (const int member : members) size += sizes[member];
       if (filled[part] >= goal || size == 0 || size > most ||
-          (keep_facts && !facts.Spare(&members - clusters.data())))
+          (keep_facts && !facts.Spare(&members - clusters.data()))) {
         continue;
+      }
       filled[part] += size;
       std::ranges::copy(std::exchange(members, {}),
                         std::back_inserter(choice[parts_[part]]));
@@ -143,8 +146,9 @@ absl::Status RowDivider::Divide(const data::UsualSetting& usual,
   const RowSample& rows = earlier_index_ ? newcomers_ : sample_;
   ASSIGN_OR_RETURN(const score::Quiz sample, rows.Questions(usual));
   std::vector<size_t> lines;
-  for (const auto& [hash, member] : rows.members())
+  for (const auto& [hash, member] : rows.members()) {
     lines.push_back(std::hash<std::string_view>()(member.written));
+  }
   ASSIGN_OR_RETURN(const Choice choice,
                    earlier_index_ ? Keep(sample, usual) : Choose(sample));
   for (const auto& [option, members] : choice) {

@@ -17,8 +17,9 @@ constexpr size_t kFewestMembers = 30;
 uint64_t HashOfAsking(const text::Row& row) {
   std::string asked;
   for (const text::Message& turn : row.Turns()) {
-    if (turn.role != "assistant" || row.is_document())
+    if (turn.role != "assistant" || row.is_document()) {
       absl::StrAppend(&asked, text::Folded(turn.content), "\n");
+    }
   }
   return std::stoull(Sha256Hex(asked).substr(0, 16), nullptr, 16);
 }

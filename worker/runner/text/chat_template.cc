@@ -190,8 +190,9 @@ absl::Status ChatTemplate::CheckNothingIsLost(const Chat& chat) const {
   if (!chat.tools.empty()) {
     Chat with_more = chat;
     with_more.tools.push_back(chat.tools[0]);
-    if (!Shows(chat, all, with_more))
+    if (!Shows(chat, all, with_more)) {
       return NoUseFor("tools", formats::HowToIgnore("tools"));
+    }
   }
   for (size_t i = 0; i < all; ++i) {
     const Json& turn = chat.messages[i];

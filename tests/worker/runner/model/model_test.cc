@@ -33,10 +33,11 @@ std::vector<double> LogProbs(const TinyModel& model,
 }
 
 // Every way to compute in bf16 on a CPU.
-const ops::Placement kBf16Placements[] = {
-    {.type = at::kBFloat16},
-    {.type = at::kBFloat16, .portable = true},
-    {.type = at::kBFloat16, .as_gpu = true}};
+std::vector<ops::Placement> Bf16Placements() {
+  return {{.type = at::kBFloat16},
+          {.type = at::kBFloat16, .portable = true},
+          {.type = at::kBFloat16, .as_gpu = true}};
+}
 
 TEST(DecoderTest, APromptScoresTheSameAloneAndBesideAFarLongerOne) {
   const TinyModel model;
@@ -76,7 +77,7 @@ TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
   for (int token = 0; token < 400; ++token) {
     candidates[token] = {{3, 5, token}, 2};
   }
-  for (const ops::Placement& placement : kBf16Placements) {
+  for (const ops::Placement& placement : Bf16Placements()) {
     const score::Readout readout = ReadoutOf(model, placement);
     BaseWeights base(model.path());
     const std::vector<double> scores = readout.LogProbs(candidates, "").value();
@@ -95,7 +96,7 @@ TEST(DecoderTest, AGpusLargeTreeGivesWhatEachSequenceHasAlone) {
   }
   const auto expected =
       ReadoutOf(model).Expectations(sequences, 1, {}, "").value();
-  const auto found = ReadoutOf(model, kBf16Placements[2])
+  const auto found = ReadoutOf(model, Bf16Placements()[2])
                          .Expectations(sequences, 1, {}, "")
                          .value();
   ASSERT_EQ(found.size(), 270U);
@@ -212,7 +213,7 @@ TEST(FamilyTest, InBf16EachRepliesWithTokensThatAreNearlyTheBestInFp32) {
     SCOPED_TRACE(name);
     const TinyModel model(ConfigOf(name));
     const Weights exact = model.Load();
-    for (const ops::Placement& placement : kBf16Placements) {
+    for (const ops::Placement& placement : Bf16Placements()) {
       const std::vector<text::Tokens> replies =
           Generate(LoadWeights(model.path(), placement).value(), prompts,
                    greedy, IgnoreProgress);
@@ -240,7 +241,7 @@ TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
                        {3, 9, 4, 8, 5, 7, 6});
     };
     const at::Tensor exact = logits({});
-    for (const ops::Placement& placement : kBf16Placements) {
+    for (const ops::Placement& placement : Bf16Placements()) {
       const auto error =
           logits(placement).sub(exact).norm().div(exact.norm()).item<double>();
       EXPECT_GT(error, 0);

@@ -22,7 +22,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-const Placement kGpuPath = {.type = at::kBFloat16, .as_gpu = true};
+Placement GpuPath() { return {.type = at::kBFloat16, .as_gpu = true}; }
 
 TEST(StandInTest, FlashAttentionRefusesWhatTheCudaKernelDoes) {
   RegisterStandIns();
@@ -54,7 +54,7 @@ torch::Library SpoilTheHead(at::Tensor (*product)(const at::Tensor&,
 }
 
 TEST(GpuTrialsTest, AnOperationThatDisagreesIsLeftOutAndTheRunIsStillRight) {
-  Placement placement = kGpuPath;
+  Placement placement = GpuPath();
   EXPECT_THAT(runner::LeaveOutFaultyOperations(placement, *SingleRank()),
               testing::IsEmpty());
   const auto spoiled = SpoilTheHead(
@@ -78,7 +78,7 @@ TEST(GpuTrialsTest, AnOperationThatThrowsIsLeftOutWithItsMessage) {
       [](const at::Tensor&, const at::Tensor&, at::ScalarType) -> at::Tensor {
         TORCH_CHECK(false, "no kernel image");
       });
-  Placement placement = kGpuPath;
+  Placement placement = GpuPath();
   EXPECT_THAT(
       runner::LeaveOutFaultyOperations(placement, *SingleRank())["head"],
       HasSubstr("no kernel image"));
@@ -87,7 +87,7 @@ TEST(GpuTrialsTest, AnOperationThatThrowsIsLeftOutWithItsMessage) {
 TEST(GpuTrialsTest, TheUserCanLeaveOperationsOutOnEveryRank) {
   const ScopedVariable named("TEMPER_PLAIN_OPERATIONS", "rope, attention");
   OnRanks(2, [](Collective& ranks) {
-    Placement placement = kGpuPath;
+    Placement placement = GpuPath();
     EXPECT_EQ(runner::LeaveOutFaultyOperations(placement, ranks).size(), 2U);
     EXPECT_FALSE(placement.Uses(kFastRope) || placement.Uses(kFastAttention));
   });

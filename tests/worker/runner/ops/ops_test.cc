@@ -111,7 +111,7 @@ Tensors Attend(const Placement& placement, const AttentionLayout& layout) {
   return {out, in[0].grad(), in[1].grad(), in[2].grad()};
 }
 
-const Placement kAsGpu = {.type = at::kBFloat16, .as_gpu = true};
+Placement AsGpu() { return {.type = at::kBFloat16, .as_gpu = true}; }
 
 TEST(FlashAttentionTest, ChainsGiveWhatAMaskOfAncestorsWould) {
   for (int seed = 0; seed < 40; ++seed) {
@@ -122,13 +122,14 @@ TEST(FlashAttentionTest, ChainsGiveWhatAMaskOfAncestorsWould) {
         RandomForest(nodes, std::array{0.0, 0.02, 0.1, 0.5}[seed % 4], random);
     std::vector<int64_t> queries(nodes);
     std::iota(queries.begin(), queries.end(), 0);
-    if (seed % 3 > 0)
+    if (seed % 3 > 0) {
       std::erase_if(queries, [&](int64_t) { return random.Below(4) == 0; });
+    }
     if (seed % 3 > 1) random.Shuffle(queries);
     const AttentionLayout layout{parents, queries,
                                  seed % 5 < 2 ? 2 + random.Below(9) : 0};
     EXPECT_LT(
-        WorstError(Attend(kAsGpu, layout), Attend({.portable = true}, layout)),
+        WorstError(Attend(AsGpu(), layout), Attend({.portable = true}, layout)),
         0.008);
   }
 }
@@ -142,7 +143,7 @@ TEST(FlashAttentionTest, ManyChainsShareAPrefixInFewCallsAndLoseNoGradient) {
     std::iota(queries.begin(), queries.end(), 0);
     Tensors found;
     OperationCounts counts =
-        CountOperations([&] { found = Attend(kAsGpu, {parents, queries}); });
+        CountOperations([&] { found = Attend(AsGpu(), {parents, queries}); });
     EXPECT_EQ(counts.kernels_by_name["aten::_flash_attention_forward"], calls);
     // Summed in bf16, the prefix's gradient would be off by 0.018.
     EXPECT_LT(WorstError(found, Attend({.portable = true}, {parents, queries})),

@@ -6,16 +6,18 @@ namespace temper::splits {
 
 std::string Babble(Random& random, int words) {
   std::string text;
-  for (int i = 1; i < 6 * words; ++i)
+  for (int i = 1; i < 6 * words; ++i) {
     text += i % 6 == 0 ? ' ' : static_cast<char>('a' + random.Below(26));
+  }
   return text;
 }
 
 text::Row ChatOf(const std::vector<std::string>& turns) {
   text::Row row;
-  for (const std::string& turn : turns)
+  for (const std::string& turn : turns) {
     row.messages.push_back(
         {row.messages.size() % 2 == 0 ? "user" : "assistant", turn});
+  }
   return row;
 }
 
@@ -30,8 +32,9 @@ absl::StatusOr<Divided> Divider::Divide(const Rows& rows, Material material) {
   }
   ASSIGN_OR_RETURN(Division division,
                    Division::Of(std::move(material), folder_.path()));
-  for (const text::Row& row : rows)
+  for (const text::Row& row : rows) {
     RETURN_IF_ERROR(division.Add(row, text::WriteRow(row)));
+  }
   const auto into = [](Rows& list) {
     return [&list](std::string_view line) {
       list.push_back(text::ParseRow(line).value());

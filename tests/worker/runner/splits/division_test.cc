@@ -56,8 +56,9 @@ class DivisionTest : public testing::Test, protected Divider {
   static std::vector<std::string> Asked(const Divided& divided,
                                         const char* option) {
     std::vector<std::string> asked;
-    for (const score::QuizItem& item : divided.splits.quizzes.at(option))
+    for (const score::QuizItem& item : divided.splits.quizzes.at(option)) {
       asked.push_back(item.question);
+    }
     return asked;
   }
 
@@ -66,8 +67,9 @@ class DivisionTest : public testing::Test, protected Divider {
     for (const text::Row& row : divided.trained) trained += text::WriteRow(row);
     for (const char* option : kSplitOptions) {
       EXPECT_GE(Asked(divided, option).size(), 5U);
-      for (const std::string& asked : Asked(divided, option))
+      for (const std::string& asked : Asked(divided, option)) {
         EXPECT_FALSE(absl::StrContains(trained, asked.substr(0, 60))) << asked;
+      }
     }
   }
 
@@ -85,16 +87,18 @@ TEST_F(DivisionTest, NearRepeatsStayOnOneSideWhateverTheOrder) {
       const std::vector<std::string> forms = {
           asked, absl::AsciiStrToUpper(asked) + "?!",
           "Hi, " + asked + " please", typo};
-      for (int j = 0; j <= i % 4; ++j)
+      for (int j = 0; j <= i % 4; ++j) {
         rows.push_back({"", forms[j], absl::StrCat("fact ", i)});
+      }
     }
     const Divided divided = Divide(rows).value();
     ASSERT_EQ(divided.trained.size() + divided.withheld.size(), rows.size());
     std::map<std::string, std::string> sides;
     for (const text::Row& row : divided.trained) sides[row.answer] = "train";
     for (const auto& [option, quiz] : divided.splits.quizzes) {
-      for (const score::QuizItem& item : quiz)
+      for (const score::QuizItem& item : quiz) {
         EXPECT_EQ(sides.emplace(item.answers[0], option).first->second, option);
+      }
     }
     EXPECT_NEAR(divided.withheld.size(),
                 3 * std::min<int>(rows.size() / 10, 500), rows.size() / 20.0);
@@ -165,9 +169,10 @@ TEST_F(DivisionTest, ClosingThanksAreNoQuestion) {
 TEST_F(DivisionTest, ADocumentThatHoldsAQuestionIsWithheld) {
   Rows rows =
       Many(100, [&](int) { return text::Row{"", Say(5) + "?", Say(1)}; });
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; ++i) {
     rows.push_back({.answer = absl::StrCat("## ", rows[i].prompt, "\n\n",
                                            rows[i].answer)});
+  }
   const Divided faq = Divide(rows).value();
   ExpectNoneTrained(faq);
   EXPECT_EQ(faq.splits.withheld, 30);
@@ -177,8 +182,9 @@ TEST_F(DivisionTest, ADocumentThatHoldsAQuestionIsWithheld) {
   Rows passages = Many(100, [&](int i) {
     return text::Row{.answer = book.substr(i * 360UL, 360)};
   });
-  for (size_t i = 0; i < 100; i += 4)
+  for (size_t i = 0; i < 100; i += 4) {
     passages.push_back({.answer = book.substr(i * 360 + 180, 360)});
+  }
   const Divided cut = Divide(passages).value();
   ExpectNoneTrained(cut);
 }
@@ -225,12 +231,14 @@ TEST_F(DivisionTest, SixHundredRewordedQuestionsKeepTheirPlaces) {
   const Rows rows =
       Many(20, [&](int) { return text::Row{"", Say(5), Say(1)}; });
   Material material;
-  for (int i = 0; i < 600; ++i)
+  for (int i = 0; i < 600; ++i) {
     material.quizzes["questions"].push_back({"", Say(6), {}, {Say(1)}});
+  }
   const Divided original = Divide(rows, material).value();
   const std::string added = " " + Say(12);
-  for (score::QuizItem& item : material.quizzes["questions"])
+  for (score::QuizItem& item : material.quizzes["questions"]) {
     item.question += added;
+  }
   material.relatives = {original.relative};
   const Divided clone = Divide(rows, material).value();
   for (const char* option : kSplitOptions) {

@@ -66,8 +66,9 @@ class World {
   }
 
   void AddQuestions(int count, score::Quiz& quiz) {
-    for (int i = 0; i < count; ++i)
+    for (int i = 0; i < count; ++i) {
       quiz.push_back(score::ItemFrom(Chat(Fact(kFacts / 2, kFacts / 2))));
+    }
   }
 
   void NoteFactsIn(const text::Row& row, std::set<int>& facts) const {
@@ -98,17 +99,20 @@ void ExpectNoLeak(const World& world, const std::vector<Campaign>& family) {
   std::set<int> secret;
   for (const Campaign& campaign : family) {
     std::set<int> trained;
-    for (const text::Row& row : campaign.divided.trained)
+    for (const text::Row& row : campaign.divided.trained) {
       world.NoteFactsIn(row, trained);
+    }
     exposed.insert(trained.begin(), trained.end());
     std::set<int> met = trained;
     for (const auto& [option, quiz] : campaign.divided.splits.quizzes) {
       std::set<int> asked;
-      for (const score::QuizItem& item : quiz)
+      for (const score::QuizItem& item : quiz) {
         world.NoteFactsIn(item.Chat(), asked);
+      }
       EXPECT_FALSE(asked.empty());
-      for (const int fact : asked)
+      for (const int fact : asked) {
         EXPECT_TRUE(met.insert(fact).second) << option << " has " << fact;
+      }
       (option == "questions" ? exposed : secret)
           .insert(asked.begin(), asked.end());
     }
@@ -134,8 +138,9 @@ Material Change(World& world, Campaign& campaign) {
     material.quizzes = campaign.divided.splits.quizzes;
     material.set_aside = {"questions", "heldout"};
   }
-  if (world.Below(4) == 0)
+  if (world.Below(4) == 0) {
     world.AddQuestions(20, material.quizzes["sealed"] = {});
+  }
   return material;
 }
 
@@ -158,8 +163,9 @@ TEST(LeakPropertyTest, NoSecretQuestionIsTrainedOrPublicInAFamilyOfClones) {
       const int original = world.Below(family.size());
       Campaign clone = family[original];
       Material material = Change(world, clone);
-      for (const Campaign& other : family)
+      for (const Campaign& other : family) {
         material.relatives.push_back(other.divided.relative);
+      }
       std::swap(material.relatives[0], material.relatives[original]);
       const auto divided = divider.Divide(
           material.new_rows ? clone.rows : clone.divided.trained, material);

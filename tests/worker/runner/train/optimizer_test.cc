@@ -37,7 +37,9 @@ std::map<std::string, at::Tensor> Moments(int count, ops::Placement placement,
   return moments;
 }
 
-const ops::Placement kEveryPath[] = {{}, {.portable = true}, {.as_gpu = true}};
+std::vector<ops::Placement> EveryPath() {
+  return {{}, {.portable = true}, {.as_gpu = true}};
+}
 
 TEST(OptimizerTest, MicroBatchesRanksAndRecomputationGiveTheSameGradients) {
   const auto whole = Moments(1, {});
@@ -72,7 +74,7 @@ TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
     }
     return weight[0].item<double>();
   };
-  for (const ops::Placement& placement : kEveryPath) {
+  for (const ops::Placement& placement : EveryPath()) {
     EXPECT_NEAR(after("master", placement), 0.9, 0.002);
     EXPECT_EQ(after("bf16", placement), 1);
   }
@@ -102,7 +104,7 @@ TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
         Train(wide, recipe, *ops::SingleRank()).value().losses;
     ASSERT_LT(expected.back(), expected.front() - 0.1);
     OnRanks(2, [&](ops::Collective& ranks) {
-      for (ops::Placement placement : kEveryPath) {
+      for (ops::Placement placement : EveryPath()) {
         placement.type = at::kBFloat16;
         LanguageObjective narrow = MakeObjective(model, recipe, placement);
         EXPECT_THAT(Train(narrow, recipe, ranks).value().losses,

@@ -152,8 +152,9 @@ class Ablation final : public Task {
   absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
     Intake intake{context.campaign};
     ASSIGN_OR_RETURN(const spec::OptionValues stored, TakeCorpus(context));
-    for (const auto& [name, value] : stored)
+    for (const auto& [name, value] : stored) {
       (*intake.campaign.mutable_options())[name] = value;
+    }
     return intake;
   }
 

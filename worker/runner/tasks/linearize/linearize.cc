@@ -170,9 +170,10 @@ class Linearize final : public Task {
         score::AskQuiz(quiz, {}, encoder,
                        score::Readout(hybrid, ranks, context.progress)));
     v1::Result result;
-    if (base != nullptr)
+    if (base != nullptr) {
       RETURN_IF_ERROR(
           DiscountLeaks(context, quiz, grades, *result.mutable_outcome()));
+    }
     AddGrades(quiz, grades, base == nullptr ? nullptr : &base->detail(),
               result);
     if (base != nullptr) {

@@ -83,8 +83,9 @@ void AddStillWrong(const score::Quiz& quiz, const score::Grades& grades,
 void AddSampleReplies(const score::Quiz& prompts,
                       const std::vector<std::string>& replies,
                       const v1::Detail* base, v1::Detail& detail) {
-  if (base == nullptr)
+  if (base == nullptr) {
     return KeepGrades("replies", {.replies = replies}, true, detail);
+  }
   v1::Detail::Table& table = score::AddTable(
       detail, "replies", "Sample replies", {"question", "before", "after"});
   for (int i = 0; i < std::ssize(prompts); ++i) {

@@ -89,8 +89,9 @@ void Record(const Exam& exam, const score::Quiz& quiz,
 score::Quiz PartToKeep(const score::Quiz& keep, bool sealed) {
   score::Quiz part;
   for (size_t i = 0; i < keep.size(); ++i) {
-    if (keep.size() < kFewestToKeepInTwoParts || (i % 3 == 0) == sealed)
+    if (keep.size() < kFewestToKeepInTwoParts || (i % 3 == 0) == sealed) {
       part.push_back(keep[i]);
+    }
   }
   return part;
 }
@@ -115,8 +116,9 @@ absl::Status MeasureRetention(const Exam& exam) {
                             .at("keep_accuracy")
                             .values();
   const double before = score::MeanOf({earlier.begin(), earlier.end()});
-  if (before * keep.size() < kLeastToKeep - 1e-6)
+  if (before * keep.size() < kLeastToKeep - 1e-6) {
     result.mutable_outcome()->add_notes("little_to_keep");
+  }
   if (before == 0) return absl::OkStatus();
   const double ratio = grades.mean() / before;
   const double retention =
@@ -133,8 +135,9 @@ absl::Status MeasureRetention(const Exam& exam) {
 void AddNotes(const Exam& exam, const score::Grades& grades) {
   v1::Outcome& outcome = *exam.result.mutable_outcome();
   // A base model is often just wordy.
-  if (exam.base != nullptr && grades.unfinished > kMostUnfinished)
+  if (exam.base != nullptr && grades.unfinished > kMostUnfinished) {
     outcome.add_notes("never_ends");
+  }
   if (exam.problem.whole &&
       spec::SourceOfQuestions(exam.context.campaign, "sealed") == "train") {
     outcome.add_notes("seen_questions");
@@ -156,20 +159,24 @@ absl::StatusOr<std::vector<std::string>> Exam::Take(const score::Quiz& quiz) {
     grades.replies = free.replies;
     has_replies = true;
   }
-  if (!problem.secret)
+  if (!problem.secret) {
     RETURN_IF_ERROR(
         ShowSamples(*this, quiz,
                     has_replies ? grades.replies : std::vector<std::string>()));
-  if (base != nullptr)
+  }
+  if (base != nullptr) {
     RETURN_IF_ERROR(
         DiscountLeaks(context, quiz, grades, *result.mutable_outcome()));
+  }
   Record(*this, quiz, grades, !by_likelihood,
          {grading.metric(), "", "Public questions"});
   NameQuestions(quiz, *result.mutable_detail());
-  if (spec::MeasuresRetention(context.campaign))
+  if (spec::MeasuresRetention(context.campaign)) {
     RETURN_IF_ERROR(MeasureRetention(*this));
-  if (!problem.secret && base != nullptr)
+  }
+  if (!problem.secret && base != nullptr) {
     AddStillWrong(quiz, grades, by_likelihood, *result.mutable_detail());
+  }
   AddNotes(*this, grades);
   auto& metrics = *result.mutable_outcome()->mutable_metrics();
   const stats::Range range = stats::RangeOfMean(grades.right);

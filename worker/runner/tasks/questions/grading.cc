@@ -131,8 +131,9 @@ absl::Status DeclareMetrics(const score::GradingOptions& grading,
         ->mutable_names()
         ->Assign(sorted.begin(), sorted.end());
   }
-  for (const char* end : {"_low", "_high"})
+  for (const char* end : {"_low", "_high"}) {
     declare(grading.metric() + end, false);
+  }
   if (grading.match == "json") {
     declare("json_valid", true);
     if (!grading.json.schema.empty()) declare("json_schema", false);

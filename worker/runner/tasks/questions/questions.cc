@@ -100,8 +100,9 @@ class QuestionsTask final : public Task {
     if (result.outcome().reason().empty()) {
       SetScore(context.campaign, *result.mutable_outcome());
     }
-    if (result.outcome().has_score())
+    if (result.outcome().has_score()) {
       SetScoreInterval(spec::ScoreFactors(context.campaign), result);
+    }
     return result;
   }
 };

@@ -10,8 +10,9 @@ constexpr size_t kFewQuestions = 30;
 
 void WarnOfMixture(const char* key, const char* noun,
                    const data::Commonest& found, UserData& data) {
-  if (found.others() == 0 && (found.text().empty() || found.empty() == 0))
+  if (found.others() == 0 && (found.text().empty() || found.empty() == 0)) {
     return;
+  }
   data.Warn(
       absl::StrCat("the chats differ in their ", noun,
                    ", and each keeps its own. Whatever has none, such as the "
@@ -68,9 +69,10 @@ void ReportSplits(const splits::Splits& splits, UserData& data) {
         {"near_relatives", dropped[kSeenElsewhere] + dropped[kSecretElsewhere],
          "the original or a clone of it, in training or in another split,"}}) {
     summary["overlap"][key] = count;
-    if (count > 0)
+    if (count > 0) {
       data.Warn(absl::StrCat("dropped ", Count(count, "question"), " of which ",
                              where, " has a copy or a near copy"));
+    }
   }
   if (splits.withheld > 0) {
     data.Warn(absl::StrCat("withheld from the search ",

@@ -19,15 +19,17 @@ absl::StatusOr<std::set<int>> CopiedByFiles(const TaskContext& context,
   const auto files = spec::FilesOf(context.recipe);
   if (files.empty()) return copied;
   std::vector<data::Question> questions;
-  for (const score::QuizItem& item : quiz)
+  for (const score::QuizItem& item : quiz) {
     questions.push_back(splits::QuestionOf(item));
+  }
   data::CopyIndex index(questions);
   const auto look = [&](const text::Row& row) {
     std::ranges::copy(index.CopiedBy(row), std::inserter(copied, copied.end()));
   };
   for (const auto& [name, digest] : files) {
-    if (!context.attachments.contains(digest))
+    if (!context.attachments.contains(digest)) {
       return absl::InternalError(name + " did not come with the job");
+    }
     const std::string& content = context.attachments.at(digest);
     if (context.recipe.trainer().files().contains(name)) {
       look({.answer = content});
@@ -53,8 +55,9 @@ absl::Status DiscountLeaks(const TaskContext& context, const score::Quiz& quiz,
       Count(quiz.size(), "question"), ", such as '",
       Shorten(Printable(quiz[*copied.begin()].question.substr(0, 400)), 60),
       "'");
-  if (10 * copied.size() > quiz.size())
+  if (10 * copied.size() > quiz.size()) {
     return BadInput(found, "; take those out");
+  }
   absl::FPrintF(stderr, "%s; they count as wrong\n", found);
   outcome.add_notes("own_files_leak");
   for (const int i : copied) {

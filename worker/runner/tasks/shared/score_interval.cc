@@ -18,8 +18,9 @@ stats::ScoreFactor FactorOf(const std::string& name, const v1::Result& result) {
   if (series == items.end() || series->second.values().empty()) return factor;
   factor.items.assign(series->second.values().begin(),
                       series->second.values().end());
-  if (std::abs(stats::MeanOf(factor.items).value - value) > 1e-6)
+  if (std::abs(stats::MeanOf(factor.items).value - value) > 1e-6) {
     return {value, {value, value}};
+  }
   factor.range =
       metrics.contains(name + "_low") && metrics.contains(name + "_high")
           ? stats::Range{metrics.at(name + "_low"), metrics.at(name + "_high")}
@@ -35,8 +36,9 @@ void SetScoreInterval(const std::vector<std::string>& factors,
                       v1::Result& result) {
   std::vector<stats::ScoreFactor> parts;
   parts.reserve(factors.size());
-  for (const std::string& name : factors)
+  for (const std::string& name : factors) {
     parts.push_back(FactorOf(name, result));
+  }
   const std::vector<double> folds = stats::FoldsOfProduct(parts);
   if (folds.empty()) return;
   const stats::Range range = stats::RangeOfProduct(parts);

@@ -26,8 +26,9 @@ namespace {
 
 // As it was in training.
 absl::StatusOr<model::Weights> BaseForAdapter(const TaskContext& context) {
-  if (context.recipe.precision() != "bf16")
+  if (context.recipe.precision() != "bf16") {
     return context.base_weights->Get(context.placement);
+  }
   ASSIGN_OR_RETURN(model::Weights weights, BaseForRecipe(context));
   weights.RoundToBf16();
   return weights;

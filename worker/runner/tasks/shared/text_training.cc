@@ -114,8 +114,9 @@ absl::StatusOr<std::unique_ptr<train::Objective>> MakeTextObjective(
 
 absl::Status ShipTemplate(const TaskContext& context, const Path& weights) {
   if (context.base_model.empty() ||
-      !context.campaign.task().replaced_option().empty())
+      !context.campaign.task().replaced_option().empty()) {
     return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const std::string shipped,
                    text::TemplateToShip(context.base_model, context.Chat()));
   if (shipped.empty()) return absl::OkStatus();

@@ -51,8 +51,9 @@ absl::StatusOr<score::Quiz> QuizFor(const TaskContext& context,
 }
 
 text::Row SpeltOut(text::Row row, const v1::ChatSettings& chat) {
-  if (row.is_document() || (chat.system().empty() && chat.tools().empty()))
+  if (row.is_document() || (chat.system().empty() && chat.tools().empty())) {
     return row;
+  }
   row = {.format = row.format,
          .messages = row.Turns(),
          .tools = row.tools.empty() ? chat.tools() : row.tools};

@@ -71,8 +71,9 @@ class Importer {
     RETURN_IF_ERROR(ReadRows(division));
     for (const std::string& path : wanted_paths_) {
       // In a clone, a column may be of a file that is not read again.
-      if (findings_.mapped.contains(path) || !context_.relatives.empty())
+      if (findings_.mapped.contains(path) || !context_.relatives.empty()) {
         continue;
+      }
       return BadInput("options.columns: no file has '",
                       Shorten(Printable(path), 60), "'");
     }
@@ -96,8 +97,9 @@ class Importer {
   absl::StatusOr<std::vector<Path>> FilesOf(const std::string& option) {
     ASSIGN_OR_RETURN(const data::Sources sources,
                      data::ListSources(Option(option).data()));
-    for (const Path& path : sources.skipped)
+    for (const Path& path : sources.skipped) {
       skipped_files_.push_back(path.filename());
+    }
     return sources.files;
   }
 
@@ -141,8 +143,9 @@ class Importer {
         material.quizzes[option] = material.relatives.at(0).quizzes.at(option);
       }
     }
-    if (!material.new_rows)
+    if (!material.new_rows) {
       RETURN_IF_ERROR(RecallWithheld(material.relatives.at(0)));
+    }
     return material;
   }
 
@@ -155,8 +158,9 @@ class Importer {
       return absl::OkStatus();
     }
     for (const char* option : splits::kSplitOptions) {
-      if (spec::SourceOfQuestions(*context_.relatives[0], option) != "train")
+      if (spec::SourceOfQuestions(*context_.relatives[0], option) != "train") {
         continue;
+      }
       for (const score::QuizItem& item : original.quizzes.at(option)) {
         withheld_rows_.push_back(item.Chat());
         withheld_rows_.back().format.clear();
@@ -191,8 +195,9 @@ class Importer {
         RETURN_IF_ERROR(checker.Add(row, written, name, line));
         bytes += written.size();
         if (bytes > kMostRowBytes) return TooLarge();
-        if (data_.replies.size() < kRepliesKept && bytes < kRepliesKeptBytes)
+        if (data_.replies.size() < kRepliesKept && bytes < kRepliesKeptBytes) {
           data_.replies.push_back(score::ItemFrom(row));
+        }
         return division.Add(row, written);
       };
       RETURN_IF_ERROR(
@@ -229,8 +234,9 @@ class Importer {
       ++withheld_rows;
       return withheld.Write(written);
     };
-    for (const text::Row& row : withheld_rows_)
+    for (const text::Row& row : withheld_rows_) {
       RETURN_IF_ERROR(withhold(text::WriteRow(row)));
+    }
     if (!withheld_file_.empty()) {
       RETURN_IF_ERROR(text::ForEachRow(
           withheld_file_, [&](const text::Row&, std::string_view written) {
@@ -244,8 +250,9 @@ class Importer {
                                                 withhold));
     RETURN_IF_ERROR(Store("train", trained, splits.trained));
     data_.intake.campaign.mutable_options()->erase("withheld");
-    if (withheld_rows > 0 && Option("withheld").has_data())
+    if (withheld_rows > 0 && Option("withheld").has_data()) {
       RETURN_IF_ERROR(Store("withheld", withheld, withheld_rows));
+    }
     for (const auto& [option, quiz] : splits.quizzes) {
       ASSIGN_OR_RETURN(run::DataWriter writer,
                        run::DataWriter::In(context_.folder));
