@@ -42,6 +42,8 @@ def run_of(run: run_pb2.Run) -> Run:
         origin=word(run, "origin") if run.origin else "submitted",
         state=word(run, "state"),
         score=optional(outcome, "score"),
+        low=optional(outcome, "low"),
+        high=optional(outcome, "high"),
         metrics=dict(sorted(outcome.metrics.items())),
         notes=list(outcome.notes),
         blew_up=outcome.metrics.get("weight_drift", 0.0) > 10,

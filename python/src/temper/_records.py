@@ -23,6 +23,9 @@ class Run:
     state: State
     score: float | None
     """None unless it was scored. On the board, a failure that is the recipe's fault counts too."""
+    low: float | None
+    """With `high`, the score's 95% interval over the choice of questions, on your own data."""
+    high: float | None
     metrics: dict[str, float]
     notes: list[str]
     blew_up: bool
