@@ -2,7 +2,7 @@ import json
 
 import pytest
 import transformers as hf
-from chat_templates import QWEN_TOOLS
+from chat_templates import QWEN25
 from conftest import THINKING_TEMPLATE
 from programs import BIN, ROOT, call, run
 
@@ -10,7 +10,7 @@ SYSTEM = 'Say "yes" \\ {{ 1 }} %} 日本語 🚲\n\tand stop.\x1f'
 TOOLS = [{"type": "function", "function": {"name": "ring", "z": None, "a": [True, -1.5, {}]}}]
 
 
-@pytest.mark.parametrize(("template", "tools"), [(QWEN_TOOLS, TOOLS), (THINKING_TEMPLATE, [])])
+@pytest.mark.parametrize(("template", "tools"), [(QWEN25, TOOLS), (THINKING_TEMPLATE, [])])
 def test_an_export_asks_a_bare_chat_as_it_was_measured(template, tools, tmp_path):
     rows = [{"prompt": "Bare?", "completion": "no"}]
     rows += [{"system": SYSTEM, "tools": tools, "prompt": "Well?", "completion": "yes"}] * 2

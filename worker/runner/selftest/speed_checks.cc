@@ -9,6 +9,7 @@
 #include "common/base/tool.h"
 #include "common/run/machine.h"
 #include "worker/runner/device_setup.h"
+#include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/selftest/check.h"
@@ -141,6 +142,11 @@ Findings TimeWholeRun(const CheckContext& context) {
   ASSIGN_OR_RETURN(
       const v1::Job job,
       WriteRandomRun(config, context.Tested(at::kBFloat16), context.folder));
+  const ops::Stopwatch hashing;
+  RETURN_IF_ERROR(
+      model::ContentHash(job.campaign().model().name(), {}, IgnoreProgress)
+          .status());
+  const double hash_seconds = hashing.Seconds();
   const ops::Stopwatch watch;
   ops::Placement placement = TimedPlacement(context);
   placement.recompute = work->layout.recompute;
@@ -162,7 +168,7 @@ Findings TimeWholeRun(const CheckContext& context) {
                    {{"seconds", seconds}}};
   };
   const std::string size = spec::FormatBytes(bytes) + ", just written";
-  return std::vector{row("hashing", by_stage["checksum"], size),
+  return std::vector{row("hashing", hash_seconds, size),
                      row("loading", by_stage["load"], size),
                      row("whole", watch.Seconds(),
                          "ten LoRA steps, and 200 questions and the damage "
