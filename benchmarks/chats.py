@@ -38,6 +38,7 @@ def write_chats(folder: Path, model: str, count: int, tokens: int) -> dict[str, 
         for number, (prompt, _) in enumerate(passages(model, 96, 90, seed=2))
     ]
     options: dict[str, Any] = {"score": ["accuracy", "preservation"], "match": "contains"}
+    options["reply_tokens"] = 32  # As long as the peer's replies.
     for name, records in (("train", rows), ("questions", questions)):
         options[name] = str(folder / f"{name}-{tokens}.jsonl")
         Path(options[name]).write_text("".join(json.dumps(record) + "\n" for record in records))
