@@ -54,7 +54,8 @@ absl::Status ReadTools(const formats::Node& node, const Path& folder,
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const std::string text, ReadNamedText(node, folder));
-  ASSIGN_OR_RETURN(*chat.mutable_tools(), CanonicalTools(text));
+  ASSIGN_OR_RETURN(*chat.mutable_tools(),
+                   Annotate(CanonicalTools(text), node.text));
   return absl::OkStatus();
 }
 

@@ -91,6 +91,9 @@ TEST_F(DeploymentTest, WhatHasNoSystemPromptIsAskedWithTheRows) {
   folder_.Write("tools.json", R"([{"name": "ring"}])");
   EXPECT_THAT(with("check", "chat: {tools: tools.json}, ", {}).errors,
               HasSubstr("no use for tools"));
+  folder_.Write("tools.json", R"([{"name": "ring"},])");
+  EXPECT_THAT(with("check", "chat: {tools: tools.json}, ", {}).errors,
+              HasSubstr("tools.json: expected a JSON list of tools"));
 
   const Path out = folder_.path() / "out";
   const Json run = with("run", "", {"--out", out}).json();
