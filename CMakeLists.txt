@@ -38,7 +38,6 @@ find_package(CURL REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(httplib CONFIG REQUIRED)
-find_library(ICONV_LIBRARY iconv REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
@@ -60,6 +59,7 @@ target_link_libraries(temper_thread_annotations PUBLIC temper_options absl::sync
 include(cmake/protos.cmake)
 include(cmake/speed.cmake)
 include(cmake/layers.cmake)
+include(cmake/rust.cmake)
 
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.csv examples/*.jsonl examples/*.yaml page/*.css page/*.html page/*.js worker/*.py worker/*.txtpb worker/*.yaml

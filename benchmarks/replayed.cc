@@ -155,9 +155,8 @@ double MeanIn(const std::vector<double>& values) {
 absl::StatusOr<bool> BenchReplayed(const Path& table, int searches) {
   ASSIGN_OR_RETURN(const std::vector<Recorded> recipes, ReadTable(table));
   const std::pair<const char*, SearchRules> methods[] = {
-      {"independent", {.shared = false}},
-      {"shared", {}},
-      {"shared, pruning", {.prune = true}}};
+
+      {"default", {}}, {"pruning", {.prune = true}}};
   std::vector<std::future<Replays>> running;
   for (const auto& [name, rules] : methods) {
     running.push_back(
@@ -186,8 +185,8 @@ absl::StatusOr<bool> BenchReplayed(const Path& table, int searches) {
         MeanIn(f.errors), 100 * MeanIn(f.outside),
         100 * MeanIn(f.costs) / MeanIn(all[0].costs), 100 * MeanIn(f.lost));
   }
-  const bool met = MeanIn(all[2].costs) <= 0.7 * MeanIn(all[1].costs) &&
-                   MeanIn(all[2].regrets) <= MeanIn(all[1].regrets) + 0.005;
+  const bool met = MeanIn(all[1].costs) <= 0.7 * MeanIn(all[0].costs) &&
+                   MeanIn(all[1].regrets) <= MeanIn(all[0].regrets) + 0.005;
   absl::PrintF(
       "\n%s pruning saves 30%% of the compute, for at most 0.005 of regret\n",
       met ? "met:" : "MISSED");

@@ -16,8 +16,7 @@ Search::Search(const std::vector<Entrant>& entrants, const SearchRules& rules,
     : entrants_(entrants),
       rules_(rules),
       score_of_(std::move(score_of)),
-      contest_(
-          {.shared = rules.shared, .lowest = 0, .highest = 1, .failure = 0}) {
+      contest_({.lowest = 0, .highest = 1, .failure = 0}) {
   for (int pr = 1; pr <= std::ssize(entrants); ++pr) {
     Enter(pr);
     if (rules.plan_every > 0 && pr % rules.plan_every == 0) Replicate(false);

@@ -23,7 +23,6 @@ struct Entrant {
 };
 
 struct SearchRules {
-  bool shared = true;
   bool prune = false;
   bool replicates = true;
   int plan_every = 0;  // Entrants. With 0, replicates wait for the last one.

@@ -34,6 +34,9 @@ struct Case {
   // then do they have public scores.
   bool lineage = false;
   SearchRules rules;
+  // What a model of unrelated, equally noisy recipes reaches, less 20% where
+  // there is a lineage to use.
+  double most_regret = 0;
 };
 
 // The same seed gives the same runs, whatever is asked for and in what order.
@@ -149,11 +152,9 @@ struct Findings {
   double promised = 0;  // The leader's chance of being best.
 };
 
-void AddCampaign(const Case& c, bool shared, uint64_t seed, double weight,
-                 Findings& found) {
+void AddCampaign(const Case& c, uint64_t seed, double weight, Findings& found) {
   World world(c, seed);
-  SearchRules rules = c.rules;
-  rules.shared = shared;
+  const SearchRules& rules = c.rules;
   const Search search(world.entrants(), rules, [&](int pr, int topology) {
     return world.Score(pr, topology);
   });
@@ -184,78 +185,73 @@ void AddCampaign(const Case& c, bool shared, uint64_t seed, double weight,
   found.planted_clear += weight * (verdict.winner() == 1);
 }
 
-struct BothRankings {
-  Findings independent;
-  Findings shared;
-};
-
-BothRankings Measure(const Case& c, int campaigns, uint64_t first_seed) {
-  BothRankings found;
-  for (int i = 0; i < campaigns; ++i) {
-    AddCampaign(c, false, first_seed + i, 1.0 / campaigns, found.independent);
-    AddCampaign(c, true, first_seed + i, 1.0 / campaigns, found.shared);
-  }
+Findings Measure(const Case& c, int campaigns, uint64_t first_seed) {
+  Findings found;
+  for (int i = 0; i < campaigns; ++i)
+    AddCampaign(c, first_seed + i, 1.0 / campaigns, found);
   return found;
 }
 
 std::vector<Case> Cases() {
   return {
-      {.name = "reference"},
-      {.name = "topologies differ by 0.07", .topology_spread = 0.07},
-      {.name = "5% of runs collapse to 0", .collapses = 0.05},
-      {.name = "noise differs by recipe", .noise_spread = 0.5},
-      {.name = "PRs arrive over time", .rules = {.plan_every = 4}},
+      {.name = "reference", .most_regret = 0.016},
+      {.name = "topologies differ by 0.07",
+       .topology_spread = 0.07,
+       .most_regret = 0.018},
+      {.name = "5% of runs collapse to 0",
+       .collapses = 0.05,
+       .most_regret = 0.028},
+      {.name = "noise differs by recipe",
+       .noise_spread = 0.5,
+       .most_regret = 0.041},
+      {.name = "PRs arrive over time",
+       .rules = {.plan_every = 4},
+       .most_regret = 0.024},
       {.name = "100 equal recipes", .recipes = 100, .spread = 0},
       {.name = "one of them 0.3 better",
        .recipes = 100,
        .spread = 0,
-       .planted = 0.3},
+       .planted = 0.3,
+       .most_regret = 0.010},
       {.name = "one run each, take the top", .rules = {.replicates = false}},
-      {.name = "lineage alone", .spread = 0.04, .noise = 0.09, .lineage = true},
+      {.name = "lineage alone",
+       .spread = 0.04,
+       .noise = 0.09,
+       .lineage = true,
+       .most_regret = 0.016},
       {.name = "lineage, noise, collapses",
        .spread = 0.04,
        .noise = 0.09,
        .noise_spread = 0.5,
        .collapses = 0.05,
-       .lineage = true}};
+       .lineage = true,
+       .most_regret = 0.036}};
 }
 
-void PrintCase(const Case& c, const BothRankings& both) {
+void PrintCase(const Case& c, const Findings& f) {
   const auto percent = [](bool applies, double share) {
     return applies ? absl::StrFormat("%.1f%%", 100 * share) : "-";
   };
   const bool unequal = c.spread + c.planted > 0;
   const bool fitted = c.rules.replicates;
-  for (const Findings* f : {&both.independent, &both.shared}) {
-    const bool first = f == &both.independent;
-    absl::PrintF(
-        "%-27s %-11s %6s %7s %7.4f %7s %+7.3f %7s %7s %6.3f %6s\n",
-        first ? c.name : "", first ? "independent" : "shared",
-        percent(unequal, f->picked), percent(unequal && fitted, f->promised),
-        f->regret(),
-        first ? ""
-              : absl::StrFormat(
-                    "±%.4f",
-                    stats::MeanOf(stats::Differences(both.independent.regrets,
-                                                     f->regrets))
-                        .error),
-        f->bias, percent(fitted, f->sealed_cover),
-        percent(fitted, f->board_cover), f->width, percent(fitted, f->clear));
-  }
+  absl::PrintF("%-27s %6s %7s %7.4f ±%.4f %+7.3f %7s %7s %6.3f %6s\n", c.name,
+               percent(unequal, f.picked),
+               percent(unequal && fitted, f.promised), f.regret(),
+               stats::MeanOf(f.regrets).error, f.bias,
+               percent(fitted, f.sealed_cover), percent(fitted, f.board_cover),
+               f.width, percent(fitted, f.clear));
 }
 
-// The shared ranking's targets in one case, and whether each is met.
+// The ranking's targets in one case, and whether each is met.
 std::vector<std::pair<const char*, bool>> Targets(const Case& c,
-                                                  const BothRankings& both) {
+                                                  const Findings& f) {
   if (!c.rules.replicates) return {};
-  const Findings& f = both.shared;
-  const stats::Statistic change =
-      stats::MeanOf(stats::Differences(both.independent.regrets, f.regrets));
+  // Where every pick is nearly always right, the error is most of the regret.
+  const double slack = c.planted > 0 ? 2 * stats::MeanOf(f.regrets).error : 0;
   std::vector<std::pair<const char*, bool>> targets = {
       {"sealed intervals cover 92 to 98%",
        f.sealed_cover >= 0.92 && f.sealed_cover <= 0.98},
-      {"regret is no higher, to within two standard errors",
-       change.value <= 2 * change.error}};
+      {"regret is within its bound", f.regret() <= c.most_regret + slack}};
   if (c.spread + c.planted == 0) {
     targets.emplace_back("a clear winner in at most 5%", f.clear <= 0.05);
     return targets;
@@ -264,10 +260,8 @@ std::vector<std::pair<const char*, bool>> Targets(const Case& c,
   targets.emplace_back(
       "board intervals cover 90 to 98%",
       f.board_cover >= 0.9 && (f.board_cover <= 0.98 || c.spread == 0));
-  if (c.lineage) {
-    targets.emplace_back("regret is 20% lower",
-                         f.regret() <= 0.8 * both.independent.regret());
-  } else if (c.planted > 0) {
+  if (c.lineage) return targets;
+  if (c.planted > 0) {
     targets.emplace_back("it is the clear winner in 90%",
                          f.planted_clear >= 0.9);
   } else if (c.collapses > 0) {
@@ -286,7 +280,7 @@ std::vector<std::pair<const char*, bool>> Targets(const Case& c,
 
 bool BenchSimulated(int campaigns, std::string_view part) {
   const std::vector<Case> cases = Cases();
-  std::map<size_t, std::future<BothRankings>> running;
+  std::map<size_t, std::future<Findings>> running;
   for (size_t i = 0; i < cases.size(); ++i) {
     if (!absl::StrContains(cases[i].name, part)) continue;
     running[i] = std::async(std::launch::async, Measure, cases[i], campaigns,
@@ -295,14 +289,14 @@ bool BenchSimulated(int campaigns, std::string_view part) {
   if (running.empty()) return true;
   absl::PrintF(
       "%d simulated campaigns of each case. ± is the standard error of the "
-      "change in regret.\n\n%-27s %-11s %6s %7s %7s %7s %7s %7s %7s %6s %6s\n",
-      campaigns, "", "ranking", "picks", "it says", "regret", "", "bias",
-      "sealed", "board", "width", "clear");
+      "regret.\n\n%-27s %6s %7s %7s %7s %7s %7s %7s %6s %6s\n",
+      campaigns, "", "picks", "it says", "regret", "", "bias", "sealed",
+      "board", "width", "clear");
   std::string missed;
   for (auto& [i, result] : running) {
-    const BothRankings both = result.get();
-    PrintCase(cases[i], both);
-    for (const auto& [target, met] : Targets(cases[i], both)) {
+    const Findings found = result.get();
+    PrintCase(cases[i], found);
+    for (const auto& [target, met] : Targets(cases[i], found)) {
       if (!met) {
         absl::StrAppend(&missed, "MISSED ", cases[i].name, ": ", target, "\n");
       }

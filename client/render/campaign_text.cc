@@ -31,9 +31,8 @@ std::string CampaignText(const v1::Campaign& campaign) {
   add("created", FormatTime(campaign.create_time()));
   if (campaign.has_deadline()) add("deadline", FormatTime(campaign.deadline()));
   add("replicate_share", FormatNumber(campaign.replicate_share()));
-  add("ranking", campaign.ranking());
   if (campaign.prune()) add("prune", "true");
-  if (!spec::Retrains(campaign)) add("retrain", "false");
+  if (!campaign.retrain()) add("retrain", "false");
   add("final", absl::StrCat(Count(campaign.finalists(), "finalist"), ", ",
                             campaign.sealed_runs(), " sealed runs each"));
   if (campaign.has_time_limit()) {

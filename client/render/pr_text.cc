@@ -214,7 +214,7 @@ std::string PrText(const v1::GetPrResponse& reply,
       pr.campaign(), OrDash(Printable(pr.author())),
       FormatTime(pr.create_time()), pr.hash());
   if (pr.post_hoc()) {
-    absl::StrAppend(&text, "It cannot win: ", api::PostHocReason(pr), ".\n");
+    absl::StrAppend(&text, "It cannot win: ", pr.post_hoc_reason(), ".\n");
   }
   text += OriginText(pr);
   if (!recipe.hypothesis().empty()) {

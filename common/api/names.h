@@ -30,12 +30,6 @@ std::string_view Explain(v1::Failure failure);
 // A note's text, or its code if the task does not list it.
 std::string ExplainNote(const v1::TaskSpec& task, const std::string& code);
 
-// Why a post-hoc PR is outside the contest. Older records hold no reason.
-inline std::string PostHocReason(const v1::Pr& pr) {
-  return pr.post_hoc_reason().empty() ? "it came after the close"
-                                      : pr.post_hoc_reason();
-}
-
 // Whether the same recipe would fail the same way again.
 inline bool IsRecipeFault(v1::Failure failure) {
   return failure == v1::FAILURE_DIVERGED || failure == v1::FAILURE_REFUSED ||

@@ -77,9 +77,4 @@ std::string RandomHex(int bytes) {
   return absl::BytesToHexString(random);
 }
 
-bool SecretsEqual(std::string_view a, std::string_view b) {
-  return a.size() == b.size() &&
-         CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
-}
-
 }  // namespace temper

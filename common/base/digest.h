@@ -34,7 +34,4 @@ std::string HmacSha256(std::string_view key, std::string_view message);
 // `bytes` unpredictable bytes, in hexadecimal.
 std::string RandomHex(int bytes);
 
-// Compares in constant time, to prevent timing attacks.
-bool SecretsEqual(std::string_view a, std::string_view b);
-
 }  // namespace temper

@@ -1,7 +1,5 @@
 #include "common/formats/text_reader.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -13,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -23,32 +22,19 @@ namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
 
-absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return BadInput("this system cannot read ", encoding, "; save it as UTF-8");
-  }
-  std::string text(3 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) {
-    return BadInput("not text in a known encoding; save it as UTF-8");
-  }
-  text.resize(text.size() - out_left);
-  return text;
+// Of the bytes from which the encoding is told. The detector reads 10 MB a
+// second.
+constexpr size_t kSampleBytes = 1 << 16;
+
+bool IsAscii(std::string_view text) {
+  return std::ranges::all_of(text, absl::ascii_isascii);
 }
 
-// Charset detectors guess from letter frequencies, and so misread short files.
-// The three encodings that we read can be told apart exactly.
-const char* Utf16Of(std::string_view start) {
-  if (start.size() < 2) return nullptr;
-  if (start.starts_with("\xFF\xFE") || start[1] == '\0') return "UTF-16LE";
-  if (start.starts_with("\xFE\xFF") || start[0] == '\0') return "UTF-16BE";
-  return nullptr;
+absl::StatusOr<std::string> Cleaned(std::string_view piece) {
+  if (absl::StrContains(piece, '\0'))
+    return BadInput("not a text file: it has NUL bytes; save it as UTF-8");
+  // Files that were joined end to end have a mark at the start of each.
+  return absl::StrReplaceAll(piece, {{"\uFEFF", ""}});
 }
 
 }  // namespace
@@ -64,34 +50,46 @@ absl::Status TextReader::Fill() {
                    file_ ? file_->Read(kChunkBytes) : std::string());
   ended_ = chunk.size() < kChunkBytes;
   chunk.insert(0, std::exchange(bytes_, ""));
-  if (!std::exchange(begun_, true)) utf16_ = Utf16Of(chunk);
-  if (utf16_ != nullptr) {
-    // The first half of a surrogate pair waits for the second.
-    const size_t high_byte = std::string_view(utf16_).ends_with("LE") ? 1 : 2;
-    if (!ended_ && (chunk[chunk.size() - high_byte] & 0xFC) == 0xD8) {
-      bytes_ = chunk.substr(chunk.size() - 2);
-      chunk.resize(chunk.size() - 2);
-    }
-    ASSIGN_OR_RETURN(chunk, ToUtf8(chunk, utf16_));
-  }
   buffer_.erase(0, std::exchange(at_, 0));
-  buffer_ += chunk;
-  return absl::OkStatus();
+  // ASCII is the same in every encoding that has no byte-order mark.
+  if (decoder_ == nullptr && IsAscii(chunk)) {
+    buffer_ += chunk;
+    return absl::OkStatus();
+  }
+  return Decode(chunk);
 }
 
-absl::StatusOr<std::string> TextReader::Decode(std::string piece) {
-  if (absl::StrContains(piece, '\0')) {
-    return BadInput("not a text file: it has NUL bytes");
+absl::Status TextReader::Decode(std::string_view bytes) {
+  if (decoder_ == nullptr) {
+    const size_t first =
+        std::ranges::find_if_not(bytes, absl::ascii_isascii) - bytes.begin();
+    const std::string_view sample = bytes.substr(0, first + kSampleBytes);
+    decoder_.reset(temper_decoder_open(sample.data(), sample.size(),
+                                       ended_ && sample.size() == bytes.size()),
+                   temper_decoder_close);
   }
-  if (std::ranges::all_of(piece, absl::ascii_isascii)) return piece;
-  const bool utf8 = IsUtf8(piece);
-  (utf8 ? utf8_line_ : windows_line_) = line_;
-  if (file_ && utf8_line_ != 0 && windows_line_ != 0) {
-    return BadInput("line ", utf8_line_, " is in UTF-8 and line ",
-                    windows_line_, " is not; save it all as UTF-8");
+  const size_t start = buffer_.size();
+  buffer_.resize(start + 3 * bytes.size() + 16);
+  const TemperDecoded decoded =
+      temper_decode(decoder_.get(), bytes.data(), bytes.size(), ended_,
+                    &buffer_[start], buffer_.size() - start);
+  buffer_.resize(start + decoded.size);
+  const auto refuse = [&](std::string_view before, const char* fault) {
+    line_ += std::ranges::count(before, '\n');
+    return BadInput("line ", line_, fault, "; save it all as UTF-8");
+  };
+  if (absl::StrContains(buffer_, '\0')) return Cleaned(buffer_).status();
+  if (!decoded.ok)
+    return refuse(buffer_, " is not in the encoding of the rest");
+  if (!decoded.single_byte) return absl::OkStatus();
+  // Such an encoding refuses no byte, so one stray byte would garble a file of
+  // UTF-8.
+  for (const std::string_view line : absl::StrSplit(bytes, '\n')) {
+    if (IsAscii(line) || !IsUtf8(line)) continue;
+    return refuse({bytes.data(), line.data()},
+                  " is in UTF-8 and another is not");
   }
-  if (!utf8) return ToUtf8(piece, "WINDOWS-1252");
-  return absl::StrReplaceAll(piece, {{"\uFEFF", ""}});
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> TextReader::Next() {
@@ -107,17 +105,17 @@ absl::StatusOr<std::string> TextReader::Next() {
       at_ += end + (mark.starts_with("\r\r\n") ? 3
                     : mark.starts_with("\r\n") ? 2
                                                : 1);
-      return Decode(absl::StrCat(rest.substr(0, end), "\n"));
+      return Cleaned(absl::StrCat(rest.substr(0, end), "\n"));
     }
     if (ended_) {
       at_ = buffer_.size();
-      return Decode(std::string(absl::StripSuffix(rest, "\x1A")));
+      return Cleaned(absl::StripSuffix(rest, "\x1A"));
     }
     if (!line_ended_ && end > kChunkBytes) {
       // Do not split a UTF-8 character.
       for (--end; end + 4 > rest.size() && (rest[end] & 0xC0) == 0x80;) --end;
       at_ += end;
-      return Decode(std::string(rest.substr(0, end)));
+      return Cleaned(rest.substr(0, end));
     }
     RETURN_IF_ERROR(Fill());
   }

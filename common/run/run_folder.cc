@@ -16,7 +16,8 @@ absl::Status WriteMessage(const Path& path,
 
 absl::Status ReadMessage(const Path& path, google::protobuf::Message& message) {
   ASSIGN_OR_RETURN(const std::string json, ReadFile(path));
-  return Annotate(google::protobuf::json::JsonStringToMessage(json, &message),
+  return Annotate(google::protobuf::json::JsonStringToMessage(
+                      json, &message, {.ignore_unknown_fields = true}),
                   path.string());
 }
 

@@ -36,7 +36,7 @@ std::vector<std::string> DifferingKeys(const v1::Campaign& a,
   if (a.sandbox().runtime() != b.sandbox().runtime()) {
     keys.emplace_back("trainers");
   }
-  for (const v1::OptionSpec& spec : CurrentSpec(b.task()).campaign_options()) {
+  for (const v1::OptionSpec& spec : b.task().campaign_options()) {
     if (counts(spec) && !SameOption(CampaignOption(a, spec.name()),
                                     CampaignOption(b, spec.name()))) {
       keys.push_back("options." + spec.name());

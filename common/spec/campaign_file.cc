@@ -34,11 +34,7 @@ constexpr std::string_view kDefaultTask = "matching-game";
 // Fills in the defaults, since a client may send a campaign without a file.
 absl::Status CompleteSettings(v1::Campaign& c) {
   if (!c.has_replicate_share()) c.set_replicate_share(0.2);
-  if (c.ranking().empty()) c.set_ranking("shared");
-  if (c.ranking() != "shared" && c.ranking() != "independent") {
-    return BadInput("ranking must be shared or independent");
-  }
-  if (!c.has_retrain() && c.task().same_rows()) c.set_retrain(false);
+  if (!c.has_retrain()) c.set_retrain(!c.task().same_rows());
   if (c.finalists() == 0) c.set_finalists(3);
   if (c.sealed_runs() == 0) c.set_sealed_runs(5);
   const std::tuple<const char*, double, double, double> ranges[] = {
@@ -61,7 +57,7 @@ absl::Status CompleteSettings(v1::Campaign& c) {
     return BadInput("compute: ", c.task().name(),
                     " trains its own small network, which is always in fp32");
   }
-  if (!Retrains(c) && !c.task().same_rows()) {
+  if (!c.retrain() && !c.task().same_rows()) {
     return BadInput("retrain: ", c.task().name(),
                     " draws what each run trains on, so a held-out run must "
                     "train its own weights");
@@ -165,8 +161,7 @@ absl::Status ReadCampaignKeys(const formats::Node& root, const Path& folder,
         [&](const formats::Node& n) { return ReadModel(n, folder, c); }},
        formats::IntegerField("gpus", c, &v1::Campaign::set_gpus, 0, kMaxGpus),
        formats::ChoiceField("compute", c.mutable_compute(), {"fp32", "bf16"}),
-       formats::ChoiceField("ranking", c.mutable_ranking(),
-                            {"shared", "independent"}),
+
        {"prune",
         [&](const formats::Node& n) {
           return formats::Then(formats::ReadSwitch(n),

@@ -29,10 +29,6 @@ absl::Status ReadCampaignKeys(const formats::Node& root, const Path& folder,
 // The campaign's name, without reading the files that it names.
 absl::StatusOr<std::string> NameInCampaignFile(const v1::InputFile& file);
 
-inline bool Retrains(const v1::Campaign& campaign) {
-  return !campaign.has_retrain() || campaign.retrain();
-}
-
 // The campaign of a command that was given none.
 v1::Campaign DefaultCampaign();
 

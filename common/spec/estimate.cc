@@ -238,9 +238,8 @@ double ActivationBytes(const v1::Campaign& campaign, const v1::Recipe& recipe,
       engine.flash ? (trained.depth - std::ssize(trained.layers)) *
                          (2 * shape.width() + shape.mlp_width()) * kHalf
                    : 0;
-  const double new_layer =
-      CurrentSpec(campaign.task()).new_layer().kept_floats() * shape.heads() *
-      shape.head_width() * kFloat;
+  const double new_layer = campaign.task().new_layer().kept_floats() *
+                           shape.heads() * shape.head_width() * kFloat;
   const double blocks =
       layout.recompute ? 2 * (block + std::min(replaced, 1) * new_layer) +
                              trained.depth * shape.width() * engine.bytes

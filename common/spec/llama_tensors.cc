@@ -7,12 +7,6 @@
 
 namespace temper::spec {
 
-bool IsLlamaVariant(const v1::DecoderShape& shape) {
-  const std::string& family = shape.family();
-  return family.empty() || family == "llama" || family == "qwen2" ||
-         family == "qwen3";
-}
-
 v1::TensorList LlamaTensors(const v1::DecoderShape& shape) {
   v1::TensorList list;
   const auto set = [](v1::TensorSpec* tensor, const std::string& name,

@@ -7,8 +7,19 @@
 
 #include "nlohmann/json_fwd.hpp"
 #include "temper/v1/recipe.pb.h"
+#include "temper/v1/run.pb.h"
 
 namespace temper::spec {
+
+// Changes whenever the same recipe and seeds would give other weights.
+inline constexpr int kTrainerVersion = 2;
+
+// Whether a run's weights are what training would give now. A recipe's own
+// trainer has no version.
+inline bool IsOfThisTrainer(const v1::Outcome& outcome) {
+  return outcome.trainer_version() == 0 ||
+         outcome.trainer_version() == kTrainerVersion;
+}
 
 // Every key at its default. A recipe's identity rests on these never changing.
 v1::Recipe DefaultRecipe();

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_join.h"
 #include "common/formats/values.h"
-#include "common/spec/llama_tensors.h"
 #include "common/spec/modules.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/recipe_option.h"
@@ -82,7 +81,7 @@ absl::Status CheckRank(const formats::Node& root, const Recipe& recipe,
 absl::Status CheckModules(const formats::Node& root, const Recipe& recipe,
                           const v1::Campaign& campaign) {
   const v1::DecoderShape& shape = campaign.model().shape();
-  if (IsLlamaVariant(shape) || !campaign.task().replaced_option().empty()) {
+  if (!shape.has_tensors() || !campaign.task().replaced_option().empty()) {
     return absl::OkStatus();
   }
   const formats::Node* modules = root.Find("modules");

@@ -36,10 +36,9 @@ std::vector<WeightInfo> ListNewWeights(const v1::TaskSpec& task,
       {v1::NewLayer::SIZE_HEADS, shape.heads()},
       {v1::NewLayer::SIZE_HEAD, shape.head_width()},
       {v1::NewLayer::SIZE_ALL_HEADS, shape.heads() * shape.head_width()}};
-  const std::string prefix = LayerPrefix(TensorsOf(shape), layer);
+  const std::string prefix = LayerPrefix(shape.tensors(), layer);
   std::vector<WeightInfo> all;
-  for (const v1::NewLayer::Tensors& tensors :
-       CurrentSpec(task).new_layer().tensors()) {
+  for (const v1::NewLayer::Tensors& tensors : task.new_layer().tensors()) {
     for (const std::string& name : tensors.names()) {
       all.push_back({.name = prefix + name, .layer = layer});
       for (const int size : tensors.shape()) {
@@ -52,10 +51,9 @@ std::vector<WeightInfo> ListNewWeights(const v1::TaskSpec& task,
 
 bool IsAdapted(const v1::TaskSpec& task, const v1::Recipe& recipe,
                const std::vector<int>& replaced, const WeightInfo& weight) {
-  const bool gone =
-      std::ranges::count(CurrentSpec(task).new_layer().replaced_modules(),
-                         weight.module) > 0 &&
-      std::ranges::count(replaced, weight.layer) > 0;
+  const bool gone = std::ranges::count(task.new_layer().replaced_modules(),
+                                       weight.module) > 0 &&
+                    std::ranges::count(replaced, weight.layer) > 0;
   return recipe.has_lora() && weight.is_projection() && !gone &&
          weight.layer >= std::ranges::min(replaced) &&
          std::ranges::count(recipe.modules(), weight.module) > 0;

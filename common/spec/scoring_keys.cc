@@ -60,7 +60,7 @@ absl::Status CompleteEvaluator(v1::Campaign& campaign) {
     return BadInput("it needs a command, and from 1 to ", kMaxOwnMetrics,
                     " metrics");
   }
-  const v1::TaskSpec& built_in = CurrentSpec(task);
+  const v1::TaskSpec& built_in = BuiltInSpec(task);
   for (const std::string& name : evaluator.metrics()) {
     RETURN_IF_ERROR(CheckMetricName(name));
     if (MayBeFactor(built_in, name) || name.starts_with(kPreservation) ||
@@ -89,7 +89,7 @@ void FollowScore(v1::Campaign& campaign) {
   for (v1::MetricSpec& metric : *task.mutable_metrics()) {
     const std::string& name = metric.name();
     if (std::ranges::count(factors, name) == 0 || name == kPreservation ||
-        std::ranges::count(CurrentSpec(task).metrics(), name,
+        std::ranges::count(BuiltInSpec(task).metrics(), name,
                            &v1::MetricSpec::name) > 0) {
       continue;
     }
@@ -212,7 +212,7 @@ absl::Status CheckMeasured(const v1::Campaign& campaign,
 
 std::string WhyOutdated(const v1::Campaign& campaign) {
   if (campaign.task().scorer_version() >=
-      OldestScorer(CurrentSpec(campaign.task()))) {
+      BuiltInSpec(campaign.task()).scorer_version()) {
     return "";
   }
   return absl::StrCat(campaign.name(),

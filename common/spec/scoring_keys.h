@@ -28,14 +28,8 @@ void DeclareMetric(const std::string& name, bool on_board, v1::TaskSpec& task);
 absl::Status CheckMeasured(const v1::Campaign& campaign,
                            const std::string& metric);
 
-// The first version of the task's scorer whose numbers this build gives.
-inline int OldestScorer(const v1::TaskSpec& task) {
-  return task.oldest_scorer_version() > 0 ? task.oldest_scorer_version()
-                                          : task.scorer_version();
-}
-
-// If the campaign's scorer is older than that, what this means and what to do.
-// Otherwise empty.
+// If the campaign's scorer is older than this build's, what this means and what
+// to do. Otherwise empty.
 std::string WhyOutdated(const v1::Campaign& campaign);
 
 // The metrics whose product is the score. None if the task has no such option.

@@ -119,14 +119,14 @@ absl::StatusOr<v1::TaskSpec> FindTask(const std::vector<v1::TaskSpec>& tasks,
                   Suggest(name, names));
 }
 
-const v1::TaskSpec& CurrentSpec(const v1::TaskSpec& stored) {
+const v1::TaskSpec& BuiltInSpec(const v1::TaskSpec& stored) {
   const auto found =
       std::ranges::find(BuiltInTasks(), stored.name(), &v1::TaskSpec::name);
   return found == BuiltInTasks().end() ? stored : *found;
 }
 
 bool IsSecretFile(const v1::TaskSpec& task, std::string_view name) {
-  const OptionSpecs& specs = CurrentSpec(task).campaign_options();
+  const OptionSpecs& specs = task.campaign_options();
   const auto spec = std::ranges::find(specs, name, &v1::OptionSpec::name);
   return spec == specs.end() ||
          (spec->default_value().has_file() && !spec->for_public_runs());
@@ -208,7 +208,7 @@ Json JsonOption(const v1::OptionValue& value) {
 const v1::OptionValue& CampaignOption(const v1::Campaign& campaign,
                                       const std::string& name) {
   if (campaign.options().contains(name)) return campaign.options().at(name);
-  const OptionSpecs& specs = CurrentSpec(campaign.task()).campaign_options();
+  const OptionSpecs& specs = campaign.task().campaign_options();
   const auto spec = std::ranges::find(specs, name, &v1::OptionSpec::name);
   return spec == specs.end() ? v1::OptionValue::default_instance()
                              : spec->default_value();

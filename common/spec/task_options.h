@@ -22,9 +22,8 @@ const std::vector<v1::TaskSpec>& BuiltInTasks();
 absl::StatusOr<v1::TaskSpec> FindTask(const std::vector<v1::TaskSpec>& tasks,
                                       std::string_view name);
 
-// This build's spec of the task, if it has one. Use it for the fields that the
-// copy in a campaign of format 1 lacks: `new_layer` and `for_public_runs`.
-const v1::TaskSpec& CurrentSpec(const v1::TaskSpec& stored);
+// This build's spec of the task, if it has one, without what a campaign adds.
+const v1::TaskSpec& BuiltInSpec(const v1::TaskSpec& stored);
 
 // Whether the campaign option `name` is a small file that only secret runs may
 // see.
@@ -55,8 +54,7 @@ std::string FormatOption(const v1::OptionValue& value);
 // none.
 nlohmann::ordered_json JsonOption(const v1::OptionValue& value);
 
-// The campaign's option, or its default if the campaign is older than it. Unset
-// if the task has no such option.
+// The campaign's option, or else its default. Unset if the task has none such.
 const v1::OptionValue& CampaignOption(const v1::Campaign& campaign,
                                       const std::string& name);
 

@@ -5,16 +5,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
-#include "common/spec/llama_tensors.h"
 
 namespace temper::spec {
 
 int64_t WeightInfo::size() const {
   return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-}
-
-v1::TensorList TensorsOf(const v1::DecoderShape& shape) {
-  return shape.has_tensors() ? shape.tensors() : LlamaTensors(shape);
 }
 
 std::string LayerPrefix(const v1::TensorList& tensors, int layer) {
@@ -23,7 +18,7 @@ std::string LayerPrefix(const v1::TensorList& tensors, int layer) {
 
 absl::Status CheckTensorList(const v1::DecoderShape& shape) {
   constexpr int kMostInAPart = 1024;
-  const v1::TensorList tensors = TensorsOf(shape);
+  const v1::TensorList& tensors = shape.tensors();
   const auto usable = [](const v1::TensorSpec& tensor) {
     return tensor.shape_size() >= 1 && tensor.shape_size() <= 3;
   };
@@ -42,7 +37,7 @@ absl::Status CheckTensorList(const v1::DecoderShape& shape) {
 }
 
 std::vector<WeightInfo> ListWeights(const v1::DecoderShape& shape) {
-  const v1::TensorList tensors = TensorsOf(shape);
+  const v1::TensorList& tensors = shape.tensors();
   std::vector<WeightInfo> all;
   const auto add = [&](const v1::TensorSpec& tensor, int layer = -1) {
     all.push_back({layer < 0 ? tensor.name()

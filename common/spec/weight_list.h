@@ -28,9 +28,6 @@ struct WeightInfo {
   bool is_router = false;
 };
 
-// The list that `shape` has, or for a record of format 1, implies.
-v1::TensorList TensorsOf(const v1::DecoderShape& shape);
-
 // "model.layers.3."
 std::string LayerPrefix(const v1::TensorList& tensors, int layer);
 

@@ -19,7 +19,6 @@ using Student = math::students_t_distribution<double, Policy>;
 
 }  // namespace
 
-double NormalCdf(double x) { return cdf(Normal(), x); }
 double NormalQuantile(double p) { return quantile(Normal(), p); }
 
 double StudentCdf(double degrees, double x) { return cdf(Student(degrees), x); }

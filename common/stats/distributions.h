@@ -3,7 +3,6 @@
 
 namespace temper::stats {
 
-double NormalCdf(double x);
 double NormalQuantile(double p);
 
 double StudentCdf(double degrees, double x);

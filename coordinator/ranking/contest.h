@@ -48,7 +48,7 @@ class Contest {
  public:
   explicit Contest(const RankingRules& rules)
       : sign_(rules.sign()),
-        shared_(rules.shared),
+
         ranker_(std::make_shared<Ranker>(rules)) {}
 
   // Adds the PR if it is new.
@@ -92,14 +92,12 @@ class Contest {
   // Whether a refit takes too long to wait for.
   bool IsLarge() const { return entries_.size() > 2000; }
 
-  bool shared() const { return shared_; }
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
   void Edit(int pr, std::function<void(Evidence&)> edit);
 
   double sign_;
-  bool shared_;
   std::vector<Entry> entries_;
   std::map<int, int> index_of_;
   std::shared_ptr<Ranker> ranker_;

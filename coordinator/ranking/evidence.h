@@ -54,7 +54,6 @@ struct RankingRules {
   double sign() const { return lower_is_better ? -1 : 1; }
 
   bool lower_is_better = false;
-  bool shared = true;  // Whether like recipes and public runs count.
   // These three are scores.
   std::optional<double> lowest;
   std::optional<double> highest;

@@ -2,12 +2,16 @@
 // mean over all topologies.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "coordinator/ranking/collapses.h"
 #include "coordinator/ranking/evidence.h"
+#include "coordinator/ranking/mixed_model.h"
 
 namespace temper::coordinator {
 
@@ -21,46 +25,57 @@ struct Belief {
   double high = 0;
   // The mean of its own held-out runs, less their topologies' effects.
   double adjusted_mean = 0;
-  // How much of the estimate rests on its own runs, if others' are shared.
-  std::optional<double> own_share;
+  double own_share = 0;  // How much of the estimate rests on its own runs.
 };
 
-// A recipe is an index into the evidence, and must have a held-out run.
+// The mixed model and the collapse rates, put together within the score's
+// range. A recipe is an index into the evidence, and must have a held-out run.
 // Thread-safe.
 class RankingFit {
  public:
-  virtual ~RankingFit() = default;
+  // `hints` has what other recipes' scores say of each, or is empty. Null if
+  // the scores are so large that their squares overflow.
+  static std::unique_ptr<RankingFit> Of(std::span<const Evidence> recipes,
+                                        std::span<const Hint> hints,
+                                        const RankingRules& rules);
 
-  virtual double Estimate(int recipe) const = 0;
-  virtual Belief BeliefIn(int recipe) const = 0;
+  const Belief& BeliefIn(int recipe) const { return beliefs_[recipe]; }
 
   // The z-score of `a` minus `b`: the difference in standard errors.
-  virtual double Lead(int a, int b) const = 0;
+  double Lead(int a, int b) const;
 
   // Each one's probability of being the best of `recipes`.
-  virtual std::vector<double> ChancesOfBest(
-      std::span<const int> recipes) const = 0;
+  std::vector<double> ChancesOfBest(std::span<const int> recipes) const;
 
   // The mean of runs that were not fitted, less their topologies' effects.
-  virtual std::optional<double> Adjusted(
-      std::span<const RunMerit> runs) const = 0;
+  std::optional<double> Adjusted(std::span<const RunMerit> runs) const;
 
   // The standard deviation of one run's score.
-  virtual double noise() const = 0;
+  double noise() const { return std::sqrt(noise_variance_); }
+
+ private:
+  void Add(const MeritPosterior& live, const CollapseRate& rate, int collapses,
+           double collapsed_sum);
+  double LessEffects(std::span<const RunMerit> runs, double likeness) const;
+  double Clamp(double merit) const { return std::clamp(merit, low_, high_); }
+  double MeanWithin(double mean, double deviation) const;
+
+  CollapseTest test_;
+  // The range of merits: the task's, less any bound that a held-out score has
+  // passed.
+  double low_ = 0;
+  double high_ = 0;
+  std::vector<TopologyEffect> effects_;
+  double typical_ = 0;
+  double noise_variance_ = 0;
+  double least_likeness_ = 0;
+  double most_likeness_ = 0;
+  std::vector<Belief> beliefs_;
+  std::vector<double> deviations_;  // For differences.
 };
 
 // Whether enough recipes have met enough topologies to tell the noise from the
-// recipes' and the topologies' effects. Both fits require it.
+// recipes' and the topologies' effects. A fit requires it.
 bool NoiseIsKnown(std::span<const Evidence> recipes);
-
-// Recipes are unrelated and equally noisy, and public runs do not count. Null
-// if the scores are so large that their squares overflow.
-std::unique_ptr<RankingFit> FitIndependently(std::span<const Evidence> recipes);
-
-// `hints` has what other recipes' scores say of each, or is empty. Null
-// likewise.
-std::unique_ptr<RankingFit> FitShared(std::span<const Evidence> recipes,
-                                      std::span<const Hint> hints,
-                                      const RankingRules& rules);
 
 }  // namespace temper::coordinator

@@ -46,9 +46,8 @@ const stats::Layout& Ranker::LayoutNow() {
 
 std::unique_ptr<RankingFit> Ranker::FitNow() {
   if (!NoiseIsKnown(recipes_)) return nullptr;
-  if (!rules_.shared) return FitIndependently(recipes_);
-  return FitShared(recipes_, likeness_.Predict(recipes_, LayoutNow(), rules_),
-                   rules_);
+  return RankingFit::Of(
+      recipes_, likeness_.Predict(recipes_, LayoutNow(), rules_), rules_);
 }
 
 std::shared_ptr<const Ranking> Ranker::Refit() {

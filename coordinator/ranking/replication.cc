@@ -11,7 +11,7 @@ namespace {
 
 // Each rung of successive halving gets this share of the remaining budget.
 constexpr double kRungShare = 0.4;
-// The same for each of the last rounds of a shared ranking.
+// The same for each of the last rounds.
 constexpr double kLastRoundShare = 0.2;
 constexpr double kOptimism = 3;
 // The share of the budget to plan with while PRs still arrive. The rest is kept
@@ -106,9 +106,8 @@ Budget Budget::Earned(double share, double first_runs, int final_runs) {
 
 std::vector<int> PlanRound(const Contest& contest, const Budget& budget) {
   const int room = std::floor(budget.runs - budget.spent);
-  if (budget.closing && contest.shared()) return PlanLastRound(contest, room);
-  const std::vector<int> rungs =
-      Ladder(budget.runs * (budget.closing ? 1 : kShareWhileOpen));
+  if (budget.closing) return PlanLastRound(contest, room);
+  const std::vector<int> rungs = Ladder(budget.runs * kShareWhileOpen);
   if (room < 1 || rungs.empty()) return {};
   std::vector<Candidate> field =
       Field(contest, std::min(4 * rungs[0], kWidestField));

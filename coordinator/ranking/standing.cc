@@ -22,7 +22,8 @@ Standing::Standing(std::span<const Evidence> recipes,
   for (int i = 0; i < std::ssize(recipes); ++i) {
     const Evidence& recipe = recipes[i];
     if (recipe.heldout.empty()) continue;
-    const double merit = fit_ ? fit_->Estimate(i) : recipe.HeldOutMean();
+    const double merit =
+        fit_ ? fit_->BeliefIn(i).estimate : recipe.HeldOutMean();
     // Round, so that the order of summation cannot break a tie.
     places_.push_back(
         {std::abs(merit) < 1e9 ? std::rint(merit * 1e6) / 1e6 : merit,

@@ -47,7 +47,7 @@ class Standing {
   std::optional<double> noise() const;
 
   // The mean of held-out scores, by topology, of what is not ranked, on the
-  // scale of the estimates. Nothing if the fit has no such scale.
+  // scale of the estimates. Nothing while the noise is unknown.
   std::optional<double> OnSameScale(std::vector<RunMerit> scores) const;
 
   // The methods below require noise() to have a value.

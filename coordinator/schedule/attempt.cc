@@ -10,6 +10,7 @@
 #include "common/base/status.h"
 #include "common/run/early_loss.h"
 #include "common/run/loss_curve.h"
+#include "common/spec/recipe_identity.h"
 #include "common/spec/whole_run.h"
 #include "coordinator/schedule/admission.h"
 #include "coordinator/schedule/fleet.h"
@@ -199,8 +200,10 @@ const v1::Run* WeightsToScore(const State& state, const v1::Run& run) {
              ReusesPublicWeights(state.campaigns().at(run.campaign()), pr)) {
     source = state.RunsOf(run.campaign(), run.pr()).front();
   }
-  return source != nullptr && source->state() == v1::RUN_STATE_SCORED ? source
-                                                                      : nullptr;
+  return source != nullptr && source->state() == v1::RUN_STATE_SCORED &&
+                 spec::IsOfThisTrainer(source->outcome())
+             ? source
+             : nullptr;
 }
 
 void Finish(v1::Run run, const v1::Result& result, Decision& decision) {

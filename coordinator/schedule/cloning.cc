@@ -4,6 +4,7 @@
 
 #include "common/base/status.h"
 #include "common/spec/campaign_differences.h"
+#include "common/spec/recipe_identity.h"
 #include "common/spec/task_options.h"
 #include "coordinator/schedule/campaign.h"
 #include "coordinator/schedule/submission.h"
@@ -104,7 +105,8 @@ absl::Status OpenClone(const v1::Campaign& original, CloneOrder order,
     pr.set_copied_from(earlier.number());
     if (alike && pr.hash() == earlier.hash() &&
         pr.recipe().steps() == earlier.recipe().steps() &&
-        open.state() == v1::RUN_STATE_SCORED) {
+        open.state() == v1::RUN_STATE_SCORED &&
+        spec::IsOfThisTrainer(open.outcome())) {
       pr.set_weights_from(open.id());
     }
     copies[earlier.number()] = AddPr(clone, std::move(pr), decision);

@@ -32,26 +32,15 @@ int OnlyRunOf(const State& state, const v1::Worker& worker) {
              : launch->run();
 }
 
-// If this machine lacks a feature that the run needs, describes a worker that
-// has it.
-std::optional<std::string> MissingFeature(const State& state,
-                                          const v1::Run& run,
-                                          const v1::Machine& machine) {
-  if (state.PrOf(run).recipe().has_trainer() && !machine.sandbox()) {
-    return "a worker with a working sandbox; `temper doctor` there says why it "
-           "has none";
-  }
-  if (!state.campaigns().at(run.campaign()).compute().empty() &&
-      !machine.obeys_compute()) {
-    return "a worker that knows the campaign key `compute`; upgrade one";
-  }
-  return std::nullopt;
+bool LacksSandbox(const State& state, const v1::Run& run,
+                  const v1::Machine& machine) {
+  return state.PrOf(run).recipe().has_trainer() && !machine.sandbox();
 }
 
 // Nothing unless the run fits the GPUs that no other program holds.
 std::optional<spec::Layout> Fit(const State& state, const v1::Run& run,
                                 const v1::Machine& machine) {
-  if (MissingFeature(state, run, machine)) return std::nullopt;
+  if (LacksSandbox(state, run, machine)) return std::nullopt;
   const auto layout =
       spec::FitRun(state.campaigns().at(run.campaign()),
                    state.PrOf(run).recipe(), machine, ForcedGpus(run));
@@ -127,7 +116,7 @@ std::string WhatFits(const State& state, const v1::Run& run) {
 }  // namespace
 
 bool Suits(const State& state, const v1::Run& run, const v1::Machine& machine) {
-  return !MissingFeature(state, run, machine) &&
+  return !LacksSandbox(state, run, machine) &&
          spec::FitRun(state.campaigns().at(run.campaign()),
                       state.PrOf(run).recipe(), machine, ForcedGpus(run));
 }
@@ -221,20 +210,21 @@ std::optional<std::string> ObstacleTo(const State& state, const v1::Run& run,
   bool any = false;
   bool trusted = false;
   bool equipped = false;
-  std::optional<std::string> missing;
   for (const auto& [id, worker] : state.workers()) {
     if (CouldTake(state, worker, run, now)) return std::nullopt;
     if (worker.lost() || OnlyRunOf(state, worker) != 0) continue;
     any = true;
     if (!MaySee(worker, run.split())) continue;
     trusted = true;
-    missing = MissingFeature(state, run, worker.machine());
-    equipped = equipped || !missing;
+    equipped = equipped || !LacksSandbox(state, run, worker.machine());
     if (!IsReadyFor(state, worker, run, now)) unready = &worker;
   }
   if (!any) return "a worker; none is connected";
   if (!trusted) return "a worker with a heldout-worker token";
-  if (!equipped) return missing;
+  if (!equipped) {
+    return "a worker with a working sandbox; `temper doctor` there says why it "
+           "has none";
+  }
   if (unready == nullptr) return WhatFits(state, run);
   const Readiness readiness = ReadinessOf(*unready, now);
   return absl::StrCat("a worker; ", unready->id(), " is ", readiness.state,

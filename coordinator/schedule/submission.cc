@@ -129,6 +129,7 @@ absl::StatusOr<int> SubmitPr(v1::Pr pr, Decision& decision) {
              .for_author = true},
             decision));
   pr.set_post_hoc(post_hoc);
+  if (post_hoc) pr.set_post_hoc_reason("it came after the close");
   return AddPr(campaign, std::move(pr), decision);
 }
 

@@ -32,7 +32,7 @@ int SetMember(std::set<int>& set, int member, bool present) {
 
 RankingRules RulesOf(const v1::Campaign& campaign) {
   const v1::TaskSpec& task = campaign.task();
-  RankingRules rules{task.lower_is_better(), campaign.ranking() == "shared"};
+  RankingRules rules{task.lower_is_better()};
   if (task.has_lowest_score()) rules.lowest = task.lowest_score();
   if (task.has_highest_score()) rules.highest = task.highest_score();
   if (task.has_failure_score()) rules.failure = task.failure_score();
@@ -111,10 +111,8 @@ void State::Put(const v1::Pr& pr) {
     index.prs.push_back(pr.number());
     index.pr_by_hash[pr.hash()] = pr.number();  // The newest that has it.
     if (pr.parent() != 0) children_.emplace(pr.parent(), pr.number());
-    const v1::Campaign& campaign = campaigns_.at(pr.campaign());
-    if (RulesOf(campaign).shared || campaign.prune()) {
-      ContestOf(pr).Describe(pr.number(), TraitsOf(campaign, pr));
-    }
+    ContestOf(pr).Describe(pr.number(),
+                           TraitsOf(campaigns_.at(pr.campaign()), pr));
   }
   for (const int id : runs) Index(runs_.at(id), 1);
   if (!runs.empty()) Summarise(pr);

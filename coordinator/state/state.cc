@@ -196,7 +196,7 @@ std::vector<v1::Campaign> WatchedCampaigns(const State& state) {
 
 bool ReusesPublicWeights(const v1::Campaign& campaign, const v1::Pr& pr) {
   return campaign.task().same_rows() &&
-         (!spec::Retrains(campaign) || pr.weights_from() != 0);
+         (!campaign.retrain() || pr.weights_from() != 0);
 }
 
 v1::PrState StateOfPr(const State& state, const v1::Pr& pr) {

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/files.h"
+#include "google/protobuf/message.h"
 
 namespace rocksdb {
 class DB;
@@ -68,5 +70,11 @@ class Database {
   // Replaced only under the exclusive lock. Only the writer uses it.
   std::optional<File> mark_;
 };
+
+inline absl::Status ParseRecord(std::string_view key, std::string_view value,
+                                google::protobuf::Message& message) {
+  if (message.ParseFromString(value)) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("the record ", key, " is damaged"));
+}
 
 }  // namespace temper::coordinator

@@ -3,15 +3,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
+#include "coordinator/store/migration.h"
 
 namespace temper::coordinator {
 namespace {
 
 constexpr const char* kFormatKey = "format";
-constexpr const char* kFormat = "1";
-// From its first deletion on. A Temper that knows only format 1 would give the
-// deleted numbers out again, and overwrite later records.
-constexpr const char* kFormatWithGaps = "2";
+constexpr const char* kFormat = "3";
 constexpr const char* kCountersKey = "counters";
 
 // Padded, so that keys sort as their numbers do.
@@ -23,17 +21,12 @@ std::string Key(std::string_view prefix, int64_t number) {
 // any offset.
 std::string LogPrefix(int run) { return Key("log/", run) + "/"; }
 
-absl::Status Parse(std::string_view key, std::string_view value,
-                   google::protobuf::Message& message) {
-  if (message.ParseFromString(value)) return absl::OkStatus();
-  return absl::DataLossError(absl::StrCat("the record ", key, " is damaged"));
-}
-
 absl::Status CheckFormat(const Path& folder, const std::string& format) {
-  if (format == kFormat || format == kFormatWithGaps) return absl::OkStatus();
+  if (format == "1" || format == "2" || format == kFormat)
+    return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       folder.string(), " has format ", format, ", and this Temper reads up to ",
-      kFormatWithGaps, "; use a newer Temper"));
+      kFormat, "; use a newer Temper"));
 }
 
 // One record at a time, so that loading needs no room for a second copy.
@@ -45,7 +38,7 @@ absl::Status LoadAll(const Database& database, std::string_view prefix,
   absl::Status parsed;
   RETURN_IF_ERROR(database.Scan(
       prefix, "", [&](std::string_view key, std::string_view value) {
-        parsed = Parse(key, value, record);
+        parsed = ParseRecord(key, value, record);
         if (parsed.ok()) state.Apply(change);
         return parsed.ok();
       }));
@@ -97,8 +90,12 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const Path& folder,
   std::unique_ptr<Store> store(new Store(folder, env));
   RETURN_IF_ERROR(Annotate(store->Reopen(), folder.string()));
   ASSIGN_OR_RETURN(const auto format, store->database_.Get(kFormatKey));
-  RETURN_IF_ERROR(format ? CheckFormat(folder, *format)
-                         : store->database_.Write({{kFormatKey, kFormat}}));
+  if (format == kFormat) return store;
+  if (format) RETURN_IF_ERROR(CheckFormat(folder, *format));
+  // In one write, so that a store is never half migrated.
+  ASSIGN_OR_RETURN(Database::Batch batch, MigratedRecords(store->database_));
+  batch.emplace_back(kFormatKey, kFormat);
+  RETURN_IF_ERROR(store->database_.Write(batch));
   return store;
 }
 
@@ -114,8 +111,8 @@ absl::StatusOr<State> Store::Load() const {
   State state;
   ASSIGN_OR_RETURN(const auto counters, database_.Get(kCountersKey));
   Change first;
-  RETURN_IF_ERROR(
-      Parse(kCountersKey, counters.value_or(""), first.counters.emplace()));
+  RETURN_IF_ERROR(ParseRecord(kCountersKey, counters.value_or(""),
+                              first.counters.emplace()));
   state.Apply(first);
   RETURN_IF_ERROR(LoadAll(database_, "campaign/", &Change::campaigns, state));
   RETURN_IF_ERROR(LoadAll(database_, "pr/", &Change::prs, state));
@@ -131,7 +128,7 @@ absl::StatusOr<State> Store::Load() const {
   absl::Status parsed;
   RETURN_IF_ERROR(database_.VisitLast(
       "event/", [&](std::string_view key, std::string_view value) {
-        parsed = Parse(key, value, latest.events.emplace_back());
+        parsed = ParseRecord(key, value, latest.events.emplace_back());
         return false;
       }));
   RETURN_IF_ERROR(parsed);
@@ -181,7 +178,6 @@ absl::Status Store::Commit(const Change& change) {
   }
   if (change.counters) put(kCountersKey, *change.counters);
   if (!change.deletion) return database_.Write(batch);
-  batch.emplace_back(kFormatKey, kFormatWithGaps);
   ASSIGN_OR_RETURN(const auto keys, KeysOf(database_, *change.deletion));
   return database_.Write(batch, keys);
 }
@@ -193,7 +189,7 @@ absl::StatusOr<std::vector<v1::Event>> Store::Events(int64_t since,
   RETURN_IF_ERROR(
       database_.Scan("event/", Key("event/", since + 1),
                      [&](std::string_view key, std::string_view value) {
-                       parsed = Parse(key, value, events.emplace_back());
+                       parsed = ParseRecord(key, value, events.emplace_back());
                        return parsed.ok() && std::ssize(events) < limit;
                      }));
   RETURN_IF_ERROR(parsed);
@@ -210,7 +206,7 @@ absl::StatusOr<v1::Detail> Store::DetailOf(int run) const {
   const std::string key = Key("detail/", run);
   ASSIGN_OR_RETURN(const std::string value, Require(key));
   v1::Detail detail;
-  RETURN_IF_ERROR(Parse(key, value, detail));
+  RETURN_IF_ERROR(ParseRecord(key, value, detail));
   return detail;
 }
 
@@ -222,7 +218,7 @@ absl::StatusOr<std::optional<v1::Receipt>> Store::ReceiptFor(
     const std::string& request) const {
   ASSIGN_OR_RETURN(const auto value, database_.Get("receipt/" + request));
   std::optional<v1::Receipt> receipt;
-  if (value) RETURN_IF_ERROR(Parse("receipt", *value, receipt.emplace()));
+  if (value) RETURN_IF_ERROR(ParseRecord("receipt", *value, receipt.emplace()));
   return receipt;
 }
 

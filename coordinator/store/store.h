@@ -15,8 +15,9 @@ namespace temper::coordinator {
 // Thread-safe, but for one writer at a time.
 class Store {
  public:
-  // Creates the store if there is none. FAILED_PRECONDITION if a later version
-  // of Temper wrote it, and DATA_LOSS if it is damaged.
+  // Creates the store if there is none, and migrates one of an earlier format.
+  // FAILED_PRECONDITION if a later version of Temper wrote it, and DATA_LOSS if
+  // it is damaged.
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       const Path& folder, rocksdb::Env* env = nullptr);
 

@@ -238,7 +238,7 @@ v1::Board::Row PlainRow(const View& view, const v1::Pr& pr, v1::Split split) {
   row.set_post_hoc(pr.post_hoc());
   if (pr.post_hoc()) {
     row.add_notes(
-        absl::StrCat("post-hoc: ", api::PostHocReason(pr), ", and cannot win"));
+        absl::StrCat("post-hoc: ", pr.post_hoc_reason(), ", and cannot win"));
   }
   row.set_own_code(pr.recipe().has_trainer());
   if (row.own_code()) {
@@ -299,7 +299,7 @@ v1::Board::Row HeldOutRow(const View& view, const BoardOrder& order, int line) {
   const Belief belief = standing.BeliefIn(place);
   *row.mutable_interval() =
       items.Widen(row.estimate(), {belief.low, belief.high});
-  if (belief.own_share) row.set_own_share(*belief.own_share);
+  row.set_own_share(belief.own_share);
   if (const auto chance = standing.ChanceOfBest(place)) {
     row.set_chance_best(*chance);
   }

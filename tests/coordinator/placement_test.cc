@@ -1,6 +1,7 @@
 #include "common/base/resources.h"
 #include "common/spec/campaign_file.h"
 #include "common/spec/estimate.h"
+#include "common/spec/llama_tensors.h"
 #include "coordinator/schedule/submission.h"
 #include "tests/coordinator/bench.h"
 
@@ -23,6 +24,7 @@ v1::Campaign LargeCampaign() {
   shape.set_head_width(128);
   shape.set_vocabulary(152064);
   shape.set_qkv_bias(true);
+  *shape.mutable_tensors() = spec::LlamaTensors(shape);
   return campaign;
 }
 
@@ -126,9 +128,7 @@ TEST_F(ComputeTest, ABoardNeverTakesAScoreInAnotherType) {
   v1::Campaign campaign = spec::DefaultCampaign();
   campaign.set_compute("bf16");
   Open(campaign);
-  v1::Machine machine;
-  EXPECT_EQ(Grant("older", machine).run(), 0);
-  machine.set_obeys_compute(true);
+  const v1::Machine machine;
   for (const auto& [compute, state] : {std::pair("fp32", v1::RUN_STATE_QUEUED),
                                        {"", v1::RUN_STATE_QUEUED},
                                        {"bf16", v1::RUN_STATE_SCORED}}) {

@@ -17,20 +17,20 @@ using testing::HasSubstr;
 
 TEST(ReplicationTest, ABudgetOf73GoesInShrinkingRounds) {
   Random random(1);
-  Contest contest({.shared = false});
+  Contest contest({});
   const auto run = [&](int pr) {
     contest.AddScore(pr, contest.EntryOf(pr).runs++, 0.1 * random.Normal());
   };
   for (int pr = 1; pr <= 176; ++pr) run(pr);
-  Budget budget = Budget::Earned(0.2, 2 * 176, 15);
-  budget.closing = true;
+  EXPECT_NEAR(Budget::Earned(0.2, 2 * 176, 15).runs, 73, 1e-6);
+  // While PRs still arrive, 60% of the budget is planned with.
+  Budget budget{.runs = 73 / 0.6 + 1e-6};
   std::vector<int> rounds;
   for (auto round = PlanRound(contest, budget); !round.empty();
        round = PlanRound(contest, budget)) {
     std::ranges::for_each(round, run);
     budget.spent += rounds.emplace_back(round.size());
   }
-  EXPECT_NEAR(budget.runs, 73, 1e-6);
   EXPECT_EQ(rounds.at(0), 30);
   EXPECT_NEAR(rounds.at(1), 18, 2);
   EXPECT_NEAR(budget.spent, 72, 1);

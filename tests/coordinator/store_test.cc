@@ -99,7 +99,7 @@ TEST_F(StoreTest, ANewerFormatIsRefused) {
   {
     Database database(folder_.path(), nullptr);
     ASSERT_OK(database.Open());
-    ASSERT_OK(database.Write({{"format", "3"}}));
+    ASSERT_OK(database.Write({{"format", "4"}}));
   }
   EXPECT_THAT(Store::Open(folder_.path()).status().message(),
               HasSubstr("use a newer Temper"));

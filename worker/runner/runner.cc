@@ -29,11 +29,9 @@ absl::Status TryOperations(const RunOptions& options) {
 
 int Run(const RunOptions& options, const std::vector<tasks::KnownTask>& tasks) {
   if (options.command == run::RunnerCommand::kGpus) {
-    v1::Machine machine = ops::ListGpus();
-    machine.set_obeys_compute(true);
     return ReportExit(
         "temper-runner",
-        run::WriteMessage(options.folder / run::kAnswerFile, machine));
+        run::WriteMessage(options.folder / run::kAnswerFile, ops::ListGpus()));
   }
   if (options.command == run::RunnerCommand::kTrials) {
     return ReportExit("temper-runner", TryOperations(options));

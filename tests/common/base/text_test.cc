@@ -17,10 +17,59 @@ TEST(TextTest, WidthsAreInColumns) {
   EXPECT_EQ(Shorten("short", 5), "short");
 }
 
-TEST(TextTest, EachLineOfASmallFileIsDecodedOnItsOwn) {
-  EXPECT_EQ(formats::DecodeText("é\ncaf\xE9\n").value(), "é\ncafé\n");
-  EXPECT_EQ(formats::DecodeText(std::string("a\0\r\0\n\0\xE9\0", 8)).value(),
+TEST(TextTest, OtherScriptsAreNotTakenForWestern) {
+  EXPECT_EQ(formats::DecodeText("q,a\n\xC4\xE3\xBA\xC3\xC2\xF0,"
+                                "\xCE\xD2\xBA\xDC\xBA\xC3\xD0\xBB\xD0\xBB\n")
+                .value(),
+            "q,a\n你好吗,我很好谢谢\n");
+  EXPECT_EQ(formats::DecodeText(
+                "\xCF\xF0\xE8\xE2\xE5\xF2, \xEA\xE0\xEA \xE4\xE5\xEB\xE0?")
+                .value(),
+            "Привет, как дела?");
+  EXPECT_EQ(formats::DecodeText("Za\xBF\xF3\xB3\xE6 g\xEA\x9Cl\xB9 ja\x9F\xF1")
+                .value(),
+            "Zażółć gęślą jaźń");
+  EXPECT_EQ(formats::DecodeText(std::string("\xFF\xFE"
+                                            "a\0\r\0\n\0\xE9\0",
+                                            10))
+                .value(),
             "a\né");
+}
+
+TEST(TextTest, AFewWesternAccentsAreNotTakenForAnotherScript) {
+  for (const auto& [bytes, text] : {std::pair("na\xEFve", "naïve"),
+                                    {"\xA3"
+                                     "5",
+                                     "£5"},
+                                    {"\xE0 la", "à la"},
+                                    {"se\xF1or", "señor"},
+                                    {"20\xB0"
+                                     "C",
+                                     "20°C"},
+                                    {"it\x92s", "it’s"},
+                                    {"\x80"
+                                     "9",
+                                     "€9"},
+                                    {"Gr\xF6\xDF"
+                                     "e",
+                                     "Größe"},
+                                    {"S\xF8ren \xC5s", "Søren Ås"},
+                                    {"a\xE7\xE3o", "ação"}}) {
+    EXPECT_EQ(formats::DecodeText(bytes).value_or(""), text);
+  }
+}
+
+TEST(TextTest, MixedEncodingsAreRefusedWhereverTheyMeet) {
+  const std::string far(3 << 20, 'x');
+  EXPECT_THAT(formats::DecodeText("é\ncaf\xE9\n"),
+              IsRefused("save it all as UTF-8"));
+  EXPECT_THAT(formats::DecodeText("é\n" + far + "\ncaf\xE9\n"),
+              IsRefused("line 3 is not"));
+  EXPECT_THAT(formats::DecodeText("caf\xE9\n" + far + "\né\n"),
+              IsRefused("line 3 is in UTF-8"));
+  EXPECT_EQ(
+      formats::DecodeText(far + "caf\xE9").value_or("").substr(far.size()),
+      "café");
 }
 
 TEST(TextTest, WindowsEncodingsAreRead) {

@@ -164,7 +164,7 @@ TEST(RecordsTest, NoRowIsDroppedInSilence) {
            "rows:1: has more than one of"},
           {"prompt,completion\n\"a,b\nc,d\n", "rows:2: a quote opens here"},
           {"prompt,completion\n\"a,b\n\"c\",d\n", "rows:2: a quote opens here"},
-          {"prompt,completion\né,b\n\xE9,d\n", "rows:3: line 2 is in UTF-8"},
+          {"prompt,completion\né,b\n\xE9,d\n", "rows:2: line 2 is in UTF-8"},
           {"{\"text\": \"a\"}\n{\"text\": \"b", "rows:2: this never closes"},
           {"{\"text\": \"a\"}\nnotes\n", "rows:2: expected a JSON object"},
           {R"({"messages": [{"role": "user", "content": "a"}]})",

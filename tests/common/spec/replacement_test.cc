@@ -1,6 +1,7 @@
 #include "common/spec/replacement.h"
 
 #include "common/spec/estimate.h"
+#include "common/spec/llama_tensors.h"
 #include "common/spec/recipe_file.h"
 #include "common/spec/task_options.h"
 #include "tests/support/testing.h"
@@ -22,6 +23,7 @@ class ReplacementTest : public testing::Test {
     shape.set_key_value_heads(1);
     shape.set_head_width(4);
     shape.set_vocabulary(100);
+    *shape.mutable_tensors() = LlamaTensors(shape);
   }
 
   absl::StatusOr<v1::Recipe> With(const std::string& keys) const {

@@ -74,7 +74,7 @@ ForwardPass::NodeSet::NodeSet(const Weights& weights,
 ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
                          PassOptions options)
     : weights_(weights),
-      tensors_(spec::TensorsOf(weights.config().shape)),
+      tensors_(weights.config().shape.tensors()),
       dropout_(options.dropout),
       cache_(options.cache),
       adapters_(cache_ != nullptr

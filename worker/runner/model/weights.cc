@@ -17,7 +17,7 @@ namespace {
 
 absl::Status CheckNames(const v1::DecoderShape& shape,
                         const StoredTensors& stored) {
-  std::set<std::string> known = {spec::TensorsOf(shape).head().name()};
+  std::set<std::string> known = {shape.tensors().head().name()};
   for (const spec::WeightInfo& weight : spec::ListWeights(shape)) {
     known.insert(weight.name);
     const auto found = stored.find(weight.name);
@@ -60,7 +60,7 @@ absl::Status CheckTiedHead(const v1::TensorList& list,
 absl::Status CheckTensors(const v1::DecoderShape& shape,
                           const StoredTensors& stored) {
   RETURN_IF_ERROR(CheckNames(shape, stored));
-  return shape.tied_head() ? CheckTiedHead(spec::TensorsOf(shape), stored)
+  return shape.tied_head() ? CheckTiedHead(shape.tensors(), stored)
                            : absl::OkStatus();
 }
 

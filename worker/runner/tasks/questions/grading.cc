@@ -144,7 +144,7 @@ absl::Status DeclareMetrics(const score::GradingOptions& grading,
   }
   for (const std::string& factor : factors) {
     if (measured.contains(factor) || factor == spec::kPreservation ||
-        std::ranges::count(spec::CurrentSpec(campaign.task()).metrics(), factor,
+        std::ranges::count(spec::BuiltInSpec(campaign.task()).metrics(), factor,
                            &v1::MetricSpec::name) > 0) {
       continue;
     }
