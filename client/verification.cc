@@ -6,7 +6,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/tool.h"
-#include "common/run/cache_check.h"
+#include "common/run/cache.h"
 #include "common/run/data_files.h"
 #include "common/run/run_folder.h"
 

@@ -54,6 +54,6 @@ function(temper_program name sources)
   if(TEMPER_SANITIZE STREQUAL thread)
     target_link_libraries(${name} PRIVATE temper_thread_annotations)
   endif()
-  # Commands and model families register themselves, so nothing refers to their objects.
-  set_property(TARGET ${name} PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,temper_client,temper_model")
+  # Commands, model families and losses register themselves, so nothing refers to their objects.
+  set_property(TARGET ${name} PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,temper_client,temper_model,temper_train")
 endfunction()

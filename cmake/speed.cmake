@@ -23,8 +23,8 @@ function(temper_allow_precompiled target)
   endif()
 endfunction()
 
-# temper_precompile(NAME [HEADER]...): the libraries' heavy headers, for other targets
-# to share. None of ours is among them, so an edit never rebuilds everything.
+# temper_precompile(NAME [HEADER]...): the libraries' heavy headers and the protos', for other
+# targets to share. None that we write is among them, so an edit never rebuilds everything.
 function(temper_precompile name)
   file(CONFIGURE OUTPUT ${GENERATED}/${name}.cc CONTENT "")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${GENERATED}/${name}.cc)
@@ -35,7 +35,8 @@ function(temper_precompile name)
     <absl/status/statusor.h> <absl/strings/str_format.h> <absl/strings/str_join.h>
     <absl/strings/str_split.h> <absl/synchronization/mutex.h> <absl/time/time.h>
     <google/protobuf/map_field.h> <google/protobuf/message.h>
-    <google/protobuf/timestamp.pb.h> <nlohmann/json.hpp> ${ARGN})
+    <google/protobuf/timestamp.pb.h> <nlohmann/json.hpp>
+    <temper/v1/client_service.pb.h> <temper/v1/job.pb.h> ${ARGN})
 endfunction()
 
 temper_precompile(temper_headers)

@@ -21,7 +21,7 @@ configure() {
 build() {
   configure
   say "$1"
-  cmake --build "$BUILD" --parallel "$(build_jobs)" --target "${@:2}" >&2
+  flock "$BUILD/environment" cmake --build "$BUILD" --parallel "$(build_jobs)" --target "${@:2}" >&2
 }
 
 build_programs() {

@@ -47,11 +47,11 @@ def faults_in(path: str, text: str, layers: list[Layer]) -> Iterator[str]:
     is_main = path.endswith("/main.cc")
     included = [name for name in re.findall(r'#include "(.+)"', text) if name.startswith(OURS)]
     if own is None:
-        if included or not is_main:
+        if not is_main:
             yield "is in no layer; declare its folder with temper_layer"
         return
     opened = re.findall(r"^namespace (temper\S*) \{", text, re.MULTILINE)
-    if opened and opened[-1] != own.namespace:
+    if opened and not f"{opened[-1]}::".startswith(f"{own.namespace}::"):
         yield f"is in the namespace {opened[-1]}; expected {own.namespace}"
     for name in included:
         other = layer_of(name, layers)

@@ -13,13 +13,13 @@ lint() {
   build "Generating the sources that the linters read" generated
   use_tools lint "1 GB, about a minute"
   # Rust's tools are called by name: `cargo` may prefer those in ~/.cargo/bin.
-  local crate=worker/runner/binding/Cargo.toml
+  local crate crates=(common/formats/decoder worker/runner/binding)
   if [[ ${1:-} == --fix ]]; then
     sources '*.cc' '*.h' | xargs clang-format -i
     buf format --write proto
     ruff format --quiet .
     biome check --write
-    cargo-fmt --manifest-path "$crate"
+    for crate in "${crates[@]}"; do cargo-fmt --manifest-path "$crate/Cargo.toml"; done
   fi
   say "clang-format, buf, the layers, shellcheck, ruff, mypy"
   sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
@@ -36,8 +36,11 @@ lint() {
   biome ci --error-on-warnings
   CONDA_PREFIX=$(make_environment lint "") tsc --project page
   say "clippy"
-  cargo-fmt --check --manifest-path "$crate"
-  cargo-clippy clippy --quiet --release --manifest-path "$crate" -- --deny warnings
+  for crate in "${crates[@]}"; do
+    cargo-fmt --check --manifest-path "$crate/Cargo.toml"
+    cargo-clippy clippy --quiet --release --manifest-path "$crate/Cargo.toml" \
+      --target-dir "$CARGO_TARGET_DIR/${crate##*/}" -- --deny warnings
+  done
   export TIDY_CACHE=$TOOLS/tidy
   say "Each source alone, and its mutexes (the first time, about 13 minutes; then only what changed)"
   sources '*.cc' | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh alone

@@ -38,9 +38,9 @@ target_compile_options(worker-tests PRIVATE -fopenmp-simd)
 temper_tests(daemons temper_coordinator temper_client temper_daemon)
 temper_tests(fleet temper_coordinator temper_client)
 
-temper_program(temper-line-runner line_task/main.cc temper_runner temper_support)
+temper_program(temper-line-runner line_task/main.cc temper_commands temper_support)
 temper_program(temper-puppet puppet/main.cc ${common})
-temper_program(temper-probe reference/probe.cc temper_runner)
+temper_program(temper-probe reference/probe.cc temper_commands)
 
 temper_test_library(simulator temper_coordinator temper_daemon temper_support)
 # Its checks run after every step, so here the test's own code is what takes the time.

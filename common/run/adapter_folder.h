@@ -13,8 +13,9 @@ inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
 inline constexpr std::string_view kAdapterFile = "adapter_model.safetensors";
 inline constexpr std::string_view kTemplateFile = "chat_template.jinja";
 
+// Whether it has an adapter and no other weights.
 inline bool IsAdapterFolder(const Path& folder) {
-  return Exists(folder / kAdapterFile);
+  return Exists(folder / kAdapterFile) && !Exists(folder / "model.safetensors");
 }
 
 // The job for the runner's command "merge", which leaves a model folder in the

@@ -12,17 +12,17 @@
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "tests/support/testing.h"
-#include "worker/runner/runner.h"
+#include "worker/runner/commands/runner.h"
 #include "worker/runner/train/objective.h"
 
 namespace temper {
 namespace {
 
-double Slope(const tasks::Problem& problem) {
+double Slope(const task::Problem& problem) {
   return 1 + Random(problem.topology_seed).Uniform();
 }
 
-std::string Marker(const tasks::Problem& problem) {
+std::string Marker(const task::Problem& problem) {
   return absl::StrCat(problem.secret ? "SECRET-MARKER-" : "public-marker-",
                       problem.topology_seed);
 }
@@ -30,7 +30,7 @@ std::string Marker(const tasks::Problem& problem) {
 class LineObjective final : public train::Objective {
  public:
   LineObjective(Json points, uint64_t seed, LineFault fault,
-                const tasks::TaskContext& context)
+                const task::TaskContext& context)
       : points_(std::move(points)),
         seed_(seed),
         fault_(fault),
@@ -93,23 +93,23 @@ class LineObjective final : public train::Objective {
   Json points_;
   uint64_t seed_;
   LineFault fault_;
-  const tasks::TaskContext& context_;
+  const task::TaskContext& context_;
   at::Tensor slope_ = at::zeros({1}).requires_grad_();
 };
 
-class LineTask final : public tasks::Task {
+class LineTask final : public task::Task {
  public:
-  absl::Status Check(const tasks::TaskContext& /*context*/) const override {
+  absl::Status Check(const task::TaskContext& /*context*/) const override {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Json> Describe(const tasks::TaskContext& /*context*/,
-                                const tasks::Problem& problem) const override {
+  absl::StatusOr<Json> Describe(const task::TaskContext& /*context*/,
+                                const task::Problem& problem) const override {
     return Json{{"slope", Slope(problem)}};
   }
 
-  absl::Status Prepare(const tasks::TaskContext& context,
-                       const tasks::Problem& problem) const override {
+  absl::Status Prepare(const task::TaskContext& context,
+                       const task::Problem& problem) const override {
     absl::FPrintF(stderr, "%s\n", Marker(problem));
     if (problem.secret &&
         context.recipe.options().contains("crash_if_secret")) {
@@ -130,8 +130,7 @@ class LineTask final : public tasks::Task {
   }
 
   absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
-      const tasks::TaskContext& context,
-      uint64_t training_seed) const override {
+      const task::TaskContext& context, uint64_t training_seed) const override {
     ASSIGN_OR_RETURN(const Json rows,
                      ReadJsonObject(context.folder / "points.json"));
     const auto& options = context.recipe.options();
@@ -141,11 +140,10 @@ class LineTask final : public tasks::Task {
                                            context);
   }
 
-  absl::StatusOr<v1::Result> Score(const tasks::TaskContext& /*context*/,
-                                   const tasks::Problem& problem,
-                                   const Path& weights,
-                                   const v1::Result* /*base*/,
-                                   ops::Collective& /*ranks*/) const override {
+  absl::StatusOr<v1::Result> Score(
+      const task::TaskContext& /*context*/, const task::Problem& problem,
+      const Path& weights, const v1::Result* /*base*/,
+      ranks::Collective& /*ranks*/) const override {
     ASSIGN_OR_RETURN(const Json line, ReadJsonObject(weights / "line.json"));
     const double error = std::abs(line["slope"].get<double>() - Slope(problem));
     v1::Result result;
@@ -162,7 +160,7 @@ class LineTask final : public tasks::Task {
 }  // namespace temper
 
 int main(int argc, char** argv) {
-  return temper::runner::RunnerMain(
+  return temper::commands::RunnerMain(
       argc, argv,
       {{temper::LineTaskSpec(), std::make_shared<temper::LineTask>()}});
 }

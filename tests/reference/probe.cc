@@ -13,17 +13,17 @@
 #include "common/spec/recipe_file.h"
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
-#include "worker/runner/damage/suite.h"
-#include "worker/runner/model/base_weights.h"
+#include "worker/runner/hub/hub.h"
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/generate.h"
-#include "worker/runner/model/io/hub.h"
 #include "worker/runner/model/io/tensor_file.h"
-#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/ops/tensors.h"
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/score/thurstone.h"
+#include "worker/runner/ranks/collective.h"
+#include "worker/runner/score/damage/suite.h"
+#include "worker/runner/score/panel/thurstone.h"
+#include "worker/runner/score/quiz/quiz.h"
 #include "worker/runner/tasks/matching_game/setup.h"
 
 namespace temper {
@@ -63,7 +63,7 @@ absl::StatusOr<Json> Text(const Json& request) {
 // another, as a tensor.
 absl::StatusOr<Json> WriteLogits(const Json& request) {
   ASSIGN_OR_RETURN(const model::Weights weights,
-                   model::LoadWeights(request["model"]));
+                   model::ModelCache(Path(request["model"])).Get({}));
   std::vector<text::Sequence> sequences;
   for (const Json& tokens : request["sequences"]) {
     sequences.push_back({tokens, 1});
@@ -166,9 +166,9 @@ absl::StatusOr<Json> Ask(const Json& request) {
   ASSIGN_OR_RETURN(const score::Quiz quiz, score::ReadQuiz(request["file"]));
   ASSIGN_OR_RETURN(const auto encoder,
                    text::RowEncoder::Load(request["model"]));
-  const auto ranks = ops::SingleRank();
+  const auto ranks = ranks::SingleRank();
   ASSIGN_OR_RETURN(const model::Weights weights,
-                   model::LoadWeights(request["model"]));
+                   model::ModelCache(Path(request["model"])).Get({}));
   const score::Readout model(std::make_shared<model::Weights>(weights), *ranks,
                              IgnoreProgress);
   ASSIGN_OR_RETURN(const score::Grades grades,
@@ -182,7 +182,7 @@ absl::StatusOr<Json> Generate(const Json& request) {
   const ops::Placement placement{
       .type = request["compute"] == "bf16" ? at::kBFloat16 : at::kFloat};
   ASSIGN_OR_RETURN(const model::Weights weights,
-                   model::LoadWeights(request["model"], placement));
+                   model::ModelCache(Path(request["model"])).Get(placement));
   const model::Sampling greedy{.temperature = 0,
                                .max_tokens = request["tokens"],
                                .ends_reply = [](int32_t) { return false; }};
@@ -200,19 +200,20 @@ absl::StatusOr<Json> Generate(const Json& request) {
 absl::StatusOr<Json> DamagePrompts(const Json& request) {
   ASSIGN_OR_RETURN(
       auto prompts,
-      damage::DrawPrompts(
-          damage::BuiltInPool(), {},
+      score::damage::DrawPrompts(
+          score::damage::BuiltInPool(), {},
           {spec::DamageAreasOf(spec::DefaultCampaign()), request["each"]}));
-  ASSIGN_OR_RETURN(const auto suite, damage::Suite::For(request["model"], {},
-                                                        std::move(prompts)));
+  ASSIGN_OR_RETURN(
+      const auto suite,
+      score::damage::Suite::For(request["model"], {}, std::move(prompts)));
   return Json(suite.tokens());
 }
 
 absl::StatusOr<Json> Fetch(const Json& request) {
-  ASSIGN_OR_RETURN(const model::Snapshot snapshot,
-                   model::FetchFromHub(
-                       model::HubOptions::FromEnvironment(), request["model"],
-                       "", model::ModelFiles::kWeights, IgnoreProgress));
+  ASSIGN_OR_RETURN(
+      const model::Snapshot snapshot,
+      hub::FetchFromHub(hub::HubOptions::FromEnvironment(), request["model"],
+                        "", hub::ModelFiles::kWeights, IgnoreProgress));
   return Json(snapshot.folder.string());
 }
 

@@ -1,8 +1,8 @@
 #include <string_view>
 
-#include "worker/runner/chat.h"
-#include "worker/runner/registry.h"
-#include "worker/runner/runner.h"
+#include "worker/runner/commands/chat.h"
+#include "worker/runner/commands/registry.h"
+#include "worker/runner/commands/runner.h"
 #include "worker/runner/selftest/selftest.h"
 
 int main(int argc, char** argv) {
@@ -10,8 +10,8 @@ int main(int argc, char** argv) {
     return temper::selftest::SelfTestMain(argc - 1, argv + 1);
   }
   if (argc == 3 && std::string_view(argv[1]) == "chat") {
-    return temper::runner::ChatMain(argv[2]);
+    return temper::commands::ChatMain(argv[2]);
   }
-  return temper::runner::RunnerMain(argc, argv,
-                                    temper::runner::RegisteredTasks());
+  return temper::commands::RunnerMain(argc, argv,
+                                      temper::commands::RegisteredTasks());
 }

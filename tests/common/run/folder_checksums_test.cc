@@ -1,7 +1,7 @@
 #include "common/run/folder_checksums.h"
 
 #include "common/base/digest.h"
-#include "common/run/cache_check.h"
+#include "common/run/cache.h"
 #include "tests/support/damage.h"
 #include "tests/support/testing.h"
 

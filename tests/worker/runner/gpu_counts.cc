@@ -51,7 +51,7 @@ WorkloadCounts CountWorkload(std::string_view name, const char* keys) {
     };
     CountOperations([&] {
       ABSL_CHECK(absl::IsCancelled(train::Train(objective, work.recipe,
-                                                *ops::SingleRank(),
+                                                *ranks::SingleRank(),
                                                 {.after_step = keep_the_second})
                                        .status()));
     });

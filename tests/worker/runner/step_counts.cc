@@ -9,12 +9,12 @@
 #include "absl/log/absl_check.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "worker/runner/ops/gpu/launch.h"
-#include "worker/runner/ops/ranks/process_group.h"
+#include "worker/runner/ops/device/launch.h"
+#include "worker/runner/ranks/process_group.h"
 #include "worker/runner/selftest/synthetic.h"
 #include "worker/runner/train/language_objective.h"
 #include "worker/runner/train/loop.h"
-#include "worker/runner/train/optimizer.h"
+#include "worker/runner/train/optimizer/optimizer.h"
 
 namespace temper {
 namespace {
@@ -100,9 +100,9 @@ void Leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   }
 }
 
-class CountingRanks final : public ops::Collective {
+class CountingRanks final : public ranks::Collective {
  public:
-  CountingRanks(ops::Collective& inner, StepCounts& counts)
+  CountingRanks(ranks::Collective& inner, StepCounts& counts)
       : inner_(inner), counts_(counts) {}
   int rank() const override { return inner_.rank(); }
   int size() const override { return inner_.size(); }
@@ -116,11 +116,11 @@ class CountingRanks final : public ops::Collective {
   }
 
  private:
-  ops::Collective& inner_;
+  ranks::Collective& inner_;
   StepCounts& counts_;
 };
 
-StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
+StepCounts CountOnRank(const StepSetup& setup, ranks::Collective& group) {
   constexpr int kVocabulary = 256;
   const v1::Recipe recipe =
       selftest::SyntheticRecipe(
@@ -132,17 +132,13 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
       " width: 64 mlp_width: 160 heads: 4 key_value_heads: 2 head_width: 16 "
       "qkv_bias: true layers: ",
       setup.layers));
-  const model::Weights drawn = model::Weights::Random(config, 1, 0.05);
+
   const std::vector<text::Sequence> rows =
       selftest::SyntheticRows(32, {6, 20, 30}, kVocabulary);
-  train::LanguageObjective objective(
-      model::Weights::From(
-          config,
-          {.type = at::kBFloat16, .halvings = setup.halvings, .as_gpu = true},
-          [&](const spec::WeightInfo& info) {
-            return drawn.Find(info.name)->value.to(at::kBFloat16);
-          }),
-      {}, {{{1, rows}}, rows}, recipe, 1);
+  train::LanguageObjective objective = selftest::SyntheticObjective(
+      config, recipe,
+      {.type = at::kBFloat16, .halvings = setup.halvings, .as_gpu = true}, rows,
+      rows);
 
   // The second step is what lies between the ends of the first and the second.
   StepCounts running;
@@ -154,9 +150,10 @@ StepCounts CountOnRank(const StepSetup& setup, ops::Collective& group) {
     return absl::OkStatus();
   };
   CountOperations([&] {
-    ABSL_CHECK_OK(train::Train(
-        objective, recipe, ranks,
-        {.after_step = after_step, .reduce_once = setup.reduce_once}));
+    ABSL_CHECK_OK(
+        train::Train(objective, recipe, ranks,
+                     {.after_step = after_step,
+                      .trainer = {.reduce_once = setup.reduce_once}}));
   });
   step.micro_batches = objective.Batch(1, setup.ranks).size();
   for (const model::Parameter& parameter : objective.Parameters()) {
@@ -183,14 +180,14 @@ OperationCounts TakeOperationCounts() {
 }
 
 StepCounts CountStep(const StepSetup& setup) {
-  if (setup.ranks == 1) return CountOnRank(setup, *ops::SingleRank());
-  const auto group = ops::RankGroup::Make(setup.ranks).value();
+  if (setup.ranks == 1) return CountOnRank(setup, *ranks::SingleRank());
+  const auto group = ranks::RankGroup::Make(setup.ranks).value();
   std::vector<std::jthread> others;
   for (int rank = 1; rank < setup.ranks; ++rank) {
     others.emplace_back(
-        [&, rank] { CountOnRank(setup, *ops::JoinRanks(*group, rank)); });
+        [&, rank] { CountOnRank(setup, *ranks::JoinRanks(*group, rank)); });
   }
-  return CountOnRank(setup, *ops::JoinRanks(*group, 0));
+  return CountOnRank(setup, *ranks::JoinRanks(*group, 0));
 }
 
 }  // namespace temper

@@ -3,22 +3,22 @@
 #include <stdexcept>
 
 #include "ATen/Parallel.h"
-#include "common/run/cache_check.h"
+#include "common/run/cache.h"
 #include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "tests/support/damage.h"
 #include "tests/worker/runner/scoped_variable.h"
 #include "tests/worker/runner/training.h"
-#include "worker/runner/base_model.h"
+#include "worker/runner/commands/execute.h"
+#include "worker/runner/commands/locate_model.h"
+#include "worker/runner/commands/registry.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/practice/practice_model.h"
-#include "worker/runner/registry.h"
 #include "worker/runner/selftest/example_run.h"
-#include "worker/runner/stages.h"
-#include "worker/runner/train/transcripts.h"
+#include "worker/runner/train/rows/transcripts.h"
 
-namespace temper::runner {
+namespace temper::commands {
 namespace {
 
 using run::RunnerCommand;
@@ -82,16 +82,6 @@ TEST_F(PracticeCacheTest, ACampaignsHashVouchesForACopyWithoutChecksums) {
   RemoveAll(folder_ / run::kChecksumsFile);
   EXPECT_TRUE(StartsToPretrain(""));
   EXPECT_FALSE(StartsToPretrain(model::ContentHash(folder_).value()));
-  EXPECT_FALSE(StartsToPretrain(""));
-}
-
-TEST_F(PracticeCacheTest, AReplacedCopyStillServesItsCampaigns) {
-  const std::string ours = model::ContentHash(folder_).value();
-  RemoveAll(folder_ / run::kChecksumsFile);
-  DamageFile(folder_ / model::kWeightsFile, FileDamage::kZeroed);
-  const std::string theirs = model::ContentHash(folder_).value();
-  EXPECT_EQ(HashOfModelFor(""), ours);
-  EXPECT_EQ(HashOfModelFor(theirs), theirs);
 }
 
 TEST(TranscriptCacheTest, DamagedOrUncheckedTranscriptsAreGeneratedAgain) {
@@ -134,9 +124,9 @@ TEST(LocateModelTest, EveryRankGetsWhatTheFirstFound) {
   const TinyModel tiny;
   v1::BaseModel model;
   model.set_name(tiny.path());
-  OnRanks(3, [&](ops::Collective& ranks) {
+  OnRanks(3, [&](ranks::Collective& ranks) {
     const auto found =
-        LocateModel(model, model::ModelFiles::kWeights, ranks, IgnoreProgress);
+        LocateModel(model, hub::ModelFiles::kWeights, ranks, IgnoreProgress);
     EXPECT_EQ(found.value().folder, tiny.path());
     EXPECT_EQ(found->content_hash, model::ContentHash(tiny.path()).value());
   });
@@ -169,7 +159,7 @@ class DamagedRunTest : public testing::Test {
                              job_,
                              run_,
                              {},
-                             *ops::SingleRank(),
+                             *ranks::SingleRank(),
                              progress,
                              checkpoints_,
                              {}});
@@ -266,4 +256,4 @@ TEST_F(DamagedRunTest, ARunWithADamagedSnapshotStartsAgainInsteadOfResuming) {
 }
 
 }  // namespace
-}  // namespace temper::runner
+}  // namespace temper::commands

@@ -2,6 +2,8 @@
 
 #include "absl/log/absl_check.h"
 #include "worker/runner/model/decoder.h"
+#include "worker/runner/model/io/config_file.h"
+#include "worker/runner/model/io/model_file.h"
 
 namespace temper {
 
@@ -47,8 +49,8 @@ TinyModel::TinyModel(const Json& changes, bool start_token) {
   config.update(changes);
   folder_.Write("config.json", config.dump());
   if (const auto shape = model::ReadDecoderConfig(path()); shape.ok()) {
-    ABSL_CHECK_OK(
-        model::Weights::Random(*shape, 1, 0.2).Save(path(), at::kFloat));
+    model::ModelCache random(model::BaseModel::Random(*shape, 1, 0.2));
+    ABSL_CHECK_OK(model::WriteWeights(*random.Get({}), path(), at::kFloat));
   }
 }
 

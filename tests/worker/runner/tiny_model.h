@@ -3,7 +3,7 @@
 
 #include "common/base/json_file.h"
 #include "tests/support/testing.h"
-#include "worker/runner/model/base_weights.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/model/weights.h"
 
 namespace temper {
@@ -18,7 +18,9 @@ class TinyModel {
                      bool start_token = false);
 
   const Path& path() const { return folder_.path(); }
-  model::Weights Load() const { return model::LoadWeights(path()).value(); }
+  model::Weights Load(const ops::Placement& placement = {}) const {
+    return model::ModelCache(path()).Get(placement).value();
+  }
 
  private:
   TempFolder folder_;

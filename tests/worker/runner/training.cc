@@ -2,10 +2,20 @@
 
 #include <thread>
 
-#include "worker/runner/model/base_weights.h"
-#include "worker/runner/ops/ranks/process_group.h"
+#include "worker/runner/model/model_cache.h"
+#include "worker/runner/ranks/process_group.h"
 
 namespace temper {
+
+train::LanguageObjective MakeObjective(
+    const TinyModel& model, const v1::Recipe& recipe, ops::Placement placement,
+    const std::vector<text::Sequence>& rows) {
+  model::ModelCache models(model.path());
+  const train::LanguageData data{{{1, rows}},
+                                 [&](const v1::Anchor&) { return rows; }};
+  return train::LanguageObjective::Make(models, placement, data, recipe, 1)
+      .value();
+}
 
 train::LanguageObjective MakeObjective(const TinyModel& model,
                                        const v1::Recipe& recipe,
@@ -17,19 +27,15 @@ train::LanguageObjective MakeObjective(const TinyModel& model,
       row.tokens.push_back(5 + (targets + i * i) % 26);
     }
   }
-  return {model::LoadWeights(model.path(), placement).value(),
-          model.path(),
-          {{{1, rows}}, rows},
-          recipe,
-          1};
+  return MakeObjective(model, recipe, placement, rows);
 }
 
-void OnRanks(int count, const std::function<void(ops::Collective&)>& work) {
-  const auto group = ops::RankGroup::Make(count).value();
+void OnRanks(int count, const std::function<void(ranks::Collective&)>& work) {
+  const auto group = ranks::RankGroup::Make(count).value();
   std::vector<std::jthread> threads(count);
   for (int rank = 0; rank < count; ++rank) {
     threads[rank] =
-        std::jthread([&, rank] { work(*ops::JoinRanks(*group, rank)); });
+        std::jthread([&, rank] { work(*ranks::JoinRanks(*group, rank)); });
   }
 }
 

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/base/files.h"
 #include "common/spec/weight_list.h"
 #include "nlohmann/json_fwd.hpp"
 
@@ -42,13 +40,5 @@ struct DecoderConfig {
   // What PEFT has in place of a tensor name's leading "model.", if not that.
   std::string peft_prefix;
 };
-
-// A multimodal model's config.json as that of its text model alone. Any other
-// is returned as it is.
-nlohmann::ordered_json TextConfig(const nlohmann::ordered_json& json);
-
-// For any family in arch/. INVALID_ARGUMENT names anything that would make this
-// decoder compute something other than the model's own code does.
-absl::StatusOr<DecoderConfig> ReadDecoderConfig(const Path& folder);
 
 }  // namespace temper::model

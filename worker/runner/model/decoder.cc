@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ATen/ops/embedding.h"
-#include "worker/runner/model/arch/family.h"
 #include "worker/runner/model/config.h"
+#include "worker/runner/model/family.h"
 #include "worker/runner/model/forward_pass.h"
 #include "worker/runner/model/layer.h"
 #include "worker/runner/model/recompute.h"
@@ -22,6 +22,7 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
   const bool recompute =
       at::GradMode::is_enabled() && (weights.placement().recompute ||
                                      tree.size() > weights.most_tokens_kept());
+  const Family& family = *weights.config().family;
   const Tensor& embedding = weights.embedding();
   Tensor x =
       at::embedding(embedding, ops::ToTensor(tree.tokens, embedding.device()));
@@ -30,15 +31,15 @@ Tensor HiddenStates(const Weights& weights, const PrefixTree& tree,
     x = x.mul(x.new_full({}, scale));
   }
   for (int layer = 0; layer < weights.config().shape.layers(); ++layer) {
-    const auto block = [pass, layer](const Tensor& in) {
-      return pass->Block(layer, in);
+    const auto block = [pass, layer, &family](const Tensor& in) {
+      return pass->Narrowed(layer, family.block(Layer(*pass, layer), in));
     };
     // Blocks below the lowest trainable one need no backward pass.
     x = recompute && (x.requires_grad() || weights.Trains(layer))
             ? Recomputed(block, x)
             : block(x);
   }
-  return weights.config().family->final_norm(Layer(*pass, -1), x);
+  return family.final_norm(Layer(*pass, -1), x);
 }
 
 Tensor Logits(const Weights& weights, const PrefixTree& tree,

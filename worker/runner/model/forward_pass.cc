@@ -4,8 +4,6 @@
 #include <numeric>
 
 #include "ATen/ops/cat.h"
-#include "worker/runner/model/arch/family.h"
-#include "worker/runner/model/layer.h"
 #include "worker/runner/ops/tensors.h"
 
 namespace temper::model {
@@ -74,7 +72,7 @@ ForwardPass::NodeSet::NodeSet(const Weights& weights,
 ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
                          PassOptions options)
     : weights_(weights),
-      tensors_(weights.config().shape.tensors()),
+
       dropout_(options.dropout),
       cache_(options.cache),
       adapters_(cache_ != nullptr
@@ -91,15 +89,15 @@ ForwardPass::ForwardPass(const Weights& weights, const PrefixTree& tree,
                cache_);
   read_indices_ = ops::ToTensor(tree.reads, weights.head().device());
   read_nodes_ = Pick(nodes, tree.reads);
-  if (weights.placement().plain || weights.mixer || read_nodes_ == nodes) {
+  if (weights.placement().plain || weights.tuning().mixer ||
+      read_nodes_ == nodes) {
     return;
   }
   reads_.emplace(weights, ops::AttentionLayout{parents_, read_nodes_},
                  Pick(tree.positions, tree.reads), cache_);
 }
 
-Tensor ForwardPass::Block(int layer, const Tensor& x) const {
-  const Tensor y = weights_.config().family->block(Layer(*this, layer), x);
+Tensor ForwardPass::Narrowed(int layer, const Tensor& y) const {
   return IsLast(layer) && !reads_ ? y.index_select(0, read_indices_) : y;
 }
 

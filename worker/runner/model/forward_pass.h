@@ -44,9 +44,9 @@ class ForwardPass {
   ForwardPass(const Weights& weights, const PrefixTree& tree,
               PassOptions options);
 
-  // Maps [nodes, hidden size] to the same shape, or to [reads, hidden size] in
-  // the last layer.
-  at::Tensor Block(int layer, const at::Tensor& x) const;
+  // A block's output `y` or, in the last layer, only its rows at the tree's
+  // reads.
+  at::Tensor Narrowed(int layer, const at::Tensor& y) const;
 
  private:
   friend class Layer;
@@ -68,7 +68,6 @@ class ForwardPass {
   }
 
   const Weights& weights_;
-  v1::TensorList tensors_;
   std::optional<DropoutKey> dropout_;
   KeyValueCache* cache_;
   std::shared_ptr<const RoundedAdapters> adapters_;

@@ -13,7 +13,8 @@ using at::Tensor;
 Layer::Layer(const ForwardPass& pass, int index)
     : pass_(pass),
       index_(index),
-      prefix_(index < 0 ? "" : spec::LayerPrefix(pass.tensors_, index)),
+      prefix_(index < 0 ? ""
+                        : spec::LayerPrefix(config().shape.tensors(), index)),
       only_reads_(pass.IsLast(index) && pass.reads_) {}
 
 const DecoderConfig& Layer::config() const { return pass_.weights_.config(); }
@@ -121,7 +122,7 @@ Tensor Layer::Recur(const DeltaSteps& steps) const {
 
 Tensor Layer::MixTokens(const Tensor& x,
                         const std::function<Tensor()>& self_attention) const {
-  const Mixer& mixer = pass_.weights_.mixer;
+  const Mixer& mixer = pass_.weights_.tuning().mixer;
   return mixer ? mixer(index_, x, pass_.parents_, self_attention)
                : self_attention();
 }

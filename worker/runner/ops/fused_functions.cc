@@ -2,7 +2,7 @@
 
 #include "ATen/ops/empty.h"
 #include "ATen/ops/zeros.h"
-#include "worker/runner/ops/gpu/launch.h"
+#include "worker/runner/ops/device/launch.h"
 #include "worker/runner/ops/held_plan.h"
 #include "worker/runner/ops/kernels/attention.h"
 #include "worker/runner/ops/kernels/decode_attention.h"

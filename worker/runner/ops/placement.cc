@@ -1,6 +1,6 @@
 #include "worker/runner/ops/placement.h"
 
-#include "worker/runner/ops/bf16_emulation.h"
+#include "worker/runner/ops/cpu/bf16_emulation.h"
 #include "worker/runner/ops/gpu/gpu_ops.h"
 #include "worker/runner/ops/gpu/stand_ins.h"
 #include "worker/runner/ops/ops.h"

@@ -3,7 +3,7 @@
 
 #include "c10/core/Device.h"
 #include "c10/core/ScalarType.h"
-#include "worker/runner/ops/gpu/fast_operation.h"
+#include "worker/runner/ops/fast_operation.h"
 
 namespace temper::ops {
 

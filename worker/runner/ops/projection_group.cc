@@ -4,7 +4,7 @@
 
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/cat.h"
-#include "worker/runner/ops/gpu/launch.h"
+#include "worker/runner/ops/device/launch.h"
 #include "worker/runner/ops/held_plan.h"
 
 namespace temper::ops {

@@ -5,7 +5,7 @@
 #include "common/base/random.h"
 #include "common/base/resources.h"
 #include "common/base/status.h"
-#include "worker/runner/score/panel_plan.h"
+#include "worker/runner/score/panel/panel_plan.h"
 #include "worker/runner/tasks/matching_game/game.h"
 
 namespace temper::practice {

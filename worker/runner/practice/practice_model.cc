@@ -11,6 +11,8 @@
 #include "common/base/status.h"
 #include "common/run/folder_checksums.h"
 #include "common/spec/recipe_identity.h"
+#include "worker/runner/model/io/config_file.h"
+#include "worker/runner/model/io/model_file.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/practice/corpus.h"
 #include "worker/runner/train/language_objective.h"
@@ -123,17 +125,20 @@ absl::Status Pretrain(const Path& folder, const ProgressFn& progress) {
   }
   ASSIGN_OR_RETURN(const model::DecoderConfig config,
                    model::ReadDecoderConfig(folder));
-  train::LanguageObjective objective(
-      model::Weights::Random(config, kSeed, 0.05), folder, {std::move(pools)},
-      recipe, kSeed);
+  model::ModelCache random(model::BaseModel::Random(config, kSeed, 0.05));
+  ASSIGN_OR_RETURN(auto objective,
+                   train::LanguageObjective::Make(
+                       random, {}, {std::move(pools)}, recipe, kSeed));
+
   const auto report = [&](Progress step) {
     step.stage = "pretrain";
     progress(step);
   };
-  RETURN_IF_ERROR(train::Train(objective, recipe, *ops::SingleRank(),
-                               {.progress = report, .betas = {0.9, 0.95}})
-                      .status());
-  RETURN_IF_ERROR(objective.weights().Save(folder, at::kFloat));
+  RETURN_IF_ERROR(
+      train::Train(objective, recipe, *ranks::SingleRank(),
+                   {.progress = report, .trainer = {.betas = {0.9, 0.95}}})
+          .status());
+  RETURN_IF_ERROR(model::WriteWeights(objective.weights(), folder, at::kFloat));
   RETURN_IF_ERROR(SyncFile(folder / model::kWeightsFile));
   return run::WriteChecksums(folder, folder / run::kChecksumsFile);
 }
@@ -142,23 +147,8 @@ absl::Status VerifyModel(const Path& folder) {
   return run::VerifyChecksums(folder, folder / run::kChecksumsFile);
 }
 
-// Where a copy that was replaced stays, for the campaigns that use it.
-Path SetAside(const Path& folder, const std::string& hash) {
-  return absl::StrCat(folder.string(), ".", hash.substr(0, 16));
-}
-
 // Replaces each file atomically, since runs may be reading a sound copy.
 absl::Status Install(const Path& made, const Path& folder) {
-  // A copy without checksums may be sound, but from another kind of processor.
-  const auto old_hash = model::ContentHash(folder);
-  if (!Exists(folder / run::kChecksumsFile) && old_hash.ok() &&
-      old_hash != model::ContentHash(made)) {
-    const Path aside = SetAside(folder, *old_hash);
-    RETURN_IF_ERROR(MakeFolder(aside));
-    for (const std::string& name : ListFolder(folder)) {
-      RETURN_IF_ERROR(Copy(folder / name, aside / name));
-    }
-  }
   RETURN_IF_ERROR(MakeFolder(folder));
   for (const std::string& name : ListFolder(made)) {
     if (name == run::kChecksumsFile) continue;
@@ -173,16 +163,10 @@ absl::StatusOr<Path> EnsurePracticeModel(const Path& cache,
                                          const ProgressFn& progress,
                                          const std::string& expected_hash) {
   Path folder = cache / kFolderName;
-  if (!expected_hash.empty()) {
-    for (const Path& copy : {folder, SetAside(folder, expected_hash)}) {
-      if (model::ContentHash(copy).value_or("") != expected_hash) continue;
-      // The campaign's hash vouches for the files. The cache may be read-only.
-      if (!VerifyModel(copy).ok()) {
-        run::WriteChecksums(copy, copy / run::kChecksumsFile).IgnoreError();
-      }
-      return copy;
-    }
-  }
+  // The campaign's hash vouches for the files.
+  if (!expected_hash.empty() &&
+      model::ContentHash(folder).value_or("") == expected_hash)
+    return folder;
   if (VerifyModel(folder).ok()) return folder;
   RETURN_IF_ERROR(MakeFolder(cache));
   // The lock only saves work, and some cluster file systems have none.

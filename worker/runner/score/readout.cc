@@ -9,12 +9,12 @@
 #include "absl/strings/ascii.h"
 #include "common/base/status.h"
 #include "common/spec/batch_sizes.h"
-#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
+#include "worker/runner/model/diverged.h"
 #include "worker/runner/model/generate.h"
-#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/ops/tensors.h"
-#include "worker/runner/train/objective.h"
+#include "worker/runner/ranks/collective.h"
 
 namespace temper::score {
 namespace {
@@ -45,7 +45,7 @@ model::PrefixTree TargetsAt(const model::PrefixTree& tree, int64_t first,
 }
 
 absl::Status NotFinite() {
-  return train::DivergedError(
+  return model::DivergedError(
       "the model's outputs are not finite; try a lower lr");
 }
 
@@ -59,7 +59,7 @@ struct ResultShape {
 // [rows, columns], double.
 absl::StatusOr<at::Tensor> SumByRow(
     const model::Weights& weights, const std::vector<text::Sequence>& sequences,
-    const ResultShape& shape, const Measure& measure, ops::Collective& ranks,
+    const ResultShape& shape, const Measure& measure, ranks::Collective& ranks,
     const ProgressFn& progress, std::string_view stage) {
   RETURN_IF_ERROR(
       text::CheckLengths(sequences, weights.config().max_tokens, "questions"));
@@ -91,7 +91,7 @@ absl::StatusOr<at::Tensor> SumByRow(
 }  // namespace
 
 Readout::Readout(std::shared_ptr<const model::Weights> weights,
-                 ops::Collective& ranks, ProgressFn progress)
+                 ranks::Collective& ranks, ProgressFn progress)
     : weights_(std::move(weights)),
       ranks_(ranks),
       progress_(std::move(progress)) {}
@@ -226,7 +226,7 @@ absl::StatusOr<std::vector<Reply>> Readout::Replies(
   return replies;
 }
 
-absl::StatusOr<double> Readout::DriftFrom(model::BaseWeights& base) const {
+absl::StatusOr<double> Readout::DriftFrom(model::ModelCache& base) const {
   // Work in slices: fp32 copies of a whole tensor would set the run's peak
   // memory.
   const int64_t slice = weights_->head().is_cpu() ? 1 << 20 : 1 << 26;
@@ -234,7 +234,7 @@ absl::StatusOr<double> Readout::DriftFrom(model::BaseWeights& base) const {
   // The squared norms of the change, and of the base.
   const at::Tensor sums = weights[0].value.new_zeros({2}, at::kDouble);
   // Under adapters, the weights in memory are the base model's.
-  const bool adapted = weights_->has_adapters();
+  const bool adapted = !weights_->tuning().adapters.empty();
   for (size_t i = ranks_.rank(); i < weights.size(); i += ranks_.size()) {
     const model::Weight& weight = weights[i];
     at::Tensor original = weight.value;

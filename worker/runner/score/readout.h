@@ -10,12 +10,12 @@
 #include "worker/runner/ops/placement.h"
 #include "worker/runner/text/rows.h"
 
-namespace temper::ops {
+namespace temper::ranks {
 class Collective;
 }
 
 namespace temper::model {
-class BaseWeights;
+class ModelCache;
 class Weights;
 }  // namespace temper::model
 
@@ -43,8 +43,8 @@ struct Expectation {
 // model's outputs are not finite. INVALID_ARGUMENT if an input is too long.
 class Readout {
  public:
-  Readout(std::shared_ptr<const model::Weights> weights, ops::Collective& ranks,
-          ProgressFn progress);
+  Readout(std::shared_ptr<const model::Weights> weights,
+          ranks::Collective& ranks, ProgressFn progress);
 
   // For each sequence, the sum of its targets' log-probabilities. `stage` names
   // the work in progress reports.
@@ -73,11 +73,11 @@ class Readout {
   int max_tokens() const;
 
   // |weights - base| / |base|, over every tensor and with any adapters.
-  absl::StatusOr<double> DriftFrom(model::BaseWeights& base) const;
+  absl::StatusOr<double> DriftFrom(model::ModelCache& base) const;
 
  private:
   std::shared_ptr<const model::Weights> weights_;
-  ops::Collective& ranks_;
+  ranks::Collective& ranks_;
   ProgressFn progress_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/resources.h"
 #include "common/base/status.h"
@@ -12,9 +13,9 @@
 #include "common/spec/recipe_file.h"
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
-#include "worker/runner/ops/ranks/collective.h"
-#include "worker/runner/registry.h"
-#include "worker/runner/stages.h"
+#include "worker/runner/commands/execute.h"
+#include "worker/runner/commands/registry.h"
+#include "worker/runner/ranks/collective.h"
 
 namespace temper::selftest {
 namespace {
@@ -77,10 +78,10 @@ absl::StatusOr<v1::Result> ExecuteHere(run::RunnerCommand command,
                                        const v1::Job& job, const Path& folder,
                                        ops::Placement placement,
                                        const ProgressFn& progress) {
-  v1::Result result = runner::Execute(
-      command,
-      {runner::RegisteredTasks(), job, folder, placement, *ops::SingleRank(),
-       progress, folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
+  v1::Result result = commands::Execute(
+      command, {commands::RegisteredTasks(), job, folder, placement,
+                *ranks::SingleRank(), progress,
+                folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
   if (result.outcome().failure() == v1::FAILURE_UNSPECIFIED) return result;
   return absl::AbortedError(result.outcome().reason());
 }
@@ -98,18 +99,24 @@ double LossError(const v1::Result& found, const v1::Result& expected) {
 
 double MetricError(const v1::Result& found, const v1::Result& expected) {
   double gap = 0;
-  for (const auto& [name, right] : expected.outcome().metrics()) {
+  const auto& own = found.outcome().metrics();
+  const auto& theirs = expected.outcome().metrics();
+  for (const auto& [name, right] : theirs) {
     if (name == "tokens_per_second") continue;
-    const auto ours = found.outcome().metrics().find(name);
-    if (ours == found.outcome().metrics().end() ||
-        !std::isfinite(ours->second)) {
+    const auto ours = own.find(name);
+    if (ours == own.end() || !std::isfinite(ours->second)) {
       return INFINITY;
     }
-    // One question moves the end of an interval twice as far as its mean.
-    const double scale =
-        name.ends_with("_low") || name.ends_with("_high") ? 2 : 1;
-    gap = std::max(
-        gap, std::abs(ours->second - right) / std::max(scale, std::abs(right)));
+    // A near tie that flips counts once: in its metric, and not again in the
+    // ends of that one's interval.
+    std::string_view mean = name;
+    const bool is_end = absl::ConsumeSuffix(&mean, "_low") ||
+                        absl::ConsumeSuffix(&mean, "_high");
+    const double shift = is_end && theirs.contains(mean) && own.contains(mean)
+                             ? own.at(mean) - theirs.at(mean)
+                             : 0;
+    gap = std::max(gap, std::abs(ours->second - shift - right) /
+                            std::max(1.0, std::abs(right)));
   }
   return gap;
 }

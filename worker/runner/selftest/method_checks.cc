@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
-#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ranks/collective.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/synthetic.h"
 #include "worker/runner/train/language_objective.h"
@@ -68,7 +68,7 @@ class Trial {
   absl::Status Train(const train::TrainOptions& options = {}) {
     ASSIGN_OR_RETURN(
         const train::Training training,
-        train::Train(objective_, recipe_, *ops::SingleRank(), options));
+        train::Train(objective_, recipe_, *ranks::SingleRank(), options));
     losses_ = ops::ToTensor(
         std::vector<float>(training.losses.begin(), training.losses.end()));
     return absl::OkStatus();
@@ -90,20 +90,9 @@ class Trial {
         "vocabulary: ", kVocabulary,
         " width: 128 mlp_width: 256 layers: 2 heads: 4 key_value_heads: 2 "
         "head_width: 64 qkv_bias: true query_key_norms: true"));
-    model::Weights drawn =
-        model::Weights::Random(config, /*seed=*/1, /*spread=*/0.05);
-    drawn.RoundToBf16();  // So that both types start from the same weights.
-    model::Weights placed = model::Weights::From(
-        config, placement, [&](const spec::WeightInfo& info) {
-          return drawn.Find(info.name)->value.to(placement.device,
-                                                 placement.type);
-        });
-    return {std::move(placed),
-            {},
-            {{{1, SyntheticRows(16, sizes, kVocabulary)}},
-             SyntheticRows(12, sizes, kVocabulary)},
-            recipe,
-            /*seed=*/1};
+    return SyntheticObjective(config, recipe, placement,
+                              SyntheticRows(16, sizes, kVocabulary),
+                              SyntheticRows(12, sizes, kVocabulary));
   }
 
   // Every weight, with its adapter's product in its place if it has one.

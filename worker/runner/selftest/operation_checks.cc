@@ -10,8 +10,8 @@
 #include "common/base/status.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/dropout.h"
-#include "worker/runner/ops/gpu/trials.h"
 #include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/trials.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/synthetic.h"
 

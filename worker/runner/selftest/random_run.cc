@@ -48,7 +48,7 @@ absl::Status WriteWordTokenizer(int64_t size, const Path& folder) {
   for (int byte = 0; byte < 256; ++byte) add(absl::StrFormat("<0x%02X>", byte));
   for (int word = 0; word < kRandomWords; ++word) add(absl::StrCat("w", word));
   for (const std::string_view word :
-       absl::StrSplit(ResourceAt("worker/runner/damage/prompts.yaml"),
+       absl::StrSplit(ResourceAt("worker/runner/score/damage/prompts.yaml"),
                       absl::ByAnyChar(" \n.,?!:;\"'[]{}"), absl::SkipEmpty())) {
     add(std::string(word));
   }

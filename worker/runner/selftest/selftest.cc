@@ -20,11 +20,11 @@
 #include "common/run/run_folder.h"
 #include "common/run/selftest_flags.h"
 #include "torch/csrc/api/include/torch/version.h"
+#include "worker/runner/commands/execute.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/stopwatch.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/report.h"
-#include "worker/runner/stages.h"
 
 namespace temper::selftest {
 namespace {
@@ -57,7 +57,7 @@ int RunOneCheck(const Check& check, CheckContext context) {
       return check.run(context);
     } catch (const std::exception&) {
       return absl::InternalError(
-          runner::ResultOfException(std::current_exception())
+          commands::ResultOfException(std::current_exception())
               .outcome()
               .reason());
     }

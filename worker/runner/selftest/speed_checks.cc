@@ -8,7 +8,7 @@
 #include "common/base/status.h"
 #include "common/base/tool.h"
 #include "common/run/machine.h"
-#include "worker/runner/device_setup.h"
+#include "worker/runner/commands/device_setup.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/ops/stopwatch.h"
@@ -44,7 +44,7 @@ Finding TimingOf(const Workload& work, std::vector<double> seconds,
 // As a run would have it.
 ops::Placement TimedPlacement(const CheckContext& context) {
   ops::Placement placement = context.Tested(at::kBFloat16);
-  runner::LeaveOutFaultyOperations(placement, *ops::SingleRank());
+  commands::LeaveOutFaultyOperations(placement, *ranks::SingleRank());
   return placement;
 }
 
@@ -60,7 +60,7 @@ absl::StatusOr<Finding> TimeTemper(const CheckContext& context,
   };
   if (work.kind.keys != nullptr) {
     train::LanguageObjective objective = work.MakeObjective(placement);
-    RETURN_IF_ERROR(train::Train(objective, work.recipe, *ops::SingleRank(),
+    RETURN_IF_ERROR(train::Train(objective, work.recipe, *ranks::SingleRank(),
                                  {.after_step = note_time})
                         .status());
   } else {
@@ -71,7 +71,7 @@ absl::StatusOr<Finding> TimeTemper(const CheckContext& context,
     }
   }
   Finding finding = TimingOf(
-      work, seconds, runner::PeakBytes(context.device),
+      work, seconds, commands::PeakBytes(context.device),
       absl::StrCat(
           "estimate ", spec::FormatBytes(work.estimate_bytes), "; ",
           work.description,

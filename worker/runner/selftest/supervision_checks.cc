@@ -7,7 +7,10 @@
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/run/runner_process.h"
+#include "worker/runner/model/io/config_file.h"
+#include "worker/runner/model/io/model_file.h"
 #include "worker/runner/model/io/model_folder.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/model/weights.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/practice/practice_model.h"
@@ -97,8 +100,9 @@ absl::Status WriteWideModel(const Path& folder) {
   RETURN_IF_ERROR(WriteFile(folder / "config.json", DumpJson(json)));
   ASSIGN_OR_RETURN(const model::DecoderConfig config,
                    model::ReadDecoderConfig(folder));
-  return model::Weights::Random(config, /*seed=*/1, /*spread=*/0.05)
-      .Save(folder, at::kBFloat16);
+  model::ModelCache random(
+      model::BaseModel::Random(config, /*seed=*/1, /*spread=*/0.05));
+  return model::WriteWeights(*random.Get({}), folder, at::kBFloat16);
 }
 
 Findings CheckOutOfMemory(const CheckContext& context) {

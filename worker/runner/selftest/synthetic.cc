@@ -5,9 +5,10 @@
 #include "absl/log/absl_check.h"
 #include "common/base/random.h"
 #include "common/spec/campaign_file.h"
+#include "common/spec/llama_tensors.h"
 #include "common/spec/recipe_file.h"
 #include "google/protobuf/text_format.h"
-#include "worker/runner/model/arch/family.h"
+#include "worker/runner/model/family.h"
 
 namespace temper::selftest {
 
@@ -17,6 +18,7 @@ model::DecoderConfig SyntheticConfig(std::string_view shape) {
                               .norm_epsilon = 1e-6};
   ABSL_CHECK(
       google::protobuf::TextFormat::ParseFromString(shape, &config.shape));
+  *config.shape.mutable_tensors() = spec::LlamaTensors(config.shape);
   const int64_t size = config.shape.head_width();
   config.kinds.resize(1);
   for (int pair = 0; pair < size / 2; ++pair) {
@@ -39,6 +41,22 @@ std::vector<text::Sequence> SyntheticRows(int count, RowSizes sizes,
     row.first_target = sizes.targets > 0 ? length - sizes.targets : 1;
   }
   return rows;
+}
+
+train::LanguageObjective SyntheticObjective(
+    const model::DecoderConfig& config, const v1::Recipe& recipe,
+    const ops::Placement& placement, const std::vector<text::Sequence>& rows,
+    const std::vector<text::Sequence>& transcripts) {
+  model::BaseModel base =
+      model::BaseModel::Random(config, /*seed=*/1, /*spread=*/0.05);
+  for (auto& [name, value] : base.tensors)
+    value = value.to(at::kBFloat16).to(placement.device, placement.type);
+  model::ModelCache models(std::move(base));
+  const train::LanguageData data{
+      {{1, rows}}, [&](const v1::Anchor&) { return transcripts; }};
+  return train::LanguageObjective::Make(models, placement, data, recipe,
+                                        /*seed=*/1)
+      .value();
 }
 
 absl::StatusOr<v1::Recipe> SyntheticRecipe(

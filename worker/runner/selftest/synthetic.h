@@ -9,6 +9,7 @@
 #include "worker/runner/model/config.h"
 #include "worker/runner/ops/tensors.h"
 #include "worker/runner/text/rows.h"
+#include "worker/runner/train/language_objective.h"
 
 namespace temper::selftest {
 
@@ -25,6 +26,12 @@ struct RowSizes {
 // Rows of random tokens, the same on every call.
 std::vector<text::Sequence> SyntheticRows(int count, RowSizes sizes,
                                           int64_t vocabulary);
+
+// On a random model, whose weights are the same in fp32 as in bf16.
+train::LanguageObjective SyntheticObjective(
+    const model::DecoderConfig& config, const v1::Recipe& recipe,
+    const ops::Placement& placement, const std::vector<text::Sequence>& rows,
+    const std::vector<text::Sequence>& transcripts);
 
 // `yaml` with the KEY=VALUE `overrides`.
 absl::StatusOr<v1::Recipe> SyntheticRecipe(

@@ -3,10 +3,10 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/run/run_folder.h"
-#include "worker/runner/registry.h"
+#include "worker/runner/commands/registry.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/example_run.h"
-#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::selftest {
 namespace {
@@ -79,7 +79,7 @@ Findings CheckTask(const TaskCase& test, const CheckContext& context) {
 
 std::vector<Check> TaskChecks() {
   std::vector<Check> checks;
-  for (const tasks::KnownTask& known : runner::RegisteredTasks()) {
+  for (const task::KnownTask& known : commands::RegisteredTasks()) {
     const std::string& name = known.spec.name();
     checks.push_back(
         {"task/" + name, [name](const CheckContext& context) -> Findings {

@@ -43,6 +43,20 @@ constexpr WorkloadKind kWorkloadKinds[] = {
      110,
      0.7}};
 
+model::ModelCache RandomModel(const model::DecoderConfig& config,
+                              const ops::Placement& placement) {
+  return model::ModelCache(
+      model::BaseModel::Of(config, [&](const spec::WeightInfo& info) {
+        return RandomWeight(info, placement);
+      }));
+}
+
+ops::Placement Planned(ops::Placement placement, const spec::Layout& layout) {
+  placement.recompute = layout.recompute;
+  placement.micro_batch_tokens = layout.tokens;
+  return placement;
+}
+
 }  // namespace
 
 std::span<const WorkloadKind> WorkloadKinds() { return kWorkloadKinds; }
@@ -116,18 +130,13 @@ absl::StatusOr<std::optional<Workload>> Workload::Plan(
   return std::nullopt;
 }
 
-model::Weights Workload::MakeWeights(ops::Placement placement) const {
-  placement.recompute = layout.recompute;
-  placement.micro_batch_tokens = layout.tokens;
-  model::Weights weights = model::Weights::From(
-      config, placement, [&](const spec::WeightInfo& info) {
-        return RandomWeight(info, placement);
-      });
+model::Weights Workload::MakeWeights(const ops::Placement& placement) const {
+  const model::Weights base =
+      *RandomModel(config, placement).Get(Planned(placement, layout));
   // Greedy replies are a tuned model's, and transcripts the base model's.
-  if (kind.keys == nullptr && kind.temperature == 0) {
-    model::AddAdapters(recipe, /*seed=*/1, weights);
-  }
-  return weights;
+  return kind.temperature > 0
+             ? base
+             : base.With({model::NewAdapters(base.base(), recipe, /*seed=*/1)});
 }
 
 train::LanguageObjective Workload::MakeObjective(
@@ -135,7 +144,10 @@ train::LanguageObjective Workload::MakeObjective(
   const auto row_at = [this](int64_t place) {
     return std::vector{rows[place % rows.size()]};
   };
-  return {MakeWeights(placement), {}, {{{.at = row_at}}}, recipe, /*seed=*/1};
+  model::ModelCache models = RandomModel(config, placement);
+  return train::LanguageObjective::Make(models, Planned(placement, layout),
+                                        {{{.at = row_at}}}, recipe, /*seed=*/1)
+      .value();
 }
 
 void Workload::Generate(const model::Weights& weights,

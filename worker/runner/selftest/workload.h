@@ -45,7 +45,7 @@ struct Workload {
       const WorkloadKind& kind, const model::DecoderConfig& config,
       const v1::Machine& machine, int steps);
 
-  model::Weights MakeWeights(ops::Placement placement) const;
+  model::Weights MakeWeights(const ops::Placement& placement) const;
 
   // Every step has the same rows, each once.
   train::LanguageObjective MakeObjective(const ops::Placement& placement) const;

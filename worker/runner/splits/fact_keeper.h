@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "worker/runner/data/wording.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 
 namespace temper::splits {
 

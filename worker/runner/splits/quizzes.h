@@ -11,7 +11,7 @@
 
 #include "worker/runner/data/copies.h"
 #include "worker/runner/data/usual_setting.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 
 namespace temper::splits {
 

@@ -5,9 +5,9 @@
 #include "common/base/status.h"
 #include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
+#include "common/spec/recipe_identity.h"
 #include "temper/v1/run.pb.h"
 #include "worker/runner/model/io/tensor_file.h"
-#include "worker/runner/train/loop.h"
 
 namespace temper::train {
 namespace {
@@ -24,7 +24,7 @@ model::StoredTensors Index(const Path& checkpoint, const Optimizer& optimizer,
                            v1::Result& record) {
   model::StoredTensors stored;
   if (!run::ReadMessage(checkpoint / run::kResultFile, record).ok() ||
-      record.outcome().trainer_version() != kTrainerVersion) {
+      record.outcome().trainer_version() != spec::kTrainerVersion) {
     return {};
   }
   for (const std::string& name : ListFolder(checkpoint)) {
@@ -44,7 +44,7 @@ model::StoredTensors Index(const Path& checkpoint, const Optimizer& optimizer,
 
 absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
                             const std::vector<double>& losses,
-                            ops::Collective& ranks) {
+                            ranks::Collective& ranks) {
   const Path partial = folder / kPartial;
   if (ranks.rank() == 0) RemoveAll(partial);
   ranks.Sum(0);
@@ -70,7 +70,7 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
   }
   return ranks.OnFirst([&] {
     v1::Result record;
-    record.mutable_outcome()->set_trainer_version(kTrainerVersion);
+    record.mutable_outcome()->set_trainer_version(spec::kTrainerVersion);
     record.mutable_detail()->mutable_losses()->Assign(losses.begin(),
                                                       losses.end());
     RETURN_IF_ERROR(run::WriteMessage(partial / run::kResultFile, record));
@@ -89,9 +89,8 @@ absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
   });
 }
 
-absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
-                                                      Optimizer& optimizer,
-                                                      ops::Collective& ranks) {
+absl::StatusOr<std::vector<double>> RestoreCheckpoint(
+    const Path& folder, Optimizer& optimizer, ranks::Collective& ranks) {
   const std::optional<int> step = LatestCheckpointStep(folder);
   if (!step) return std::vector<double>();
   const Path latest = folder / CheckpointName(*step);

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
-#include "worker/runner/train/optimizer.h"
+#include "worker/runner/train/optimizer/optimizer.h"
 
 namespace temper::train {
 
@@ -16,14 +16,14 @@ namespace temper::train {
 // atomically, and only then are earlier ones deleted. Every rank calls it.
 absl::Status SaveCheckpoint(const Path& folder, const Optimizer& optimizer,
                             const std::vector<double>& losses,
-                            ops::Collective& ranks);
+                            ranks::Collective& ranks);
 
 // Loads the latest checkpoint, which another number of ranks may have written,
 // and returns its losses. Empty, with nothing changed, if there is none that
 // matches its checksums and that this trainer can use. Every rank calls it.
 absl::StatusOr<std::vector<double>> RestoreCheckpoint(const Path& folder,
                                                       Optimizer& optimizer,
-                                                      ops::Collective& ranks);
+                                                      ranks::Collective& ranks);
 
 // The step of the latest checkpoint, sound or not. Nothing if there is none.
 std::optional<int> LatestCheckpointStep(const Path& folder);

@@ -1,4 +1,5 @@
-// The one training loop.
+// Takes a recipe's steps from first to last, with progress reports and
+// checkpoints.
 #pragma once
 
 #include <functional>
@@ -8,12 +9,9 @@
 #include "absl/time/time.h"
 #include "common/base/progress.h"
 #include "temper/v1/recipe.pb.h"
-#include "worker/runner/train/optimizer.h"
+#include "worker/runner/train/trainer.h"
 
 namespace temper::train {
-
-// Changes whenever the same recipe and seeds would give other weights.
-inline constexpr int kTrainerVersion = 1;
 
 struct TrainOptions {
   ProgressFn progress = IgnoreProgress;
@@ -24,10 +22,7 @@ struct TrainOptions {
   };
   Path checkpoints;  // If set, training resumes from there and saves there.
   absl::Duration checkpoint_every = absl::InfiniteDuration();
-  Betas betas;
-  // Sends gradients once a step instead of once a micro-batch. Every rank then
-  // holds all of them, in fp32. The ranks must agree on it.
-  bool reduce_once = false;
+  TrainerOptions trainer;
 };
 
 struct Training {
@@ -35,11 +30,9 @@ struct Training {
   int64_t optimizer_bytes = 0;  // On the rank that has most.
 };
 
-// Trains `objective` in place. Returns DivergedError, on every rank at once, as
-// soon as a loss is not finite. After any other error, the other ranks may be
-// waiting.
+// Trains `objective` in place. The errors are a Trainer's.
 absl::StatusOr<Training> Train(Objective& objective, const v1::Recipe& recipe,
-                               ops::Collective& ranks,
+                               ranks::Collective& ranks,
                                const TrainOptions& options = {});
 
 }  // namespace temper::train

@@ -58,12 +58,4 @@ class Objective {
   virtual absl::Status Save(const Path& folder) const = 0;
 };
 
-// Training diverged to NaN or infinity, which counts as the recipe's fault.
-inline absl::Status DivergedError(std::string_view message) {
-  return absl::OutOfRangeError(message);
-}
-inline bool IsDiverged(const absl::Status& status) {
-  return absl::IsOutOfRange(status);
-}
-
 }  // namespace temper::train

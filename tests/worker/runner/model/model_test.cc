@@ -5,15 +5,16 @@
 #include "ATen/ops/arange.h"
 #include "common/base/random.h"
 #include "tests/worker/runner/tiny_model.h"
-#include "worker/runner/model/arch/family.h"
-#include "worker/runner/model/base_weights.h"
 #include "worker/runner/model/decoder.h"
+#include "worker/runner/model/family.h"
 #include "worker/runner/model/generate.h"
+#include "worker/runner/model/io/config_file.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
-#include "worker/runner/ops/cpu_linear.h"
+#include "worker/runner/model/model_cache.h"
+#include "worker/runner/ops/cpu/cpu_linear.h"
 #include "worker/runner/ops/ops.h"
-#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ranks/collective.h"
 #include "worker/runner/score/readout.h"
 
 namespace temper::model {
@@ -21,10 +22,9 @@ namespace {
 
 score::Readout ReadoutOf(const TinyModel& model,
                          const ops::Placement& placement = {}) {
-  static ops::Collective* const ranks = ops::SingleRank().release();
-  return {
-      std::make_shared<Weights>(LoadWeights(model.path(), placement).value()),
-      *ranks, IgnoreProgress};
+  static ranks::Collective* const ranks = ranks::SingleRank().release();
+  return {std::make_shared<Weights>(model.Load(placement)), *ranks,
+          IgnoreProgress};
 }
 
 std::vector<double> LogProbs(const TinyModel& model,
@@ -79,7 +79,7 @@ TEST(DecoderTest, InBf16ScoresAreNotRoundedIntoTiesAndLoadingIsNoDrift) {
   }
   for (const ops::Placement& placement : Bf16Placements()) {
     const score::Readout readout = ReadoutOf(model, placement);
-    BaseWeights base(model.path());
+    ModelCache base(model.path());
     const std::vector<double> scores = readout.LogProbs(candidates, "").value();
     EXPECT_EQ(std::set(scores.begin(), scores.end()).size(), scores.size());
     EXPECT_EQ(readout.DriftFrom(base).value(), 0);
@@ -108,15 +108,15 @@ TEST(DecoderTest, AGpusLargeTreeGivesWhatEachSequenceHasAlone) {
 TEST(DecoderTest, DriftCountsEveryNumberOfALargeTensor) {
   const TinyModel model(Json{{"vocab_size", 100'000}});
   const auto moved = std::make_shared<Weights>(model.Load());
-  at::Tensor& embedding = moved->all()[0].value;
+  const at::Tensor& embedding = moved->embedding();
   ASSERT_GT(embedding.numel(), 1 << 20);
   double whole = 0;
   for (const Weight& weight : moved->all()) {
     whole += weight.value.to(at::kDouble).square().sum().item<double>();
   }
-  embedding = embedding.add(0.5);
-  BaseWeights base(model.path());
-  const auto ranks = ops::SingleRank();
+  embedding.add_(0.5);
+  ModelCache base(model.path());
+  const auto ranks = ranks::SingleRank();
   EXPECT_NEAR(
       score::Readout(moved, *ranks, IgnoreProgress).DriftFrom(base).value(),
       0.5 * std::sqrt(embedding.numel() / whole), 1e-5);
@@ -215,8 +215,7 @@ TEST(FamilyTest, InBf16EachRepliesWithTokensThatAreNearlyTheBestInFp32) {
     const Weights exact = model.Load();
     for (const ops::Placement& placement : Bf16Placements()) {
       const std::vector<text::Tokens> replies =
-          Generate(LoadWeights(model.path(), placement).value(), prompts,
-                   greedy, IgnoreProgress);
+          Generate(model.Load(placement), prompts, greedy, IgnoreProgress);
       for (size_t i = 0; i < prompts.size(); ++i) {
         ASSERT_GT(replies[i].size(), prompts[i].size());
         const at::Tensor logits = AllLogits(exact, replies[i]);
@@ -237,8 +236,7 @@ TEST(FamilyTest, EachComputesInBf16NearlyAsInFp32) {
     SCOPED_TRACE(name);
     const TinyModel model(ConfigOf(name));
     const auto logits = [&](const ops::Placement& placement) {
-      return AllLogits(LoadWeights(model.path(), placement).value(),
-                       {3, 9, 4, 8, 5, 7, 6});
+      return AllLogits(model.Load(placement), {3, 9, 4, 8, 5, 7, 6});
     };
     const at::Tensor exact = logits({});
     for (const ops::Placement& placement : Bf16Placements()) {
@@ -255,7 +253,7 @@ TEST(WeightsTest, FilesThatDoNotMatchTheConfigAreRefused) {
     const TinyModel model;
     EXPECT_OK(Copy(TinyModel(saved_as).path() / kWeightsFile,
                    model.path() / kWeightsFile));
-    return LoadWeights(model.path()).status();
+    return ModelCache(model.path()).Get({}).status();
   };
   EXPECT_THAT(load_with({{"tie_word_embeddings", true}}),
               IsRefused("lm_head.weight is missing"));

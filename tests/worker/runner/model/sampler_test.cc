@@ -40,9 +40,7 @@ TEST(SamplerTest, ARowThatIsNotFiniteSpoilsNoOther) {
 
 TEST(SamplerTest, OnAGpuAReplyDoesNotDependOnTheOthersInItsBatch) {
   const TinyModel model;
-  const Weights weights =
-      LoadWeights(model.path(), {.type = at::kBFloat16, .as_gpu = true})
-          .value();
+  const Weights weights = model.Load({.type = at::kBFloat16, .as_gpu = true});
   const Sampling sampling{
       .max_tokens = 12, .seed = 3, .ends_reply = [](int32_t token) {
         return token < 3;

@@ -1,5 +1,5 @@
 // These hold whether the processor multiplies bf16 itself, or it is emulated.
-#include "worker/runner/ops/bf16_emulation.h"
+#include "worker/runner/ops/cpu/bf16_emulation.h"
 
 #include "ATen/Functions.h"
 #include "gmock/gmock.h"

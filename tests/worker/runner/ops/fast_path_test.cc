@@ -12,9 +12,10 @@
 #include "common/base/random.h"
 #include "tests/support/testing.h"
 #include "tests/worker/runner/tiny_model.h"
-#include "worker/runner/model/base_weights.h"
+#include "tests/worker/runner/training.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/model/weights.h"
-#include "worker/runner/ops/cpu_linear.h"
+#include "worker/runner/ops/cpu/cpu_linear.h"
 #include "worker/runner/ops/kernels/lanes.h"
 #include "worker/runner/ops/kernels/product.h"
 #include "worker/runner/ops/ops.h"
@@ -22,7 +23,7 @@
 #include "worker/runner/text/rows.h"
 #include "worker/runner/train/language_objective.h"
 #include "worker/runner/train/objective.h"
-#include "worker/runner/train/update_rule.h"
+#include "worker/runner/train/optimizer/update_rule.h"
 
 namespace temper::ops {
 namespace {
@@ -44,11 +45,9 @@ std::vector<text::Sequence> Bush(int rows, int vocabulary) {
 // The loss of a step, and then its gradients, once every weight has moved.
 Tensors StepOf(const TinyModel& model, const std::string& recipe,
                Placement placement) {
-  model::Weights weights = model::LoadWeights(model.path(), placement).value();
-  const std::vector<text::Sequence> rows = Bush(20, weights.head().size(0));
-  train::LanguageObjective objective(
-      std::move(weights), model.path(), {{{1, rows}}, rows},
-      RecipeOf("{lr: 1, steps: 10, " + recipe + "}"), 1);
+  train::LanguageObjective objective =
+      MakeObjective(model, RecipeOf("{lr: 1, steps: 10, " + recipe + "}"),
+                    placement, Bush(20, model.Load().head().size(0)));
   Tensors trained;
   for (const model::Parameter& parameter : objective.Parameters()) {
     trained.insert(trained.end(), parameter.values.begin(),

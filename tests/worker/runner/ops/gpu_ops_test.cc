@@ -11,9 +11,9 @@
 #include "tests/worker/runner/scoped_variable.h"
 #include "tests/worker/runner/training.h"
 #include "torch/library.h"
-#include "worker/runner/device_setup.h"
+#include "worker/runner/commands/device_setup.h"
 #include "worker/runner/ops/gpu/stand_ins.h"
-#include "worker/runner/ops/gpu/trials.h"
+#include "worker/runner/ops/trials.h"
 
 namespace temper::ops {
 namespace {
@@ -55,15 +55,17 @@ torch::Library SpoilTheHead(at::Tensor (*product)(const at::Tensor&,
 
 TEST(GpuTrialsTest, AnOperationThatDisagreesIsLeftOutAndTheRunIsStillRight) {
   Placement placement = GpuPath();
-  EXPECT_THAT(runner::LeaveOutFaultyOperations(placement, *SingleRank()),
-              testing::IsEmpty());
+  EXPECT_THAT(
+      commands::LeaveOutFaultyOperations(placement, *ranks::SingleRank()),
+      testing::IsEmpty());
   const auto spoiled = SpoilTheHead(
       [](const at::Tensor& a, const at::Tensor& b, at::ScalarType type) {
         return a.to(type).mm(b.to(type)).mul(1.1);
       });
-  EXPECT_THAT(runner::LeaveOutFaultyOperations(placement, *SingleRank()),
-              ElementsAre(Pair("head", HasSubstr("is off by 0.1")),
-                          Pair("projections", HasSubstr("is off by"))));
+  EXPECT_THAT(
+      commands::LeaveOutFaultyOperations(placement, *ranks::SingleRank()),
+      ElementsAre(Pair("head", HasSubstr("is off by 0.1")),
+                  Pair("projections", HasSubstr("is off by"))));
   EXPECT_TRUE(placement.Uses(kFastAttention));
   for (const OperationTrial& trial : OperationTrials()) {
     EXPECT_LE(WorstError(trial.run({placement.ops(), at::kBFloat16}),
@@ -79,16 +81,16 @@ TEST(GpuTrialsTest, AnOperationThatThrowsIsLeftOutWithItsMessage) {
         TORCH_CHECK(false, "no kernel image");
       });
   Placement placement = GpuPath();
-  EXPECT_THAT(
-      runner::LeaveOutFaultyOperations(placement, *SingleRank())["head"],
-      HasSubstr("no kernel image"));
+  EXPECT_THAT(commands::LeaveOutFaultyOperations(placement,
+                                                 *ranks::SingleRank())["head"],
+              HasSubstr("no kernel image"));
 }
 
 TEST(GpuTrialsTest, TheUserCanLeaveOperationsOutOnEveryRank) {
   const ScopedVariable named("TEMPER_PLAIN_OPERATIONS", "rope, attention");
-  OnRanks(2, [](Collective& ranks) {
+  OnRanks(2, [](ranks::Collective& ranks) {
     Placement placement = GpuPath();
-    EXPECT_EQ(runner::LeaveOutFaultyOperations(placement, ranks).size(), 2U);
+    EXPECT_EQ(commands::LeaveOutFaultyOperations(placement, ranks).size(), 2U);
     EXPECT_FALSE(placement.Uses(kFastRope) || placement.Uses(kFastAttention));
   });
 }

@@ -12,8 +12,8 @@
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/ops/attention.h"
 #include "worker/runner/ops/gpu/gpu_ops.h"
-#include "worker/runner/ops/gpu/trials.h"
 #include "worker/runner/ops/placement.h"
+#include "worker/runner/ops/trials.h"
 
 namespace temper::ops {
 namespace {

@@ -1,8 +1,8 @@
-#include "worker/runner/score/grader.h"
+#include "worker/runner/score/quiz/grader.h"
 
 #include "absl/strings/str_cat.h"
 #include "tests/support/testing.h"
-#include "worker/runner/score/final_answer.h"
+#include "worker/runner/score/quiz/final_answer.h"
 
 namespace temper::score {
 namespace {

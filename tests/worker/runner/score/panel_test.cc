@@ -1,4 +1,4 @@
-#include "worker/runner/score/panel.h"
+#include "worker/runner/score/panel/panel.h"
 
 #include <cmath>
 #include <numbers>

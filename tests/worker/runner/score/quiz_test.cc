@@ -11,7 +11,7 @@
 #include "tests/support/testing.h"
 #include "tests/worker/runner/tiny_model.h"
 #include "worker/runner/model/prefix_tree.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 #include "worker/runner/text/row.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/text/rows.h"

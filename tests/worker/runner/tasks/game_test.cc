@@ -11,7 +11,7 @@ namespace {
 
 using testing::ElementsAre;
 
-matching_game::GameSetup Draw(const Problem& problem) {
+matching_game::GameSetup Draw(const task::Problem& problem) {
   return matching_game::GameSetup::Draw(
              {spec::DefaultCampaign(), v1::Recipe(), v1::Job().attachments()},
              problem)

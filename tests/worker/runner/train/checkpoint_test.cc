@@ -17,7 +17,7 @@ class CheckpointTest : public testing::Test {
   // Trains a fresh copy of the model, dying after step `last` if that comes.
   Ending Attempt(const Path& checkpoints, int last, int count = 1) const {
     Ending ending;
-    OnRanks(count, [&](ops::Collective& ranks) {
+    OnRanks(count, [&](ranks::Collective& ranks) {
       LanguageObjective objective = MakeObjective(model_, recipe_);
       const auto after_step = [&](int step) {
         if (ranks.rank() == 0 && ending.first_step == 0) {

@@ -41,7 +41,7 @@ TEST(DeviceTest, NoTensorIsLeftOnTheDefaultDevice) {
         RecipeOf(absl::StrCat("{lr: 1, steps: 2, ", method, "}"));
     LanguageObjective objective = MakeObjective(
         model, recipe, {at::kMeta, at::kBFloat16, 0, /*recompute=*/true});
-    EXPECT_OK(Train(objective, recipe, *ops::SingleRank())) << method;
+    EXPECT_OK(Train(objective, recipe, *ranks::SingleRank())) << method;
   }
   EXPECT_THAT(mixed, testing::IsEmpty());
   EXPECT_GT(meta_operations, 10'000);

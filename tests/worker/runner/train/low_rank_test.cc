@@ -1,4 +1,4 @@
-#include "worker/runner/train/low_rank.h"
+#include "worker/runner/train/optimizer/low_rank.h"
 
 #include "ATen/Functions.h"
 #include "tests/support/testing.h"

@@ -14,12 +14,12 @@ std::map<std::string, at::Tensor> Moments(int count, ops::Placement placement,
   const TempFolder folder;
   const v1::Recipe recipe =
       RecipeOf("{lr: 1e-3, steps: 4, batch_size: 7, l2_sp: 1, kl: 1, clip: 0}");
-  OnRanks(count, [&](ops::Collective& ranks) {
+  OnRanks(count, [&](ranks::Collective& ranks) {
     LanguageObjective objective = MakeObjective(model, recipe, placement);
     EXPECT_OK(Train(objective, recipe, ranks,
                     {.checkpoints = folder.path(),
                      .checkpoint_every = {},
-                     .reduce_once = reduce_once}));
+                     .trainer = {.reduce_once = reduce_once}}));
   });
   std::map<std::string, at::Tensor> moments;
   for (int rank = 0; rank < count; ++rank) {
@@ -61,7 +61,7 @@ TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
                         ops::Placement placement) {
     placement.type = at::kBFloat16;
     const at::Tensor weight = at::ones({4}, at::kBFloat16).requires_grad_();
-    const auto ranks = ops::SingleRank();
+    const auto ranks = ranks::SingleRank();
     Optimizer optimizer(
         {{"w", {weight}}},
         RecipeOf("{lr: 1e-4, steps: 1000, schedule: constant, precision: " +
@@ -83,7 +83,7 @@ TEST(OptimizerTest, MasterWeightsKeepUpdatesThatBf16RoundsAway) {
 TEST(OptimizerTest, AGpuSumsMicroBatchesInFp32) {
   // In bf16, 256 + 1 is 256.
   const at::Tensor weight = at::ones({4}, at::kBFloat16).requires_grad_();
-  const auto ranks = ops::SingleRank();
+  const auto ranks = ranks::SingleRank();
   Gradients gradients({weight}, {{0, {0}}}, *ranks, /*widen_late=*/true);
   gradients.Backward(weight.sum().mul(256), /*reduce=*/true);
   EXPECT_EQ(gradients.Of(0).scalar_type(), at::kBFloat16);
@@ -101,9 +101,9 @@ TEST(OptimizerTest, TheBf16PathOnTwoRanksFollowsTheFloatOne) {
         RecipeOf(absl::StrCat("{lr: 5e-3, steps: 20, ", method, "}"));
     LanguageObjective wide = MakeObjective(model, recipe);
     const auto expected =
-        Train(wide, recipe, *ops::SingleRank()).value().losses;
+        Train(wide, recipe, *ranks::SingleRank()).value().losses;
     ASSERT_LT(expected.back(), expected.front() - 0.1);
-    OnRanks(2, [&](ops::Collective& ranks) {
+    OnRanks(2, [&](ranks::Collective& ranks) {
       for (ops::Placement placement : EveryPath()) {
         placement.type = at::kBFloat16;
         LanguageObjective narrow = MakeObjective(model, recipe, placement);

@@ -1,11 +1,14 @@
+#include <deque>
+
 #include "common/run/adapter_folder.h"
 #include "tests/worker/runner/tiny_model.h"
-#include "worker/runner/model/base_weights.h"
+#include "tests/worker/runner/training.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/model/io/foreign_weights.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/train/language_objective.h"
 #include "worker/runner/train/loop.h"
-#include "worker/runner/train/schedule.h"
+#include "worker/runner/train/optimizer/schedule.h"
 
 namespace temper::train {
 namespace {
@@ -25,21 +28,25 @@ class Trained {
  public:
   Trained(const TinyModel& model, const std::string& yaml)
       : recipe_(RecipeOf(yaml)),
-        objective_(model.Load(), model.path(),
-                   {EncodeRows(model.path(), Rows(), recipe_).value()}, recipe_,
-                   1) {
-    EXPECT_OK(Train(objective_, recipe_, *ops::SingleRank()));
+        models_(model.path()),
+        objective_(LanguageObjective::Make(
+                       models_, {},
+                       {EncodeRows(model.path(), Rows(), recipe_).value()},
+                       recipe_, 1)
+                       .value()) {
+    EXPECT_OK(Train(objective_, recipe_, *ranks::SingleRank()));
     EXPECT_OK(objective_.Save(export_.path()));
   }
 
   const model::Weights& live() const { return objective_.weights(); }
   const Path& saved() const { return export_.path(); }
   model::Weights Reloaded() const {
-    return model::LoadWeights(export_.path()).value();
+    return model::ModelCache(models_.folder()).Load(export_.path(), {}).value();
   }
 
  private:
   v1::Recipe recipe_;
+  model::ModelCache models_;
   LanguageObjective objective_;
   TempFolder export_;
 };
@@ -67,26 +74,25 @@ TEST(TrainTest, AdapterMergedAndReloadedLogitsAgree) {
   const TinyModel model;
   const Trained trained(model,
                         "{lr: 1e-2, steps: 5, lora: {rank: 4, alpha: 12}}");
-  model::Weights merged = trained.live();
-  for (model::Weight& weight : merged.all()) {
-    if (!weight.adapter) continue;
-    EXPECT_GT(weight.adapter->b.abs().max().item<double>(), 0);
-    weight.value = weight.value.add(weight.adapter->b.mm(weight.adapter->a), 3);
-    weight.adapter.reset();
+  model::Tuning sums;
+  for (const auto& [info, value, adapter] : trained.live().all()) {
+    if (!adapter) continue;
+    EXPECT_GT(adapter->b.abs().max().item<double>(), 0);
+    sums.tensors[info.name] = value.add(adapter->b.mm(adapter->a), 3);
   }
+  const model::Weights merged = trained.live().With(sums);
   const at::Tensor adapted = Probe(trained.live());
   EXPECT_LT(MaxDifference(adapted, Probe(merged)), 1e-4);
   EXPECT_THAT(ListFolder(trained.saved()),
               ElementsAre(run::kAdapterConfigFile, run::kAdapterFile));
-  model::Weights reloaded = model.Load();
-  ASSERT_OK(model::AttachAdapters(trained.saved(), reloaded));
-  EXPECT_EQ(MaxDifference(adapted, Probe(reloaded)), 0);
+  EXPECT_EQ(MaxDifference(adapted, Probe(trained.Reloaded())), 0);
   const TempFolder exported;
   ASSERT_OK(model::MergeAdapter(trained.saved(), model.path(), exported.path(),
                                 at::kFloat, IgnoreProgress));
-  EXPECT_LT(MaxDifference(adapted,
-                          Probe(model::LoadWeights(exported.path()).value())),
-            1e-4);
+  EXPECT_LT(
+      MaxDifference(adapted,
+                    Probe(model::ModelCache(exported.path()).Get({}).value())),
+      1e-4);
   EXPECT_GT(MaxDifference(adapted, Probe(model.Load())), 0.1);
 }
 
@@ -118,6 +124,40 @@ TEST(TrainTest, InBf16SmallUpdatesRoundAway) {
   };
   EXPECT_EQ(final_norm("bf16"), 0);
   EXPECT_GT(final_norm("master"), 1e-3);
+}
+
+// Their steps alternate, and each is scored between them.
+TEST(TrainerTest, TuningsOfOneBaseTrainAsTheyDoAlone) {
+  const TinyModel model;
+  const auto ranks = ranks::SingleRank();
+  const std::vector<text::Sequence> rows = {{{3, 5, 4, 9, 8}, 3}, {{3, 6, 7}}};
+  const LanguageData data{{{1, rows}}, [&](const v1::Anchor&) { return rows; }};
+  model::ModelCache models(model.path());
+  const model::Weights base = models.Get({}).value();
+  std::vector<v1::Recipe> recipes;
+  std::deque<LanguageObjective> objectives;
+  std::deque<Trainer> trainers;
+  for (const char* keys :
+       {"lora: {rank: 2}", "modules: mlp", "kl: 1", "precision: bf16"}) {
+    const v1::Recipe& recipe = recipes.emplace_back(
+        RecipeOf(absl::StrCat("{lr: 1e-2, steps: 4, ", keys, "}")));
+    objectives.push_back(
+        LanguageObjective::Make(models, {}, data, recipe, 1).value());
+    trainers.emplace_back(objectives.back(), recipe, *ranks);
+  }
+  for (int step = 0; step < 4; ++step) {
+    for (size_t i = 0; i < trainers.size(); ++i) {
+      ASSERT_OK(trainers[i].Step());
+      EXPECT_GT(MaxDifference(Probe(objectives[i].weights()), Probe(base)), 0);
+    }
+  }
+  for (size_t i = 0; i < trainers.size(); ++i) {
+    LanguageObjective alone = MakeObjective(model, recipes[i], {}, rows);
+    EXPECT_EQ(trainers[i].losses(), Train(alone, recipes[i], *ranks)->losses)
+        << i;
+  }
+  EXPECT_EQ(MaxDifference(Probe(base), Probe(model.Load())), 0);
+  EXPECT_EQ(MaxDifference(Probe(*models.Get({})), Probe(model.Load())), 0);
 }
 
 TEST(TrainTest, RowsThatALengthLimitWouldCutAreRefusedWithTheCount) {

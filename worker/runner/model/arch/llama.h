@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "worker/runner/model/arch/family.h"
+#include "worker/runner/model/family.h"
 
 namespace temper::model {
 

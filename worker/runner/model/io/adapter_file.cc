@@ -14,7 +14,6 @@
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/tensor_file.h"
 #include "worker/runner/model/io/tensor_names.h"
-#include "worker/runner/model/weights.h"
 
 namespace temper::model {
 namespace {
@@ -64,16 +63,18 @@ absl::StatusOr<double> ScaleOf(const Json& config) {
 }
 
 absl::StatusOr<at::Tensor> ReadFactor(const std::string& name,
-                                      const StoredTensor& stored) {
+                                      const StoredTensor& stored,
+                                      c10::Device device) {
   ASSIGN_OR_RETURN(const at::Tensor value, ReadTensor(stored));
-  if (value.isfinite().all().item<bool>()) return value.to(at::kFloat);
+  if (value.isfinite().all().item<bool>()) return value.to(device, at::kFloat);
   return BadInput(name, " is not finite");
 }
 
 }  // namespace
 
 absl::StatusOr<Adapters> ReadAdapters(const Path& folder,
-                                      const v1::DecoderShape& shape) {
+                                      const v1::DecoderShape& shape,
+                                      c10::Device device) {
   ASSIGN_OR_RETURN(const Json config,
                    ReadJsonObject(folder / run::kAdapterConfigFile));
   ASSIGN_OR_RETURN(const double scale, ScaleOf(config));
@@ -94,8 +95,8 @@ absl::StatusOr<Adapters> ReadAdapters(const Path& folder,
     }
     Adapter& adapter = adapters[weight.name];
     adapter.scale = scale;
-    ASSIGN_OR_RETURN(adapter.a, ReadFactor(a.key(), a.mapped()));
-    ASSIGN_OR_RETURN(adapter.b, ReadFactor(b.key(), b.mapped()));
+    ASSIGN_OR_RETURN(adapter.a, ReadFactor(a.key(), a.mapped(), device));
+    ASSIGN_OR_RETURN(adapter.b, ReadFactor(b.key(), b.mapped(), device));
   }
   if (!unused.empty()) {
     return BadInput(Shorten(Printable(unused.begin()->first), 120),
@@ -103,20 +104,6 @@ absl::StatusOr<Adapters> ReadAdapters(const Path& folder,
   }
   if (adapters.empty()) return BadInput(run::kAdapterFile, " has no tensor");
   return adapters;
-}
-
-absl::Status AttachAdapters(const Path& folder, Weights& model) {
-  ASSIGN_OR_RETURN(const Adapters adapters,
-                   ReadAdapters(folder, model.config().shape));
-  for (Weight& weight : model.all()) {
-    const auto found = adapters.find(weight.info.name);
-    if (found == adapters.end()) continue;
-    const c10::Device device = weight.value.device();
-    weight.adapter = Adapter{.a = found->second.a.to(device),
-                             .b = found->second.b.to(device),
-                             .scale = found->second.scale};
-  }
-  return absl::OkStatus();
 }
 
 absl::Status WriteAdapters(const Path& folder, const DecoderConfig& model,

@@ -8,8 +8,9 @@
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
 #include "common/spec/weight_list.h"
-#include "worker/runner/model/config.h"
 #include "worker/runner/model/io/adapter_file.h"
+#include "worker/runner/model/io/config_file.h"
+#include "worker/runner/model/io/model_file.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/tensor_file.h"
@@ -28,7 +29,7 @@ absl::StatusOr<FoundWeights> FindWeights(const Path& from,
                                          const v1::DecoderShape& shape) {
   const bool whole =
       Exists(from / kWeightsFile) || Exists(from / kShardIndexFile);
-  if (whole == run::IsAdapterFolder(from)) {
+  if (whole == Exists(from / run::kAdapterFile)) {
     return BadInput("expected either ", kWeightsFile,
                     " (whole or in shards) or ", run::kAdapterFile,
                     ", and found ", whole ? "both" : "neither");

@@ -7,7 +7,7 @@
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
 #include "common/run/folder_checksums.h"
-#include "worker/runner/model/config.h"
+#include "worker/runner/model/io/config_file.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/stop_tokens.h"
 

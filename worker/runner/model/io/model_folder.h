@@ -20,6 +20,15 @@ inline constexpr std::string_view kCompanionFiles[] = {
     "temper.sentences.yaml", "temper.panel.yaml",
     "temper.prompts.yaml"};
 
+// A copy of a model on this machine.
+struct Snapshot {
+  Path folder;
+  std::string revision;
+  std::string content_hash;
+  // model::FileStamps from just before the hash was read, or else empty.
+  std::string stamps;
+};
+
 // SHA-256 over the names and digests of the companion files and the weights.
 // `known` has the digests of weights that need not be there. Every other
 // file is read whole, since a disk can damage one without changing its size or

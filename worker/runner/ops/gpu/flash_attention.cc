@@ -10,7 +10,7 @@
 #include "ATen/ops/_flash_attention_forward.h"
 #include "ATen/ops/cat.h"
 #include "worker/runner/ops/attention.h"
-#include "worker/runner/ops/gpu/launch.h"
+#include "worker/runner/ops/device/launch.h"
 #include "worker/runner/ops/held_plan.h"
 
 namespace temper::ops {

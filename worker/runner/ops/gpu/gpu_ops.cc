@@ -5,9 +5,9 @@
 
 #include "ATen/ops/addmm.h"
 #include "ATen/ops/mm.h"
+#include "worker/runner/ops/device/launch.h"
 #include "worker/runner/ops/fused_functions.h"
 #include "worker/runner/ops/gpu/flash_attention.h"
-#include "worker/runner/ops/gpu/launch.h"
 #include "worker/runner/ops/projection_group.h"
 
 namespace temper::ops {

@@ -1,7 +1,7 @@
 // The operations of a GPU in bf16.
 #pragma once
 
-#include "worker/runner/ops/gpu/fast_operation.h"
+#include "worker/runner/ops/fast_operation.h"
 #include "worker/runner/ops/ops.h"
 
 namespace temper::ops {

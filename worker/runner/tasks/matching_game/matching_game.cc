@@ -5,11 +5,12 @@
 #include "common/base/json_file.h"
 #include "common/base/status.h"
 #include "common/spec/damage.h"
-#include "worker/runner/score/panel.h"
+#include "worker/runner/measure/campaign_score.h"
+#include "worker/runner/measure/damage_exam.h"
+#include "worker/runner/measure/panel_exam.h"
+#include "worker/runner/score/panel/panel.h"
+#include "worker/runner/task/text_training.h"
 #include "worker/runner/tasks/matching_game/setup.h"
-#include "worker/runner/tasks/shared/damage_scoring.h"
-#include "worker/runner/tasks/shared/text_scoring.h"
-#include "worker/runner/tasks/shared/text_training.h"
 #include "worker/runner/train/objective.h"
 
 namespace temper::tasks::matching_game {
@@ -81,7 +82,7 @@ std::vector<std::string> AllTexts(const GameSetup& setup) {
              setup.sentences.training_only.end());
   std::vector<Edge> ring(setup.pool.size());
   for (size_t i = 0; i < ring.size(); ++i) ring[i] = {i, (i + 1) % ring.size()};
-  std::vector<std::string> texts = PanelTexts(setup.panel_pool);
+  std::vector<std::string> texts = measure::PanelTexts(setup.panel_pool);
   for (const Question& q :
        AskAll(setup.sentences.game, all, setup.pool, ring)) {
     texts.push_back(q.text);
@@ -89,9 +90,9 @@ std::vector<std::string> AllTexts(const GameSetup& setup) {
   return texts;
 }
 
-class MatchingGame final : public Task {
+class MatchingGame final : public task::Task {
  public:
-  absl::Status Check(const TaskContext& context) const override {
+  absl::Status Check(const task::TaskContext& context) const override {
     ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
     for (const bool secret : {false, true}) {
       ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, {secret}));
@@ -99,11 +100,11 @@ class MatchingGame final : public Task {
         RETURN_IF_ERROR(encoder.DirectPrompt(text::Asking(asked)).status());
       }
     }
-    return CheckDamageSuite(context);
+    return measure::CheckDamageSuite(context);
   }
 
-  absl::StatusOr<Json> Describe(const TaskContext& context,
-                                const Problem& problem) const override {
+  absl::StatusOr<Json> Describe(const task::TaskContext& context,
+                                const task::Problem& problem) const override {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     const Topology& topology = setup.topology;
     std::vector<Edge> composable = topology.test_edges;
@@ -128,49 +129,49 @@ class MatchingGame final : public Task {
     return json;
   }
 
-  absl::Status Prepare(const TaskContext& context,
-                       const Problem& problem) const override {
+  absl::Status Prepare(const task::TaskContext& context,
+                       const task::Problem& problem) const override {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     ASSIGN_OR_RETURN(const auto rows, setup.TrainingRows(context.recipe));
-    return text::WriteRows(context.folder / kRowsFile, rows);
+    return text::WriteRows(context.folder / task::kRowsFile, rows);
   }
 
   absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
-      const TaskContext& context, uint64_t training_seed) const override {
-    return MakeTextObjective(context, training_seed);
+      const task::TaskContext& context, uint64_t training_seed) const override {
+    return task::MakeTextObjective(context, training_seed);
   }
 
-  absl::StatusOr<v1::Result> Score(const TaskContext& context,
-                                   const Problem& problem, const Path& weights,
-                                   const v1::Result* base,
-                                   ops::Collective& ranks) const override {
+  absl::StatusOr<v1::Result> Score(const task::TaskContext& context,
+                                   const task::Problem& problem,
+                                   const Path& weights, const v1::Result* base,
+                                   ranks::Collective& ranks) const override {
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
     v1::Result result;
-    DamageExam damage(context, problem, base, ranks);
+    measure::DamageExam damage(context, problem, base, ranks);
     {
       // The model is freed before the base model is loaded.
       ASSIGN_OR_RETURN(const score::Readout model,
-                       LoadTunedModel(context, weights, ranks));
+                       context.Load(weights, ranks));
       RETURN_IF_ERROR(AddAccuracy(setup, encoder, model, result));
       if (spec::MeasuresRetention(context.campaign)) {
-        RETURN_IF_ERROR(
-            TakePanel(context, setup.panel, encoder, model, base, result));
+        RETURN_IF_ERROR(measure::TakePanel(context, setup.panel, encoder, model,
+                                           base, result));
       }
       ASSIGN_OR_RETURN(
           (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
-          model.DriftFrom(*context.base_weights));
+          model.DriftFrom(*context.models));
       RETURN_IF_ERROR(damage.Ask(model, result));
     }
     RETURN_IF_ERROR(damage.Finish(result));
-    SetScore(context.campaign, *result.mutable_outcome());
+    measure::SetScore(context.campaign, *result.mutable_outcome());
     return result;
   }
 };
 
 }  // namespace
 
-std::shared_ptr<const Task> MakeMatchingGame() {
+std::shared_ptr<const task::Task> MakeMatchingGame() {
   return std::make_shared<MatchingGame>();
 }
 

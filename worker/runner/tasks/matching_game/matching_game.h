@@ -4,10 +4,10 @@
 
 #include <memory>
 
-#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::tasks::matching_game {
 
-std::shared_ptr<const Task> MakeMatchingGame();
+std::shared_ptr<const task::Task> MakeMatchingGame();
 
 }  // namespace temper::tasks::matching_game

@@ -3,25 +3,26 @@
 #include "absl/strings/str_replace.h"
 #include "common/base/sorted.h"
 #include "common/base/status.h"
-#include "worker/runner/tasks/shared/text_scoring.h"
+#include "worker/runner/measure/panel_exam.h"
 
 namespace temper::tasks::matching_game {
 
-absl::StatusOr<GameSetup> GameSetup::Draw(const TaskContext& context,
-                                          const Problem& problem) {
+absl::StatusOr<GameSetup> GameSetup::Draw(const task::TaskContext& context,
+                                          const task::Problem& problem) {
   const auto& options = context.campaign.options();
-  ASSIGN_OR_RETURN(const v1::InputFile words,
-                   OptionFile(context, "words",
-                              "worker/runner/tasks/matching_game/words.yaml"));
+  ASSIGN_OR_RETURN(
+      const v1::InputFile words,
+      context.OptionFile("words",
+                         "worker/runner/tasks/matching_game/words.yaml"));
   ASSIGN_OR_RETURN(
       const v1::InputFile sentences,
-      OptionFile(context, "sentences",
-                 "worker/runner/tasks/matching_game/sentences.yaml"));
+      context.OptionFile("sentences",
+                         "worker/runner/tasks/matching_game/sentences.yaml"));
   GameSetup setup;
   ASSIGN_OR_RETURN(setup.pool, ParseWords(words));
   ASSIGN_OR_RETURN(setup.sentences, ParseSentences(sentences));
-  ASSIGN_OR_RETURN(setup.panel_pool, PanelPoolFor(context, problem));
-  setup.panel = PanelFor(setup.panel_pool, context, problem);
+  ASSIGN_OR_RETURN(setup.panel_pool, measure::PanelPoolFor(context, problem));
+  setup.panel = measure::PanelFor(setup.panel_pool, context, problem);
   GameShape shape{
       .categories = static_cast<int>(options.at("categories").integer()),
       .groups = static_cast<int>(options.at("groups").integer()),

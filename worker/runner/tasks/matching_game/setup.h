@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "worker/runner/score/panel_plan.h"
+#include "worker/runner/score/panel/panel_plan.h"
+#include "worker/runner/task/task.h"
 #include "worker/runner/tasks/matching_game/game.h"
-#include "worker/runner/tasks/shared/task.h"
 #include "worker/runner/text/rows.h"
 
 namespace temper::tasks::matching_game {
 
 struct GameSetup {
   // A data file is the campaign's, or else the base model's, or else built in.
-  static absl::StatusOr<GameSetup> Draw(const TaskContext& context,
-                                        const Problem& problem);
+  static absl::StatusOr<GameSetup> Draw(const task::TaskContext& context,
+                                        const task::Problem& problem);
 
   // The training edges' facts, in each of the recipe's formats and sentences.
   absl::StatusOr<std::vector<text::Row>> TrainingRows(

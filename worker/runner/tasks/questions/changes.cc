@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/text.h"
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/quiz/quiz.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 #include "worker/runner/score/tables.h"
 
 namespace temper::tasks::questions {

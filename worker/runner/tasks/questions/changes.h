@@ -4,8 +4,8 @@
 #include <string>
 
 #include "temper/v1/run.pb.h"
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/score/quiz/quiz.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 
 namespace temper::tasks::questions {
 

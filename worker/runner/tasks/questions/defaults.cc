@@ -2,8 +2,8 @@
 
 #include "common/base/status.h"
 #include "common/spec/damage.h"
+#include "worker/runner/measure/damage_exam.h"
 #include "worker/runner/tasks/questions/suggestion.h"
-#include "worker/runner/tasks/shared/damage_scoring.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -25,8 +25,9 @@ void SettleMatch(const Json& rule, spec::OptionValues& options) {
 
 }  // namespace
 
-absl::Status SettleDefaults(const TaskContext& context, UserData& data) {
-  const TaskContext settled = context.With(data.intake.campaign);
+absl::Status SettleDefaults(const task::TaskContext& context,
+                            intake::UserData& data) {
+  const task::TaskContext settled = context.With(data.intake.campaign);
   ASSIGN_OR_RETURN(const auto encoder, settled.Encoder());
   ASSIGN_OR_RETURN(const Json rule, SuggestGrading(data, encoder));
   data.intake.summary["suggested"] = rule;
@@ -46,7 +47,7 @@ absl::Status SettleDefaults(const TaskContext& context, UserData& data) {
   if (!score.names().empty()) return absl::OkStatus();
   score.add_names("accuracy");
   // The practice model has too few words for the suite.
-  const bool preserves = CanTakeDamageSuite(settled);
+  const bool preserves = measure::CanTakeDamageSuite(settled);
   if (preserves) score.add_names(spec::kPreservation);
   if (keeps || !preserves) score.add_names("retention");
   return absl::OkStatus();

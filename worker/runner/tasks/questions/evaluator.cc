@@ -5,13 +5,13 @@
 #include "ATen/Parallel.h"
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
+#include "worker/runner/intake/campaign_data.h"
 #include "worker/runner/model/io/foreign_weights.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/ops/device/gpu.h"
-#include "worker/runner/ops/ranks/collective.h"
+#include "worker/runner/ranks/collective.h"
 #include "worker/runner/sandbox/supervision.h"
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/tasks/shared/user_data.h"
+#include "worker/runner/score/quiz/quiz.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -28,7 +28,7 @@ std::string QuestionsFile(const Evaluation& evaluation,
   for (size_t i = 0; i < evaluation.quiz.size(); ++i) {
     const score::QuizItem& item = evaluation.quiz[i];
     Json messages = Json::array();
-    const text::Row chat = SpeltOut(item.Chat(), settings);
+    const text::Row chat = intake::SpeltOut(item.Chat(), settings);
     for (const text::Message& turn : chat.Turns()) {
       messages.push_back(turn.ToJson());
     }
@@ -87,7 +87,7 @@ absl::Status ReadScores(const Path& output, const v1::Evaluator& evaluator,
   return absl::OkStatus();
 }
 
-absl::Status RunEvaluator(const TaskContext& context,
+absl::Status RunEvaluator(const task::TaskContext& context,
                           const Evaluation& evaluation, int ranks,
                           v1::Result& found) {
   const v1::Evaluator& evaluator = context.campaign.evaluator();
@@ -131,8 +131,9 @@ absl::Status RunEvaluator(const TaskContext& context,
 
 }  // namespace
 
-absl::Status Evaluate(const TaskContext& context, const Evaluation& evaluation,
-                      ops::Collective& ranks, v1::Result& result) {
+absl::Status Evaluate(const task::TaskContext& context,
+                      const Evaluation& evaluation, ranks::Collective& ranks,
+                      v1::Result& result) {
   v1::Result found;
   std::string fault;
   RETURN_IF_ERROR(ranks.OnFirst([&] {

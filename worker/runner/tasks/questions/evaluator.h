@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "worker/runner/score/quiz_file.h"
-#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/score/quiz/quiz_file.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::tasks::questions {
 
@@ -20,7 +20,8 @@ struct Evaluation {
 // Runs it in its sandbox, and adds its declared metrics and their per-item
 // scores to `result`. If the evaluator itself fails, the outcome gets a reason
 // and none of them. An error is the machine's.
-absl::Status Evaluate(const TaskContext& context, const Evaluation& evaluation,
-                      ops::Collective& ranks, v1::Result& result);
+absl::Status Evaluate(const task::TaskContext& context,
+                      const Evaluation& evaluation, ranks::Collective& ranks,
+                      v1::Result& result);
 
 }  // namespace temper::tasks::questions

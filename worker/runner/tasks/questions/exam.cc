@@ -6,13 +6,13 @@
 #include "common/spec/damage.h"
 #include "common/spec/scoring_keys.h"
 #include "common/stats/item_error.h"
-#include "worker/runner/model/base_weights.h"
+#include "worker/runner/intake/campaign_data.h"
+#include "worker/runner/intake/importer.h"
+#include "worker/runner/measure/panel_exam.h"
+#include "worker/runner/measure/recipe_leaks.h"
+#include "worker/runner/model/model_cache.h"
 #include "worker/runner/tasks/questions/changes.h"
-#include "worker/runner/tasks/shared/recipe_leaks.h"
-#include "worker/runner/tasks/shared/text_scoring.h"
-#include "worker/runner/tasks/shared/user_data.h"
-#include "worker/runner/tasks/shared/user_intake.h"
-#include "worker/runner/train/transcripts.h"
+#include "worker/runner/train/rows/transcripts.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -98,16 +98,18 @@ score::Quiz PartToKeep(const score::Quiz& keep, bool sealed) {
 
 absl::Status MeasureRetention(const Exam& exam) {
   const auto& [context, problem, encoder, model, grading, base, result] = exam;
-  ASSIGN_OR_RETURN(const score::Quiz all, QuizOf(context, "keep"));
+  ASSIGN_OR_RETURN(const score::Quiz all, intake::QuizOf(context, "keep"));
   if (all.empty()) {
     ASSIGN_OR_RETURN(const score::PanelPool pool,
-                     PanelPoolFor(context, problem));
-    return TakePanel(context, PanelFor(pool, context, problem), encoder, model,
-                     base, result);
+                     measure::PanelPoolFor(context, problem));
+    return measure::TakePanel(context,
+                              measure::PanelFor(pool, context, problem),
+                              encoder, model, base, result);
   }
   const score::Quiz keep = PartToKeep(all, problem.sealed);
-  ASSIGN_OR_RETURN(const score::Grades grades,
-                   score::AskQuiz(keep, KeepGrading(grading), encoder, model));
+  ASSIGN_OR_RETURN(
+      const score::Grades grades,
+      score::AskQuiz(keep, intake::KeepGrading(grading), encoder, model));
   Record(exam, keep, grades, /*has_replies=*/true,
          {"keep_accuracy", "keep_", "Questions to keep"});
   const auto& earlier = (base == nullptr ? result : *base)
@@ -165,12 +167,12 @@ absl::StatusOr<std::vector<std::string>> Exam::Take(const score::Quiz& quiz) {
                     has_replies ? grades.replies : std::vector<std::string>()));
   }
   if (base != nullptr) {
-    RETURN_IF_ERROR(
-        DiscountLeaks(context, quiz, grades, *result.mutable_outcome()));
+    RETURN_IF_ERROR(measure::DiscountLeaks(context, quiz, grades,
+                                           *result.mutable_outcome()));
   }
   Record(*this, quiz, grades, !by_likelihood,
          {grading.metric(), "", "Public questions"});
-  NameQuestions(quiz, *result.mutable_detail());
+  intake::NameQuestions(quiz, *result.mutable_detail());
   if (spec::MeasuresRetention(context.campaign)) {
     RETURN_IF_ERROR(MeasureRetention(*this));
   }
@@ -182,8 +184,7 @@ absl::StatusOr<std::vector<std::string>> Exam::Take(const score::Quiz& quiz) {
   const stats::Range range = stats::RangeOfMean(grades.right);
   metrics[grading.metric() + "_low"] = range.low;
   metrics[grading.metric() + "_high"] = range.high;
-  ASSIGN_OR_RETURN(metrics["weight_drift"],
-                   model.DriftFrom(*context.base_weights));
+  ASSIGN_OR_RETURN(metrics["weight_drift"], model.DriftFrom(*context.models));
   return grades.replies;
 }
 

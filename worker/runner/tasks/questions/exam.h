@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/score/quiz/quiz.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::tasks::questions {
 
@@ -14,8 +14,8 @@ struct Exam {
   // evaluator needs. No question gets more than one.
   absl::StatusOr<std::vector<std::string>> Take(const score::Quiz& quiz);
 
-  const TaskContext& context;
-  const Problem& problem;
+  const task::TaskContext& context;
+  const task::Problem& problem;
   const text::RowEncoder& encoder;
   const score::Readout& model;
   const score::GradingOptions& grading;

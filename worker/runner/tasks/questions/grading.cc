@@ -9,7 +9,7 @@
 #include "common/formats/text_reader.h"
 #include "common/spec/damage.h"
 #include "common/spec/scoring_keys.h"
-#include "worker/runner/score/final_answer.h"
+#include "worker/runner/score/quiz/final_answer.h"
 
 namespace temper::tasks::questions {
 namespace {
@@ -45,7 +45,7 @@ absl::StatusOr<std::vector<std::string>> FieldMetrics(
   return names;
 }
 
-void WarnOfRule(const score::GradingOptions& grading, UserData& data) {
+void WarnOfRule(const score::GradingOptions& grading, intake::UserData& data) {
   const score::Quiz& quiz = data.quizzes["questions"];
   if (quiz[0].is_document()) {
     data.Warn(
@@ -106,7 +106,7 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign) {
 }
 
 absl::Status DeclareMetrics(const score::GradingOptions& grading,
-                            UserData& data) {
+                            intake::UserData& data) {
   v1::Campaign& campaign = data.intake.campaign;
   campaign.clear_metrics();
   std::set<std::string> measured = {campaign.evaluator().metrics().begin(),

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "worker/runner/score/grader.h"
-#include "worker/runner/tasks/shared/user_intake.h"
+#include "worker/runner/intake/importer.h"
+#include "worker/runner/score/quiz/grader.h"
 
 namespace temper::tasks::questions {
 
@@ -13,6 +13,6 @@ absl::StatusOr<score::GradingOptions> GradingOf(const v1::Campaign& campaign);
 // Adds the rule's metrics to `data`, with any warnings about the rule.
 // INVALID_ARGUMENT if the score names a metric that it will not measure.
 absl::Status DeclareMetrics(const score::GradingOptions& grading,
-                            UserData& data);
+                            intake::UserData& data);
 
 }  // namespace temper::tasks::questions

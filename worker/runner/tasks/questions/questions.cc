@@ -12,41 +12,42 @@
 #include "common/spec/damage.h"
 #include "common/spec/scoring_keys.h"
 #include "common/spec/task_options.h"
-#include "worker/runner/model/base_weights.h"
-#include "worker/runner/ops/ranks/collective.h"
-#include "worker/runner/score/panel_plan.h"
-#include "worker/runner/score/quiz.h"
-#include "worker/runner/score/quiz_file.h"
+#include "worker/runner/intake/campaign_data.h"
+#include "worker/runner/measure/campaign_score.h"
+#include "worker/runner/measure/damage_exam.h"
+#include "worker/runner/measure/panel_exam.h"
+#include "worker/runner/model/model_cache.h"
+#include "worker/runner/ranks/collective.h"
+#include "worker/runner/score/panel/panel_plan.h"
+#include "worker/runner/score/quiz/quiz.h"
+#include "worker/runner/score/quiz/quiz_file.h"
 #include "worker/runner/score/readout.h"
+#include "worker/runner/task/task.h"
+#include "worker/runner/task/text_training.h"
 #include "worker/runner/tasks/questions/defaults.h"
 #include "worker/runner/tasks/questions/evaluator.h"
 #include "worker/runner/tasks/questions/exam.h"
 #include "worker/runner/tasks/questions/grading.h"
-#include "worker/runner/tasks/shared/damage_scoring.h"
-#include "worker/runner/tasks/shared/score_interval.h"
-#include "worker/runner/tasks/shared/task.h"
-#include "worker/runner/tasks/shared/text_scoring.h"
-#include "worker/runner/tasks/shared/text_training.h"
-#include "worker/runner/tasks/shared/user_data.h"
 #include "worker/runner/text/rows.h"
 #include "worker/runner/train/objective.h"
 
 namespace temper::tasks::questions {
 namespace {
 
-class QuestionsTask final : public Task {
+class QuestionsTask final : public task::Task {
  public:
-  absl::StatusOr<Intake> TakeData(const TaskContext& context) const override {
-    ASSIGN_OR_RETURN(UserData data, TakeUserData(context));
+  absl::StatusOr<task::Intake> TakeData(
+      const task::TaskContext& context) const override {
+    ASSIGN_OR_RETURN(intake::UserData data, intake::TakeUserData(context));
     RETURN_IF_ERROR(SettleDefaults(context, data));
     ASSIGN_OR_RETURN(const auto grading, GradingOf(data.intake.campaign));
-    RETURN_IF_ERROR(CheckQuestions(context, data, grading));
+    RETURN_IF_ERROR(intake::CheckQuestions(context, data, grading));
     RETURN_IF_ERROR(DeclareMetrics(grading, data));
     return std::move(data.intake);
   }
 
-  absl::Status Check(const TaskContext& context) const override {
-    RETURN_IF_ERROR(CheckDamageSuite(context));
+  absl::Status Check(const task::TaskContext& context) const override {
+    RETURN_IF_ERROR(measure::CheckDamageSuite(context));
     if (!context.campaign.options().at("keep").data().name().empty() ||
         !spec::MeasuresRetention(context.campaign)) {
       return absl::OkStatus();
@@ -54,54 +55,54 @@ class QuestionsTask final : public Task {
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     for (const bool secret : {false, true}) {
       ASSIGN_OR_RETURN(const score::PanelPool pool,
-                       PanelPoolFor(context, {secret}));
-      for (const std::string& query : PanelTexts(pool)) {
+                       measure::PanelPoolFor(context, {secret}));
+      for (const std::string& query : measure::PanelTexts(pool)) {
         RETURN_IF_ERROR(encoder.DirectPrompt(text::Asking(query)).status());
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status Prepare(const TaskContext& context,
-                       const Problem& problem) const override {
-    return LinkRows(context, problem);
+  absl::Status Prepare(const task::TaskContext& context,
+                       const task::Problem& problem) const override {
+    return intake::LinkRows(context, problem);
   }
 
   absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
-      const TaskContext& context, uint64_t training_seed) const override {
-    return MakeTextObjective(context, training_seed);
+      const task::TaskContext& context, uint64_t training_seed) const override {
+    return task::MakeTextObjective(context, training_seed);
   }
 
-  absl::StatusOr<v1::Result> Score(const TaskContext& context,
-                                   const Problem& problem, const Path& weights,
-                                   const v1::Result* base,
-                                   ops::Collective& ranks) const override {
-    ASSIGN_OR_RETURN(const score::Quiz quiz, QuizFor(context, problem));
+  absl::StatusOr<v1::Result> Score(const task::TaskContext& context,
+                                   const task::Problem& problem,
+                                   const Path& weights, const v1::Result* base,
+                                   ranks::Collective& ranks) const override {
+    ASSIGN_OR_RETURN(const score::Quiz quiz, intake::QuizFor(context, problem));
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     ASSIGN_OR_RETURN(const auto grading, GradingOf(context.campaign));
     v1::Result result;
     std::vector<std::string> replies;
-    DamageExam damage(context, problem, base, ranks);
+    measure::DamageExam damage(context, problem, base, ranks);
     {
       // The model is freed before the base model is loaded, or an evaluator
       // runs.
       ASSIGN_OR_RETURN(const score::Readout model,
-                       LoadTunedModel(context, weights, ranks));
+                       context.Load(weights, ranks));
       Exam exam{context, problem, encoder, model, grading, base, result};
       ASSIGN_OR_RETURN(replies, exam.Take(quiz));
       RETURN_IF_ERROR(damage.Ask(model, result));
     }
     RETURN_IF_ERROR(damage.Finish(result));
     if (context.campaign.has_evaluator()) {
-      context.base_weights->Release();
+      context.models->Release();
       RETURN_IF_ERROR(Evaluate(
           context, {quiz, replies, weights, problem.secret}, ranks, result));
     }
     if (result.outcome().reason().empty()) {
-      SetScore(context.campaign, *result.mutable_outcome());
+      measure::SetScore(context.campaign, *result.mutable_outcome());
     }
     if (result.outcome().has_score()) {
-      SetScoreInterval(spec::ScoreFactors(context.campaign), result);
+      measure::SetScoreInterval(spec::ScoreFactors(context.campaign), result);
     }
     return result;
   }
@@ -109,7 +110,7 @@ class QuestionsTask final : public Task {
 
 }  // namespace
 
-std::shared_ptr<const Task> MakeQuestionsTask() {
+std::shared_ptr<const task::Task> MakeQuestionsTask() {
   return std::make_shared<QuestionsTask>();
 }
 

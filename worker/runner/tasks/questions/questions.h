@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "worker/runner/tasks/shared/task.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::tasks::questions {
 
-std::shared_ptr<const Task> MakeQuestionsTask();
+std::shared_ptr<const task::Task> MakeQuestionsTask();
 
 }  // namespace temper::tasks::questions

@@ -6,9 +6,9 @@
 #include "absl/strings/str_replace.h"
 #include "common/base/status.h"
 #include "common/formats/records.h"
-#include "worker/runner/score/final_answer.h"
-#include "worker/runner/score/json_match.h"
-#include "worker/runner/score/quiz.h"
+#include "worker/runner/score/quiz/final_answer.h"
+#include "worker/runner/score/quiz/json_match.h"
+#include "worker/runner/score/quiz/quiz.h"
 #include "worker/runner/text/words.h"
 
 namespace temper::tasks::questions {
@@ -139,7 +139,7 @@ absl::StatusOr<int> UsualReplyTokens(const Items& taught,
 
 }  // namespace
 
-absl::StatusOr<Json> SuggestGrading(const UserData& data,
+absl::StatusOr<Json> SuggestGrading(const intake::UserData& data,
                                     const text::RowEncoder& encoder) {
   Items items;
   int longest = 0;

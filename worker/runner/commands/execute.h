@@ -1,0 +1,31 @@
+// Carries out one of a runner's commands, on one rank.
+#pragma once
+
+#include <exception>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "common/run/runner_command.h"
+#include "worker/runner/task/task.h"
+
+namespace temper::commands {
+
+// One command on one run folder. Every rank makes the same call.
+struct Invocation {
+  const std::vector<task::KnownTask>& tasks;
+  v1::Job job;
+  Path folder;
+  ops::Placement placement;
+  ranks::Collective& ranks;
+  ProgressFn progress;
+  Path checkpoints;
+  absl::Duration checkpoint_every;
+};
+
+// A failure is returned in the result, with its code.
+v1::Result Execute(run::RunnerCommand command, const Invocation& invocation);
+
+// The failure that an exception from libtorch or the standard library means.
+v1::Result ResultOfException(const std::exception_ptr& thrown);
+
+}  // namespace temper::commands

@@ -1,0 +1,18 @@
+// The rule against leaks, for the files that a recipe brings. They come after
+// the splits are made, and a public run may not know the secret questions.
+#pragma once
+
+#include "absl/status/status.h"
+#include "worker/runner/score/quiz/quiz.h"
+#include "worker/runner/task/task.h"
+
+namespace temper::measure {
+
+// Counts as unanswered each question that an anchor's or a trainer's file
+// copies, and notes that in `outcome`. INVALID_ARGUMENT if that is over a tenth
+// of them.
+absl::Status DiscountLeaks(const task::TaskContext& context,
+                           const score::Quiz& quiz, score::Grades& grades,
+                           v1::Outcome& outcome);
+
+}  // namespace temper::measure

@@ -1,0 +1,135 @@
+#include "worker/runner/model/model_cache.h"
+
+#include "common/base/status.h"
+#include "common/run/adapter_folder.h"
+#include "worker/runner/model/io/adapter_file.h"
+#include "worker/runner/model/io/config_file.h"
+#include "worker/runner/model/io/model_file.h"
+#include "worker/runner/model/io/tensor_loader.h"
+
+namespace temper::model {
+namespace {
+
+at::Tensor Rounded(const at::Tensor& value) {
+  return value.to(at::kBFloat16).to(value.scalar_type());
+}
+
+}  // namespace
+
+absl::Status ModelCache::Open() {
+  if (config_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(DecoderConfig config, ReadDecoderConfig(folder_));
+  ASSIGN_OR_RETURN(stored_, IndexWeights(folder_));
+  RETURN_IF_ERROR(
+      Annotate(CheckTensors(config.shape, stored_), folder_.string()));
+  config_ = std::move(config);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TensorsByName> ModelCache::Read(
+    const std::vector<std::string>& names, const ops::Placement& placement,
+    const ProgressFn& progress) {
+  std::vector<StoredTensor> stored;
+  stored.reserve(names.size());
+  for (const std::string& name : names) stored.push_back(stored_.at(name));
+  ASSIGN_OR_RETURN(const auto loaded, LoadTensors(stored, placement, progress));
+  TensorsByName values;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto& [value, checksum] = loaded[i];
+    if (checksums_.try_emplace(names[i], checksum).first->second != checksum) {
+      return absl::DataLossError(stored[i].file.string() +
+                                 " was damaged or changed during the run");
+    }
+    values[names[i]] = value;
+  }
+  return values;
+}
+
+void ModelCache::SetRounded(bool rounded) {
+  if (std::exchange(rounded_, rounded) == rounded) return;
+  taken_.clear();
+  if (!rounded) held_.clear();
+  for (auto& [name, value] : held_) value = Rounded(value);
+}
+
+absl::Status ModelCache::Fill(const ops::Placement& placement, bool rounded) {
+  RETURN_IF_ERROR(Open());
+  SetRounded(rounded && placement.type != at::kBFloat16);
+  std::vector<std::string> lacking;
+  for (const spec::WeightInfo& info : spec::ListWeights(config_->shape)) {
+    if (!held_.contains(info.name)) lacking.push_back(info.name);
+  }
+  ASSIGN_OR_RETURN(TensorsByName read, Read(lacking, placement, progress_));
+  for (auto& [name, value] : read) {
+    held_[name] = rounded_ ? Rounded(std::exchange(value, {})) : value;
+  }
+  return absl::OkStatus();
+}
+
+Weights ModelCache::Under(Tuning tuning,
+                          const ops::Placement& placement) const {
+  return {std::make_shared<const BaseModel>(*config_, held_), std::move(tuning),
+          placement};
+}
+
+absl::StatusOr<Weights> ModelCache::Get(const ops::Placement& placement,
+                                        bool rounded) {
+  RETURN_IF_ERROR(Fill(placement, rounded));
+  return Under({}, placement);
+}
+
+absl::StatusOr<Weights> ModelCache::Take(const ops::Placement& placement,
+                                         const Selection& changes,
+                                         bool rounded) {
+  RETURN_IF_ERROR(Fill(placement, rounded));
+  Tuning tuning;
+  for (const spec::WeightInfo& info : spec::ListWeights(config_->shape)) {
+    if (!changes(config_->shape, info)) continue;
+    taken_.insert(info.name);
+    const at::Tensor& value = held_.at(info.name);
+    if (value.use_count() > 1 || value.storage().use_count() > 1) {
+      tuning.tensors[info.name] = value.clone();
+    } else {
+      tuning.tensors.insert(held_.extract(info.name));
+    }
+  }
+  return Under(std::move(tuning), placement);
+}
+
+absl::StatusOr<Weights> ModelCache::Load(const Path& folder,
+                                         const ops::Placement& placement,
+                                         bool rounded) {
+  if (folder == folder_) return Get(placement);
+  if (run::IsAdapterFolder(folder)) {
+    RETURN_IF_ERROR(Fill(placement, rounded));
+    ASSIGN_OR_RETURN(Adapters adapters,
+                     ReadAdapters(folder, config_->shape, placement.device));
+    return Under({std::move(adapters)}, placement);
+  }
+  if (Exists(folder / run::kAdapterFile)) {
+    return BadInput(folder.string(), " has both ", kWeightsFile, " and ",
+                    run::kAdapterFile, "; keep each in a folder of its own");
+  }
+  SetRounded(false);
+  if (taken_.empty()) held_.clear();
+  ModelCache tuned(folder, progress_);
+  tuned.held_ = held_;
+  for (const std::string& name : taken_) {
+    tuned.held_.erase(name);
+    if (!room_for_both_) held_.erase(name);
+  }
+  return tuned.Get(placement);
+}
+
+absl::StatusOr<at::Tensor> ModelCache::Original(
+    const std::string& name, const ops::Placement& placement) {
+  SetRounded(false);
+  if (held_.contains(name)) return held_.at(name);
+  RETURN_IF_ERROR(Open());
+  ASSIGN_OR_RETURN(const TensorsByName read,
+                   Read({name}, placement, IgnoreProgress));
+  if (room_for_both_ && taken_.contains(name)) held_.insert(*read.begin());
+  return read.at(name);
+}
+
+}  // namespace temper::model

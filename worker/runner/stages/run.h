@@ -1,0 +1,49 @@
+// One run as its stages see it, and where they keep its files.
+#pragma once
+
+#include <set>
+
+#include "absl/time/time.h"
+#include "temper/v1/job.pb.h"
+#include "worker/runner/stages/stage_inputs.h"
+#include "worker/runner/task/task.h"
+
+namespace temper::stages {
+
+// Every rank has one, and calls each stage alike.
+struct Run {
+  // The base model's own folder, in its run.
+  Path weights() const;
+
+  // The steps to evaluate at: the recipe's `eval_at` and the last step. None
+  // for a secret run, or without `eval_at`.
+  std::set<int> CurveSteps() const;
+
+  // Snapshots are stored with the checkpoints, so that a resumed run still has
+  // them.
+  Path WeightsAt(int step) const;
+
+  // The records of the checksums of a folder of weights, and of the prepared
+  // rows.
+  Path ChecksumsOf(const Path& folder) const;
+  Path row_checksums() const { return context.folder / "checksums-rows.json"; }
+
+  // Gives a new folder of weights its chat template and its checksums.
+  absl::Status Seal(const Path& folder) const;
+
+  const task::Task& task;
+  const task::TaskContext& context;
+  const task::Problem& problem;
+  const v1::Job& job;
+  ranks::Collective& ranks;
+  StageInputs& inputs;
+  Path checkpoints;
+  absl::Duration checkpoint_every;
+};
+
+// Gives a folder of weights the chat template that they are measured with,
+// unless that is the base model's.
+absl::Status ShipTemplate(const task::TaskContext& context,
+                          const Path& weights);
+
+}  // namespace temper::stages

@@ -1,0 +1,138 @@
+#include "worker/runner/train/loss/head_loss.h"
+
+#include <algorithm>
+
+#include "ATen/ops/cat.h"
+#include "common/spec/batch_sizes.h"
+#include "torch/csrc/autograd/custom_function.h"
+#include "worker/runner/model/decoder.h"
+#include "worker/runner/model/prefix_tree.h"
+#include "worker/runner/model/weights.h"
+#include "worker/runner/ops/ops.h"
+#include "worker/runner/ops/tensors.h"
+
+namespace temper::train {
+namespace {
+
+using at::Tensor;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+// Takes the log-probabilities of the rows from `first`, and overwrites them
+// with the gradient of their logits. Returns their loss.
+using RowsLoss = std::function<Tensor(Tensor& rows, int64_t first)>;
+
+Tensor LogProbs(const model::Weights& weights, const Tensor& features) {
+  const ops::Ops& ops = weights.placement().ops();
+  return (weights.placement().plain
+              ? ops.Linear(features, weights.head()).to(at::kFloat)
+              : ops.WideLinear(features, weights.head(), /*exact=*/false))
+      .log_softmax(1);
+}
+
+int64_t RowsAtOnce(const model::Weights& weights) {
+  const int64_t cells = spec::LogitBudget(weights.head().is_cpu());
+  return std::max<int64_t>(
+      (cells / weights.head().size(0)) >> weights.placement().halvings, 1);
+}
+
+struct InPieces : torch::autograd::Function<InPieces> {
+  static Tensor forward(AutogradContext* context, const Tensor& features,
+                        const Tensor& head, const model::Weights* weights,
+                        const RowsLoss* loss_of) {
+    const int64_t count = features.size(0);
+    const int64_t most = RowsAtOnce(*weights);
+    const int64_t pieces = (count + most - 1) / most;
+    Tensor loss = features.new_zeros({}, at::kFloat);
+    std::vector<Tensor> by_features;
+    Tensor by_head;
+    for (int64_t piece = 0; piece < pieces; ++piece) {
+      const int64_t first = count * piece / pieces;
+      const Tensor some =
+          features.slice(0, first, count * (piece + 1) / pieces);
+      Tensor rows = LogProbs(*weights, some);
+      loss.add_((*loss_of)(rows, first));
+      rows = rows.to(head.scalar_type());
+      by_features.push_back(weights->placement().ops().Linear(rows, head.t()));
+      if (!head.requires_grad()) continue;
+      by_head = by_head.defined() ? by_head.addmm_(rows.t(), some)
+                                  : rows.t().mm(some);
+    }
+    context->save_for_backward({at::cat(by_features), by_head});
+    return loss;
+  }
+
+  static variable_list backward(AutogradContext* context,
+                                const variable_list& gradients) {
+    variable_list saved = context->get_saved_variables();
+    for (const Tensor& each : saved) {
+      if (each.defined()) each.mul_(gradients[0]);
+    }
+    saved.resize(4);
+    return saved;
+  }
+};
+
+// A node that several sequences share counts once for each. [reads, 1]
+Tensor UsesOf(const model::PrefixTree& tree, const Tensor& like) {
+  std::vector<float> uses(tree.reads.size());
+  for (const model::PrefixTree::Target& target : tree.targets) {
+    ++uses[target.read];
+  }
+  return ops::ToTensor(uses, like.device()).unsqueeze(1);
+}
+
+}  // namespace
+
+Tensor CrossEntropy(const model::Weights& weights, const Tensor& features,
+                    const model::PrefixTree& tree) {
+  if (weights.placement().plain) {
+    return model::TargetLogProbs(LogProbs(weights, features), tree).sum().neg();
+  }
+  const Tensor uses = UsesOf(tree, features);
+  const RowsLoss loss_of = [&](Tensor& rows, int64_t first) {
+    std::vector<int64_t> wanted;
+    for (const model::PrefixTree::Target& target : tree.targets) {
+      if (target.read < first || target.read >= first + rows.size(0)) continue;
+      wanted.push_back(
+          model::CellOf(target.read - first, target.token, rows.size(1)));
+    }
+    const Tensor cells = ops::ToTensor(wanted, rows.device());
+    Tensor loss = rows.view(-1).index_select(0, cells).sum().neg();
+    rows.exp_().mul_(uses.narrow(0, first, rows.size(0)));
+    rows.view(-1).index_add_(0, cells, rows.new_full(cells.sizes(), -1));
+    return loss;
+  };
+  return InPieces::apply(features, weights.head(), &weights, &loss_of);
+}
+
+Tensor KlDivergence(const model::Weights& weights, const Tensor& features,
+                    const model::Weights& base, const Tensor& base_features,
+                    bool forward, const model::PrefixTree& tree) {
+  const Tensor uses = UsesOf(tree, features);
+  if (weights.placement().plain) {
+    Tensor p = LogProbs(weights, features);
+    Tensor q = LogProbs(base, base_features);
+    if (forward) std::swap(p, q);
+    return p.exp().mul(p.sub(q)).mul(uses).sum();
+  }
+  const RowsLoss loss_of = [&](Tensor& p, int64_t first) {
+    const Tensor q = LogProbs(base, base_features.narrow(0, first, p.size(0)));
+    const Tensor own = uses.narrow(0, first, p.size(0));
+    Tensor each;  // [rows, 1]
+    if (forward) {
+      const Tensor gap = q.sub(p);
+      each = gap.mul_(q.exp_()).sum(1, true);
+      p.exp_().sub_(q);
+    } else {
+      const Tensor terms = q.sub_(p).mul_(p.exp_());  // Negated.
+      each = terms.sum(1, true).neg();
+      p.mul_(each.neg()).sub_(terms);
+    }
+    p.mul_(own);
+    return each.mul(own).sum();
+  };
+  return InPieces::apply(features, weights.head(), &weights, &loss_of);
+}
+
+}  // namespace temper::train

@@ -1,0 +1,111 @@
+// The recipe key `kl`: the divergence from the base model, on general text.
+#include <memory>
+
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "worker/runner/model/streams.h"
+#include "worker/runner/ops/tensors.h"
+#include "worker/runner/train/loss/head_loss.h"
+#include "worker/runner/train/loss/loss.h"
+
+namespace temper::train {
+namespace {
+
+constexpr int kKlTranscripts = 8;  // Per step.
+
+// The base model's final hidden states on the transcripts.
+class AnchorStates {
+ public:
+  // `draws` is how many transcripts training will sample. If that exceeds their
+  // number and the states fit in 256 MiB, they are computed once, now.
+  AnchorStates(model::Weights base, std::vector<text::Sequence> transcripts,
+               int64_t draws, const ProgressFn& progress)
+      : base_(std::move(base)), transcripts_(std::move(transcripts)) {
+    constexpr int64_t kMostKeptBytes = 256 << 20;
+    int64_t tokens = 0;
+    for (const text::Sequence& transcript : transcripts_) {
+      tokens += transcript.tokens.size();
+    }
+    if (base_.placement().plain || draws <= std::ssize(transcripts_) ||
+        tokens * base_.head().size(1) * base_.head().element_size() >
+            kMostKeptBytes) {
+      return;
+    }
+    const at::NoGradGuard no_grad;
+    const std::vector<model::PrefixTree> trees =
+        model::PackTrees(transcripts_, base_.scoring_budget());
+    std::vector<at::Tensor> pieces;
+    rows_.resize(transcripts_.size());
+    int64_t first = 0;
+    for (const model::PrefixTree& tree : trees) {
+      progress({"anchor", std::ssize(pieces), std::ssize(trees)});
+      pieces.push_back(model::HiddenStates(base_, tree));
+      for (const model::PrefixTree::Target& target : tree.targets) {
+        std::vector<int64_t>& rows = rows_[target.sequence];
+        rows.resize(transcripts_[target.sequence].tokens.size());
+        rows[tree.positions[tree.reads[target.read]]] = first + target.read;
+      }
+      first += tree.reads.size();
+    }
+    kept_ = at::cat(pieces);
+  }
+
+  // At the reads of `tree`, whose sequences are the transcripts `drawn`.
+  // [reads, hidden size]
+  at::Tensor At(const model::PrefixTree& tree,
+                const std::vector<int>& drawn) const {
+    const at::NoGradGuard no_grad;
+    if (!kept_.defined()) return model::HiddenStates(base_, tree);
+    std::vector<int64_t> rows(tree.reads.size());
+    for (const model::PrefixTree::Target& target : tree.targets) {
+      rows[target.read] = rows_[drawn[target.sequence]]
+                               [tree.positions[tree.reads[target.read]]];
+    }
+    return kept_.index_select(0, ops::ToTensor(rows, kept_.device()));
+  }
+
+  const model::Weights& base() const { return base_; }
+  const std::vector<text::Sequence>& transcripts() const {
+    return transcripts_;
+  }
+
+ private:
+  model::Weights base_;
+  std::vector<text::Sequence> transcripts_;
+  at::Tensor kept_;  // [rows, hidden size]
+  std::vector<std::vector<int64_t>>
+      rows_;  // Of `kept_`, by transcript and position.
+};
+
+absl::StatusOr<Loss> MakeKlAnchor(const LossInputs& inputs) {
+  if (!inputs.recipe.has_kl()) return Loss();
+  const v1::Anchor& kl = inputs.recipe.kl();
+  ASSIGN_OR_RETURN(auto transcripts, inputs.data.transcripts(kl));
+  ASSIGN_OR_RETURN(model::Weights base, inputs.base());
+  const auto states = std::make_shared<const AnchorStates>(
+      std::move(base), std::move(transcripts),
+      int64_t{kKlTranscripts} * inputs.recipe.steps(), inputs.progress);
+  return [states, seed = inputs.seed, weight = kl.amount(),
+          forward = kl.forward()](int step) {
+    LossTerm term{.weight = weight};
+    Random random(seed, model::kKlStream, step);
+    std::vector<int> drawn(kKlTranscripts);
+    for (int& index : drawn) {
+      index = random.Below(states->transcripts().size());
+      term.rows.push_back(states->transcripts()[index]);
+    }
+    term.sum = [=](const model::Weights& tuned, const model::PrefixTree& tree,
+                   const model::PassOptions& options) {
+      const at::Tensor held = states->At(tree, drawn);
+      return KlDivergence(tuned, model::HiddenStates(tuned, tree, options),
+                          states->base(), held, forward, tree);
+    };
+    return term;
+  };
+}
+
+const RegisterLoss kKlAnchor("kl", MakeKlAnchor);
+
+}  // namespace
+
+}  // namespace temper::train

@@ -1,0 +1,58 @@
+// The terms of a language model's training loss. Each is one file in this
+// folder, and nothing else has to name it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/progress.h"
+#include "worker/runner/model/decoder.h"
+#include "worker/runner/model/model_cache.h"
+#include "worker/runner/train/rows/row_pools.h"
+
+namespace temper::train {
+
+struct LanguageData {
+  std::vector<RowPool> pools;
+  // The general text that one of the recipe's anchors asks for.
+  std::function<absl::StatusOr<std::vector<text::Sequence>>(const v1::Anchor&)>
+      transcripts;
+};
+
+// What a loss is made from. It must copy whatever it keeps.
+struct LossInputs {
+  const v1::Recipe& recipe;
+  uint64_t seed;
+  const LanguageData& data;
+  // The base model as training starts from it. A loss that keeps it makes a
+  // full fine-tune train copies.
+  std::function<absl::StatusOr<model::Weights>()> base;
+  ProgressFn progress;
+};
+
+// One step's term: `weight` times the mean of a loss over the targets of
+// `rows`.
+struct LossTerm {
+  std::vector<text::Sequence> rows;
+  double weight = 1;
+  // The sum over the targets of a tree of some of those rows, with its graph.
+  std::function<at::Tensor(const model::Weights& tuned,
+                           const model::PrefixTree&, const model::PassOptions&)>
+      sum;
+};
+
+using Loss = std::function<LossTerm(int step)>;
+
+// Gives an empty function if the recipe does not ask for this loss.
+using MakeLoss = absl::StatusOr<Loss> (*)(const LossInputs&);
+
+// A constant of this type, at namespace scope, registers a loss.
+struct RegisterLoss {
+  RegisterLoss(const char* name, MakeLoss make) noexcept;
+};
+
+// Those that the recipe asks for, in the order of their names.
+absl::StatusOr<std::vector<Loss>> MakeLosses(const LossInputs& inputs);
+
+}  // namespace temper::train

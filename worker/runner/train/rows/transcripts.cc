@@ -1,0 +1,113 @@
+#include "worker/runner/train/rows/transcripts.h"
+
+#include <cstdio>
+
+#include "absl/strings/str_split.h"
+#include "common/base/json_file.h"
+#include "common/base/resources.h"
+#include "common/formats/values.h"
+#include "common/run/cache.h"
+#include "worker/runner/model/generate.h"
+
+namespace temper::train {
+namespace {
+
+constexpr uint64_t kSeed = 1;
+
+absl::StatusOr<std::vector<text::Sequence>> ReadAttachment(
+    std::string_view canonical, const text::RowEncoder& encoder) {
+  std::vector<text::Sequence> transcripts;
+  for (const std::string_view line :
+       absl::StrSplit(canonical, '\n', absl::SkipEmpty())) {
+    ASSIGN_OR_RETURN(const text::Row row, text::ParseRow(line));
+    ASSIGN_OR_RETURN(transcripts.emplace_back(), encoder.Transcript(row));
+  }
+  return transcripts;
+}
+
+absl::StatusOr<std::vector<text::Sequence>> Write(
+    const TranscriptSource& source, const text::RowEncoder& encoder,
+    const model::Weights& base, const ProgressFn& progress) {
+  std::vector texts(source.anchor.prompts().begin(),
+                    source.anchor.prompts().end());
+  if (texts.empty()) {
+    ASSIGN_OR_RETURN(texts, GeneralPrompts(source.model_folder));
+  }
+  std::vector<text::Tokens> prompts;
+  std::vector<text::Sequence> transcripts;
+  for (const std::string& asked : texts) {
+    ASSIGN_OR_RETURN(prompts.emplace_back(),
+                     encoder.Prompt(text::Asking(asked)));
+    transcripts.push_back(text::WithDummyTarget(prompts.back()));
+  }
+  RETURN_IF_ERROR(
+      text::CheckLengths(transcripts, base.config().max_tokens, "prompts"));
+  const auto generate = [&]() -> absl::StatusOr<std::string> {
+    const model::Sampling sampling{
+        .max_tokens = source.anchor.max_tokens(),
+        .seed = kSeed,
+        .ends_reply = [&](int32_t token) {
+          return encoder.tokenizer().EndsReply(token);
+        }};
+    const auto made = model::Generate(base, prompts, sampling, progress);
+    if (std::ranges::any_of(made, [](const text::Tokens& tokens) {
+          return tokens.back() == model::kNotFinite;
+        })) {
+      return absl::AbortedError("the base model's outputs are not finite");
+    }
+    return DumpJson({{"transcripts", made}});
+  };
+  progress({"generate"});
+  ASSIGN_OR_RETURN(
+      const Path path,
+      run::CachedFile("transcripts",
+                      {source.model_hash, prompts, source.anchor.max_tokens(),
+                       c10::toString(base.placement().type)},
+                      "tokens.json", generate));
+  const absl::StatusOr<Json> kept = ReadJsonObject(path);
+  // INVALID_ARGUMENT would blame the recipe.
+  if (!kept.ok()) return absl::DataLossError(kept.status().message());
+  transcripts.clear();
+  for (const Json& tokens : kept->at("transcripts")) {
+    transcripts.push_back({tokens});
+  }
+  return transcripts;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> GeneralPrompts(
+    const Path& model_folder) {
+  const Path path = model_folder / "temper.prompts.yaml";
+  ASSIGN_OR_RETURN(
+      const std::string text,
+      Exists(path)
+          ? ReadFile(path)
+          : std::string(ResourceAt("worker/runner/train/rows/prompts.yaml")));
+  ASSIGN_OR_RETURN(const formats::Node root,
+                   formats::ParseDocument(path.string(), text));
+  RETURN_IF_ERROR(formats::RequireField(root, "prompts", "[...]"));
+  return formats::ReadTexts(*root.Find("prompts"), 1);
+}
+
+absl::StatusOr<std::vector<text::Sequence>> LoadTranscripts(
+    const TranscriptSource& source, const model::Weights& base,
+    const ProgressFn& progress) {
+  ASSIGN_OR_RETURN(const text::RowEncoder encoder,
+                   text::RowEncoder::Load(source.model_folder, source.chat));
+  const v1::Anchor& anchor = source.anchor;
+  if (anchor.file().empty()) return Write(source, encoder, base, progress);
+  if (!source.attachments.contains(anchor.file_digest())) {
+    return absl::InternalError(anchor.file() + " did not come with the job");
+  }
+  ASSIGN_OR_RETURN(
+      auto transcripts,
+      Annotate(
+          ReadAttachment(source.attachments.at(anchor.file_digest()), encoder),
+          anchor.file()));
+  RETURN_IF_ERROR(text::CheckLengths(transcripts, base.config().max_tokens,
+                                     "transcripts in " + anchor.file()));
+  return transcripts;
+}
+
+}  // namespace temper::train
