@@ -1,6 +1,5 @@
 #include "client/local_fleet.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/status.h"

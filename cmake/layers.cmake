@@ -54,6 +54,7 @@ function(temper_program name sources)
   if(TEMPER_SANITIZE STREQUAL thread)
     target_link_libraries(${name} PRIVATE temper_thread_annotations)
   endif()
-  # Commands, model families and losses register themselves, so nothing refers to their objects.
-  set_property(TARGET ${name} PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,temper_client,temper_model,temper_train")
+  # Commands, model families, losses and tasks register themselves, so nothing refers to their objects.
+  set_property(TARGET ${name} PROPERTY LINK_LIBRARY_OVERRIDE
+    "WHOLE_ARCHIVE,temper_client,temper_model,temper_train,temper_experiments,temper_matching_game,temper_questions")
 endfunction()

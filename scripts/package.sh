@@ -76,10 +76,9 @@ install_at() {
   say "Installed $prefix/bin/temper. With that folder on PATH, try: temper demo"
 }
 
-# The runner alone, for the PyTorch of Python $1. It brings every library but those.
-package_runner() {
-  local folder=$ROOT/build/package/stage programs=(temper-{runner,keeper,bwrap})
-  local own=$folder/lib/temper found version home library_folders
+# Builds the runner for the PyTorch of Python $1. Sets `version`, `home` and `library_folders`.
+build_runner_for() {
+  local found
   TORCH_PYTHON=$(command -v "$1") || die "cannot find the Python '$1'"
   TORCH_PYTHON=$(realpath --no-symlinks "$TORCH_PYTHON")
   found=$("$TORCH_PYTHON" "$ROOT/scripts/describe_torch.py" version home library_folders) ||
@@ -90,7 +89,13 @@ package_runner() {
   # shellcheck disable=SC2034 # build.sh reads them.
   DEVICE=cpu BUILD=$ROOT/build/runner TORCH_IDENTITY=" $home $version"
   build "Building the runner for PyTorch $version (the first time, about 6 minutes)" temper-runner temper-keeper
+}
 
+# The runner alone, for that PyTorch. It brings every library but those.
+package_runner() {
+  local folder=$ROOT/build/package/stage programs=(temper-{runner,keeper,bwrap})
+  local own=$folder/lib/temper found version home library_folders
+  build_runner_for "$1"
   rm -rf "$folder"
   mkdir -p "$own"/{bin,lib} "$folder/bin"
   copy_programs "$own" "${programs[@]}"

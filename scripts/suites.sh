@@ -118,29 +118,58 @@ test_install() {
   "$ROOT/tests/install/package.sh" "$whole" "$client"
 }
 
-test_bundle() {
-  local venv=$TOOLS/torch-2.11.0 archive
-  if [[ ! -f $venv/.complete ]]; then
+# Prints the folder of a virtual environment with PyPI's PyTorch.
+find_pypi_torch() {
+  local venv=$TOOLS/torch-2.11.0
+  mkdir -p "$TOOLS"
+  (
+    flock 9
+    if [[ -f $venv/.complete ]]; then exit; fi
     say "Installing PyTorch 2.11.0 from PyPI in $venv (5 GB, 2 to 10 minutes)"
     "$(make_environment bundle "200 MB, half a minute")/bin/python" -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --no-cache-dir --no-compile torch==2.11.0
+    "$venv/bin/pip" install --quiet --no-cache-dir --no-compile torch==2.11.0 >&2
     touch "$venv/.complete"
-  fi
+  ) 9>"$venv.lock"
+  echo "$venv"
+}
+
+build_bundle() {
+  local venv
+  venv=$(find_pypi_torch)
+  build_runner_for "$venv/bin/python"
+}
+
+test_bundle() {
+  local venv archive
+  venv=$(find_pypi_torch)
   archive=$(package_runner "$venv/bin/python")
   say "Running the archive's self-test (about 3 minutes)"
   "$ROOT/tests/install/bundle.sh" "$archive" "$venv" "$ROOT/build/runner/bin/temper-bwrap"
 }
 
+# Links a runner for CUDA from the CPU's objects and the one library that differs,
+# temper_device. The two environments have the same versions of everything else.
+link_for_cuda() {
+  (DEVICE=cpu && build_programs)
+  BUILD=$ROOT/build/$DEVICE-link
+  build "Compiling what needs CUDA's headers" temper_device
+  (cd "$ROOT/build" && find . -name '*.a' ! -name libtemper_device.a \( -path './common/*' -o -path './worker/*' \
+    -o -path './libtemper*' \) -exec cp --parents -t "$BUILD" {} + -o -path './worker/runner/*/main.cc.o' \
+    -exec cp --parents -t "$BUILD" {} +)
+  (cd "$BUILD" && ninja -t commands temper-runner | tail -n 1 | bash)
+}
+
 # Exits with $SKIPPED if there is no card, since nothing was then tested.
 test_gpu() {
   if [[ $DEVICE == cpu ]]; then DEVICE=cuda; fi
-  BUILD=$ROOT/build/$DEVICE
-  build "Building for CUDA (the first time, about 8 minutes)" temper-keeper temper-runner
   if ! has_gpu; then
+    link_for_cuda
     TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/temper-runner" selftest --only kernels
-    say "SKIPPED: the CUDA build and its kernels compiled, but there is no GPU here to run it"
+    say "SKIPPED: the runner linked for CUDA and its kernels compiled, but there is no GPU here to run it"
     exit "$SKIPPED"
   fi
+  BUILD=$ROOT/build/$DEVICE
+  build "Building for CUDA (the first time, about 8 minutes)" temper-keeper temper-runner
   TEMPER_CACHE=$BUILD/test-cache "$BUILD/bin/temper-runner" selftest --out "$BUILD/selftest.json" "$@"
   grep --quiet '"gpus": [1-9]' "$BUILD/selftest.json" || die "nvidia-smi lists a card, but CUDA finds none"
 }
@@ -160,10 +189,29 @@ require_no_reports() {
   die "a sanitizer found something"
 }
 
-test_sanitize() {
-  DEVICE=cpu BUILD=$ROOT/build/sanitize SANITIZE=address,undefined
+# Selects the build in build/$1, with the sanitizers $2. Clang makes it in half of GCC's time.
+use_sanitizers() {
+  DEVICE=cpu BUILD=$ROOT/build/$1 SANITIZE=$2
   REPORTS=$BUILD/reports
-  build "Building with ASan and UBSan (the first time, about 12 minutes)" light-tests
+  use_environment cpu "3 GB, 1 to 5 minutes"
+  COMPILER=$(make_environment sanitizers "1 GB, about a minute")/bin/clang++
+  # The libraries were built by GCC, whose names for some templates clang 17 shared.
+  COMPILER_FLAGS="--sysroot=$("$CXX" -print-sysroot) -fclang-abi-compat=17 -w"
+  COMPILER_FLAGS+=" --gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")"
+}
+
+build_sanitize() {
+  use_sanitizers sanitize address,undefined
+  build "Building with ASan and UBSan (the first time, about 4 minutes)" light-tests
+}
+
+build_threads() {
+  use_sanitizers threads thread
+  build "Building with ThreadSanitizer (the first time, about 3 minutes)" threaded-tests
+}
+
+test_sanitize() {
+  build_sanitize
   say "Running the common, client, coordinator and daemon tests (about 4 minutes)"
   # Protobuf's containers are marked up by our code and not by the prebuilt library's.
   export ASAN_OPTIONS=detect_container_overflow=0:log_path=$REPORTS/asan
@@ -174,9 +222,7 @@ test_sanitize() {
 }
 
 test_threads() {
-  DEVICE=cpu BUILD=$ROOT/build/threads SANITIZE=thread
-  REPORTS=$BUILD/reports
-  build "Building with ThreadSanitizer (the first time, about 8 minutes)" threaded-tests
+  build_threads
   say "Running the coordinator and daemon tests (about 4 minutes)"
   # The sanitizer cannot see the atomics of gRPC and RocksDB, which are prebuilt. It would
   # take their calls to memcpy and free for races, so only our own reads and writes count.
@@ -188,12 +234,7 @@ test_threads() {
 
 # Runs each fuzz target for $1 seconds, from the examples.
 test_fuzz() {
-  DEVICE=cpu BUILD=$ROOT/build/fuzz SANITIZE=fuzzer-no-link,address,undefined
-  use_environment cpu "3 GB, 1 to 5 minutes"
-  COMPILER=$(make_environment fuzz "1 GB, about a minute")/bin/clang++
-  # The libraries were built by GCC, whose names for some templates clang 17 shared.
-  COMPILER_FLAGS="--sysroot=$("$CXX" -print-sysroot) -fclang-abi-compat=17 -w"
-  COMPILER_FLAGS+=" --gcc-install-dir=$(dirname "$("$CXX" -print-libgcc-file-name)")"
+  use_sanitizers fuzz fuzzer-no-link,address,undefined
   build "Building the fuzz targets (the first time, about 5 minutes)" fuzz-{recipe,campaign,records,safetensors}
   cd "$BUILD" || exit
   mkdir -p corpus/{recipe,campaign,records,safetensors}

@@ -25,8 +25,10 @@ function(temper_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   temper_program(${folder}-tests "${sources}" ${ARGN} temper_support GTest::gmock_main)
   temper_share_work(${folder}-tests temper_test_headers tests/${folder})
+  # Tests run two at a time, and threads that spin while they wait would starve each other.
   gtest_discover_tests(${folder}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 600 ENVIRONMENT TEMPER_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+    PROPERTIES TIMEOUT 600 ENVIRONMENT TEMPER_CACHE=${PROJECT_BINARY_DIR}/test-cache
+    ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive)
 endfunction()
 
 temper_tests(common)

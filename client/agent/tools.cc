@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "client/agent/brief.h"
 #include "client/connection.h"
 #include "client/render/comparison_text.h"

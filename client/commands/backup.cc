@@ -2,7 +2,6 @@
 // weights and, written last, a manifest of every file's checksum.
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/live.h"

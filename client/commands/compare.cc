@@ -1,6 +1,5 @@
 // temper compare
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "client/commands/shared_flags.h"
 #include "client/connection.h"
 #include "client/render/comparison_text.h"

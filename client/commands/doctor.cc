@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/commands/shared_flags.h"
 #include "client/connection.h"

@@ -6,7 +6,6 @@
 #include "client/default_campaign.h"
 #include "client/local_runner.h"
 #include "client/render/table.h"
-#include "common/api/records_json.h"
 #include "common/base/clock.h"
 #include "common/base/json_file.h"
 #include "common/base/status.h"

@@ -13,7 +13,6 @@
 #include "client/plan/plan.h"
 #include "client/render/live.h"
 #include "common/api/names.h"
-#include "common/api/records_json.h"
 #include "common/base/json_file.h"
 #include "common/base/limits.h"
 #include "common/base/status.h"

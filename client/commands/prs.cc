@@ -9,7 +9,6 @@
 #include "client/render/table.h"
 #include "client/render/tables_text.h"
 #include "common/api/names.h"
-#include "common/base/text.h"
 #include "common/stats/sample.h"
 
 namespace temper::client {

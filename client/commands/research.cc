@@ -12,7 +12,6 @@
 #include "client/local_runner.h"
 #include "client/render/research_text.h"
 #include "client/render/table.h"
-#include "common/api/records_json.h"
 #include "common/api/research_json.h"
 #include "common/base/files.h"
 #include "common/base/json_file.h"

@@ -6,7 +6,6 @@
 
 #include "client/commands/command.h"
 #include "common/base/home.h"
-#include "common/base/status.h"
 #include "common/run/selftest_flags.h"
 
 namespace temper::client {

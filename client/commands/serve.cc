@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
-#include "absl/time/clock.h"
 #include "client/commands/shared_flags.h"
 #include "client/commands/watch.h"
 #include "client/examples.h"

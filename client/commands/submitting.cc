@@ -9,7 +9,6 @@
 #include "common/base/files.h"
 #include "common/base/git_repository.h"
 #include "common/spec/committed_recipe.h"
-#include "common/spec/recipe_file.h"
 #include "common/spec/submission.h"
 #include "common/spec/task_options.h"
 

@@ -1,4 +1,4 @@
-// The search space of a plan. docs/research.md describes its file.
+// The search space of a plan. docs/agents.md describes its file.
 #pragma once
 
 #include <map>

@@ -6,7 +6,6 @@
 #include "common/base/clock.h"
 #include "common/base/sorted.h"
 #include "common/base/text.h"
-#include "common/spec/campaign_file.h"
 #include "common/spec/compute.h"
 #include "common/spec/estimate.h"
 #include "common/spec/floors.h"

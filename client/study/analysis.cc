@@ -9,7 +9,6 @@
 #include "common/api/names.h"
 #include "common/api/records_json.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 
 namespace temper::client {
 namespace {

@@ -4,7 +4,6 @@
 #include "absl/strings/str_join.h"
 #include "client/render/table.h"
 #include "common/api/names.h"
-#include "common/api/records_json.h"
 #include "common/api/rule.h"
 #include "common/base/clock.h"
 

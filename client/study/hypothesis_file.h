@@ -1,4 +1,4 @@
-// Reading a hypothesis. docs/studies.md is the reference.
+// Reading a hypothesis. docs/results.md is the reference.
 #pragma once
 
 #include <map>

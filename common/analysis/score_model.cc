@@ -5,7 +5,6 @@
 
 #include "common/base/random.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "common/stats/distributions.h"
 #include "common/stats/sample.h"
 

@@ -10,7 +10,6 @@
 #include "common/api/task_words.h"
 #include "common/base/clock.h"
 #include "common/base/sorted.h"
-#include "common/spec/campaign_file.h"
 #include "common/spec/compute.h"
 #include "common/spec/floors.h"
 #include "common/spec/recipe_identity.h"

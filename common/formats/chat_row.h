@@ -1,5 +1,5 @@
 // One row of a user's text, under any of the usual field names: OpenAI's,
-// Alpaca's or ShareGPT's. docs/data-files.md lists them.
+// Alpaca's or ShareGPT's. docs/your-data.md lists them.
 #pragma once
 
 #include <string>

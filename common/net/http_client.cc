@@ -11,7 +11,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/base/subprocess.h"

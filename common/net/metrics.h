@@ -1,4 +1,4 @@
-// Metrics in Prometheus's format, from prometheus-cpp. docs/monitoring.md lists
+// Metrics in Prometheus's format, from prometheus-cpp. docs/operations.md lists
 // them.
 #pragma once
 

@@ -56,7 +56,7 @@ std::string Remedy(const Path& program, std::string_view complaint) {
     return "";
   }
   std::string lead =
-      ". In a container, see docs/clusters.md for what it must allow";
+      ". In a container, see docs/gpus.md for what it must allow";
   if (Sysctl("user/max_user_namespaces") == "0") {
     return lead +
            ". This kernel allows no user namespaces; run: sudo sysctl -w "

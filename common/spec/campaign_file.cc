@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "common/base/clock.h"
 #include "common/base/home.h"
 #include "common/base/text.h"

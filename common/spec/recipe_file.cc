@@ -1,7 +1,5 @@
 #include "common/spec/recipe_file.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_split.h"
 #include "common/base/json_file.h"
 #include "common/base/text.h"

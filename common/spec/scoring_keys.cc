@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "common/base/home.h"
 #include "common/base/text.h"
-#include "common/formats/fields.h"
 #include "common/spec/attachments.h"
 #include "common/spec/chat_keys.h"
 #include "common/spec/damage.h"

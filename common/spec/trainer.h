@@ -1,4 +1,4 @@
-// A recipe's `trainer`: its own training code. docs/trainers.md is the
+// A recipe's `trainer`: its own training code. docs/recipes.md is the
 // reference.
 #pragma once
 

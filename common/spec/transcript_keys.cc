@@ -2,7 +2,6 @@
 
 #include "common/base/digest.h"
 #include "common/base/json_file.h"
-#include "common/base/text.h"
 #include "common/formats/chat_row.h"
 #include "common/formats/fields.h"
 #include "common/formats/json_schema.h"

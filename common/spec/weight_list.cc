@@ -18,6 +18,7 @@ std::string LayerPrefix(const v1::TensorList& tensors, int layer) {
 
 absl::Status CheckTensorList(const v1::DecoderShape& shape) {
   constexpr int kMostInAPart = 1024;
+  if (shape.ByteSizeLong() == 0) return absl::OkStatus();
   const v1::TensorList& tensors = shape.tensors();
   const auto usable = [](const v1::TensorSpec& tensor) {
     return tensor.shape_size() >= 1 && tensor.shape_size() <= 3;
@@ -59,7 +60,7 @@ std::vector<WeightInfo> ListWeights(const v1::DecoderShape& shape) {
     }
   }
   for (const v1::TensorSpec& tensor : tensors.after()) add(tensor);
-  if (!shape.tied_head()) add(tensors.head());
+  if (tensors.has_head() && !shape.tied_head()) add(tensors.head());
   return all;
 }
 

@@ -34,7 +34,8 @@ std::string LayerPrefix(const v1::TensorList& tensors, int layer);
 // INVALID_ARGUMENT for a list that ListWeights could not use.
 absl::Status CheckTensorList(const v1::DecoderShape& shape);
 
-// Every tensor, in the order of the forward pass. A tied head has none.
+// Every tensor, in the order of the forward pass. A tied head has none, and
+// neither has an empty shape.
 std::vector<WeightInfo> ListWeights(const v1::DecoderShape& shape);
 
 // Whether `recipe` trains, or adapts, this tensor.

@@ -1,7 +1,5 @@
 // Jobs on Kubernetes: a Job, and a Secret that it owns, for each.
 
-#include <map>
-
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"

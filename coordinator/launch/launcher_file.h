@@ -1,4 +1,4 @@
-// Reading a launcher's file. docs/clusters.md is the reference.
+// Reading a launcher's file. docs/gpus.md is the reference.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,5 @@
 // The Bayesian mixed-effects model of the runs that did not collapse.
-// docs/ranking.md describes it.
+// docs/method.md describes it.
 #pragma once
 
 #include <optional>

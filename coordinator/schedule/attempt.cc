@@ -7,7 +7,6 @@
 #include "common/api/names.h"
 #include "common/base/clock.h"
 #include "common/base/limits.h"
-#include "common/base/status.h"
 #include "common/run/early_loss.h"
 #include "common/run/loss_curve.h"
 #include "common/spec/recipe_identity.h"

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/clock.h"
-#include "common/base/text.h"
 #include "common/spec/estimate.h"
 #include "common/spec/scoring_keys.h"
 #include "coordinator/schedule/fleet.h"

@@ -1,7 +1,5 @@
 // Tokens, draining, backups, and what the coordinator says of itself.
-#include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "common/api/version.h"
 #include "common/base/home.h"
 #include "common/base/status.h"

@@ -1,5 +1,4 @@
 // Reading, editing, closing, unsealing and deleting campaigns.
-#include <algorithm>
 #include <cmath>
 
 #include "common/spec/seeds.h"

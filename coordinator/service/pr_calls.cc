@@ -8,7 +8,6 @@
 #include "common/net/transfer.h"
 #include "common/run/adapter_folder.h"
 #include "common/run/run_folder.h"
-#include "common/spec/recipe_file.h"
 #include "common/spec/recipe_identity.h"
 #include "common/spec/submission.h"
 #include "coordinator/schedule/submission.h"

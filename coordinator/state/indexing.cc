@@ -1,6 +1,5 @@
 // How a change reaches the state's records and indexes. state.cc reads them.
 #include <algorithm>
-#include <cmath>
 
 #include "common/api/names.h"
 #include "common/base/clock.h"

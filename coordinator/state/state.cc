@@ -8,7 +8,6 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/spec/campaign_file.h"
 
 namespace temper::coordinator {
 

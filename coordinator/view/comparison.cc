@@ -1,7 +1,6 @@
 #include "coordinator/view/comparison.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "common/api/names.h"
 #include "common/base/status.h"

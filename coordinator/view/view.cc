@@ -4,7 +4,6 @@
 
 #include "common/api/names.h"
 #include "common/base/clock.h"
-#include "common/base/status.h"
 #include "common/spec/task_options.h"
 #include "coordinator/schedule/fleet.h"
 #include "coordinator/schedule/launches.h"

@@ -1,5 +1,5 @@
 // The routes behind the page's curves, comparisons and settings.
-// docs/monitoring.md has their parameters.
+// docs/cli.md has their parameters.
 #pragma once
 
 #include "common/base/json_file.h"

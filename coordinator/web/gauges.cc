@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
-#include "coordinator/schedule/fleet.h"
 #include "coordinator/view/board.h"
 
 namespace temper::coordinator {

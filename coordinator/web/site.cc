@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/strings/strip.h"
 #include "common/base/home.h"
 #include "common/base/resources.h"
-#include "common/base/status.h"
 #include "coordinator/web/api.h"
 #include "coordinator/web/gauges.h"
 

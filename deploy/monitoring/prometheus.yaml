@@ -1,4 +1,4 @@
-# Scrapes a coordinator on this machine. docs/monitoring.md says what to change
+# Scrapes a coordinator on this machine. docs/operations.md says what to change
 # for one elsewhere.
 global:
   scrape_interval: 10s

@@ -1,4 +1,4 @@
-"""LoRA with a faster B (LoRA+, arXiv 2402.12354). docs/trainers.md has the contract."""
+"""LoRA with a faster B (LoRA+, arXiv 2402.12354). docs/recipes.md has the contract."""
 
 import argparse
 import json

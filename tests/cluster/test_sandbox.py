@@ -65,4 +65,4 @@ def test_it_does_not_blame_apparmor_for_other_failures(
 ):
     detail = diagnosis(fleet, complaint, {APPARMOR: restricted})
     assert "sudo" not in detail
-    assert ("docs/clusters.md" in detail) == points_at_containers
+    assert ("docs/gpus.md" in detail) == points_at_containers

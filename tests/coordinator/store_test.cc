@@ -1,4 +1,7 @@
 // The store, on a disk that lets it down.
+#include "common/spec/llama_tensors.h"
+#include "common/spec/task_options.h"
+#include "google/protobuf/util/message_differencer.h"
 #include "tests/coordinator/bench.h"
 #include "tests/support/faulty_disk.h"
 
@@ -92,6 +95,43 @@ TEST_F(StoreTest, DamageAnywhereInTheLogIsRefusedWithTheWayToRestore) {
   ASSERT_OK(WriteFile(log, whole));
   Restart();
   EXPECT_EQ(Prs(), 20);
+}
+
+TEST(MigrationTest, WhatFormat1LackedIsFilledInOnce) {
+  v1::Campaign now = spec::DefaultCampaign();
+  v1::DecoderShape& shape = *now.mutable_model()->mutable_shape();
+  shape.set_layers(2);
+  v1::Campaign old = now;
+  *shape.mutable_tensors() = spec::LlamaTensors(shape);
+  old.set_name("old");
+  old.clear_retrain();
+  old.mutable_task()->set_scorer_version(1);
+  spec::OptionSpecs& options = *old.mutable_task()->mutable_campaign_options();
+  for (v1::OptionSpec& option : options) option.clear_for_public_runs();
+  old.mutable_options()->erase(options.rbegin()->name());
+  options.RemoveLast();
+  v1::Pr pr;
+  pr.set_number(900);
+  pr.set_campaign("old");
+  pr.set_post_hoc(true);
+  const TempFolder folder;
+  {
+    Database database(folder.path(), nullptr);
+    ASSERT_OK(database.Open());
+    ASSERT_OK(database.Write({{"format", "1"},
+                              {"campaign/old", old.SerializeAsString()},
+                              {"pr/900", pr.SerializeAsString()}}));
+  }
+  now.set_name("old");
+  for (int opening = 0; opening < 2; ++opening) {
+    const State state = Store::Open(folder.path()).value()->Load().value();
+    EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(
+        state.campaigns().at("old"), now));
+    EXPECT_EQ(state.prs().at(900).post_hoc_reason(), "it came after the close");
+  }
+  Database database(folder.path(), nullptr);
+  ASSERT_OK(database.Open());
+  EXPECT_EQ(database.Get("format").value(), "3");
 }
 
 TEST_F(StoreTest, ANewerFormatIsRefused) {

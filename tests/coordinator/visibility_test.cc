@@ -30,11 +30,7 @@ TEST(VisibilityTest, WhatNobodyDeclaredIsReportedAndHidden) {
 
 TEST(VisibilityTest, OnlyHeldOutWorkersGetAFileThatPublicRunsDoNotNeed) {
   v1::Campaign campaign = spec::DefaultCampaign();
-  // As format 1 stored it, without the declaration.
-  for (v1::OptionSpec& spec :
-       *campaign.mutable_task()->mutable_campaign_options()) {
-    spec.clear_for_public_runs();
-  }
+
   for (const char* name : {"panel", "secret_panel"}) {
     *(*campaign.mutable_options())[name].mutable_file() = FileOf("x", name);
   }

@@ -1,4 +1,5 @@
 // What is kept: backups, the first store format, and weights within a budget.
+#include "absl/strings/str_join.h"
 #include "common/base/digest.h"
 #include "tests/daemons/puppet_fleet.h"
 #include "worker/daemon/link.h"
@@ -61,11 +62,18 @@ TEST_F(BackupTest, ARestoreUndoesNoRevocationAndNamesTheTokens) {
 }
 
 // Whether `found` has everything that `expected` has. It may have more fields.
+// `changed` has, by `where` and path, what the changelog says has changed
+// since: the new value, or null for a field that is gone.
 void ExpectAllOf(const Json& expected, const Json& found,
-                 const std::string& where) {
+                 const std::string& where, const Json& changed) {
   const Json had = expected.flatten();
   const Json has = found.flatten();
-  for (const auto& [path, value] : had.items()) {
+  for (const auto& [path, was] : had.items()) {
+    const Json value = changed.value(where + path, was);
+    if (value.is_null() && !was.is_null()) {
+      EXPECT_FALSE(has.contains(path)) << where << path;
+      continue;
+    }
     ASSERT_TRUE(has.contains(path)) << where << path;
     if (value.is_number_float()) {
       EXPECT_NEAR(has[path].get<double>(), value.get<double>(),
@@ -88,8 +96,10 @@ TEST_P(FormatTest, OpensWhole) {
   const Json expected = ReadJsonObject(fixture / "expected.json").value();
   ASSERT_GE(expected["outputs"].size(), 8U);
   for (const Json& entry : expected["outputs"]) {
-    ExpectAllOf(entry["output"], Temper(entry["command"]).json(),
-                entry["command"].dump());
+    ExpectAllOf(
+        entry["output"], Temper(entry["command"]).json(),
+        absl::StrJoin(entry["command"].get<std::vector<std::string>>(), " "),
+        ReadJsonObject(fixture / "changed.json").value());
   }
   token_ = expected["submitter_token"];
   EXPECT_EQ(Temper({"export", "1", folder_.path() / "out"}).code, 0);

@@ -141,9 +141,8 @@ class LineTask final : public task::Task {
   }
 
   absl::StatusOr<v1::Result> Score(
-      const task::TaskContext& /*context*/, const task::Problem& problem,
-      const Path& weights, const v1::Result* /*base*/,
-      ranks::Collective& /*ranks*/) const override {
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     ASSIGN_OR_RETURN(const Json line, ReadJsonObject(weights / "line.json"));
     const double error = std::abs(line["slope"].get<double>() - Slope(problem));
     v1::Result result;

@@ -26,7 +26,10 @@ if(TARGET temper_torch_cuda)
 else()
   add_library(temper_device STATIC ops/device/no_cuda.cc)
 endif()
-target_link_libraries(temper_device PRIVATE temper_run)
+# It waits for no other library, so that `./run test gpu` can compile it alone.
+target_link_libraries(temper_device PRIVATE temper_options absl::statusor protobuf::libprotobuf)
+target_include_directories(temper_device SYSTEM PRIVATE ${GENERATED})
+add_dependencies(temper_device generated)
 
 temper_layer(ops COLD USES run EXCEPT "kernels/|device/(cuda|no_cuda|nvrtc)" TOGETHER cpu device gpu
   LINKS temper_device temper_kernels temper_torch)

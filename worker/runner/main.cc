@@ -1,9 +1,9 @@
 #include <string_view>
 
 #include "worker/runner/commands/chat.h"
-#include "worker/runner/commands/registry.h"
 #include "worker/runner/commands/runner.h"
 #include "worker/runner/selftest/selftest.h"
+#include "worker/runner/task/task.h"
 
 int main(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "selftest") {
@@ -13,5 +13,5 @@ int main(int argc, char** argv) {
     return temper::commands::ChatMain(argv[2]);
   }
   return temper::commands::RunnerMain(argc, argv,
-                                      temper::commands::RegisteredTasks());
+                                      temper::task::RegisteredTasks());
 }

@@ -58,7 +58,7 @@ workerPod:
   runtimeClassName: ""
   # Lets recipes bring their own code. Their sandbox needs what a container usually
   # lacks, so the pod gets its own user namespace, an unmasked /proc, and no seccomp
-  # or AppArmor profile. docs/clusters.md says what the cluster must support.
+  # or AppArmor profile. docs/gpus.md says what the cluster must support.
   sandbox: false
   # Your own profiles, such as {type: Localhost, localhostProfile: temper.json}. They
   # apply with or without `sandbox`.

@@ -49,7 +49,9 @@ TEST(WeightListTest, TheEstimateFollowsAnyFamilysListOfTensors) {
 }
 
 TEST(WeightListTest, ATensorWithNoSizesIsRefused) {
-  EXPECT_OK(CheckTensorList(ShapeOf("layers: 1")));
+  EXPECT_OK(CheckTensorList({}));
+  EXPECT_THAT(CheckTensorList(ShapeOf("layers: 1")),
+              IsRefused("needs one to three sizes"));
   EXPECT_THAT(CheckTensorList(
                   ShapeOf("tensors { head { shape: 1 } layer { name: 'x' } }")),
               IsRefused("needs one to three sizes"));

@@ -6,8 +6,8 @@
 #include "common/base/sorted.h"
 #include "tests/support/testing.h"
 #include "tests/worker/runner/scoped_variable.h"
-#include "worker/runner/commands/registry.h"
 #include "worker/runner/selftest/example_run.h"
+#include "worker/runner/task/task.h"
 
 namespace temper {
 namespace {
@@ -117,7 +117,7 @@ INSTANTIATE_TEST_SUITE_P(Each, FixedRunTest, testing::ValuesIn(kFixedRuns),
                          [](const auto& each) { return each.param.name; });
 
 TEST(FixedRunsTest, EveryTaskHasOne) {
-  for (const task::KnownTask& known : commands::RegisteredTasks()) {
+  for (const task::KnownTask& known : task::RegisteredTasks()) {
     EXPECT_TRUE(std::ranges::any_of(kFixedRuns, [&](const FixedRun& run) {
       return run.task == known.spec.name();
     })) << known.spec.name();

@@ -11,11 +11,11 @@
 #include "tests/worker/runner/training.h"
 #include "worker/runner/commands/execute.h"
 #include "worker/runner/commands/locate_model.h"
-#include "worker/runner/commands/registry.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/practice/practice_model.h"
 #include "worker/runner/selftest/example_run.h"
+#include "worker/runner/task/task.h"
 #include "worker/runner/train/rows/transcripts.h"
 
 namespace temper::commands {
@@ -155,7 +155,7 @@ class DamagedRunTest : public testing::Test {
 
   v1::Result Do(RunnerCommand command,
                 const ProgressFn& progress = IgnoreProgress) const {
-    return Execute(command, {RegisteredTasks(),
+    return Execute(command, {task::RegisteredTasks(),
                              job_,
                              run_,
                              {},

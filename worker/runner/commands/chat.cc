@@ -6,7 +6,6 @@
 #include <random>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/formats/text_reader.h"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
-#include <memory>
-#include <utility>
 
 #include "common/api/names.h"
 #include "common/base/status.h"

@@ -82,12 +82,16 @@ absl::StatusOr<model::Snapshot> FetchFromHub(const HubOptions& hub,
     return model::Snapshot{folder, repository.revision()};
   }
   // The weights come last, so a copy that has them has all its other files.
-  const bool whole = Exists(folder / model::kWeightsFile);
-  const bool cached = whole || model::IndexWeights(folder).ok();
+  const auto was_fetched = [&](std::string_view file) {
+    return Exists(folder / file) || std::filesystem::is_symlink(folder / file);
+  };
+  const bool cached = std::ranges::any_of(
+      model::ListShards(folder).value_or(std::vector<std::string>()),
+      was_fetched);
   for (const std::string_view file : model::kCompanionFiles) {
     RETURN_IF_ERROR(FetchIfItExists(repository, file, cached));
   }
-  if (!whole) {
+  if (!was_fetched(model::kWeightsFile)) {
     RETURN_IF_ERROR(
         FetchIfItExists(repository, model::kShardIndexFile, cached));
   }

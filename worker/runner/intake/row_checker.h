@@ -26,7 +26,7 @@ class RowChecker {
   // INVALID_ARGUMENT if any row was too long.
   absl::Status Finish() const;
 
-  // The rows' kinds, lengths and repeats. docs/your-data.md has the keys.
+  // The rows' kinds, lengths and repeats. docs/cli.md has the keys.
   Json Summary();
 
  private:

@@ -101,33 +101,41 @@ bool CanTakeDamageSuite(const task::TaskContext& context) {
       .ok();
 }
 
-absl::Status DamageExam::Ask(const score::Readout& model, v1::Result& result) {
-  if (!spec::MeasuresDamage(context_.campaign)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(suite_, SuiteFor(context_, problem_));
-  if (base_ == nullptr) {
-    ASSIGN_OR_RETURN(const score::damage::Baseline baseline,
-                     suite_->AskBase(model));
-    baseline.Store(*result.mutable_detail());
-    observations_ = suite_->Unchanged(baseline);
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const auto baseline, score::damage::Baseline::From(
-                                            base_->detail(), suite_->size()));
-  ASSIGN_OR_RETURN(observations_, suite_->AskTuned(model, baseline));
+absl::Status AddWeightDrift(const task::TaskContext& context,
+                            const score::Readout& model, v1::Result& result) {
+  ASSIGN_OR_RETURN(
+      (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
+      model.DriftFrom(*context.models));
   return absl::OkStatus();
 }
 
-absl::Status DamageExam::Finish(v1::Result& result) {
-  if (!suite_) return absl::OkStatus();
-  RETURN_IF_ERROR(suite_->ReadWithBase(
-      [&] { return context_.Load(context_.base_model, ranks_); },
-      observations_));
-  report_ = score::damage::Judge(observations_);
-  score::damage::AddMetrics(report_, result);
-  if (!problem_.secret && base_ != nullptr) {
-    score::damage::AddTables(report_, *result.mutable_detail());
-  }
-  return absl::OkStatus();
+absl::StatusOr<score::damage::Report> MeasureWithDamage(
+    const task::Scoring& scoring,
+    const std::function<absl::Status(const score::Readout&)>& measure,
+    v1::Result& result) {
+  const auto& [context, problem, weights, base, ranks] = scoring;
+  ASSIGN_OR_RETURN(std::optional<score::Readout> model,
+                   context.Load(weights, ranks));
+  RETURN_IF_ERROR(measure(*model));
+  if (!spec::MeasuresDamage(context.campaign)) return score::damage::Report();
+  ASSIGN_OR_RETURN(const auto suite, SuiteFor(context, problem));
+  ASSIGN_OR_RETURN(const auto baseline,
+                   base == nullptr ? suite.AskBase(*model)
+                                   : score::damage::Baseline::From(
+                                         base->detail(), suite.size()));
+  if (base == nullptr) baseline.Store(*result.mutable_detail());
+  ASSIGN_OR_RETURN(auto observations, base == nullptr
+                                          ? suite.Unchanged(baseline)
+                                          : suite.AskTuned(*model, baseline));
+  // The two models need not fit in memory together.
+  model.reset();
+  RETURN_IF_ERROR(suite.ReadWithBase(
+      [&] { return context.Load(context.base_model, ranks); }, observations));
+  const score::damage::Report report = score::damage::Judge(observations);
+  score::damage::AddMetrics(report, result);
+  if (!problem.secret && base != nullptr)
+    score::damage::AddTables(report, *result.mutable_detail());
+  return report;
 }
 
 absl::StatusOr<Json> MeasureDamage(const task::TaskContext& context,
@@ -137,14 +145,12 @@ absl::StatusOr<Json> MeasureDamage(const task::TaskContext& context,
   ASSIGN_OR_RETURN(const Path weights, Loadable(context, tuned));
   ASSIGN_OR_RETURN(const v1::Result base,
                    CachedBaseline(context, model_hash, ranks));
-  const task::Problem problem;
-  DamageExam exam(context, problem, &base, ranks);
-  {
-    ASSIGN_OR_RETURN(const score::Readout model, context.Load(weights, ranks));
-    RETURN_IF_ERROR(exam.Ask(model, result));
-  }
-  RETURN_IF_ERROR(exam.Finish(result));
-  return score::damage::ToJson(exam.report());
+  ASSIGN_OR_RETURN(
+      const auto report,
+      MeasureWithDamage(
+          {context, {}, weights, &base, ranks},
+          [](const score::Readout&) { return absl::OkStatus(); }, result));
+  return score::damage::ToJson(report);
 }
 
 }  // namespace temper::measure

@@ -1,6 +1,7 @@
 // The damage suite, as a campaign's runs take it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -17,32 +18,17 @@ absl::Status CheckDamageSuite(const task::TaskContext& context);
 // Whether the model's vocabulary can spell the built-in prompts.
 bool CanTakeDamageSuite(const task::TaskContext& context);
 
-// One run's part. Does nothing unless the campaign measures damage.
-class DamageExam {
- public:
-  // `base` is the base model's result on this split, or null in its own run.
-  DamageExam(const task::TaskContext& context, const task::Problem& problem,
-             const v1::Result* base, ranks::Collective& ranks)
-      : context_(context), problem_(problem), base_(base), ranks_(ranks) {}
+// Adds the metric `weight_drift`.
+absl::Status AddWeightDrift(const task::TaskContext& context,
+                            const score::Readout& model, v1::Result& result);
 
-  // In the base model's run, this stores its side in `result`.
-  absl::Status Ask(const score::Readout& model, v1::Result& result);
-
-  // Call it once that model is freed, since it loads the base model. Adds the
-  // metrics and, to a public run, the tables.
-  absl::Status Finish(v1::Result& result);
-
-  const score::damage::Report& report() const { return report_; }
-
- private:
-  const task::TaskContext& context_;
-  const task::Problem& problem_;
-  const v1::Result* base_;
-  ranks::Collective& ranks_;
-  std::optional<score::damage::Suite> suite_;
-  std::vector<score::damage::Observation> observations_;
-  score::damage::Report report_;
-};
+// Loads the model, has `measure` ask it the task's own questions, and then, if
+// the campaign measures damage, puts the suite to it. Adds the metrics to
+// `result` and, in a public run, the tables. The model is freed on return.
+absl::StatusOr<score::damage::Report> MeasureWithDamage(
+    const task::Scoring& scoring,
+    const std::function<absl::Status(const score::Readout&)>& measure,
+    v1::Result& result);
 
 // For `temper damage`: the report on a model folder or an adapter, which is
 // also added to `result`. The base model's side is kept in TEMPER_CACHE.

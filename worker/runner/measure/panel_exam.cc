@@ -1,13 +1,9 @@
 #include "worker/runner/measure/panel_exam.h"
 
-#include <algorithm>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
-#include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/spec/task_options.h"
 #include "worker/runner/model/weights.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ATen/ops/embedding.h"
-#include "worker/runner/model/config.h"
 #include "worker/runner/model/family.h"
 #include "worker/runner/model/forward_pass.h"
 #include "worker/runner/model/layer.h"

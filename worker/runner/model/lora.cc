@@ -1,6 +1,5 @@
 #include "worker/runner/model/lora.h"
 
-#include <array>
 #include <cmath>
 
 #include "ATen/ops/linalg_qr.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ATen/ops/_foreach_copy.h"
 #include "ATen/ops/empty.h"
 #include "ATen/ops/unflatten_dense_tensors.h"
 

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <exception>
 #include <functional>
-#include <system_error>
 #include <utility>
 #include <vector>
 

@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/files.h"
 #include "common/base/limits.h"
-#include "common/base/progress.h"
 #include "common/base/status.h"
 #include "common/base/subprocess.h"
 #include "common/base/text.h"

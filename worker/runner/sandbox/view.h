@@ -1,5 +1,5 @@
 // The files, devices and environment that a program sees in its sandbox.
-// docs/trainers.md describes them for its author.
+// docs/recipes.md describes them for its author.
 #pragma once
 
 #include <map>

@@ -1,6 +1,5 @@
 #include "worker/runner/score/readout.h"
 
-#include <cmath>
 #include <span>
 
 #include "ATen/core/grad_mode.h"

@@ -14,8 +14,8 @@
 #include "common/spec/seeds.h"
 #include "common/spec/task_options.h"
 #include "worker/runner/commands/execute.h"
-#include "worker/runner/commands/registry.h"
 #include "worker/runner/ranks/collective.h"
+#include "worker/runner/task/task.h"
 
 namespace temper::selftest {
 namespace {
@@ -79,9 +79,9 @@ absl::StatusOr<v1::Result> ExecuteHere(run::RunnerCommand command,
                                        ops::Placement placement,
                                        const ProgressFn& progress) {
   v1::Result result = commands::Execute(
-      command, {commands::RegisteredTasks(), job, folder, placement,
-                *ranks::SingleRank(), progress,
-                folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
+      command,
+      {task::RegisteredTasks(), job, folder, placement, *ranks::SingleRank(),
+       progress, folder / run::kCheckpointsFolder, absl::InfiniteDuration()});
   if (result.outcome().failure() == v1::FAILURE_UNSPECIFIED) return result;
   return absl::AbortedError(result.outcome().reason());
 }
@@ -112,9 +112,12 @@ double MetricError(const v1::Result& found, const v1::Result& expected) {
     std::string_view mean = name;
     const bool is_end = absl::ConsumeSuffix(&mean, "_low") ||
                         absl::ConsumeSuffix(&mean, "_high");
-    const double shift = is_end && theirs.contains(mean) && own.contains(mean)
-                             ? own.at(mean) - theirs.at(mean)
-                             : 0;
+    double shift = 0;
+    if (is_end) {
+      shift = theirs.contains(mean) && own.contains(mean)
+                  ? own.at(mean) - theirs.at(mean)
+                  : found.outcome().score() - expected.outcome().score();
+    }
     gap = std::max(gap, std::abs(ours->second - shift - right) /
                             std::max(1.0, std::abs(right)));
   }

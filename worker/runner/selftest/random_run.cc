@@ -1,7 +1,5 @@
 #include "worker/runner/selftest/random_run.h"
 
-#include <set>
-
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "common/base/random.h"

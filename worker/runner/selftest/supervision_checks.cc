@@ -11,7 +11,6 @@
 #include "worker/runner/model/io/model_file.h"
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/model_cache.h"
-#include "worker/runner/model/weights.h"
 #include "worker/runner/ops/device/gpu.h"
 #include "worker/runner/practice/practice_model.h"
 #include "worker/runner/selftest/check.h"

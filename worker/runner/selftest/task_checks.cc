@@ -2,8 +2,6 @@
 // compared on the same weights, so that training's errors stay out of it.
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
-#include "common/run/run_folder.h"
-#include "worker/runner/commands/registry.h"
 #include "worker/runner/selftest/check.h"
 #include "worker/runner/selftest/example_run.h"
 #include "worker/runner/task/task.h"
@@ -79,7 +77,7 @@ Findings CheckTask(const TaskCase& test, const CheckContext& context) {
 
 std::vector<Check> TaskChecks() {
   std::vector<Check> checks;
-  for (const task::KnownTask& known : commands::RegisteredTasks()) {
+  for (const task::KnownTask& known : task::RegisteredTasks()) {
     const std::string& name = known.spec.name();
     checks.push_back(
         {"task/" + name, [name](const CheckContext& context) -> Findings {

@@ -3,7 +3,6 @@
 #include "ATen/ops/empty.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
-#include "common/spec/batch_sizes.h"
 #include "common/spec/campaign_file.h"
 #include "worker/runner/model/generate.h"
 

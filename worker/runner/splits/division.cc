@@ -1,7 +1,6 @@
 #include "worker/runner/splits/division.h"
 
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "worker/runner/splits/file_divider.h"
 #include "worker/runner/text/row_file.h"
 

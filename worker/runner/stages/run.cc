@@ -5,7 +5,6 @@
 #include "common/run/folder_checksums.h"
 #include "common/run/run_folder.h"
 #include "worker/runner/model/io/model_folder.h"
-#include "worker/runner/text/template_defaults.h"
 
 namespace temper::stages {
 

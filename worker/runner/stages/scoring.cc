@@ -21,8 +21,8 @@ absl::Status Score(const Run& run, v1::Result& result) {
   const auto measure = [&](const Path& folder) -> absl::StatusOr<v1::Result> {
     if (folder != context.base_model)
       RETURN_IF_ERROR(run.inputs.Add({folder, run.ChecksumsOf(folder)}));
-    return run.task.Score(context, run.problem, folder, base ? &*base : nullptr,
-                          run.ranks);
+    return run.task.Score(
+        {context, run.problem, folder, base ? &*base : nullptr, run.ranks});
   };
   if (run.job.has_base()) {
     base = run.job.base();

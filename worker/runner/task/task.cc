@@ -6,6 +6,27 @@
 #include "worker/runner/model/model_cache.h"
 
 namespace temper::task {
+namespace {
+
+std::map<std::string, std::shared_ptr<const Task>>& TasksByName() {
+  static auto* const tasks =
+      new std::map<std::string, std::shared_ptr<const Task>>;
+  return *tasks;
+}
+
+}  // namespace
+
+RegisterTask::RegisterTask(const char* name,
+                           std::shared_ptr<const Task> task) noexcept {
+  TasksByName()[name] = std::move(task);
+}
+
+std::vector<KnownTask> RegisteredTasks() {
+  std::vector<KnownTask> known;
+  for (const auto& [name, task] : TasksByName())
+    known.push_back({spec::FindTask(spec::BuiltInTasks(), name).value(), task});
+  return known;
+}
 
 const v1::OptionValue& TaskContext::RecipeOption(
     const std::string& name) const {

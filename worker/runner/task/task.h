@@ -1,6 +1,5 @@
 // A task: what is learned and how it is measured. A new one is a folder in
-// tasks/ or experiments/, with its task.txtpb, and a line in
-// commands/registry.cc.
+// tasks/ or experiments/, with its task.txtpb.
 #pragma once
 
 #include <memory>
@@ -70,6 +69,16 @@ struct Problem {
   bool whole = false;  // Whether it trains on the withheld rows too.
 };
 
+// One measurement of the weights that an objective saved.
+struct Scoring {
+  const TaskContext& context;
+  const Problem& problem;
+  Path weights;
+  const v1::Result* base;  // The base model's result on this split. Null if
+                           // these are its weights.
+  ranks::Collective& ranks;
+};
+
 // What a task made of the user's files.
 struct Intake {
   v1::Campaign campaign;  // With the options and `chat` that it settled.
@@ -108,13 +117,7 @@ class Task {
   virtual absl::StatusOr<std::unique_ptr<train::Objective>> MakeObjective(
       const TaskContext& context, uint64_t training_seed) const = 0;
 
-  // Measures the weights that the objective saved in `weights`. `base` is the
-  // base model's result on this split, or null if these are its weights.
-  virtual absl::StatusOr<v1::Result> Score(const TaskContext& context,
-                                           const Problem& problem,
-                                           const Path& weights,
-                                           const v1::Result* base,
-                                           ranks::Collective& ranks) const = 0;
+  virtual absl::StatusOr<v1::Result> Score(const Scoring& scoring) const = 0;
 };
 
 // A task, with the version of the scorer that this build has.
@@ -122,5 +125,12 @@ struct KnownTask {
   v1::TaskSpec spec;
   std::shared_ptr<const Task> task;
 };
+
+// A constant of this type, at namespace scope, registers the task of that name.
+struct RegisterTask {
+  RegisterTask(const char* name, std::shared_ptr<const Task> task) noexcept;
+};
+
+std::vector<KnownTask> RegisteredTasks();
 
 }  // namespace temper::task

@@ -6,7 +6,6 @@
 #include "common/base/random.h"
 #include "common/base/sorted.h"
 #include "common/base/status.h"
-#include "worker/runner/model/model_cache.h"
 #include "worker/runner/model/streams.h"
 #include "worker/runner/text/row_file.h"
 #include "worker/runner/train/rows/transcripts.h"

@@ -58,7 +58,7 @@ struct Row {
 Row RowFrom(const Json& json);
 Json ToJson(const Row& row);
 
-// One JSON object a line. docs/trainers.md has the keys.
+// One JSON object a line. docs/recipes.md has the keys.
 std::string WriteRow(const Row& row);
 absl::StatusOr<Row> ParseRow(std::string_view line);
 absl::Status WriteRows(const Path& path, const std::vector<Row>& rows);

@@ -1,5 +1,5 @@
-#include "worker/runner/experiments/ablation/ablation.h"
-
+// An ablation of three architecture changes: do their gains add up?
+// docs/studies.md describes it.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -175,9 +175,8 @@ class Ablation final : public task::Task {
   }
 
   absl::StatusOr<v1::Result> Score(
-      const task::TaskContext& context, const task::Problem& problem,
-      const Path& weights, const v1::Result* /*base*/,
-      ranks::Collective& /*ranks*/) const override {
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     const Architecture architecture = ArchitectureOf(context);
     ASSIGN_OR_RETURN(model::NamedTensors tensors,
                      model::NamedTensors::Load(weights, context.placement));
@@ -232,10 +231,8 @@ class Ablation final : public task::Task {
   }
 };
 
-}  // namespace
+const task::RegisterTask kAblation("ablation", std::make_shared<Ablation>());
 
-std::shared_ptr<const task::Task> MakeAblation() {
-  return std::make_shared<Ablation>();
-}
+}  // namespace
 
 }  // namespace temper::experiments::ablation

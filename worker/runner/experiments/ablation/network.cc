@@ -1,7 +1,6 @@
 #include "worker/runner/experiments/ablation/network.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>

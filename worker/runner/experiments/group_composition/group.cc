@@ -9,7 +9,6 @@
 #include "Eigen/Geometry"
 #include "absl/log/absl_check.h"
 #include "common/base/random.h"
-#include "worker/runner/ops/kernels/rows.h"
 
 namespace temper::experiments::group_composition {
 namespace {

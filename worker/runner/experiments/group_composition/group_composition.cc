@@ -1,5 +1,5 @@
-#include "worker/runner/experiments/group_composition/group_composition.h"
-
+// Does a recurrent model compose beyond the depth it trained at?
+// docs/studies.md describes it.
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -107,9 +107,8 @@ class GroupComposition final : public task::Task {
   }
 
   absl::StatusOr<v1::Result> Score(
-      const task::TaskContext& context, const task::Problem& problem,
-      const Path& weights, const v1::Result* /*base*/,
-      ranks::Collective& /*ranks*/) const override {
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     ASSIGN_OR_RETURN(model::NamedTensors tensors,
                      model::NamedTensors::Load(weights, context.placement));
     const Composer composer = ComposerFor(context, std::move(tensors));
@@ -152,10 +151,9 @@ class GroupComposition final : public task::Task {
   }
 };
 
-}  // namespace
+const task::RegisterTask kGroupComposition(
+    "group-composition", std::make_shared<GroupComposition>());
 
-std::shared_ptr<const task::Task> MakeGroupComposition() {
-  return std::make_shared<GroupComposition>();
-}
+}  // namespace
 
 }  // namespace temper::experiments::group_composition

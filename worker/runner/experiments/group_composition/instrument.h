@@ -17,7 +17,7 @@ struct Reading {
 };
 
 // Takes the model's outputs for kWordsADepth words, and the words' true
-// products, which may be smaller matrices. docs/group-composition.md has the
+// products, which may be smaller matrices. docs/studies.md has the
 // method.
 Reading ReadOutputs(const std::vector<Matrix>& outputs,
                     const std::vector<Matrix>& products);

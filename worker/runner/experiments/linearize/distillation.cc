@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "ATen/core/grad_mode.h"
 #include "ATen/ops/stack.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -19,7 +18,6 @@
 #include "worker/runner/model/decoder.h"
 #include "worker/runner/model/io/adapter_file.h"
 #include "worker/runner/model/lora.h"
-#include "worker/runner/model/model_cache.h"
 #include "worker/runner/model/named_tensors.h"
 #include "worker/runner/model/prefix_tree.h"
 #include "worker/runner/model/weights.h"
@@ -27,7 +25,6 @@
 #include "worker/runner/task/task.h"
 #include "worker/runner/task/text_training.h"
 #include "worker/runner/text/rows.h"
-#include "worker/runner/train/language_objective.h"
 #include "worker/runner/train/loss/head_loss.h"
 #include "worker/runner/train/objective.h"
 

@@ -1,10 +1,9 @@
-#include "worker/runner/experiments/linearize/linearize.h"
-
+// How many attention layers can be replaced by linear attention, whose state
+// has a fixed size? docs/studies.md describes it.
 #include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,7 +15,6 @@
 #include "common/base/progress.h"
 #include "common/base/status.h"
 #include "common/run/adapter_folder.h"
-#include "common/spec/task_options.h"
 #include "common/stats/item_error.h"
 #include "common/stats/paired.h"
 #include "worker/runner/experiments/linearize/diagnosis.h"
@@ -142,10 +140,9 @@ class Linearize final : public task::Task {
     return MakeDistillation(context, training_seed);
   }
 
-  absl::StatusOr<v1::Result> Score(const task::TaskContext& context,
-                                   const task::Problem& problem,
-                                   const Path& weights, const v1::Result* base,
-                                   ranks::Collective& ranks) const override {
+  absl::StatusOr<v1::Result> Score(
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     ASSIGN_OR_RETURN(const score::Quiz quiz, intake::QuizFor(context, problem));
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     ASSIGN_OR_RETURN(const model::Weights teacher,
@@ -182,10 +179,8 @@ class Linearize final : public task::Task {
   }
 };
 
-}  // namespace
+const task::RegisterTask kLinearize("linearize", std::make_shared<Linearize>());
 
-std::shared_ptr<const task::Task> MakeLinearize() {
-  return std::make_shared<Linearize>();
-}
+}  // namespace
 
 }  // namespace temper::experiments::linearize

@@ -14,7 +14,6 @@
 #include "worker/runner/model/io/model_folder.h"
 #include "worker/runner/model/io/safetensors.h"
 #include "worker/runner/model/io/tensor_file.h"
-#include "worker/runner/model/weights.h"
 
 namespace temper::model {
 namespace {

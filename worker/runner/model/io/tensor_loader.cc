@@ -1,7 +1,5 @@
 #include "worker/runner/model/io/tensor_loader.h"
 
-#include <algorithm>
-
 #include "ATen/ops/empty.h"
 #include "absl/synchronization/mutex.h"
 #include "c10/core/DeviceGuard.h"

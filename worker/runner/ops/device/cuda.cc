@@ -1,7 +1,6 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
-#include <string>
 
 #include "ATen/Context.h"
 #include "absl/strings/str_cat.h"

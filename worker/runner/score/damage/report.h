@@ -13,7 +13,7 @@ void AddMetrics(const Report& report, v1::Result& result);
 // Adds the tables "damage" and "most_changed", which show prompts and replies.
 void AddTables(const Report& report, v1::Detail& detail);
 
-// docs/damage.md has the keys.
+// docs/cli.md has the keys.
 Json ToJson(const Report& report);
 
 }  // namespace temper::score::damage

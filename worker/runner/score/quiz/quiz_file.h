@@ -1,4 +1,4 @@
-// A user's file of questions. docs/data-files.md has its fields.
+// A user's file of questions. docs/your-data.md has its fields.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-#include "worker/runner/tasks/matching_game/matching_game.h"
-
+// The matching game: learn hidden groups of words from some of their pairings,
+// and keep your preferences. docs/method.md defines it.
 #include <numeric>
 
 #include "common/base/json_file.h"
@@ -8,7 +8,7 @@
 #include "worker/runner/measure/campaign_score.h"
 #include "worker/runner/measure/damage_exam.h"
 #include "worker/runner/measure/panel_exam.h"
-#include "worker/runner/score/panel/panel.h"
+#include "worker/runner/task/task.h"
 #include "worker/runner/task/text_training.h"
 #include "worker/runner/tasks/matching_game/setup.h"
 #include "worker/runner/train/objective.h"
@@ -141,38 +141,29 @@ class MatchingGame final : public task::Task {
     return task::MakeTextObjective(context, training_seed);
   }
 
-  absl::StatusOr<v1::Result> Score(const task::TaskContext& context,
-                                   const task::Problem& problem,
-                                   const Path& weights, const v1::Result* base,
-                                   ranks::Collective& ranks) const override {
+  absl::StatusOr<v1::Result> Score(
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     ASSIGN_OR_RETURN(const auto setup, GameSetup::Draw(context, problem));
     ASSIGN_OR_RETURN(const text::RowEncoder encoder, context.Encoder());
     v1::Result result;
-    measure::DamageExam damage(context, problem, base, ranks);
-    {
-      // The model is freed before the base model is loaded.
-      ASSIGN_OR_RETURN(const score::Readout model,
-                       context.Load(weights, ranks));
+    const auto play = [&](const score::Readout& model) -> absl::Status {
       RETURN_IF_ERROR(AddAccuracy(setup, encoder, model, result));
       if (spec::MeasuresRetention(context.campaign)) {
         RETURN_IF_ERROR(measure::TakePanel(context, setup.panel, encoder, model,
                                            base, result));
       }
-      ASSIGN_OR_RETURN(
-          (*result.mutable_outcome()->mutable_metrics())["weight_drift"],
-          model.DriftFrom(*context.models));
-      RETURN_IF_ERROR(damage.Ask(model, result));
-    }
-    RETURN_IF_ERROR(damage.Finish(result));
+      return measure::AddWeightDrift(context, model, result);
+    };
+    RETURN_IF_ERROR(measure::MeasureWithDamage(scoring, play, result).status());
     measure::SetScore(context.campaign, *result.mutable_outcome());
     return result;
   }
 };
 
-}  // namespace
+const task::RegisterTask kMatchingGame("matching-game",
+                                       std::make_shared<MatchingGame>());
 
-std::shared_ptr<const task::Task> MakeMatchingGame() {
-  return std::make_shared<MatchingGame>();
-}
+}  // namespace
 
 }  // namespace temper::tasks::matching_game

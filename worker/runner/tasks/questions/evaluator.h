@@ -1,4 +1,4 @@
-// The campaign's own evaluator. docs/graders.md describes it for its author.
+// The campaign's own evaluator. docs/your-data.md describes it for its author.
 #pragma once
 
 #include <string>

@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> Exam::Take(const score::Quiz& quiz) {
   const stats::Range range = stats::RangeOfMean(grades.right);
   metrics[grading.metric() + "_low"] = range.low;
   metrics[grading.metric() + "_high"] = range.high;
-  ASSIGN_OR_RETURN(metrics["weight_drift"], model.DriftFrom(*context.models));
+
   return grades.replies;
 }
 

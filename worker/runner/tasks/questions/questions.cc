@@ -1,5 +1,4 @@
-#include "worker/runner/tasks/questions/questions.h"
-
+// The user's own rows and questions. docs/your-data.md describes it.
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -7,19 +6,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/spec/damage.h"
 #include "common/spec/scoring_keys.h"
-#include "common/spec/task_options.h"
 #include "worker/runner/intake/campaign_data.h"
 #include "worker/runner/measure/campaign_score.h"
 #include "worker/runner/measure/damage_exam.h"
 #include "worker/runner/measure/panel_exam.h"
-#include "worker/runner/model/model_cache.h"
 #include "worker/runner/ranks/collective.h"
 #include "worker/runner/score/panel/panel_plan.h"
-#include "worker/runner/score/quiz/quiz.h"
 #include "worker/runner/score/quiz/quiz_file.h"
 #include "worker/runner/score/readout.h"
 #include "worker/runner/task/task.h"
@@ -73,26 +68,20 @@ class QuestionsTask final : public task::Task {
     return task::MakeTextObjective(context, training_seed);
   }
 
-  absl::StatusOr<v1::Result> Score(const task::TaskContext& context,
-                                   const task::Problem& problem,
-                                   const Path& weights, const v1::Result* base,
-                                   ranks::Collective& ranks) const override {
+  absl::StatusOr<v1::Result> Score(
+      const task::Scoring& scoring) const override {
+    const auto& [context, problem, weights, base, ranks] = scoring;
     ASSIGN_OR_RETURN(const score::Quiz quiz, intake::QuizFor(context, problem));
     ASSIGN_OR_RETURN(const auto encoder, context.Encoder());
     ASSIGN_OR_RETURN(const auto grading, GradingOf(context.campaign));
     v1::Result result;
     std::vector<std::string> replies;
-    measure::DamageExam damage(context, problem, base, ranks);
-    {
-      // The model is freed before the base model is loaded, or an evaluator
-      // runs.
-      ASSIGN_OR_RETURN(const score::Readout model,
-                       context.Load(weights, ranks));
+    const auto ask = [&](const score::Readout& model) -> absl::Status {
       Exam exam{context, problem, encoder, model, grading, base, result};
       ASSIGN_OR_RETURN(replies, exam.Take(quiz));
-      RETURN_IF_ERROR(damage.Ask(model, result));
-    }
-    RETURN_IF_ERROR(damage.Finish(result));
+      return measure::AddWeightDrift(context, model, result);
+    };
+    RETURN_IF_ERROR(measure::MeasureWithDamage(scoring, ask, result).status());
     if (context.campaign.has_evaluator()) {
       context.models->Release();
       RETURN_IF_ERROR(Evaluate(
@@ -108,10 +97,9 @@ class QuestionsTask final : public task::Task {
   }
 };
 
-}  // namespace
+const task::RegisterTask kQuestionsTask("questions",
+                                        std::make_shared<QuestionsTask>());
 
-std::shared_ptr<const task::Task> MakeQuestionsTask() {
-  return std::make_shared<QuestionsTask>();
-}
+}  // namespace
 
 }  // namespace temper::tasks::questions

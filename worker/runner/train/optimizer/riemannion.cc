@@ -1,11 +1,9 @@
 // Muon on the manifold of rank-r matrices. An adapter X = scale B A is never
 // formed: everything is thin factors in fp64, and adapters of one shape are
 // updated as a batch. Every tensor below has that batch as its first dimension.
-#include <cmath>
 #include <map>
 #include <utility>
 
-#include "ATen/ops/_foreach_copy.h"
 #include "ATen/ops/cat.h"
 #include "ATen/ops/stack.h"
 #include "worker/runner/train/optimizer/low_rank.h"

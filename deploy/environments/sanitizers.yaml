@@ -1,4 +1,4 @@
-# A compiler with libFuzzer.
+# A compiler with the sanitizers and libFuzzer.
 channels: [conda-forge, nodefaults]
 dependencies:
   - clangxx=22.1.0
