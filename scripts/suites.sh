@@ -150,9 +150,9 @@ test_bundle() {
 # Links a runner for CUDA from the CPU's objects and the one library that differs,
 # temper_device. The two environments have the same versions of everything else.
 link_for_cuda() {
-  (DEVICE=cpu && build_programs)
+  "$ROOT/run" build cpu
   BUILD=$ROOT/build/$DEVICE-link
-  build "Compiling what needs CUDA's headers" temper_device
+  build "Compiling what needs CUDA's headers" temper_device temper-keeper
   (cd "$ROOT/build" && find . -name '*.a' ! -name libtemper_device.a \( -path './common/*' -o -path './worker/*' \
     -o -path './libtemper*' \) -exec cp --parents -t "$BUILD" {} + -o -path './worker/runner/*/main.cc.o' \
     -exec cp --parents -t "$BUILD" {} +)

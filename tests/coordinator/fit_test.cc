@@ -111,7 +111,8 @@ TEST_F(FitTest, ANoisyRecipeGetsAWiderInterval) {
 TEST_F(FitTest, ARecipeThatStandsOutIsNotTakenForANoisyOne) {
   for (int i = 0; i < 40; ++i) {
     noise_ = 0.04 * std::exp(0.6 * random_.Normal());
-    Enter(random_.Uniform(), 0.28 + 0.02 * random_.Normal(), i < 10 ? 4 : 1);
+    const double truth = 0.28 + 0.02 * random_.Normal();
+    Enter(random_.Uniform(), truth, i < 10 ? 4 : 1);
   }
   noise_ = 0.05;
   EXPECT_NEAR(Of(Enter(0.5, 0.8, 2)).estimate, 0.8, 0.12);

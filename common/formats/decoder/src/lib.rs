@@ -14,7 +14,11 @@ pub struct Decoded {
 /// # Safety
 /// `sample` must have `size` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn temper_decoder_open(sample: *const u8, size: usize, whole: bool) -> Box<Decoder> {
+pub unsafe extern "C" fn temper_decoder_open(
+    sample: *const u8,
+    size: usize,
+    whole: bool,
+) -> Box<Decoder> {
     let sample = unsafe { slice::from_raw_parts(sample, size) };
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, whole);
@@ -28,11 +32,22 @@ pub unsafe extern "C" fn temper_decoder_open(sample: *const u8, size: usize, who
 /// # Safety
 /// `bytes` must have `size` bytes, and `text` room for `room`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn temper_decode(decoder: &mut Decoder, bytes: *const u8, size: usize, last: bool, text: *mut u8, room: usize) -> Decoded {
+pub unsafe extern "C" fn temper_decode(
+    decoder: &mut Decoder,
+    bytes: *const u8,
+    size: usize,
+    last: bool,
+    text: *mut u8,
+    room: usize,
+) -> Decoded {
     let bytes = unsafe { slice::from_raw_parts(bytes, size) };
     let text = unsafe { slice::from_raw_parts_mut(text, room) };
     let (result, _, size) = decoder.decode_to_utf8_without_replacement(bytes, text, last);
-    Decoded { size, ok: result == DecoderResult::InputEmpty, single_byte: decoder.encoding().is_single_byte() }
+    Decoded {
+        size,
+        ok: result == DecoderResult::InputEmpty,
+        single_byte: decoder.encoding().is_single_byte(),
+    }
 }
 
 #[unsafe(no_mangle)]
