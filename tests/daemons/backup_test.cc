@@ -106,7 +106,7 @@ TEST_P(FormatTest, OpensWhole) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FormatTest,
-                         testing::Values("format-1", "format-2"),
+                         testing::Values("format-1", "format-2", "format-3"),
                          [](const auto& each) {
                            return std::string(each.param).substr(7);
                          });
