@@ -22,8 +22,8 @@ namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
 
-// Of the bytes from which the encoding is told. The detector reads 10 MB a
-// second.
+// The encoding is told from this many bytes, since the detector tries every one
+// on each.
 constexpr size_t kSampleBytes = 1 << 16;
 
 bool IsAscii(std::string_view text) {
@@ -81,15 +81,18 @@ absl::Status TextReader::Decode(std::string_view bytes) {
   if (absl::StrContains(buffer_, '\0')) return Cleaned(buffer_).status();
   if (!decoded.ok)
     return refuse(buffer_, " is not in the encoding of the rest");
-  if (!decoded.single_byte) return absl::OkStatus();
-  // Such an encoding refuses no byte, so one stray byte would garble a file of
-  // UTF-8.
-  for (const std::string_view line : absl::StrSplit(bytes, '\n')) {
-    if (IsAscii(line) || !IsUtf8(line)) continue;
-    return refuse({bytes.data(), line.data()},
-                  " is in UTF-8 and another is not");
-  }
-  return absl::OkStatus();
+  if (decoded.unicode) return absl::OkStatus();
+  // One stray byte makes a file of UTF-8 pass for another encoding, which would
+  // garble it. A short line of Chinese or Japanese may be valid UTF-8 by
+  // chance.
+  std::vector<std::string_view> lines = absl::StrSplit(
+      bytes, '\n', [](std::string_view line) { return !IsAscii(line); });
+  const size_t accented = lines.size();
+  std::erase_if(lines, [](std::string_view line) { return !IsUtf8(line); });
+  if (lines.empty() || (!decoded.single_byte && 2 * lines.size() < accented))
+    return absl::OkStatus();
+  return refuse({bytes.data(), lines[0].data()},
+                " is in UTF-8 and another is not");
 }
 
 absl::StatusOr<std::string> TextReader::Next() {

@@ -1,4 +1,4 @@
-// `ranking: shared`, on made-up runs whose truth is known.
+// The ranking's model, on made-up runs whose truth is known.
 #include <cmath>
 #include <numeric>
 

@@ -1,4 +1,5 @@
 // The store, on a disk that lets it down.
+#include "common/spec/campaign_file.h"
 #include "common/spec/llama_tensors.h"
 #include "common/spec/task_options.h"
 #include "google/protobuf/util/message_differencer.h"

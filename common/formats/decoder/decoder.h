@@ -10,6 +10,7 @@ struct TemperDecoder;
 struct TemperDecoded {
   size_t size;       // Of the UTF-8 that was written.
   bool ok;           // If not, a bad byte follows that.
+  bool unicode;      // Whether the encoding is UTF-8 or UTF-16.
   bool single_byte;  // Whether the encoding has one byte for each character.
 };
 

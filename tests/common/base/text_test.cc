@@ -59,6 +59,19 @@ TEST(TextTest, AFewWesternAccentsAreNotTakenForAnotherScript) {
   }
 }
 
+TEST(TextTest, AStrayByteNeverGarblesAFileOfUtf8) {
+  for (const char* line : {"déjà vu, café\n", "Привет\n", "你好吗朋友们\n",
+                           "こんにちは!\n", "Größe\n"}) {
+    std::string text;
+    for (int i = 0; i < 50; ++i) text += line;
+    for (int stray = 0x80; stray <= 0xFF; ++stray) {
+      EXPECT_THAT(formats::DecodeText(text + static_cast<char>(stray) + "x\n"),
+                  IsRefused("save it all as UTF-8"))
+          << line << stray;
+    }
+  }
+}
+
 TEST(TextTest, MixedEncodingsAreRefusedWhereverTheyMeet) {
   const std::string far(3 << 20, 'x');
   EXPECT_THAT(formats::DecodeText("é\ncaf\xE9\n"),

@@ -1,6 +1,8 @@
 // The operations as libtorch calls that run on any device, in fp32 or bf16.
+#include "ATen/ops/_foreach_add.h"
 #include "ATen/ops/_foreach_norm.h"
 #include "ATen/ops/_foreach_sub.h"
+#include "ATen/ops/_fused_adamw.h"
 #include "ATen/ops/cat.h"
 #include "ATen/ops/linear.h"
 #include "ATen/ops/rms_norm.h"

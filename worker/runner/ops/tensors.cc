@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ATen/ops/_foreach_copy.h"
 #include "ATen/ops/empty.h"
 #include "ATen/ops/unflatten_dense_tensors.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ATen/ops/stack.h"
 #include "common/base/status.h"
 #include "worker/runner/model/diverged.h"
 #include "worker/runner/ops/stopwatch.h"

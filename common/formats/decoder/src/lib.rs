@@ -1,13 +1,14 @@
 //! Firefox's detector of encodings and its decoders, behind the C interface of `decoder.h`.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Decoder, DecoderResult};
+use encoding_rs::{Decoder, DecoderResult, UTF_8, UTF_16BE, UTF_16LE};
 use std::slice;
 
 #[repr(C)]
 pub struct Decoded {
     size: usize,
     ok: bool,
+    unicode: bool,
     single_byte: bool,
 }
 
@@ -46,6 +47,7 @@ pub unsafe extern "C" fn temper_decode(
     Decoded {
         size,
         ok: result == DecoderResult::InputEmpty,
+        unicode: [UTF_8, UTF_16LE, UTF_16BE].contains(&decoder.encoding()),
         single_byte: decoder.encoding().is_single_byte(),
     }
 }

@@ -1,6 +1,7 @@
 // The recipe key `kl`: the divergence from the base model, on general text.
 #include <memory>
 
+#include "ATen/ops/cat.h"
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "worker/runner/model/streams.h"

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "ATen/ops/_foreach_add.h"
+#include "ATen/ops/_foreach_mul.h"
 #include "ATen/ops/stack.h"
 #include "worker/runner/train/optimizer/update_rule.h"
 

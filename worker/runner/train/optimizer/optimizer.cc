@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ATen/core/grad_mode.h"
+#include "ATen/ops/_foreach_copy.h"
 #include "ATen/ops/flatten_dense_tensors.h"
 #include "ATen/ops/stack.h"
 #include "ATen/ops/unflatten_dense_tensors.h"

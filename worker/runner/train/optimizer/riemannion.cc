@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "ATen/ops/_foreach_copy.h"
 #include "ATen/ops/cat.h"
 #include "ATen/ops/stack.h"
 #include "worker/runner/train/optimizer/low_rank.h"
