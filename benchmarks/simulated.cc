@@ -187,8 +187,9 @@ void AddCampaign(const Case& c, uint64_t seed, double weight, Findings& found) {
 
 Findings Measure(const Case& c, int campaigns, uint64_t first_seed) {
   Findings found;
-  for (int i = 0; i < campaigns; ++i)
+  for (int i = 0; i < campaigns; ++i) {
     AddCampaign(c, first_seed + i, 1.0 / campaigns, found);
+  }
   return found;
 }
 

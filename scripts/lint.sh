@@ -42,9 +42,9 @@ lint() {
       --target-dir "$CARGO_TARGET_DIR/${crate##*/}" -- --deny warnings
   done
   export TIDY_CACHE=$TOOLS/tidy
-  say "Each source alone, and its mutexes (the first time, about 13 minutes; then only what changed)"
+  say "Each source alone, and its mutexes (the first time, about 7 minutes; then only what changed)"
   sources '*.cc' | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh alone
-  say "clang-tidy (the first time, about 7 minutes; then only what changed)"
+  say "clang-tidy (the first time, about 5 minutes; then only what changed)"
   sources '*.cc' | xargs scripts/units.sh build | xargs -n 1 -P "$(build_jobs)" scripts/clang.sh tidy
   say "Lint is clean"
 }

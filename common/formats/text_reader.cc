@@ -31,8 +31,9 @@ bool IsAscii(std::string_view text) {
 }
 
 absl::StatusOr<std::string> Cleaned(std::string_view piece) {
-  if (absl::StrContains(piece, '\0'))
+  if (absl::StrContains(piece, '\0')) {
     return BadInput("not a text file: it has NUL bytes; save it as UTF-8");
+  }
   // Files that were joined end to end have a mark at the start of each.
   return absl::StrReplaceAll(piece, {{"\uFEFF", ""}});
 }
@@ -79,8 +80,9 @@ absl::Status TextReader::Decode(std::string_view bytes) {
     return BadInput("line ", line_, fault, "; save it all as UTF-8");
   };
   if (absl::StrContains(buffer_, '\0')) return Cleaned(buffer_).status();
-  if (!decoded.ok)
+  if (!decoded.ok) {
     return refuse(buffer_, " is not in the encoding of the rest");
+  }
   if (decoded.unicode) return absl::OkStatus();
   // One stray byte makes a file of UTF-8 pass for another encoding, which would
   // garble it. A short line of Chinese or Japanese may be valid UTF-8 by
@@ -89,9 +91,10 @@ absl::Status TextReader::Decode(std::string_view bytes) {
       bytes, '\n', [](std::string_view line) { return !IsAscii(line); });
   const size_t accented = lines.size();
   std::erase_if(lines, [](std::string_view line) { return !IsUtf8(line); });
-  if (lines.empty() || (!decoded.single_byte && 2 * lines.size() < accented))
+  if (lines.empty() || (!decoded.single_byte && 2 * lines.size() < accented)) {
     return absl::OkStatus();
-  return refuse({bytes.data(), lines[0].data()},
+  }
+  return refuse(bytes.substr(0, lines[0].begin() - bytes.begin()),
                 " is in UTF-8 and another is not");
 }
 

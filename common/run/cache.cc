@@ -50,8 +50,9 @@ absl::StatusOr<Path> CachedFile(
   const absl::StatusOr<File> lock = LockFolder(folder, /*wait=*/true);
   const absl::Status found = VerifyChecksums(folder, folder / kChecksumsFile);
   if (found.ok()) return folder / name;
-  if (Exists(folder / name))
+  if (Exists(folder / name)) {
     absl::FPrintF(stderr, "%s; making it again\n", found.message());
+  }
   ASSIGN_OR_RETURN(const std::string bytes, make());
   RETURN_IF_ERROR(WriteFile(folder / name, bytes));
   RETURN_IF_ERROR(

@@ -172,8 +172,9 @@ std::vector<double> RankingFit::ChancesOfBest(
     std::span<const int> recipes) const {
   std::vector<stats::Posterior> field;
   field.reserve(recipes.size());
-  for (const int i : recipes)
+  for (const int i : recipes) {
     field.push_back({beliefs_[i].estimate, deviations_[i]});
+  }
   return ChancesOfGreatest(field);
 }
 

@@ -22,8 +22,9 @@ std::string Key(std::string_view prefix, int64_t number) {
 std::string LogPrefix(int run) { return Key("log/", run) + "/"; }
 
 absl::Status CheckFormat(const Path& folder, const std::string& format) {
-  if (format == "1" || format == "2" || format == kFormat)
+  if (format == "1" || format == "2" || format == kFormat) {
     return absl::OkStatus();
+  }
   return absl::FailedPreconditionError(absl::StrCat(
       folder.string(), " has format ", format, ", and this Temper reads up to ",
       kFormat, "; use a newer Temper"));

@@ -62,8 +62,9 @@ class FixedRunTest : public testing::TestWithParam<FixedRun> {
     const FixedRun& run = GetParam();
     const std::string keys =
         absl::StrReplaceAll(run.campaign, {{"@", FixturePath("").string()}});
-    if (*run.task == '\0')
+    if (*run.task == '\0') {
       return selftest::InspectedCampaign(keys, folder_.path()).value();
+    }
     v1::Campaign campaign =
         selftest::ExampleCampaign(run.task, keys, folder_.path()).value();
     if (campaign.has_model()) {

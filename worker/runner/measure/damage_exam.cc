@@ -131,10 +131,11 @@ absl::StatusOr<score::damage::Report> MeasureWithDamage(
   model.reset();
   RETURN_IF_ERROR(suite.ReadWithBase(
       [&] { return context.Load(context.base_model, ranks); }, observations));
-  const score::damage::Report report = score::damage::Judge(observations);
+  score::damage::Report report = score::damage::Judge(observations);
   score::damage::AddMetrics(report, result);
-  if (!problem.secret && base != nullptr)
+  if (!problem.secret && base != nullptr) {
     score::damage::AddTables(report, *result.mutable_detail());
+  }
   return report;
 }
 

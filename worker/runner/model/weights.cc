@@ -11,16 +11,18 @@ Weights::Weights(std::shared_ptr<const BaseModel> base, Tuning tuning,
     : base_(std::move(base)),
       tuning_(std::move(tuning)),
       placement_(placement) {
-  if (!spec::SuitsFlashAttention(config().shape))
+  if (!spec::SuitsFlashAttention(config().shape)) {
     placement_.left_out.set(ops::kFastAttention);
+  }
   if (!placement_.Uses(ops::kFastAttention)) placement_.micro_batch_tokens = 0;
   for (const spec::WeightInfo& info : spec::ListWeights(config().shape)) {
     const TensorsByName& source =
         tuning_.tensors.contains(info.name) ? tuning_.tensors : base_->tensors;
     index_[info.name] = all_.size();
     Weight& weight = all_.emplace_back(info, source.at(info.name));
-    if (tuning_.adapters.contains(info.name))
+    if (tuning_.adapters.contains(info.name)) {
       weight.adapter = tuning_.adapters.at(info.name);
+    }
   }
 }
 

@@ -165,8 +165,9 @@ absl::StatusOr<Path> EnsurePracticeModel(const Path& cache,
   Path folder = cache / kFolderName;
   // The campaign's hash vouches for the files.
   if (!expected_hash.empty() &&
-      model::ContentHash(folder).value_or("") == expected_hash)
+      model::ContentHash(folder).value_or("") == expected_hash) {
     return folder;
+  }
   if (VerifyModel(folder).ok()) return folder;
   RETURN_IF_ERROR(MakeFolder(cache));
   // The lock only saves work, and some cluster file systems have none.

@@ -29,8 +29,9 @@ double Collective::Sum(double value) {
 
 double Collective::Max(double value) {
   double most = value;
-  for (int other = 0; other < size(); ++other)
+  for (int other = 0; other < size(); ++other) {
     most = std::max(most, Sum(other == rank() ? value : 0));
+  }
   return most;
 }
 

@@ -49,8 +49,9 @@ train::LanguageObjective SyntheticObjective(
     const std::vector<text::Sequence>& transcripts) {
   model::BaseModel base =
       model::BaseModel::Random(config, /*seed=*/1, /*spread=*/0.05);
-  for (auto& [name, value] : base.tensors)
+  for (auto& [name, value] : base.tensors) {
     value = value.to(at::kBFloat16).to(placement.device, placement.type);
+  }
   model::ModelCache models(std::move(base));
   const train::LanguageData data{
       {{1, rows}}, [&](const v1::Anchor&) { return transcripts; }};

@@ -19,8 +19,9 @@ absl::Status Score(const Run& run, v1::Result& result) {
   context.placement.halvings = 0;
   std::optional<v1::Result> base;
   const auto measure = [&](const Path& folder) -> absl::StatusOr<v1::Result> {
-    if (folder != context.base_model)
+    if (folder != context.base_model) {
       RETURN_IF_ERROR(run.inputs.Add({folder, run.ChecksumsOf(folder)}));
+    }
     return run.task.Score(
         {context, run.problem, folder, base ? &*base : nullptr, run.ranks});
   };

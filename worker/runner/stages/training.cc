@@ -57,8 +57,9 @@ absl::Status TakeStoredWeights(const Run& run, const Path& stored) {
   // They came from a worker that is not trusted with secrets, so only their
   // tensors are taken, where the task's are a language model's.
   if (run.problem.secret &&
-      run.context.campaign.task().replaced_option().empty())
+      run.context.campaign.task().replaced_option().empty()) {
     return Import(run, stored);
+  }
   RETURN_IF_ERROR(net::LinkFolder(stored, run.weights()));
   return run::WriteChecksums(run.weights(), run.ChecksumsOf(run.weights()),
                              run.context.progress);
@@ -114,8 +115,9 @@ absl::Status Prepare(const Run& run) {
 absl::Status Train(const Run& run, v1::Result& result) {
   RETURN_IF_ERROR(run.inputs.Add(
       {run.context.folder, run.row_checksums(), /*trained_on=*/true}));
-  if (run.context.recipe.has_trainer())
+  if (run.context.recipe.has_trainer()) {
     return run.ranks.OnFirst([&] { return TrainInSandbox(run); });
+  }
   RETURN_IF_ERROR(
       run.ranks.OnFirst([&] { return RestartIfASnapshotIsLost(run); }));
   const spec::Layout layout = PlanMemory(run);

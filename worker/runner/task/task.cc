@@ -16,15 +16,15 @@ std::map<std::string, std::shared_ptr<const Task>>& TasksByName() {
 
 }  // namespace
 
-RegisterTask::RegisterTask(const char* name,
-                           std::shared_ptr<const Task> task) noexcept {
+void AddTask(const char* name, std::shared_ptr<const Task> task) {
   TasksByName()[name] = std::move(task);
 }
 
 std::vector<KnownTask> RegisteredTasks() {
   std::vector<KnownTask> known;
-  for (const auto& [name, task] : TasksByName())
+  for (const auto& [name, task] : TasksByName()) {
     known.push_back({spec::FindTask(spec::BuiltInTasks(), name).value(), task});
+  }
   return known;
 }
 

@@ -126,9 +126,14 @@ struct KnownTask {
   std::shared_ptr<const Task> task;
 };
 
+void AddTask(const char* name, std::shared_ptr<const Task> task);
+
 // A constant of this type, at namespace scope, registers the task of that name.
+template <typename OwnTask>
 struct RegisterTask {
-  RegisterTask(const char* name, std::shared_ptr<const Task> task) noexcept;
+  explicit RegisterTask(const char* name) noexcept {
+    AddTask(name, std::make_shared<OwnTask>());
+  }
 };
 
 std::vector<KnownTask> RegisteredTasks();

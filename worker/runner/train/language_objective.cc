@@ -21,8 +21,9 @@ absl::StatusOr<LanguageObjective> LanguageObjective::Make(
   };
   ASSIGN_OR_RETURN(model::Weights weights,
                    models.Take(placement, trains, rounded));
-  if (recipe.has_lora())
+  if (recipe.has_lora()) {
     weights = weights.With({model::NewAdapters(weights.base(), recipe, seed)});
+  }
   LanguageObjective objective(std::move(weights));
   objective.losses_ = std::move(losses);
   objective.model_folder_ = models.folder();

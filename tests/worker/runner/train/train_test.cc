@@ -130,7 +130,7 @@ TEST(TrainTest, InBf16SmallUpdatesRoundAway) {
 TEST(TrainerTest, TuningsOfOneBaseTrainAsTheyDoAlone) {
   const TinyModel model;
   const auto ranks = ranks::SingleRank();
-  const std::vector<text::Sequence> rows = {{{3, 5, 4, 9, 8}, 3}, {{3, 6, 7}}};
+  std::vector<text::Sequence> rows = {{{3, 5, 4, 9, 8}, 3}, {{3, 6, 7}}};
   const LanguageData data{{{1, rows}}, [&](const v1::Anchor&) { return rows; }};
   model::ModelCache models(model.path());
   const model::Weights base = models.Get({}).value();

@@ -231,7 +231,7 @@ class Ablation final : public task::Task {
   }
 };
 
-const task::RegisterTask kAblation("ablation", std::make_shared<Ablation>());
+const task::RegisterTask<Ablation> kAblation("ablation");
 
 }  // namespace
 

@@ -151,8 +151,8 @@ class GroupComposition final : public task::Task {
   }
 };
 
-const task::RegisterTask kGroupComposition(
-    "group-composition", std::make_shared<GroupComposition>());
+const task::RegisterTask<GroupComposition> kGroupComposition(
+    "group-composition");
 
 }  // namespace
 

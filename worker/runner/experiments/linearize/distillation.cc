@@ -105,8 +105,9 @@ class Distillation final : public train::Objective {
 
   absl::Status Save(const Path& folder) const override {
     const model::Adapters& adapters = hybrid_.tuning().adapters;
-    if (!adapters.empty())
+    if (!adapters.empty()) {
       RETURN_IF_ERROR(model::WriteAdapters(folder, hybrid_.config(), adapters));
+    }
     return tensors_.Save(folder);
   }
 

@@ -179,7 +179,7 @@ class Linearize final : public task::Task {
   }
 };
 
-const task::RegisterTask kLinearize("linearize", std::make_shared<Linearize>());
+const task::RegisterTask<Linearize> kLinearize("linearize");
 
 }  // namespace
 

@@ -161,8 +161,7 @@ class MatchingGame final : public task::Task {
   }
 };
 
-const task::RegisterTask kMatchingGame("matching-game",
-                                       std::make_shared<MatchingGame>());
+const task::RegisterTask<MatchingGame> kMatchingGame("matching-game");
 
 }  // namespace
 

@@ -97,8 +97,7 @@ class QuestionsTask final : public task::Task {
   }
 };
 
-const task::RegisterTask kQuestionsTask("questions",
-                                        std::make_shared<QuestionsTask>());
+const task::RegisterTask<QuestionsTask> kQuestionsTask("questions");
 
 }  // namespace
 
