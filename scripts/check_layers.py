@@ -42,16 +42,22 @@ def layer_of(path: str, layers: list[Layer]) -> Layer | None:
     return max(around, key=lambda layer: len(layer.folder), default=None)
 
 
+def is_of_a_task(path: str) -> bool:
+    return Path(path).with_name("task.txtpb").exists()
+
+
 def faults_in(path: str, text: str, layers: list[Layer]) -> Iterator[str]:
     own = layer_of(path, layers)
     is_main = path.endswith("/main.cc")
     included = [name for name in re.findall(r'#include "(.+)"', text) if name.startswith(OURS)]
     if own is None:
-        if not is_main:
+        below = str(Path(path).parent) + "/"
+        if not is_main or not all(name.startswith(below) for name in included):
             yield "is in no layer; declare its folder with temper_layer"
         return
     opened = re.findall(r"^namespace (temper\S*) \{", text, re.MULTILINE)
-    if opened and not f"{opened[-1]}::".startswith(f"{own.namespace}::"):
+    part = Path(path).relative_to(own.folder).parts[0]
+    if opened and opened[-1] not in (own.namespace, f"{own.namespace}::{part}"):
         yield f"is in the namespace {opened[-1]}; expected {own.namespace}"
     for name in included:
         other = layer_of(name, layers)
@@ -62,6 +68,8 @@ def faults_in(path: str, text: str, layers: list[Layer]) -> Iterator[str]:
             yield f"includes {name}, but {own.folder} does not use that layer"
         elif other is own and own.part_of(name) > own.part_of(path):
             yield f"includes {name}, which comes later among the parts of {own.folder}"
+        elif is_of_a_task(path) and is_of_a_task(name) and Path(name).parent != Path(path).parent:
+            yield f"includes {name}, but no task may use another"
 
 
 def main() -> None:

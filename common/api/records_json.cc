@@ -170,30 +170,29 @@ Json ToJson(const v1::Run& run) {
 
 Json ToJson(const v1::Pr& pr) {
   const v1::Commit& commit = pr.commit();
-  return {
-      {"pr", pr.number()},
-      {"campaign", pr.campaign()},
-      {"title", pr.recipe().title()},
-      {"state", Name(pr.state())},
-      {"author", pr.author()},
-      {"parent", If(pr.parent() != 0, pr.parent())},
-      {"created", FormatTime(pr.create_time())},
-      {"hash", pr.hash()},
-      {"priority", pr.priority()},
-      {"post_hoc", pr.post_hoc()},
-      {"post_hoc_reason", pr.post_hoc() ? Json(pr.post_hoc_reason()) : Json()},
-      {"commit", If(pr.has_commit(), {{"repository", commit.repository()},
-                                      {"ref", commit.ref()},
-                                      {"sha", commit.sha()},
-                                      {"fetched", commit.fetched()}})},
-      {"copied_from", If(pr.copied_from() != 0, pr.copied_from())},
-      {"superseded_by", If(pr.superseded_by() != 0, pr.superseded_by())},
-      {"proposal",
-       If(pr.has_proposal(), {{"plan", pr.proposal().plan()},
-                              {"reason", pr.proposal().reason()},
-                              {"values", Sorted(pr.proposal().values())}})},
-      {"recipe", spec::RecipeToJson(pr.recipe())},
-      {"runs", ToJsonList(pr.runs())}};
+  return {{"pr", pr.number()},
+          {"campaign", pr.campaign()},
+          {"title", pr.recipe().title()},
+          {"state", Name(pr.state())},
+          {"author", pr.author()},
+          {"parent", If(pr.parent() != 0, pr.parent())},
+          {"created", FormatTime(pr.create_time())},
+          {"hash", pr.hash()},
+          {"priority", pr.priority()},
+          {"post_hoc", pr.post_hoc()},
+          {"post_hoc_reason", If(pr.post_hoc(), pr.post_hoc_reason())},
+          {"commit", If(pr.has_commit(), {{"repository", commit.repository()},
+                                          {"ref", commit.ref()},
+                                          {"sha", commit.sha()},
+                                          {"fetched", commit.fetched()}})},
+          {"copied_from", If(pr.copied_from() != 0, pr.copied_from())},
+          {"superseded_by", If(pr.superseded_by() != 0, pr.superseded_by())},
+          {"proposal",
+           If(pr.has_proposal(), {{"plan", pr.proposal().plan()},
+                                  {"reason", pr.proposal().reason()},
+                                  {"values", Sorted(pr.proposal().values())}})},
+          {"recipe", spec::RecipeToJson(pr.recipe())},
+          {"runs", ToJsonList(pr.runs())}};
 }
 
 Json ToJson(const v1::Campaign& campaign) {

@@ -79,11 +79,12 @@ absl::Status TextReader::Decode(std::string_view bytes) {
     line_ += std::ranges::count(before, '\n');
     return BadInput("line ", line_, fault, "; save it all as UTF-8");
   };
-  if (absl::StrContains(buffer_, '\0')) return Cleaned(buffer_).status();
+  if (decoded.ok && decoded.unicode) return absl::OkStatus();
+  // Next refuses binary data, at its line.
+  if (absl::StrContains(buffer_, '\0')) return absl::OkStatus();
   if (!decoded.ok) {
     return refuse(buffer_, " is not in the encoding of the rest");
   }
-  if (decoded.unicode) return absl::OkStatus();
   // One stray byte makes a file of UTF-8 pass for another encoding, which would
   // garble it. A short line of Chinese or Japanese may be valid UTF-8 by
   // chance.

@@ -56,8 +56,9 @@ absl::Status MigrateAll(const Database& database, std::string_view prefix,
       prefix, "", [&](std::string_view key, std::string_view value) {
         Record record;
         parsed = ParseRecord(key, value, record);
-        if (Migrate(record))
+        if (Migrate(record)) {
           batch.emplace_back(key, record.SerializeAsString());
+        }
         return parsed.ok();
       }));
   return parsed;

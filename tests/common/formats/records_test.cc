@@ -164,6 +164,8 @@ TEST(RecordsTest, NoRowIsDroppedInSilence) {
            "rows:1: has more than one of"},
           {"prompt,completion\n\"a,b\nc,d\n", "rows:2: a quote opens here"},
           {"prompt,completion\n\"a,b\n\"c\",d\n", "rows:2: a quote opens here"},
+          {std::string("prompt,completion\né,b\nc\0,d\n", 28),
+           "rows:3: not a text file"},
           {"prompt,completion\né,b\n\xE9,d\n", "rows:2: line 2 is in UTF-8"},
           {"{\"text\": \"a\"}\n{\"text\": \"b", "rows:2: this never closes"},
           {"{\"text\": \"a\"}\nnotes\n", "rows:2: expected a JSON object"},

@@ -153,6 +153,11 @@ absl::StatusOr<std::unique_ptr<train::Objective>> MakeDistillation(
   const std::vector<int> layers =
       spec::ReplacedLayers(context.campaign.task(), context.recipe, shape);
 
+  // Submission cannot check this if the campaign lacks the model's shape.
+  if (std::ssize(layers) > shape.layers()) {
+    return BadInput("options.replaced is ", layers.size(),
+                    ", and the model has ", shape.layers(), " layers");
+  }
   ASSIGN_OR_RETURN(train::LanguageData data,
                    task::LoadLanguageData(context, seed));
   return std::make_unique<Distillation>(context, std::move(teacher), layers,

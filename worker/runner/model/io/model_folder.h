@@ -25,7 +25,7 @@ struct Snapshot {
   Path folder;
   std::string revision;
   std::string content_hash;
-  // model::FileStamps from just before the hash was read, or else empty.
+  // FileStamps from just before the hash was read, or else empty.
   std::string stamps;
 };
 
